@@ -1,0 +1,1 @@
+"""A user's compose file, read as a cluster and a list of findings."""

@@ -1,0 +1,1 @@
+"""Kafka's protocol, spoken to one chosen broker at a time."""

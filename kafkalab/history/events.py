@@ -1,0 +1,276 @@
+"""The events of a run. One line of `history.jsonl` each, tagged by `kind`.
+
+`t` is seconds since the run began. Brokers go by Kafka's ids where Kafka spoke, and nodes by name where
+the lab acted. This is a stored format: add fields with defaults, and never rename or remove one.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from kafkalab.scenario.resolved import Amount, ProducerPlan
+from kafkalab.spec.cluster import ClusterSpec
+
+FORMAT = 1
+# The id, in a `Read`, of a record that the lab did not write.
+FOREIGN = -1
+
+
+@dataclass(frozen=True, slots=True)
+class LabInfo:
+    name: str
+    runtime: str
+    bootstrap: str
+    temporary: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ClientInfo:
+    """The user's own program and traffic."""
+
+    command: tuple[str, ...]
+    topics: tuple[str, ...]
+    groups: tuple[str, ...]
+    id_from: str
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """Always first. `topic` is the lab's own; `command` plays the run again."""
+
+    t: float
+    format: int
+    started_at: str
+    scenario: str
+    variant: str | None
+    about: str
+    document: Mapping[str, Any]
+    spec: ClusterSpec
+    lab: LabInfo
+    topic: str
+    producer: ProducerPlan
+    outcome: Mapping[str, Amount]
+    changed_timers: Mapping[str, tuple[str, str]]
+    command: tuple[str, ...]
+    client: ClientInfo | None = None
+    kind: Literal["start"] = "start"
+
+
+@dataclass(frozen=True, slots=True)
+class Focus:
+    """The partition that `leader` and `isr` speak of: the user's if they named a topic, else the lab's."""
+
+    t: float
+    topic: str
+    partition: int
+    replicas: tuple[int, ...]
+    min_isr: int
+    kind: Literal["focus"] = "focus"
+
+
+@dataclass(frozen=True, slots=True)
+class StepDone:
+    """A step ended at `t`. `problem` is what a failed one saw; `cause` is the model's reason, if it has one."""
+
+    t: float
+    began: float
+    verb: str
+    text: str
+    ok: bool
+    leader: int | None
+    isr: tuple[int, ...]
+    writes: str | None = None
+    why: str | None = None
+    problem: str | None = None
+    cause: str | None = None
+    kind: Literal["step"] = "step"
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """The lab began to break or mend something at `t`.
+
+    `action` is one of `BREAKS`, or start, resume, heal or add_broker. A restart is a stop and a start.
+    A cut's `peers` are node names, or `clients`. A heal ends every network fault that involves its nodes.
+    """
+
+    t: float
+    action: str
+    nodes: tuple[str, ...]
+    peers: tuple[str, ...] = ()
+    kind: Literal["fault"] = "fault"
+
+
+BREAKS = frozenset({"stop", "kill", "pause", "cut", "throttle", "mute", "wipe", "lose_tail"})
+
+
+@dataclass(frozen=True, slots=True)
+class Members:
+    """The live brokers, as one broker lists them, changed. None: it does not answer."""
+
+    t: float
+    broker: int
+    brokers: tuple[int, ...] | None
+    kind: Literal["members"] = "members"
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """One broker's own view of a partition changed."""
+
+    t: float
+    broker: int
+    topic: str
+    partition: int
+    leader: int | None
+    epoch: int
+    replicas: tuple[int, ...]
+    isr: tuple[int, ...]
+    elr: tuple[int, ...] | None = None
+    kind: Literal["seen"] = "seen"
+
+
+@dataclass(frozen=True, slots=True)
+class Offsets:
+    """One replica's log end changed. Only a broker that believes it leads gives a high watermark."""
+
+    t: float
+    broker: int
+    topic: str
+    partition: int
+    log_end: int | None
+    high_watermark: int | None
+    kind: Literal["offsets"] = "offsets"
+
+
+@dataclass(frozen=True, slots=True)
+class Controller:
+    """The active controller changed. None: no broker can reach one."""
+
+    t: float
+    node: str | None
+    kind: Literal["controller"] = "controller"
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """One record's fate, known at `t`. Refused means certainly not written.
+
+    `producer` numbers the workload's producers from 1, and each sends rising ids; 0 is a single Produce
+    request. `broker` is known only for those. With acks=0 an acknowledged record has no offset.
+    """
+
+    t: float
+    id: int
+    sent: float
+    outcome: Literal["acknowledged", "refused", "unknown"]
+    partition: int
+    producer: int
+    offset: int | None = None
+    broker: int | None = None
+    error: str | None = None
+    kind: Literal["write"] = "write"
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    """Records of the lab's topic: consumed by the `group` during the run, or found by the `final` read."""
+
+    t: float
+    source: Literal["group", "final"]
+    partition: int
+    offsets: Sequence[int]
+    ids: Sequence[int]
+    kind: Literal["read"] = "read"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something that a reader should know, such as a producer that died and was replaced."""
+
+    t: float
+    text: str
+    kind: Literal["note"] = "note"
+
+
+@dataclass(frozen=True, slots=True)
+class Phase:
+    """`healing`: the steps are over. `recovered`: all is up and in sync. `read`: the final read reached the end."""
+
+    t: float
+    phase: Literal["healing", "recovered", "read"]
+    kind: Literal["phase"] = "phase"
+
+
+@dataclass(frozen=True, slots=True)
+class Settled:
+    """Where each replica of one partition of the lab's topic ended, once the writers had stopped."""
+
+    t: float
+    partition: int
+    high_watermark: int | None
+    log_ends: Mapping[int, int | None]
+    kind: Literal["settled"] = "settled"
+
+
+@dataclass(frozen=True, slots=True)
+class ClientCheck:
+    """A finding about the user's program or traffic. `untested` means that nothing was proved."""
+
+    t: float
+    name: str
+    status: Literal["ok", "failed", "untested"]
+    text: str
+    kind: Literal["client_check"] = "client_check"
+
+
+@dataclass(frozen=True, slots=True)
+class ClientIds:
+    """The user's ids. `acked` and `seen` are their files' lines, or None when they gave none.
+
+    `stored` has one entry per record found in their topics after recovery; `due` lists those that their
+    consumer should have processed.
+    """
+
+    t: float
+    acked: Sequence[str] | None
+    stored: Sequence[str]
+    seen: Sequence[str] | None = None
+    due: Sequence[str] = field(default_factory=tuple)
+    kind: Literal["client_ids"] = "client_ids"
+
+
+@dataclass(frozen=True, slots=True)
+class Trouble:
+    """The lab could not go on, or was interrupted."""
+
+    t: float
+    text: str
+    kind: Literal["trouble"] = "trouble"
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    t: float
+    kind: Literal["end"] = "end"
+
+
+Event = (
+    Start
+    | Focus
+    | StepDone
+    | Fault
+    | Members
+    | Seen
+    | Offsets
+    | Controller
+    | Write
+    | Read
+    | Note
+    | Phase
+    | Settled
+    | ClientCheck
+    | ClientIds
+    | Trouble
+    | End
+)

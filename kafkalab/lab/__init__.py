@@ -1,0 +1,1 @@
+"""A live lab: its state on disk, start order, readiness and faults."""

@@ -1,0 +1,1 @@
+"""What Kafka should do when nodes fail, and why. Pure: no cluster is asked."""

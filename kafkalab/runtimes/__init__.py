@@ -1,0 +1,1 @@
+"""Ways to run a spec's nodes, behind one protocol."""

@@ -1,0 +1,1 @@
+"""One container per node, through Compose and the Docker SDK."""

@@ -1,0 +1,1 @@
+"""One real JVM per node, with neither Docker nor Java installed."""

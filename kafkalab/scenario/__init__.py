@@ -1,0 +1,1 @@
+"""The YAML scenario format."""

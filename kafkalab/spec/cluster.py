@@ -1,0 +1,118 @@
+"""A spec: the nodes of a cluster and the settings that they share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kafkalab.errors import UsageError, suggest
+from kafkalab.spec import versions
+
+Role = Literal["broker", "controller", "zookeeper"]
+
+DEFAULT_RF = "default.replication.factor"
+MIN_ISR = "min.insync.replicas"
+OFFSETS_RF = "offsets.topic.replication.factor"
+TXN_RF = "transaction.state.log.replication.factor"
+TXN_MIN_ISR = "transaction.state.log.min.isr"
+
+# Kafka's own values, for a cluster that sets nothing.
+REPLICATION_DEFAULTS = {DEFAULT_RF: 1, MIN_ISR: 1, OFFSETS_RF: 3, TXN_RF: 3, TXN_MIN_ISR: 2}
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    """One process. ZooKeeper servers are numbered apart from Kafka's nodes, so the name is the key."""
+
+    name: str
+    id: int
+    roles: tuple[Role, ...]
+    rack: str | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_broker(self) -> bool:
+        return "broker" in self.roles
+
+    @property
+    def votes(self) -> bool:
+        """Whether it is part of the metadata quorum: a KRaft controller or a ZooKeeper server."""
+        return self.roles != ("broker",)
+
+
+@dataclass(frozen=True)
+class ClusterSpec:
+    """`settings` reach every Kafka node and outrank the timers. `own` timers are an attached project's."""
+
+    kafka: str
+    nodes: tuple[NodeSpec, ...]
+    settings: Mapping[str, str] = field(default_factory=dict)
+    timers: Literal["fast", "kafka", "own"] = "fast"
+
+    @property
+    def brokers(self) -> tuple[NodeSpec, ...]:
+        return tuple(node for node in self.nodes if node.is_broker)
+
+    @property
+    def quorum(self) -> tuple[NodeSpec, ...]:
+        return tuple(node for node in self.nodes if node.votes)
+
+    @property
+    def uses_zookeeper(self) -> bool:
+        return any("zookeeper" in node.roles for node in self.nodes)
+
+    @property
+    def mode(self) -> str:
+        if self.uses_zookeeper:
+            return "zookeeper"
+        combined = [node.is_broker for node in self.quorum]
+        if not any(combined):
+            return "kraft"
+        return "kraft-combined" if all(combined) else "kraft-mixed"
+
+    @property
+    def racks(self) -> dict[str, tuple[NodeSpec, ...]]:
+        names = sorted({node.rack for node in self.nodes if node.rack})
+        return {name: tuple(node for node in self.nodes if node.rack == name) for name in names}
+
+    @property
+    def replication_factor(self) -> int:
+        return self.number(DEFAULT_RF)
+
+    @property
+    def min_isr(self) -> int:
+        return self.number(MIN_ISR)
+
+    @property
+    def summary(self) -> str:
+        brokers, voters = counted(len(self.brokers), "broker"), len(self.quorum)
+        if self.mode == "kraft-combined":
+            shape = f"{brokers}, {voters} with the controller role"
+        else:
+            shape = f"{brokers}, {counted(voters, 'ZooKeeper' if self.uses_zookeeper else 'controller')}"
+        return f"Kafka {self.kafka} · {self.mode} · {shape}"
+
+    def number(self, setting: str) -> int:
+        """The value in force of one of `REPLICATION_DEFAULTS`."""
+        return int(self.settings.get(setting, REPLICATION_DEFAULTS[setting]))
+
+    def at_least(self, version: str) -> bool:
+        return versions.numbers(self.kafka) >= versions.numbers(version)
+
+    def node(self, name: str) -> NodeSpec:
+        for node in self.nodes:
+            if node.name == name:
+                return node
+        raise UsageError(f'there is no node "{name}"', suggest(name, (node.name for node in self.nodes)))
+
+    def name_of(self, node_id: int) -> str:
+        """The name of the broker or controller that Kafka knows by this id."""
+        found = (node.name for node in self.nodes if node.id == node_id and "zookeeper" not in node.roles)
+        return next(found, f"node {node_id}")
+
+    def rack(self, name: str) -> tuple[NodeSpec, ...]:
+        """The nodes of a rack, which answers to `a` and to `rack-a`. Empty when there is no such rack."""
+        return self.racks.get(name) or self.racks.get(name.removeprefix("rack-"), ())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,99 @@
+"""Each node's Kafka settings, worked out once for both runtimes."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kafkalab.errors import UsageError
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.timers import changed_timers
+
+# Smaller buffers, so that a broker fits a small heap. The first is taken at start.
+LEAN = {"log.cleaner.dedupe.buffer.size": "2097152", "log.index.size.max.bytes": "1048576"}
+
+# What the lab itself wires, and the flag that changes it.
+_WIRED = {
+    "node.id": "--brokers",
+    "broker.id": "--brokers",
+    "broker.rack": "--racks or --rack",
+    "process.roles": "--mode",
+    "listeners": "--port",
+    "advertised.listeners": "--port and --advertise-host",
+    "listener.security.protocol.map": "",
+    "inter.broker.listener.name": "",
+    "controller.listener.names": "",
+    "controller.quorum.voters": "--controllers",
+    "controller.quorum.bootstrap.servers": "--controllers",
+    "zookeeper.connect": "--zookeepers",
+    "log.dir": "KAFKALAB_STATE_DIR",
+    "log.dirs": "KAFKALAB_STATE_DIR",
+    "metadata.log.dir": "KAFKALAB_STATE_DIR",
+}
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """Where one node listens and is reached. Listeners map a name to `host:port`."""
+
+    listeners: Mapping[str, str]
+    advertised: Mapping[str, str]
+    log_dir: str
+
+
+def check_setting(key: str, value: str) -> None:
+    if not re.fullmatch(r"[a-z][a-z0-9]*([._-][a-z0-9]+)*", key):
+        raise UsageError(f"{key!r} is not a Kafka setting's name", "write it like log.retention.ms=60000")
+    if key in _WIRED:
+        advice = f"use {_WIRED[key]}" if _WIRED[key] else "leave it out"
+        raise UsageError(f"the lab sets {key} itself", advice)
+    if not value.isprintable():
+        raise UsageError(f"the value of {key} holds a line break or a control character", "remove it")
+
+
+def shared_settings(spec: ClusterSpec, quorum: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """What every Kafka node gets, by theme. `quorum` maps each voter's name to its `host:port`.
+
+    Controllers get all of it too: they enforce the session timeout, create topics from their own
+    defaults, and with ELR their min.insync.replicas outranks the brokers'.
+    """
+    names = ["INTERNAL", "CLIENT", "DOCKER", "OBSERVER"]
+    if spec.uses_zookeeper:
+        cluster = {"zookeeper.connect": ",".join(quorum[node.name] for node in spec.quorum)}
+    else:
+        names.append("CONTROLLER")
+        cluster = {
+            "controller.quorum.voters": ",".join(f"{node.id}@{quorum[node.name]}" for node in spec.quorum),
+            "controller.listener.names": "CONTROLLER",
+        }
+    cluster["inter.broker.listener.name"] = "INTERNAL"
+    cluster["listener.security.protocol.map"] = ",".join(f"{name}:PLAINTEXT" for name in names)
+    return {
+        "cluster": cluster | {key: value for key, value in LEAN.items() if key not in spec.settings},
+        "replication": dict(spec.settings),
+        "timers": {key: fast for key, (_, fast) in changed_timers(spec).items()},
+    }
+
+
+def own_settings(spec: ClusterSpec, node: NodeSpec, wiring: Wiring) -> dict[str, str]:
+    """What only this Kafka node gets."""
+    if spec.uses_zookeeper:
+        settings = {"broker.id": str(node.id)}
+    else:
+        settings = {"node.id": str(node.id), "process.roles": ",".join(node.roles)}
+    settings["listeners"] = _listeners(wiring.listeners)
+    if wiring.advertised:
+        settings["advertised.listeners"] = _listeners(wiring.advertised)
+    if node.rack and node.is_broker:
+        settings["broker.rack"] = node.rack
+    return settings | {"log.dirs": wiring.log_dir} | dict(node.settings)
+
+
+def zookeeper_timing(spec: ClusterSpec) -> dict[str, int]:
+    """ZooKeeper clamps a session to 2..20 ticks, so short sessions need short ticks."""
+    if spec.timers == "fast":
+        return {"tickTime": 500, "initLimit": 20, "syncLimit": 5}
+    return {"tickTime": 2000, "initLimit": 10, "syncLimit": 5}
+
+
+def _listeners(addresses: Mapping[str, str]) -> str:
+    return ",".join(f"{name}://{address}" for name, address in addresses.items())

@@ -1,0 +1,1 @@
+"""Expectations, checks and results, as pure functions of what was observed."""

@@ -1,0 +1,116 @@
+"""What a run comes to."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from kafkalab.history.events import LabInfo
+from kafkalab.spec.cluster import ClusterSpec
+
+Verdict = Literal["pass", "fail", "error", "skipped"]
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """One step. It ended `at` seconds into the run and took `seconds`; leader and ISR are as it left them."""
+
+    step: str
+    verb: str
+    ok: bool
+    at: float
+    seconds: float
+    leader: int | None
+    isr: tuple[int, ...]
+    writes: str | None = None
+    why: str | None = None
+    problem: str | None = None
+    cause: str | None = None
+
+
+@dataclass(frozen=True)
+class Records:
+    """The lab's own records. `lost` and `duplicated` are None when the topic could not be read to its end."""
+
+    acknowledged: int = 0
+    refused: int = 0
+    unknown: int = 0
+    lost: int | None = None
+    duplicated: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    """A record that was acknowledged or consumed `at` that second, and is gone.
+
+    `broker` acknowledged it. `now` says what holds its offset today: "record 812" or "nothing".
+    """
+
+    id: int
+    partition: int
+    offset: int | None
+    broker: int | None
+    at: float
+    now: str
+
+
+@dataclass(frozen=True)
+class Check:
+    """One check against what the scenario expects. `ok` is None when it could not tell."""
+
+    name: str
+    ok: bool | None
+    text: str
+    evidence: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ClientRecords:
+    """The user's own ids. A field is None when they gave no file to check it with."""
+
+    acknowledged: int | None = None
+    lost: tuple[str, ...] | None = None
+    duplicated: int | None = None
+    seen: int | None = None
+    skipped: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Failover:
+    """The leader was hit `at` that second, and `new` was seen leading `seconds` later."""
+
+    at: float
+    old: int
+    new: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """The verdict on one run, and the evidence for it. `reason` says why when it is not `pass`."""
+
+    scenario: str
+    variant: str | None
+    verdict: Verdict
+    reason: str | None = None
+    folder: Path | None = None
+    topic: str | None = None
+    lab: LabInfo | None = None
+    spec: ClusterSpec | None = None
+    steps: tuple[StepResult, ...] = ()
+    records: Records = Records()
+    checks: tuple[Check, ...] = ()
+    losses: tuple[Loss, ...] = ()
+    client: ClientRecords | None = None
+    failovers: tuple[Failover, ...] = ()
+    write_stall: float | None = None
+    seconds: float = 0
+    complete: bool = True
+    notes: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def title(self) -> str:
+        return f"{self.scenario} ({self.variant})" if self.variant else self.scenario

@@ -1,0 +1,1 @@
+"""Traffic that behaves like an application."""
