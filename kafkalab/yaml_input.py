@@ -1,0 +1,203 @@
+"""Users' YAML as a tree that remembers where each value stands.
+
+Scalars keep their raw text (`3.10` stays "3.10"), and the reader of each format decides what they mean.
+"""
+
+import codecs
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from kafkalab.errors import InputError, Problem, UsageError
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 32
+MAX_VALUES = 50_000  # counted with every alias expanded
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int
+    column: int
+    source: str = field(default="", repr=False)
+
+    def problem(self, message: str, fix: str = "") -> Problem:
+        return Problem(message, self.file, self.line, self.column, self.source, fix)
+
+
+@dataclass(frozen=True)
+class Scalar:
+    place: Place
+    text: str
+    quoted: bool = False
+    tag: str | None = None
+
+    @property
+    def is_null(self) -> bool:
+        return not self.quoted and self.text in ("", "~", "null", "Null", "NULL")
+
+
+@dataclass(frozen=True)
+class Items:
+    place: Place
+    items: list["Value"]
+    tag: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A mapping, with merge keys applied. `keys` holds each key's own place."""
+
+    place: Place
+    entries: dict[str, "Value"]
+    keys: dict[str, Place]
+    tag: str | None = None
+
+
+Value: TypeAlias = Scalar | Items | Table
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    """A file's text, whether it was saved as UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ends."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}", "check the path") from None
+    if len(data) > limit:
+        raise UsageError(f"{path} is larger than the limit of {limit // 1024} KiB", "check the path")
+    for encoding in _encodings(data):
+        try:
+            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        except UnicodeDecodeError:
+            continue
+    raise UsageError(f"{path} is not text", "save it as UTF-8")
+
+
+def load(path: Path) -> Value:
+    return parse(read_text(path), str(path))
+
+
+def parse(text: str, file: str) -> Value:
+    """The one document in `text`; a null scalar when it is empty."""
+    builder = _Builder(text, file)
+    try:
+        return builder.document()
+    except MarkedYAMLError as error:
+        place = builder.place(error.problem_mark or error.context_mark)
+        fix = "indent with spaces, not tabs" if "\t" in place.source else "check the indentation and quotes"
+        raise InputError([place.problem(f"this is not valid YAML: {error.problem}", fix)]) from None
+    except (YAMLError, AssertionError, ValueError, OverflowError):
+        raise InputError([Problem("this is not YAML text", file, fix="save it as UTF-8")]) from None
+
+
+def plain(value: Value) -> Any:
+    """The tree as dicts, lists, strings and None."""
+    if isinstance(value, Table):
+        return {key: plain(entry) for key, entry in value.entries.items()}
+    if isinstance(value, Items):
+        return [plain(item) for item in value.items]
+    return None if value.is_null else value.text
+
+
+def _encodings(data: bytes) -> list[str]:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return ["utf-32"]
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ["utf-16"]
+    if b"\0" in data[:2]:
+        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    return ["utf-8-sig", "cp1252"]
+
+
+class _Builder:
+    """Builds the tree from parser events, so that a limit is met before anything is expanded."""
+
+    def __init__(self, text: str, file: str) -> None:
+        self._file = file
+        self._lines = text.split("\n")
+        self._events = YAML(typ="safe", pure=True).parse(text)
+        self._anchors: dict[str, tuple[Value, int, int]] = {}
+        self._values = 0
+        self._deepest = 0
+
+    def place(self, mark: Any) -> Place:
+        source = self._lines[mark.line] if mark.line < len(self._lines) else ""
+        return Place(self._file, mark.line + 1, mark.column + 1, source if len(source) <= 200 else "")
+
+    def document(self) -> Value:
+        documents = []
+        for event in self._events:
+            if isinstance(event, events.DocumentStartEvent):
+                value = self._value(next(self._events), 0)
+                if not (isinstance(value, Scalar) and value.is_null):
+                    documents.append(value)
+        if len(documents) > 1:
+            raise InputError(
+                [documents[1].place.problem("a second YAML document starts here", "keep one a file")]
+            )
+        return documents[0] if documents else Scalar(Place(self._file, 1, 1), "")
+
+    def _value(self, event: Any, depth: int) -> Value:
+        place = self.place(event.start_mark)
+        if isinstance(event, events.AliasEvent):
+            if event.anchor not in self._anchors:
+                fix = f"define &{event.anchor} above, outside this value"
+                raise InputError([place.problem(f'unknown alias "{event.anchor}"', fix)])
+            value, size, height = self._anchors[event.anchor]
+            self._count(place, size, depth + height)
+            return value
+        values_before, deepest_before, self._deepest = self._values, self._deepest, 0
+        self._count(place, 1, depth)
+        tag = str(event.tag) if event.tag else None
+        if isinstance(event, events.ScalarEvent):
+            value = Scalar(place, event.value, bool(event.style), tag)
+        else:
+            children = []
+            while not isinstance(child := next(self._events), events.CollectionEndEvent):
+                children.append(self._value(child, depth + 1))
+            is_list = isinstance(event, events.SequenceStartEvent)
+            value = Items(place, children, tag) if is_list else _table(place, children, tag)
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._values - values_before, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest_before)
+        return value
+
+    def _count(self, place: Place, values: int, depth: int) -> None:
+        self._values += values
+        self._deepest = max(self._deepest, depth)
+        if depth > MAX_DEPTH:
+            raise InputError(
+                [place.problem(f"nested deeper than the limit of {MAX_DEPTH} levels", "flatten it")]
+            )
+        if self._values > MAX_VALUES:
+            message = f"the file expands to more than the limit of {MAX_VALUES:,} values"
+            raise InputError([place.problem(message, "use fewer aliases")])
+
+
+def _table(place: Place, children: list[Value], tag: str | None) -> Table:
+    table = Table(place, {}, {}, tag)
+    own: dict[str, Place] = {}
+    for key, value in zip(children[::2], children[1::2], strict=True):
+        if not isinstance(key, Scalar):
+            raise InputError([key.place.problem("a key must be plain text", "put quotes around it")])
+        if key.text == "<<" and not key.quoted:
+            for merged in value.items if isinstance(value, Items) else [value]:
+                if not isinstance(merged, Table):
+                    raise InputError(
+                        [key.place.problem("<< merges only mappings", "name a mapping's anchor")]
+                    )
+                for name in merged.entries:
+                    table.entries.setdefault(name, merged.entries[name])
+                    table.keys.setdefault(name, merged.keys[name])
+        elif key.text in own:
+            fix = f"it is also on line {own[key.text].line}: keep one"
+            raise InputError([key.place.problem(f'"{key.text}" is given twice', fix)])
+        else:
+            table.entries[key.text] = value
+            table.keys[key.text] = own[key.text] = key.place
+    return table
