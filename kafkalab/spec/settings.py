@@ -41,7 +41,10 @@ class Wiring:
 
 
 def check_setting(key: str, value: str) -> None:
-    if not re.fullmatch(r"[a-z][a-z0-9]*([._-][a-z0-9]+)*", key):
+    # In an image `heap.opts` would become KAFKA_HEAP_OPTS, which its start script hands to the JVM.
+    if not re.fullmatch(r"[a-z][a-z0-9]*([._-][a-z0-9]+)+", key) or re.search(
+        r"[._-]opts$|^(jmx|log4j)", key
+    ):
         raise UsageError(f"{key!r} is not a Kafka setting's name", "write it like log.retention.ms=60000")
     if key in _WIRED:
         advice = f"use {_WIRED[key]}" if _WIRED[key] else "leave it out"
@@ -56,7 +59,7 @@ def shared_settings(spec: ClusterSpec, quorum: Mapping[str, str]) -> dict[str, d
     Controllers get all of it too: they enforce the session timeout, create topics from their own
     defaults, and with ELR their min.insync.replicas outranks the brokers'.
     """
-    names = ["INTERNAL", "CLIENT", "DOCKER", "OBSERVER"]
+    names = ["INTERNAL", "CLIENT", "OBSERVER"]
     if spec.uses_zookeeper:
         cluster = {"zookeeper.connect": ",".join(quorum[node.name] for node in spec.quorum)}
     else:
@@ -93,6 +96,15 @@ def zookeeper_timing(spec: ClusterSpec) -> dict[str, int]:
     if spec.timers == "fast":
         return {"tickTime": 500, "initLimit": 20, "syncLimit": 5}
     return {"tickTime": 2000, "initLimit": 10, "syncLimit": 5}
+
+
+def property_text(text: str) -> str:
+    """A value as Java's properties format needs it, which is Latin-1 with escapes."""
+    units = text.encode("utf-16-be", "surrogatepass")
+    codes = (int.from_bytes(units[n : n + 2]) for n in range(0, len(units), 2))
+    return "".join(
+        chr(code) if 32 <= code < 127 and code != ord("\\") else f"\\u{code:04x}" for code in codes
+    )
 
 
 def _listeners(addresses: Mapping[str, str]) -> str:

@@ -1,0 +1,120 @@
+"""Processes that outlive the command that started them, and how to know them again."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+# Every process that a lab starts carries the lab's token here, so that none is lost and no stranger is hit.
+MARK = "KAFKALAB_LAB_TOKEN"
+
+_children: dict[int, subprocess.Popen[bytes]] = {}
+
+
+@dataclass(frozen=True)
+class ProcessId:
+    """A pid alone may have been reused. `started` counts from boot, so a clock change does not move it."""
+
+    pid: int
+    started: float
+
+    @classmethod
+    def of(cls, pid: int) -> "ProcessId":
+        return cls(pid, psutil.Process(pid).create_time() - psutil.boot_time())
+
+    def find(self, token: str | None = None) -> psutil.Process | None:
+        """The process, if it still runs and, when `token` is given, carries it."""
+        self.exit_code()
+        try:
+            process = psutil.Process(self.pid)
+            if abs(ProcessId.of(self.pid).started - self.started) > 1 or not _runs(process):
+                return None
+            # The environment reads as empty for an instant during an exec.
+            environment = process.environ() if token else {}
+            return None if environment and environment.get(MARK) != token else process
+        except psutil.Error:
+            return None
+
+    def exit_code(self) -> int | None:
+        """Known only to the process that started it."""
+        child = _children.get(self.pid)
+        return child.poll() if child else None
+
+
+def marked(token: str, extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    return {**os.environ, **(extra or {}), MARK: token}
+
+
+def spawn(command: Sequence[str], log: Path, env: Mapping[str, str]) -> ProcessId:
+    """Start a process in a session of its own, where a terminal's Ctrl-C does not reach it."""
+    with log.open("ab") as output:
+        child = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=log.parent,
+            env=env,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        )
+    _children[child.pid] = child
+    return ProcessId.of(child.pid)
+
+
+def own_module(name: str, *arguments: str) -> list[str]:
+    """The command that runs one of kafkalab's modules, from this same copy of the package."""
+    home = str(Path(__file__).resolve().parent.parent)
+    program = f"import sys; sys.path.append({home!a}); from {name} import main; main(*sys.argv[1:])"
+    return [sys.executable, "-P", "-c", program, *arguments]
+
+
+def kill(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process.kill()
+    ended(process, 30)
+
+
+def ended(process: psutil.Process, timeout: float) -> bool:
+    """Wait for the end. psutil's own wait never returns for a zombie that nobody reaps."""
+    deadline = time.monotonic() + timeout
+    while _runs(process):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    if process.pid in _children:
+        _children[process.pid].poll()
+    return True
+
+
+def kill_marked(token: str) -> None:
+    """Kill every process that carries a lab's token, also one whose pid was never written down."""
+    while found := [process for process in psutil.process_iter() if _carries(process, token)]:
+        for process in found:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        if not all(ended(process, 30) for process in found):
+            return
+
+
+def _carries(process: psutil.Process, token: str) -> bool:
+    try:
+        return process.pid != os.getpid() and process.environ().get(MARK) == token
+    except (psutil.Error, OSError):
+        return False
+
+
+def _runs(process: psutil.Process) -> bool:
+    try:
+        # A JVM's first thread turns zombie while the others still hold its ports.
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        )
+    except psutil.Error:
+        return False

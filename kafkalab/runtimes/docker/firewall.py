@@ -1,0 +1,60 @@
+"""Network faults as the nftables rules of one container."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from kafkalab.runtimes.protocol import CLIENTS, NetworkFault
+
+
+@dataclass(frozen=True)
+class Host:
+    """A node's addresses on all its networks (none while it is down), and its broker's ports."""
+
+    addresses: tuple[str, ...]
+    ports: tuple[int, ...]
+
+
+def ruleset(node: str, faults: Sequence[NetworkFault], hosts: Mapping[str, Host]) -> str:
+    """One transaction that replaces kafkalab's table and touches no other. With no fault, no table is left."""
+    incoming: list[str] = []
+    outgoing: list[str] = []
+    own = [fault for fault in faults if fault.node == node]
+    for fault in own:
+        peers = [hosts[peer] for peer in fault.peers if peer != CLIENTS]
+        incoming += [f"{match} drop" for match in _matches("saddr", peers)]
+        outgoing += [f"{match} drop" for match in _matches("daddr", peers)]
+    for fault in own:
+        if fault.kind == "throttle":
+            sources = [host for name, host in hosts.items() if name != node and host.ports]
+            ports = _set(port for host in sources for port in host.ports)
+            # The burst lets through one full-sized packet, or nothing would ever pass.
+            limit = f"limit rate over {fault.rate} bytes/second burst 65536 bytes drop"
+            incoming += [f"{match} tcp sport {ports} {limit}" for match in _matches("saddr", sources)]
+    # A client is whoever is no node.
+    incoming += [f"{match} accept" for match in _matches("saddr", hosts.values())]
+    outgoing += [f"{match} accept" for match in _matches("daddr", hosts.values())]
+    ports = _set(hosts[node].ports)
+    for fault in own if hosts[node].ports else []:
+        if CLIENTS in fault.peers:
+            incoming.append(f'iifname != "lo" tcp dport {ports} drop')
+            outgoing.append(f'oifname != "lo" tcp sport {ports} drop')
+        if fault.kind == "mute":
+            # Bare acknowledgements pass, so that requests keep arriving.
+            outgoing.append(f'oifname != "lo" tcp sport {ports} tcp flags & psh == psh drop')
+    lines = ["add table inet kafkalab", "delete table inet kafkalab"]
+    if own:
+        lines.append("table inet kafkalab {")
+        for hook, rules in (("input", incoming), ("output", outgoing)):
+            lines += [f"chain {hook} {{", f"type filter hook {hook} priority 0; policy accept;", *rules, "}"]
+        lines.append("}")
+    return "\n".join(lines) + "\n"
+
+
+def _matches(side: str, hosts: Iterable[Host]) -> list[str]:
+    addresses = [address for host in hosts for address in host.addresses]
+    families = {"ip": [a for a in addresses if ":" not in a], "ip6": [a for a in addresses if ":" in a]}
+    return [f"{family} {side} {_set(found)}" for family, found in families.items() if found]
+
+
+def _set(members: Iterable[object]) -> str:
+    return "{ " + ", ".join(sorted(set(map(str, members)))) + " }"

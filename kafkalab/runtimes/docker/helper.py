@@ -1,0 +1,63 @@
+"""The short-lived container that does what Kafka's images have no tools for."""
+
+import os
+from contextlib import suppress
+from typing import Any
+
+from docker import DockerClient
+from docker.errors import DockerException, ImageNotFound, NotFound
+
+from kafkalab.errors import LabError
+from kafkalab.paths import bundled
+
+_BUILT = "kafkalab-helper:1"
+_LABEL = "kafkalab.helper"
+
+
+class Helper:
+    def __init__(self, client: DockerClient, token: str) -> None:
+        self._client, self._token = client, token
+        self._image = os.environ.get("KAFKALAB_HELPER_IMAGE") or _BUILT
+
+    def prepare(self) -> None:
+        try:
+            with suppress(ImageNotFound):
+                self._client.images.get(self._image)
+                return
+            if self._image == _BUILT:
+                self._client.images.build(path=str(bundled("compose") / "helper"), tag=_BUILT, forcerm=True)
+            else:
+                self._client.images.pull(self._image)
+        except DockerException as error:
+            raise LabError(
+                f"cannot get the image {self._image}, which applies network and disk faults",
+                str(error)[:300],
+                "name any image that has sh and nft in KAFKALAB_HELPER_IMAGE",
+            ) from None
+
+    def run(self, script: str, *arguments: str, **placement: Any) -> str:
+        """Run a shell script as root. Arguments arrive as $1…, never as part of the script."""
+        self.prepare()
+        container = self._client.containers.create(
+            self._image,
+            [script, "helper", *arguments],
+            entrypoint=["sh", "-ec"],
+            user="0",
+            labels={_LABEL: self._token},
+            **placement,
+        )
+        try:
+            container.start()
+            status = container.wait()["StatusCode"]
+            output = container.logs().decode(errors="replace")
+        finally:
+            container.remove(force=True, v=True)
+        if status:
+            raise LabError(f"the helper container ({self._image}) failed", *output.splitlines()[-5:])
+        return output
+
+    def remove_leftovers(self) -> None:
+        """A helper outlives a kafkalab that was killed while it ran."""
+        for found in self._client.api.containers(all=True, filters={"label": f"{_LABEL}={self._token}"}):
+            with suppress(NotFound):
+                self._client.api.remove_container(found["Id"], force=True, v=True)

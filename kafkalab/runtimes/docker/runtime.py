@@ -1,0 +1,131 @@
+"""The Docker runtime: a Compose project of kafkalab's own."""
+
+import subprocess
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from docker.errors import APIError, ImageNotFound, NotFound
+
+from kafkalab import processes
+from kafkalab.errors import LabError
+from kafkalab.paths import write_whole
+from kafkalab.runtimes import disks
+from kafkalab.runtimes.docker import compose_file, engine
+from kafkalab.runtimes.docker.compose_file import KAFKA_DATA, PORTS, ZOOKEEPER_DATA
+from kafkalab.runtimes.docker.containers import ContainerRuntime
+from kafkalab.runtimes.protocol import Blueprint, Container, Progress
+from kafkalab.spec.cluster import NodeSpec
+from kafkalab.waiting import wait_until
+
+
+class DockerRuntime(ContainerRuntime):
+    def __init__(self, blueprint: Blueprint, folder: Path) -> None:
+        super().__init__(blueprint)
+        self._file = folder / "compose.yaml"
+        # The token keeps this project apart from a rendered file that the user runs under the same name.
+        self._project = f"kafkalab-{blueprint.name}-{blueprint.token[:6]}"
+        labels = [f"com.docker.compose.project={self._project}", f"{compose_file.LABEL}={blueprint.name}"]
+        self._ours: dict[str, Any] = {"label": labels}
+
+    def launch(self, progress: Progress) -> None:
+        for image in {compose_file.image_of(self._blueprint, node) for node in self._blueprint.spec.nodes}:
+            with engine.doing(f"look for the image {image}"):
+                try:
+                    self._client.images.get(image)
+                except ImageNotFound:
+                    progress(f"pulling {image} (once)")
+        progress(f"starting {len(self._blueprint.spec.nodes)} containers")
+        self._compose("up", "--detach", "--quiet-pull")
+
+    def add(self, node: NodeSpec) -> None:
+        self._compose("up", "--detach", "--no-deps", node.name)
+
+    def remove(self, *, keep_data: bool) -> None:
+        processes.kill_marked(self._blueprint.token)
+        super().remove(keep_data=keep_data)
+        with engine.doing("remove the lab"):
+            wait_until("Docker to remove the lab", lambda: self._sweep(keep_data), 120, interval=0.2)
+
+    def wipe(self, node: NodeSpec) -> None:
+        folders = ZOOKEEPER_DATA.values() if "zookeeper" in node.roles else [KAFKA_DATA]
+        spared = " ".join(f"! -name {name}" for name in disks.SURVIVES_WIPE)
+        self._on_disk(node, f'find "$@" -mindepth 1 -maxdepth 1 {spared} -exec rm -rf {{}} +', *folders)
+
+    def lose_tail(self, node: NodeSpec, topic: str, keep: float) -> int:
+        listing = self._on_disk(node, "find \"$1\" -name '*.log' -exec stat -c '%s %n' {} +", KAFKA_DATA)
+        sizes = {path: int(size) for size, path in (line.split(" ", 1) for line in listing.splitlines())}
+        shorter = disks.shortened(sizes, topic, keep)
+        pairs = [text for path, size in shorter.items() for text in (str(size), path)]
+        self._on_disk(node, 'while [ $# -gt 0 ]; do truncate -s "$1" "$2"; shift 2; done', *pairs)
+        return sum(sizes[path] - size for path, size in shorter.items())
+
+    def container_network(self) -> tuple[str, str]:
+        return f"{self._project}_default", compose_file.container_bootstrap(self._blueprint)
+
+    def _containers(self) -> Mapping[str, Container]:
+        with engine.doing("list the lab's containers"):
+            listed = self._client.api.containers(all=True, filters=self._ours)
+        ids = {found["Labels"]["com.docker.compose.service"]: found["Id"] for found in listed}
+        return {
+            node.name: Container(
+                ids[node.name], (PORTS["client"], PORTS["internal"]) if node.is_broker else ()
+            )
+            for node in self._blueprint.spec.nodes
+            if node.name in ids
+        }
+
+    def _compose(self, *arguments: str) -> None:
+        write_whole(self._file, compose_file.render(self._blueprint))
+        done = subprocess.run(
+            [
+                *engine.compose_command(),
+                "--project-name",
+                self._project,
+                "--file",
+                str(self._file),
+                *arguments,
+            ],
+            env=processes.marked(self._blueprint.token),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        if done.returncode == 0:
+            return
+        last = (done.stderr.strip().splitlines() or [f"exit code {done.returncode}"])[-1].strip()
+        if "Pulling" in done.stderr and "Creat" not in done.stderr:
+            images = sorted(
+                {compose_file.image_of(self._blueprint, node) for node in self._blueprint.spec.nodes}
+            )
+            advice = "check the network, name another with --image, or use --runtime local"
+            raise LabError(f"Docker could not pull {', '.join(images)}", last, advice)
+        raise LabError("Docker Compose could not start the lab", last)
+
+    def _on_disk(self, node: NodeSpec, script: str, *arguments: str) -> str:
+        with engine.doing(f"reach the disk of {node.name}"):
+            return self._helper.run(script, *arguments, volumes_from=[self._id(node)], network_mode="none")
+
+    def _sweep(self, keep_data: bool) -> str | None:
+        """One pass, and what it found. The engine may still finish what a killed Compose had asked for."""
+        api = self._client.api
+        containers = [found["Id"] for found in api.containers(all=True, filters=self._ours)]
+        networks = [found["Id"] for found in api.networks(filters=self._ours)]
+        volumes = [] if keep_data else [found["Name"] for found in api.volumes(self._ours)["Volumes"] or []]
+        try:
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(lambda found: api.remove_container(found, force=True, v=True), containers))
+            for network in networks:
+                # A user's own container may have joined it. It is left running.
+                for guest in api.inspect_network(network)["Containers"] or {}:
+                    with suppress(NotFound):
+                        api.disconnect_container_from_network(guest, network, force=True)
+                api.remove_network(network)
+            for volume in volumes:
+                api.remove_volume(volume)
+        except APIError as error:
+            return str(error.explanation)
+        return "some of it was still there" if containers or networks or volumes else None

@@ -1,0 +1,139 @@
+"""What is worked out once per Kafka version and kept: the class-data archive and the formatted metadata."""
+
+import hashlib
+import shutil
+import subprocess
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from kafkalab import processes
+from kafkalab.errors import LabError, WaitTimeout
+from kafkalab.paths import cache_dir, write_whole
+from kafkalab.runtimes.local import jars, jvm
+from kafkalab.runtimes.local.configuration import properties
+from kafkalab.runtimes.protocol import LOOPBACK, Progress
+from kafkalab.spec.ports import PortPicker, is_free
+from kafkalab.spec.settings import LEAN
+from kafkalab.waiting import wait_until
+
+_ARCHIVES = ("base.jsa", "app.jsa")
+_ANY_CLUSTER = "a2Fma2FsYWItdHJhaW5pbg"
+
+
+class Archive:
+    """Parsed classes that every JVM maps instead of loading them, which halves a lab's start."""
+
+    def __init__(self, version: str, env: Mapping[str, str]) -> None:
+        self._version, self._env = version, env
+        # The JVM rejects an archive once it or a jar has changed, so those facts name the folder.
+        files = [jvm.java().resolve(), *jars.class_path(version)]
+        facts = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        key = hashlib.sha256(ascii((facts, jvm.LEAN_FLAGS)).encode()).hexdigest()[:12]
+        self._folder = cache_dir() / "archives" / f"{version}-{key}"
+
+    @property
+    def formatted(self) -> Path:
+        """A log folder as Kafka's storage tool leaves it. Only its meta.properties is particular to a node."""
+        return self._folder / "formatted"
+
+    def flags(self) -> list[str]:
+        files = [self._folder / name for name in _ARCHIVES]
+        if not all(file.exists() for file in files):
+            return []
+        return [f"-XX:SharedArchiveFile={files[0]}:{files[1]}", "-Xlog:cds=off", "-Xlog:cds+dynamic=off"]
+
+    def ensure(self, progress: Progress) -> None:
+        """Build it when it is missing, stale or corrupt. The JVM would crash on a corrupt one."""
+        if self._intact():
+            return
+        self._folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._folder.parent / f"{self._version}.lock"):
+            if self._intact():
+                return
+            progress(f"preparing Kafka {self._version} to start quickly (once)")
+            shutil.rmtree(self._folder, ignore_errors=True)
+            work = self._folder / "training"
+            work.mkdir(parents=True)
+            self._build(work)
+            shutil.rmtree(work)
+            write_whole(self._folder / "checksums", self._checksums())
+
+    def _intact(self) -> bool:
+        try:
+            return (self._folder / "checksums").read_bytes() == self._checksums().encode()
+        except FileNotFoundError:
+            return False
+
+    def _checksums(self) -> str:
+        lines = []
+        for file in sorted([*self._folder.glob("*.jsa"), *self.formatted.rglob("*.*")]):
+            checksum = 0
+            with file.open("rb") as data:
+                while block := data.read(1 << 20):
+                    checksum = zlib.crc32(block, checksum)
+            lines.append(f"{checksum:08x} {file.name}\n")
+        return "".join(lines)
+
+    def _build(self, work: Path) -> None:
+        base, app = (self._folder / name for name in _ARCHIVES)
+        config = work / "server.properties"
+        config.write_text(properties(_training_settings(work / "data")), encoding="ascii")
+        dump = [str(jvm.java()), *jvm.LEAN_FLAGS, "-Xshare:dump", f"-XX:SharedArchiveFile={base}"]
+        dumping = subprocess.Popen(dump, env=self._env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        try:
+            self._format(config)
+        finally:
+            dumping.wait()
+        shutil.copytree(work / "data", self.formatted)
+        # A JVM that cannot archive still runs Kafka, only slower.
+        if dumping.returncode == 0 and not self._train(config, base, app):
+            app.unlink(missing_ok=True)
+
+    def _format(self, config: Path) -> None:
+        arguments = ["format", f"--cluster-id={_ANY_CLUSTER}", "--config", str(config)]
+        command = jvm.command(self._version, [], jvm.STORAGE_TOOL, *arguments)
+        done = subprocess.run(command, env=self._env, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            raise LabError(
+                f"{jvm.java()} could not run Kafka {self._version}'s storage tool",
+                *(done.stdout + done.stderr).strip().splitlines()[:5],
+                "Kafka needs Java 17 or later, and room in the cache folder",
+            )
+
+    def _train(self, config: Path, base: Path, app: Path) -> bool:
+        """Run one node until it serves, and stop it: the JVM archives its classes as it exits."""
+        flags = [f"-XX:SharedArchiveFile={base}", f"-XX:ArchiveClassesAtExit={app}"]
+        log = config.with_name("training.log")
+        node = processes.spawn(jvm.command(self._version, flags, jvm.KAFKA, str(config)), log, self._env)
+
+        def starting() -> str | None:
+            return "starting" if node.find() and b"Kafka Server started" not in log.read_bytes() else None
+
+        with suppress(WaitTimeout):
+            wait_until("a node to start", starting, 120)
+        process = node.find()
+        if process is None:
+            return False
+        process.terminate()
+        if not processes.ended(process, 120):
+            processes.kill(process)
+        return node.exit_code() in (0, 143)
+
+
+def _training_settings(data: Path) -> dict[str, object]:
+    ports = PortPicker(is_free, familiar=False)
+    client, controller = (f"{LOOPBACK}:{ports.pick(purpose)}" for purpose in ("client", "controller"))
+    return {
+        **LEAN,
+        "node.id": 1,
+        "process.roles": "broker,controller",
+        "listeners": f"PLAINTEXT://{client},CONTROLLER://{controller}",
+        "controller.listener.names": "CONTROLLER",
+        "controller.quorum.voters": f"1@{controller}",
+        "broker.heartbeat.interval.ms": 100,
+        "log.dirs": data,
+    }

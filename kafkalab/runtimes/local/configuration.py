@@ -1,0 +1,69 @@
+"""The ports and the configuration file of a local node.
+
+A port whose purpose ends in `.private` is the one that the node binds. Its twin without that ending is
+advertised and belongs to the forwarder, which is where links are broken. The observer's has no twin.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
+from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.settings import Wiring, own_settings, property_text, shared_settings, zookeeper_timing
+
+_FORWARDED = {
+    "broker": ("client", "internal"),
+    "controller": ("controller",),
+    "zookeeper": ("zookeeper", "peer", "election"),
+}
+
+
+def forwarded(node: NodeSpec) -> list[str]:
+    return [purpose for role in node.roles for purpose in _FORWARDED[role]]
+
+
+def port_purposes(node: NodeSpec) -> list[str]:
+    twins = [name for purpose in forwarded(node) for name in (purpose, f"{purpose}.private")]
+    return [*twins, "observer"] if node.is_broker else twins
+
+
+def node_file(blueprint: Blueprint, node: NodeSpec, data: Path) -> str:
+    settings = _zookeeper if "zookeeper" in node.roles else _kafka
+    return properties(settings(blueprint, node, data))
+
+
+def properties(settings: Mapping[str, object]) -> str:
+    return "".join(f"{key}={property_text(str(value))}\n" for key, value in settings.items())
+
+
+def _kafka(blueprint: Blueprint, node: NodeSpec, data: Path) -> Mapping[str, object]:
+    spec, ports = blueprint.spec, blueprint.ports[node.name]
+    listeners = {purpose.upper(): f"{LOOPBACK}:{ports[f'{purpose}.private']}" for purpose in forwarded(node)}
+    advertised = {
+        purpose.upper(): "{}:{}".format(*blueprint.address(node.name, purpose)) for purpose in forwarded(node)
+    }
+    if node.is_broker:
+        listeners["OBSERVER"] = advertised["OBSERVER"] = f"{LOOPBACK}:{ports['observer']}"
+    purpose = "zookeeper" if spec.uses_zookeeper else "controller"
+    quorum = {voter.name: f"{LOOPBACK}:{blueprint.ports[voter.name][purpose]}" for voter in spec.quorum}
+    shared = {key: value for theme in shared_settings(spec, quorum).values() for key, value in theme.items()}
+    return shared | own_settings(spec, node, Wiring(listeners, advertised, str(data)))
+
+
+def _zookeeper(blueprint: Blueprint, node: NodeSpec, data: Path) -> Mapping[str, object]:
+    settings: dict[str, object] = {
+        **zookeeper_timing(blueprint.spec),
+        "dataDir": data,
+        "clientPortAddress": LOOPBACK,
+        "clientPort": blueprint.ports[node.name]["zookeeper.private"],
+        "maxClientCnxns": 0,
+        "admin.enableServer": "false",
+        "preAllocSize": 1024,
+    }
+    if len(blueprint.spec.quorum) > 1:
+        for server in blueprint.spec.quorum:
+            ports, ending = blueprint.ports[server.name], ".private" if server == node else ""
+            settings[f"server.{server.id}"] = (
+                f"{LOOPBACK}:{ports['peer' + ending]}:{ports['election' + ending]}"
+            )
+    return settings

@@ -1,0 +1,183 @@
+"""The process that owns a local lab's advertised ports, and breaks links on demand.
+
+It reads `links.json` at start and on SIGHUP, and answers in `links.applied`. It lives as long as the lab,
+so it imports as little as it can.
+"""
+
+import json
+import signal
+import socket
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from kafkalab.paths import write_whole
+
+CLIENTS = "clients"
+_CHUNK = 256 * 1024
+
+
+class Throttle:
+    """One budget for all that a node copies."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate, self._free_at, self._lock = rate, 0.0, threading.Lock()
+        self.slice = max(1, rate // 20)
+
+    def spend(self, size: int) -> None:
+        with self._lock:
+            self._free_at = until = max(self._free_at, time.monotonic()) + size / self._rate
+        time.sleep(max(0, until - time.monotonic()))
+
+
+class Link:
+    """One connection: `near` is the dialler's socket and `far` the node's."""
+
+    def __init__(self, route: dict[str, Any], near: socket.socket, from_port: int) -> None:
+        self.route, self.near, self.from_port = route, near, from_port
+        self.far = socket.socket()
+        self.dialler: str | None = CLIENTS if route["purpose"] == "client" else None
+        self.cut = self.muted = False
+        self.throttle: Throttle | None = None
+        self._closed = threading.Event()
+
+    def carry(self) -> None:
+        with self.near, self.far, suppress(OSError):
+            self._hold_if_cut()
+            self.far.connect(("127.0.0.1", self.route["to"]))
+            for end in (self.near, self.far):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            answers = threading.Thread(target=self._pump, args=(self.far, self.near), daemon=True)
+            answers.start()
+            self._pump(self.near, self.far)
+            answers.join()
+
+    def close(self) -> None:
+        self._closed.set()
+        for end in (self.near, self.far):
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def _hold_if_cut(self) -> None:
+        """A cut link is silent, not refused: not even its closing gets across."""
+        if self.cut:
+            self._closed.wait()
+            raise ConnectionAbortedError
+
+    def _pump(self, source: socket.socket, sink: socket.socket) -> None:
+        answering = source is self.far
+        with suppress(OSError):
+            while data := source.recv(self.throttle.slice if answering and self.throttle else _CHUNK):
+                self._hold_if_cut()
+                if answering and self.muted:
+                    continue
+                if answering and (throttle := self.throttle):
+                    throttle.spend(len(data))
+                # A ZooKeeper server tells its peers which address to dial back, and names its private one.
+                for private, advertised in self.route["rewrite"]:
+                    data = data.replace(private.encode(), advertised.encode())
+                sink.sendall(data)
+        if self.cut:
+            self._closed.wait()
+        self.close()
+
+
+class Forwarder:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._listening: set[int] = set()
+        self._links: set[Link] = set()
+        self._faults: list[dict[str, Any]] = []
+        self._throttles: dict[str, Throttle] = {}
+        self._lock = threading.Lock()
+
+    def reload(self) -> None:
+        wanted = json.loads((self._folder / "links.json").read_text(encoding="utf-8"))
+        answer = {"generation": wanted["generation"]}
+        for route in wanted["routes"]:
+            try:
+                self._listen(route)
+            except OSError as error:
+                answer["error"] = f"cannot listen on port {route['port']}: {error.strerror}"
+        with self._lock:
+            self._faults = wanted["faults"]
+            self._throttles = {
+                f["node"]: Throttle(f["rate"]) for f in self._faults if f["kind"] == "throttle"
+            }
+            self._judge(list(self._links))
+        write_whole(self._folder / "links.applied", json.dumps(answer))
+
+    def _listen(self, route: dict[str, Any]) -> None:
+        if route["port"] not in self._listening:
+            server = socket.create_server((route["host"], route["port"]), backlog=256)
+            self._listening.add(route["port"])
+            threading.Thread(target=self._accept, args=(server, route), daemon=True).start()
+
+    def _accept(self, server: socket.socket, route: dict[str, Any]) -> None:
+        while True:
+            try:
+                near, (_, from_port) = server.accept()
+                threading.Thread(
+                    target=self._serve, args=(Link(route, near, from_port),), daemon=True
+                ).start()
+            except OSError:
+                time.sleep(0.1)  # out of file descriptors: some link will close
+
+    def _serve(self, link: Link) -> None:
+        with self._lock:
+            self._links.add(link)
+            self._judge([link])
+        link.carry()
+        with self._lock:
+            self._links.discard(link)
+
+    def _judge(self, links: list[Link]) -> None:
+        between_nodes = any(set(f["peers"]) - {CLIENTS} or f["kind"] == "throttle" for f in self._faults)
+        if between_nodes and (unknown := [link for link in links if link.dialler is None]):
+            self._identify(unknown)
+        cuts = {frozenset((f["node"], peer)) for f in self._faults for peer in f["peers"]}
+        muted = {f["node"] for f in self._faults if f["kind"] == "mute"}
+        for link in links:
+            node = link.route["node"]
+            cut = frozenset((node, link.dialler)) in cuts
+            mute = link.dialler == CLIENTS and node in muted
+            if (link.cut and not cut) or (link.muted and not mute):
+                # It has lost bytes, and would otherwise sit out a long timeout.
+                link.close()
+            else:
+                link.cut, link.muted = cut, mute
+                copying = link.route["purpose"] == "internal" and link.dialler
+                link.throttle = self._throttles.get(link.dialler or "") if copying else None
+
+    def _identify(self, links: list[Link]) -> None:
+        """The dialler is the node whose process owns the other end. That holds for every protocol."""
+        owners = {}
+        for file in self._folder.glob("nodes/*/process.json"):
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(json.loads(file.read_text(encoding="utf-8"))["pid"])
+                for connection in process.net_connections("tcp4"):
+                    if connection.raddr:
+                        owners[connection.laddr.port, connection.raddr.port] = file.parent.name
+        for link in links:
+            link.dialler = owners.get((link.from_port, link.route["port"]))
+            # Its dialler is gone, or the kernel's table moved as it was read. It must not slip past a cut.
+            if link.dialler is None:
+                link.close()
+
+
+def main(folder: str) -> None:
+    import resource
+
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most if most > 0 else 10240, most))
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    threading.stack_size(256 * 1024)
+    forwarder = Forwarder(Path(folder))
+    while True:
+        forwarder.reload()
+        signal.sigwait([signal.SIGHUP])

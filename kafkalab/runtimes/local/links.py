@@ -1,0 +1,75 @@
+"""Starting the forwarder, and telling it which links to carry and which to break."""
+
+import json
+import signal
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from kafkalab import processes
+from kafkalab.errors import LabError
+from kafkalab.paths import write_whole
+from kafkalab.runtimes.local.configuration import forwarded
+from kafkalab.runtimes.local.tracked import Tracked
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NetworkFault
+from kafkalab.waiting import wait_until
+
+
+class Links:
+    def __init__(self, blueprint: Blueprint, folder: Path) -> None:
+        self._blueprint, self._folder = blueprint, folder
+        self._forwarder = Tracked(folder / "forwarder", blueprint.token)
+
+    def request(self, faults: Sequence[NetworkFault]) -> str:
+        """Ask for exactly these faults, starting the forwarder if need be. Returns what to `confirm`."""
+        generation = uuid.uuid4().hex
+        wanted = {"generation": generation, "routes": self._routes(), "faults": list(map(asdict, faults))}
+        write_whole(self._folder / "links.json", json.dumps(wanted))
+        if process := self._forwarder.find():
+            process.send_signal(signal.SIGHUP)
+        else:
+            self._forwarder.spawn(
+                processes.own_module("kafkalab.runtimes.local.forwarder", str(self._folder))
+            )
+        return generation
+
+    def confirm(self, generation: str) -> None:
+        applied = self._folder / "links.applied"
+
+        def pending() -> str | None:
+            answer = json.loads(applied.read_text(encoding="utf-8")) if applied.exists() else {}
+            if answer.get("generation") != generation:
+                if not self._forwarder.find():
+                    raise LabError(
+                        "the lab's port forwarder exited", *self._forwarder.log().splitlines()[-3:]
+                    )
+                return "no answer"
+            if "error" in answer:
+                raise LabError(
+                    answer["error"], "another program took it: try again, or choose another --port"
+                )
+            return None
+
+        wait_until("the lab's port forwarder", pending, 60, interval=0.01)
+
+    def _routes(self) -> list[dict[str, Any]]:
+        ports = self._blueprint.ports
+        elections = [
+            (f"{LOOPBACK}:{own['election.private']}", f"{LOOPBACK}:{own['election']}")
+            for own in ports.values()
+            if "election" in own
+        ]
+        return [
+            {
+                "node": node.name,
+                "purpose": purpose,
+                "host": self._blueprint.bind_host if purpose == "client" else LOOPBACK,
+                "port": ports[node.name][purpose],
+                "to": ports[node.name][f"{purpose}.private"],
+                "rewrite": elections if purpose == "election" else [],
+            }
+            for node in self._blueprint.spec.nodes
+            for purpose in forwarded(node)
+        ]

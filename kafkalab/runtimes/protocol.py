@@ -1,0 +1,115 @@
+"""What every runtime does, and the facts that it is given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.ports import Ports
+
+LOOPBACK = "127.0.0.1"
+# The far side of a cut that is no node.
+CLIENTS = "clients"
+
+Progress = Callable[[str], None]
+Address = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Container:
+    """A container of an attached project, and the ports inside it on which its broker listens."""
+
+    id: str
+    broker_ports: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that a runtime needs to make a lab's nodes, or to find them again. Part of the stored lab state."""
+
+    name: str
+    runtime: Literal["local", "docker", "attached"]
+    token: str
+    cluster_id: str
+    spec: ClusterSpec
+    ports: Ports
+    host: str = LOOPBACK
+    image: str | None = None
+    zookeeper_image: str | None = None
+    ui_port: int | None = None
+    containers: Mapping[str, Container] = field(default_factory=dict)
+    container_network: tuple[str, str] | None = None
+
+    @property
+    def bind_host(self) -> str:
+        """Nothing listens beyond loopback unless another host is advertised."""
+        return LOOPBACK if self.host in (LOOPBACK, "localhost") else "0.0.0.0"
+
+    @property
+    def bootstrap(self) -> str:
+        named = [node.name for node in self.spec.brokers]
+        return ",".join("{}:{}".format(*self.address(name, "client")) for name in named)
+
+    def address(self, node: str, purpose: str) -> Address:
+        """Where kafkalab itself reaches a port. Only a Docker engine can be on another machine."""
+        remote = self.runtime != "local" or purpose == "client"
+        return (self.host if remote else LOOPBACK, self.ports[node][purpose])
+
+
+@dataclass(frozen=True)
+class NetworkFault:
+    """`cut` parts a node from its `peers`, `throttle` slows what it copies, `mute` drops its answers to clients."""
+
+    kind: Literal["cut", "throttle", "mute"]
+    node: str
+    peers: tuple[str, ...] = ()
+    rate: int = 0
+
+
+@dataclass(frozen=True)
+class Process:
+    state: Literal["running", "paused", "down"]
+    pid: int | None = None
+    container: str | None = None
+    exit_code: int | None = None
+
+
+class Runtime(Protocol):
+    """Runs the nodes of one blueprint. It knows processes, links and disks, and never asks Kafka anything."""
+
+    def launch(self, progress: Progress) -> None:
+        """Fetch what is missing, and start every node."""
+
+    def add(self, node: NodeSpec) -> None:
+        """Start a broker that is new in the blueprint."""
+
+    def remove(self, *, keep_data: bool) -> None:
+        """End everything that `launch` made, however far it got."""
+
+    def processes(self) -> dict[str, Process]: ...
+
+    def start(self, node: NodeSpec) -> None: ...
+
+    def stop(self, node: NodeSpec, grace: float) -> bool:
+        """SIGTERM. False when the grace ran out and it was killed."""
+
+    def kill(self, node: NodeSpec) -> None: ...
+
+    def pause(self, node: NodeSpec) -> None: ...
+
+    def resume(self, node: NodeSpec) -> None: ...
+
+    def set_network(self, faults: Sequence[NetworkFault], before: Sequence[NetworkFault]) -> None:
+        """Make exactly `faults` hold, where `before` may have."""
+
+    def wipe(self, node: NodeSpec) -> None:
+        """Empty the disk of a node that is down. It keeps its identity."""
+
+    def lose_tail(self, node: NodeSpec, topic: str, keep: float) -> int:
+        """Cut a topic's logs on a node that is down to a fraction of their bytes. Returns the bytes lost."""
+
+    def logs(self, node: NodeSpec, since: float | None = None) -> str:
+        """A node's output; at least what came after the Unix time `since`."""
+
+    def container_network(self) -> tuple[str, str] | None:
+        """The Docker network, and the bootstrap servers for a container on it."""
