@@ -1,0 +1,87 @@
+"""A record is lost when Kafka acknowledged it, or gave it to the consumer group, and the final read lacks it.
+
+A record whose fate the producer never learned, and that nobody consumed, may be absent: nothing was promised.
+A record that is found at another offset than it was given is not lost; see `conflicting`.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from kafkalab.verdict.acknowledgers import Acknowledgers
+from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.ledger import Ledger
+from kafkalab.verdict.result import Loss
+from kafkalab.verdict.wording import capped, during, holding, numbered, were
+
+
+def losses(ledger: Ledger) -> tuple[Loss, ...]:
+    """Every lost record, once, in the order of ids."""
+    if not ledger.was_read:
+        return ()
+
+    def loss(id: int, partition: int, offset: int | None, broker: int | None, at: float) -> Loss:
+        return Loss(id, partition, offset, broker, at, holding([ledger.holder(partition, offset)]))
+
+    present = ledger.copies
+    acknowledgers = Acknowledgers(ledger.history)
+    found = {
+        write.id: loss(write.id, write.partition, write.offset, acknowledgers.of(write), write.t)
+        for write in ledger.writes("acknowledged")
+        if write.id not in present
+    }
+    for read, offset, id in ledger.consumed():
+        if id in present:
+            continue
+        if id not in found:
+            found[id] = loss(id, read.partition, offset, None, read.t)
+        elif found[id].offset is None:
+            # With acks=0 only the consumer learns the offset.
+            found[id] = loss(id, read.partition, offset, found[id].broker, found[id].at)
+    return tuple(found[id] for id in sorted(found))
+
+
+def lost(ledger: Ledger, gone: Sequence[Loss]) -> Finding:
+    if not ledger.was_read:
+        return unread("records were lost")
+    ids = {loss.id for loss in gone}
+    acknowledged = {write.id for write in ledger.writes("acknowledged") if write.id in ids}
+    noun = "acknowledged record" if acknowledged == ids else "acknowledged or consumed record"
+    evidence = capped(
+        _stretches(gone, acknowledged),
+        lambda stretch: _line(ledger, stretch, stretch[0].id in acknowledged),
+        "lost range",
+    )
+    return Finding(len(gone), f"{were(len(gone), noun)} lost", evidence, ids)
+
+
+def _stretches(gone: Sequence[Loss], acknowledged: set[int]) -> list[list[Loss]]:
+    """Losses at adjoining offsets that were promised in the same way, the earliest first."""
+    alike = defaultdict(list)
+    for loss in gone:
+        alike[loss.partition, loss.broker, loss.id in acknowledged, loss.offset is None].append(loss)
+    stretches: list[list[Loss]] = []
+    for group in alike.values():
+        previous = None
+        for loss in sorted(group, key=lambda loss: loss.offset or 0):
+            if previous is None or (loss.offset or 0) > previous + 1:
+                stretches.append([])
+            stretches[-1].append(loss)
+            previous = loss.offset or 0
+    return sorted(stretches, key=lambda stretch: stretch[0].at)
+
+
+def _line(ledger: Ledger, stretch: Sequence[Loss], acknowledged: bool) -> str:
+    first = stretch[0]
+    records = numbered("record", (loss.id for loss in stretch))
+    promise = "acknowledged" if acknowledged else "consumed by the group"
+    if first.broker is not None:
+        promise += f" by {ledger.history.broker_name(first.broker)}"
+    promise += f" {during([loss.at for loss in stretch])}"
+    offsets = {loss.offset for loss in stretch if loss.offset is not None}
+    if not offsets:
+        return f"{records} of partition {first.partition}, {promise} with no offset"
+    now = holding({ledger.holder(first.partition, offset) for offset in offsets})
+    there = "that offset now holds" if len(offsets) == 1 else "those offsets now hold"
+    return (
+        f"{records} at {numbered('offset', offsets)} of partition {first.partition}, {promise}; {there} {now}"
+    )

@@ -1,0 +1,34 @@
+"""The writes that failed. Neither kind is an anomaly, but a scenario may demand or forbid them.
+
+A refused record was certainly not written. An unknown one may have been: it timed out, or was retried.
+"""
+
+from collections import defaultdict
+
+from kafkalab.verdict.checks.finding import Finding
+from kafkalab.verdict.ledger import Ledger
+from kafkalab.verdict.wording import capped, during, numbered, were
+
+
+def refused(ledger: Ledger) -> Finding:
+    return _ended(ledger, "refused", "refused")
+
+
+def unknown(ledger: Ledger) -> Finding:
+    return _ended(ledger, "unknown", "left with an unknown outcome")
+
+
+def _ended(ledger: Ledger, outcome: str, phrase: str) -> Finding:
+    by_error = defaultdict(list)
+    for write in ledger.writes(outcome):
+        by_error[write.error or "no answer"].append(write)
+
+    def line(error: str) -> str:
+        writes = by_error[error]
+        records = numbered("record", (write.id for write in writes))
+        return f"{error} for {records}, {during([write.t for write in writes])}"
+
+    ids = [write.id for writes in by_error.values() for write in writes]
+    return Finding(
+        len(ids), f"{were(len(ids), 'write')} {phrase}", capped(list(by_error), line, "error"), ids
+    )

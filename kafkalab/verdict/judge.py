@@ -1,0 +1,91 @@
+"""From a history to a verdict."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+from kafkalab.history.events import Focus, Note, StepDone
+from kafkalab.history.reading import History
+from kafkalab.verdict import outcomes
+from kafkalab.verdict.checks.lost import losses
+from kafkalab.verdict.client import judge_client
+from kafkalab.verdict.doubts import doubts
+from kafkalab.verdict.ledger import Ledger
+from kafkalab.verdict.result import Check, Records, RunResult, StepResult, Verdict
+from kafkalab.verdict.slowness import too_slow
+from kafkalab.verdict.timing import failovers, write_stall
+from kafkalab.verdict.wording import sentences
+
+
+def judge(history: History) -> RunResult:
+    """`fail` if a step or check failed, whatever followed; else `error` on any doubt; else `pass`."""
+    start, ledger = history.start, Ledger(history)
+    gone = losses(ledger)
+    found = outcomes.findings(ledger, gone)
+    own = outcomes.compare(ledger, found)
+    client = judge_client(history)
+    amounts = outcomes.expected(start)
+    binding = [*(check for check in own if amounts[check.name] != "any"), *client.checks]
+    verdict, reason = _decide(ledger, binding)
+    ended = Counter(write.outcome for write in history.writes)
+    return RunResult(
+        scenario=start.scenario,
+        variant=start.variant,
+        verdict=verdict,
+        reason=reason,
+        folder=history.folder,
+        topic=next((focus.topic for focus in history.of(Focus)), start.topic),
+        lab=start.lab,
+        spec=start.spec,
+        steps=tuple(map(step_result, history.of(StepDone))),
+        records=Records(
+            acknowledged=ended["acknowledged"],
+            refused=ended["refused"],
+            unknown=ended["unknown"],
+            lost=found["lost"].count,
+            duplicated=found["duplicated"].count,
+        ),
+        checks=(*own, *client.checks),
+        losses=gone,
+        client=client.records,
+        failovers=failovers(history),
+        write_stall=write_stall(ledger),
+        seconds=history.duration,
+        complete=history.complete,
+        notes=(*(note.text for note in history.of(Note)), *client.notes),
+    )
+
+
+def step_result(step: StepDone) -> StepResult:
+    return StepResult(
+        step=step.text,
+        verb=step.verb,
+        ok=step.ok,
+        at=step.t,
+        seconds=round(step.t - step.began, 4),
+        leader=step.leader,
+        isr=step.isr,
+        writes=step.writes,
+        why=step.why,
+        problem=step.problem,
+        cause=step.cause,
+    )
+
+
+def _decide(ledger: Ledger, checks: Sequence[Check]) -> tuple[Verdict, str | None]:
+    """`checks` holds those that the verdict depends on."""
+    failed = [(step, too_slow(ledger.history, step)) for step in ledger.history.of(StepDone) if not step.ok]
+    for step, excuse in failed:
+        if not excuse:
+            problem = f": {step.problem}" if step.problem else ""
+            return "fail", sentences(f'The step "{step.text}" failed{problem}', step.cause)
+    for check in checks:
+        if check.ok is False:
+            return "fail", sentences(check.text)
+    slow = (
+        f'This machine was too slow: {excuse}. So it proves nothing that the step "{step.text}" failed'
+        for step, excuse in failed
+    )
+    for doubt in chain(slow, doubts(ledger), (check.text for check in checks if check.ok is None)):
+        return "error", sentences(doubt)
+    return "pass", None

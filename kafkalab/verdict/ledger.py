@@ -1,0 +1,105 @@
+"""A history indexed once for the checks: its turning points, and what the final read found."""
+
+from array import array
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import Self
+
+from kafkalab.history.events import BREAKS, FOREIGN, Fault, Phase, Read, Write
+from kafkalab.history.reading import History
+
+
+@dataclass(frozen=True)
+class Moments:
+    """When the first fault came and each phase began. None: it never did."""
+
+    fault: float | None
+    healing: float | None
+    recovered: float | None
+    read: float | None
+
+    @classmethod
+    def of(cls, history: History) -> Self:
+        phases = {event.phase: event.t for event in reversed(history.of(Phase))}
+        fault = next((event.t for event in history.of(Fault) if event.action in BREAKS), None)
+        return cls(fault, phases.get("healing"), phases.get("recovered"), phases.get("read"))
+
+
+@dataclass(frozen=True)
+class Log:
+    """One partition as the final read found it, in offset order."""
+
+    offsets: Sequence[int]
+    ids: Sequence[int]
+
+    @classmethod
+    def of(cls, reads: Sequence[Read]) -> Self:
+        offsets = array("q", chain.from_iterable(read.offsets for read in reads))
+        ids = array("q", chain.from_iterable(read.ids for read in reads))
+        if all(earlier < later for earlier, later in pairwise(offsets)):
+            return cls(offsets, ids)
+        # A read that started over meets the same record at the same offset, which is no duplicate.
+        records = sorted(set(zip(offsets, ids, strict=True)))
+        return cls(array("q", (offset for offset, _ in records)), array("q", (id for _, id in records)))
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(self.offsets, self.ids, strict=True)
+
+    def at(self, offset: int) -> int | None:
+        """The id at this offset, if anything is there."""
+        # Offsets have gaps only after compaction or a transaction, so first look where it would be without.
+        index = offset - self.offsets[0] if self.offsets else 0
+        if not 0 <= index < len(self.offsets) or self.offsets[index] != offset:
+            index = bisect_left(self.offsets, offset)
+        return self.ids[index] if index < len(self.offsets) and self.offsets[index] == offset else None
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """What every check starts from. Each index is built when first asked for."""
+
+    history: History
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments.of(self.history)
+
+    @property
+    def was_read(self) -> bool:
+        """Whether the final read reached the end. Short of that, an absent record may only be unread."""
+        return self.moments.read is not None
+
+    @cached_property
+    def logs(self) -> Mapping[int, Log]:
+        reads = defaultdict(list)
+        for read in self.history.reads:
+            if read.source == "final":
+                reads[read.partition].append(read)
+        return {partition: Log.of(reads[partition]) for partition in sorted(reads)}
+
+    @cached_property
+    def copies(self) -> Mapping[int, int]:
+        """How often the final read found each of the lab's ids. An absent one is no key."""
+        copies = Counter(chain.from_iterable(log.ids for log in self.logs.values()))
+        copies.pop(FOREIGN, None)
+        return copies
+
+    def holder(self, partition: int, offset: int | None) -> int | None:
+        """The id that the final read found at this offset: FOREIGN for another writer's record."""
+        log = self.logs.get(partition)
+        return None if log is None or offset is None else log.at(offset)
+
+    def writes(self, outcome: str) -> Iterator[Write]:
+        return (write for write in self.history.writes if write.outcome == outcome)
+
+    def consumed(self) -> Iterator[tuple[Read, int, int]]:
+        """The read, offset and id of each of the lab's records that the group was given."""
+        for read in self.history.reads:
+            if read.source == "group":
+                for offset, id in zip(read.offsets, read.ids, strict=True):
+                    if id != FOREIGN:
+                        yield read, offset, id

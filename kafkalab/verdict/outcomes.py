@@ -1,0 +1,104 @@
+"""What the checks found, against the scenario's `outcome`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from math import inf
+
+from kafkalab.history.events import Phase, Start, StepDone, Trouble
+from kafkalab.history.reading import History
+from kafkalab.scenario.resolved import OUTCOMES, Amount, Scenario
+from kafkalab.verdict.checks.conflicting import conflicting
+from kafkalab.verdict.checks.diverged import diverged, partitions
+from kafkalab.verdict.checks.duplicated import duplicated
+from kafkalab.verdict.checks.finding import Finding
+from kafkalab.verdict.checks.lost import lost
+from kafkalab.verdict.checks.refused_present import refused_present
+from kafkalab.verdict.checks.reordered import reordered
+from kafkalab.verdict.checks.unacknowledged import refused, unknown
+from kafkalab.verdict.ledger import Ledger
+from kafkalab.verdict.result import Check, Loss
+
+
+def findings(ledger: Ledger, losses: Sequence[Loss]) -> dict[str, Finding]:
+    return {
+        "lost": lost(ledger, losses),
+        "duplicated": duplicated(ledger),
+        "refused_present": refused_present(ledger),
+        "reordered": reordered(ledger),
+        "conflicting": conflicting(ledger),
+        "diverged": diverged(ledger),
+        "refused": refused(ledger),
+        "unknown": unknown(ledger),
+    }
+
+
+def expected(start: Start) -> dict[str, Amount]:
+    """Every outcome that is judged. One that the history leaves out has its default."""
+    amounts = Scenario("", None, "", (), producer=start.producer, outcome=start.outcome).expected()
+    # No order is promised without idempotence. A demand for disorder stays, and ends as "cannot tell".
+    if not start.producer.idempotent and amounts["reordered"] in ("none", "any"):
+        del amounts["reordered"]
+    return amounts
+
+
+def compare(ledger: Ledger, found: Mapping[str, Finding]) -> tuple[Check, ...]:
+    amounts = expected(ledger.history.start)
+    checks = []
+    for name in OUTCOMES:
+        if name in amounts:
+            ok, remark = _meets(ledger, name, found[name], amounts[name])
+            checks.append(Check(name, ok, f"{found[name].text}{remark}.", found[name].evidence))
+    return tuple(checks)
+
+
+def _meets(ledger: Ledger, name: str, finding: Finding, amount: Amount) -> tuple[bool | None, str]:
+    if finding.count is None:
+        return None, ""
+    if amount == "any":
+        return True, ", which the scenario allows" if finding.count else ""
+    if amount == "none":
+        return (False, ", but the scenario expects none") if finding.count else (True, "")
+    if not finding.count and not _played_through(ledger.history):
+        return None, f", but the steps that should cause {amount} did not finish"
+    if amount == "some":
+        return (
+            (True, ", as the scenario expects")
+            if finding.count
+            else (False, ", but the scenario expects some")
+        )
+    everything, which = _everything(ledger, name)
+    if not everything:
+        return False, f", but the scenario expects that of every {which}, and there was none"
+    if spared := len(set(everything).difference(finding.subjects)):
+        return False, (
+            f", but the scenario expects that of every {which}, "
+            f"and it is not so for {spared:,} of {len(everything):,}"
+        )
+    return True, f", including every {which}, as the scenario expects"
+
+
+def _played_through(history: History) -> bool:
+    """Whether every step ran and went well, so that what the scenario provokes had its chance."""
+    if not all(step.ok for step in history.of(StepDone)):
+        return False
+    for event in history.events:
+        if isinstance(event, Trouble):
+            return False
+        if isinstance(event, Phase) and event.phase == "healing":
+            return True
+    return False
+
+
+def _everything(ledger: Ledger, name: str) -> tuple[Collection[int], str]:
+    """What `all` speaks of. It cannot be every record: some must be written before and after the faults."""
+    moments = ledger.moments
+    healing = inf if moments.healing is None else moments.healing
+    fault = healing if moments.fault is None else moments.fault
+    if name == "diverged":
+        return partitions(ledger.history), "partition"
+    if name == "refused_present":
+        return [write.id for write in ledger.writes("refused")], "refused record"
+    if name in ("refused", "unknown"):
+        ids = [write.id for write in ledger.history.writes if fault <= write.sent < healing]
+        return ids, "record sent between the first fault and the healing"
+    ids = [write.id for write in ledger.writes("acknowledged") if write.t < fault]
+    return ids, "record acknowledged before the first fault"

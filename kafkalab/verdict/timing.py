@@ -1,0 +1,73 @@
+"""How long the faults hurt: the time to a new leader, and the longest wait for an acknowledgement."""
+
+from bisect import bisect_left
+from itertools import pairwise
+
+from kafkalab.history.events import Fault, Focus, Seen
+from kafkalab.history.reading import History
+from kafkalab.verdict.ledger import Ledger
+from kafkalab.verdict.result import Failover
+
+# Each fault that can unseat a leader, and the actions that bring the node back from it.
+_ENDED_BY = {"kill": ("start",), "stop": ("start",), "pause": ("resume", "start"), "cut": ("heal",)}
+
+
+def failovers(history: History) -> tuple[Failover, ...]:
+    """Each time that a fault hit the focus partition's leader, and another led before it was brought back."""
+    focus = next(iter(history.of(Focus)), None)
+    # Brokers disagree for a while, and the view with the highest epoch is the true one.
+    newest: dict[tuple[str, int], Seen] = {}
+    hit: tuple[Fault, Seen, int] | None = None
+    found = []
+    for event in history.events:
+        if isinstance(event, Focus):
+            focus = event
+        elif isinstance(event, Seen):
+            partition = event.topic, event.partition
+            known = newest.get(partition)
+            if known is None or _rank(event) > _rank(known):
+                newest[partition] = event
+            if hit and event.leader is not None:
+                fault, before, old = hit
+                same = partition == (before.topic, before.partition)
+                if same and event.epoch > before.epoch and event.leader != old:
+                    found.append(Failover(fault.t, old, event.leader, round(event.t - fault.t, 4)))
+                    hit = None
+        elif isinstance(event, Fault) and focus:
+            if (
+                hit
+                and event.action in _ENDED_BY[hit[0].action]
+                and history.broker_name(hit[2]) in event.nodes
+            ):
+                hit = None
+            now = newest.get((focus.topic, focus.partition))
+            if event.action not in _ENDED_BY or now is None or now.leader is None:
+                continue
+            # Two faults on one leader make one failover, timed from the one that unseats it.
+            if history.broker_name(now.leader) in event.nodes and not (hit and _unseats(history, hit[0])):
+                hit = event, now, now.leader
+    return tuple(found)
+
+
+def _rank(view: Seen) -> tuple[int, bool]:
+    return view.epoch, view.leader is not None
+
+
+def _unseats(history: History, fault: Fault) -> bool:
+    """A leader that is cut only from its followers or its clients stays the leader."""
+    return fault.action != "cut" or any(node.name in fault.peers for node in history.start.spec.quorum)
+
+
+def write_stall(ledger: Ledger) -> float | None:
+    """The longest gap between two of the workload's acknowledgements, from the first fault to recovery.
+
+    None unless one came before the fault and one after recovery: a gap without both ends has no length.
+    """
+    fault, recovered = ledger.moments.fault, ledger.moments.recovered
+    if fault is None or recovered is None:
+        return None
+    times = [write.t for write in ledger.writes("acknowledged") if write.producer > 0]
+    first, last = bisect_left(times, fault) - 1, bisect_left(times, recovered)
+    if not 0 <= first < last < len(times):
+        return None
+    return round(max(later - earlier for earlier, later in pairwise(times[first : last + 1])), 4)
