@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from kafkalab.scenario.places import Places
 from kafkalab.scenario.steps import Each, Step
 from kafkalab.spec.options import ClusterOptions
 
@@ -35,7 +36,7 @@ class TopicPlan:
 
 @dataclass(frozen=True)
 class ProducerPlan:
-    """`acks` None is left open and means all. `rate` is records a second; `size` pads each to that many bytes."""
+    """`acks` None is left open and means all. `rate` is records a second; `size` pads each, in bytes."""
 
     acks: Acks | None = None
     idempotence: bool | None = None
@@ -54,7 +55,7 @@ class ProducerPlan:
 
 @dataclass(frozen=True)
 class Scenario:
-    """`steps` holds only this variant's. `outcome` holds only what the file says. `document` is the file as data."""
+    """`steps` holds only this variant's, `outcome` only what the file says, `document` the file as data."""
 
     name: str
     variant: str | None
@@ -65,6 +66,7 @@ class Scenario:
     producer: ProducerPlan = field(default_factory=ProducerPlan)
     outcome: Mapping[str, Amount] = field(default_factory=dict)
     document: Mapping[str, Any] = field(default_factory=dict)
+    places: Places = field(default_factory=Places, compare=False, repr=False)
 
     def expected(self) -> dict[str, Amount]:
         """Every outcome, with the defaults filled in."""

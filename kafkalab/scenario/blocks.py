@@ -1,0 +1,216 @@
+"""The blocks that set the scene (cluster, topic, producer, outcome), and how a variant overrides them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from kafkalab.errors import Problem, UsageError
+from kafkalab.scenario import targets
+from kafkalab.scenario.forms import (
+    SWITCH,
+    Entry,
+    Form,
+    Key,
+    Keys,
+    choice,
+    given_twice,
+    is_null,
+    listed,
+    meanings,
+    mistake,
+    one_or_list,
+    quote,
+    text_of,
+    whole,
+    wrong_kind,
+)
+from kafkalab.scenario.resolved import OUTCOMES, ProducerPlan, TopicPlan
+from kafkalab.scenario.settings import (
+    ACKS,
+    BROKER_SETTINGS,
+    COPIES,
+    PRODUCER_SETTINGS,
+    TOPIC_SETTINGS,
+    as_kafka_text,
+)
+from kafkalab.scenario.step_forms import MAX_PARTITIONS
+from kafkalab.scenario.units import PACE, SIZE
+from kafkalab.spec import versions
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
+from kafkalab.spec.options import MAX_BROKERS, MAX_QUORUM, MODES, TIMERS, ClusterOptions
+from kafkalab.yaml_input import Table, Value
+
+Block = dict[str, Entry]
+
+
+def _version(value: Value, problems: list[Problem]) -> str:
+    text = text_of(value, "a Kafka version", "write it like 4.3")
+    try:
+        versions.resolve(text)
+    except UsageError as error:
+        raise mistake(value, f"unknown Kafka version {quote(text)}", " ".join(error.advice)) from None
+    return text
+
+
+def _node(value: Value, problems: list[Problem]) -> str:
+    text = text_of(value, "a node's name", "write it like broker-1")
+    if not targets.is_node_name(text):
+        raise wrong_kind(value, "a node's name", "write it like broker-1, controller-1 or zookeeper-1")
+    return text
+
+
+def _racks(value: Value, problems: list[Problem]) -> dict[str, tuple[str, ...]] | None:
+    if not isinstance(value, Table) or not value.entries:
+        raise wrong_kind(value, "racks with their nodes", "write it like {a: [broker-1], b: [broker-2]}")
+    for name, place in value.keys.items():
+        if name in targets.RESERVED or targets.is_node_name(name):
+            problems.append(
+                place.problem(f"{quote(name)} already has a meaning", "give the rack another name")
+            )
+        elif not re.fullmatch(r"[A-Za-z0-9][\w.-]*", name, re.ASCII):
+            problems.append(
+                place.problem(f"{quote(name)} cannot name a rack", "use letters, digits and hyphens")
+            )
+            return None
+    racks = {name: _NODES.attempt(nodes, problems) for name, nodes in value.entries.items()}
+    return None if None in racks.values() else racks
+
+
+def _replica(value: Value, problems: list[Problem]) -> str:
+    fix = "write the list like [broker-1, broker-2] or [1, 2]"
+    match = re.fullmatch(r"(?:broker-)?([0-9]{1,9})", text_of(value, "a broker", fix))
+    if not match:
+        raise wrong_kind(value, "a broker", fix)
+    return f"broker-{int(match[1])}"
+
+
+def _replicas(value: Value, problems: list[Problem]) -> tuple[str, ...] | None:
+    if listed(value) == [value]:
+        fix = "write it like [broker-1, broker-2]; for a count, use replication_factor"
+        raise wrong_kind(value, "a list of brokers", fix)
+    names: tuple[str, ...] | None = one_or_list(_REPLICA).read(value, problems)
+    for index, name in enumerate(names or ()):
+        if names and name in names[:index]:
+            raise mistake(listed(value)[index], f"{name} is listed twice", "a broker holds one replica")
+    return names
+
+
+_NODES = one_or_list(Form(_node, {"type": "string", "pattern": "^(broker|controller|zookeeper)-[0-9]+$"}))
+_REPLICA = Form(_replica, {"type": ["string", "integer"], "pattern": "^(broker-)?[0-9]+$"})
+_FACTOR = Key(COPIES, "how many replicas a partition has", ("replication.factor", "rf"))
+_MIN_ISR = Key(COPIES, "how many in-sync replicas an acks=all write needs", (MIN_ISR, "min-insync-replicas"))
+_MACHINES = ("runtime", "image", "zookeeper-image", "name", "port", "host", "advertise-host", "ui")
+
+CLUSTER = Keys(
+    "cluster",
+    {
+        "mode": Key(choice("mode", *MODES), ", ".join(MODES)),
+        "brokers": Key(whole(1, MAX_BROKERS), "the number of brokers"),
+        "controllers": Key(whole(1, MAX_QUORUM), "the size of the quorum", ("zookeepers",)),
+        "replication_factor": replace(_FACTOR, aliases=(*_FACTOR.aliases, DEFAULT_RF)),
+        "min_isr": _MIN_ISR,
+        "kafka": Key(Form(_version, {"type": ["string", "number"]}), "Kafka's version, like 4.3"),
+        "racks": Key(whole(1, 26), "the number of racks to spread brokers and quorum over"),
+        "rack": Key(
+            Form(_racks, {"type": "object", "additionalProperties": _NODES.schema}), "each rack's nodes"
+        ),
+        "set": Key(BROKER_SETTINGS, "broker settings under Kafka's names"),
+        "timers": Key(choice("timers", *TIMERS), " or ".join(TIMERS)),
+    },
+    misplaced={
+        spelling: "a scenario must run on any machine, so this is for the command line: "
+        f"use --{'advertise-host' if key == 'host' else key}"
+        for key in _MACHINES
+        for spelling in (key, key.replace("-", "_"))
+    },
+    settings_under="set",
+)
+TOPIC = Keys(
+    "topic",
+    {
+        "partitions": Key(whole(1, MAX_PARTITIONS), "the number of partitions", ("num.partitions",)),
+        "replication_factor": _FACTOR,
+        "min_isr": _MIN_ISR,
+        "replicas": Key(
+            Form(_replicas, {"type": "array", "items": _REPLICA.schema, "minItems": 1, "uniqueItems": True}),
+            "partition 0's brokers, the preferred leader first",
+        ),
+        "config": Key(TOPIC_SETTINGS, "topic settings under Kafka's names"),
+    },
+    misplaced={"name": "each run makes a topic of its own: leave it out"},
+    settings_under="config",
+)
+PRODUCER = Keys(
+    "producer",
+    {
+        "acks": Key(ACKS, "0, 1 or all"),
+        "idempotence": Key(SWITCH, "true or false", ("enable.idempotence",)),
+        "rate": Key(PACE, "records a second"),
+        "size": Key(SIZE, "the bytes that each record is padded to"),
+        "config": Key(PRODUCER_SETTINGS, "producer settings under librdkafka's names"),
+    },
+    settings_under="config",
+)
+OUTCOME = Keys(
+    "outcome",
+    {name: Key(choice(name, "none", "some", "all", "any"), "none, some, all or any") for name in OUTCOMES},
+)
+
+
+def _block(keys: Keys, folded: Mapping[str, str]) -> Form:
+    """`folded` moves settings out of `config` to the keys that the verdict reads."""
+
+    def read(value: Value, problems: list[Problem]) -> Block:
+        block = {} if is_null(value) else keys.read(value, problems)
+        config = meanings(block).get("config", {})
+        for setting, name in folded.items():
+            entry = config.pop(setting, None)
+            if entry and block.setdefault(name, entry).meaning != entry.meaning:
+                problems.append(given_twice(name, entry.place, block[name].place))
+        return block
+
+    return Form(read, keys.schema | {"type": ["object", "null"]})
+
+
+BLOCKS = {
+    "cluster": Key(_block(CLUSTER, {}), "what the scenario pins of the cluster"),
+    "topic": Key(_block(TOPIC, {MIN_ISR: "min_isr"}), "the topic that is written to"),
+    "producer": Key(
+        _block(PRODUCER, {"acks": "acks", "enable.idempotence": "idempotence"}),
+        "the application that writes all through the run",
+    ),
+    "outcome": Key(_block(OUTCOME, {}), "what must have happened to the records in the end"),
+}
+
+
+def overridden(base: Block, variant: Block) -> Block:
+    """Key by key, and so too inside `set` and `config`."""
+    if variant.keys() & {"racks", "rack"}:
+        base = {key: entry for key, entry in base.items() if key not in ("racks", "rack")}
+    block = base | variant
+    for key in ("set", "config"):
+        if key in meanings(base) and key in meanings(variant):
+            block[key] = replace(variant[key], meaning=base[key].meaning | variant[key].meaning)
+    return block
+
+
+def cluster_options(block: Block) -> ClusterOptions:
+    found = meanings(block)
+    return ClusterOptions(settings=as_kafka_text(found.pop("set", {})), **found)
+
+
+def topic_plan(block: Block) -> TopicPlan:
+    found = _with_config(block)
+    if "replicas" in found:
+        found.setdefault("replication_factor", len(found["replicas"]))
+    return TopicPlan(**found)
+
+
+def producer_plan(block: Block) -> ProducerPlan:
+    return ProducerPlan(**_with_config(block))
+
+
+def _with_config(block: Block) -> dict[str, Any]:
+    found = meanings(block)
+    return found | {"config": as_kafka_text(found.get("config", {}))}

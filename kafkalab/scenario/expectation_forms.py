@@ -1,0 +1,97 @@
+"""How the value of `expect` is written."""
+
+import re
+
+from kafkalab.errors import Problem
+from kafkalab.scenario.forms import Form, Key, Keys, choice, meanings, mistake, whole
+from kafkalab.scenario.steps import Expectation, Members, Who
+from kafkalab.scenario.target_forms import TARGET
+from kafkalab.scenario.writes import WRITES
+from kafkalab.spec.options import MAX_BROKERS
+from kafkalab.yaml_input import Items, Scalar, Table, Value
+
+_COUNT = whole(0, MAX_BROKERS)
+_NOT = Keys("this expectation", {"not": Key(TARGET, "the nodes that it must not be")})
+_MEMBERS = Keys(
+    "a set of replicas",
+    {
+        "with": Key(TARGET, "the brokers that must be in it"),
+        "without": Key(TARGET, "the brokers that must not be in it"),
+        "count": Key(_COUNT, "how many are in it"),
+    },
+    misplaced={"not": 'did you mean "without"?'},
+)
+
+
+def _refuse_empty(value: Value, example: str) -> None:
+    if isinstance(value, Table) and not value.entries:
+        raise mistake(value, "this expects nothing, so it could never fail", f"write it like {example}")
+
+
+def _who(value: Value, problems: list[Problem]) -> Who | None:
+    _refuse_empty(value, "{not: old}")
+    if isinstance(value, Table):
+        found = meanings(_NOT.read(value, problems))
+        return Who(not_=found["not"]) if found else None
+    if isinstance(value, Scalar) and value.text.lower() == "none":
+        return Who(none=True)
+    target = TARGET.attempt(value, problems)
+    return Who(is_=target) if target else None
+
+
+def _members(value: Value, problems: list[Problem]) -> Members | None:
+    _refuse_empty(value, "all, 2 or {without: old}")
+    if isinstance(value, Table):
+        found = meanings(_MEMBERS.read(value, problems))
+        return Members(
+            count=found.get("count"), with_=found.get("with", ()), without=found.get("without", ())
+        )
+    word = value.text.strip().lower() if isinstance(value, Scalar) else ""
+    if word == "all":
+        return Members(all=True)
+    if word == "none" or (isinstance(value, Items) and not value.items):
+        return Members(count=0)
+    if re.match(r"[+-]?[0-9]", word):
+        return Members(count=_COUNT.read(value, problems))
+    target = TARGET.attempt(value, problems)
+    return Members(exactly=target) if target else None
+
+
+WHO = Form(_who, {"anyOf": [{"const": "none"}, TARGET.schema, _NOT.schema | {"minProperties": 1}]})
+MEMBERS = Form(
+    _members,
+    {
+        "anyOf": [
+            {"enum": ["all", "none", []]},
+            _COUNT.schema,
+            TARGET.schema,
+            _MEMBERS.schema | {"minProperties": 1},
+        ]
+    },
+)
+
+EXPECTATIONS = Keys(
+    "expect",
+    {
+        "leader": Key(WHO, "the partition's leader: a target, none or {not: target}"),
+        "controller": Key(WHO, "the active controller: a target, none or {not: target}"),
+        "isr": Key(MEMBERS, "the in-sync replicas: all, a count, names, or with and without"),
+        "elr": Key(MEMBERS, "the eligible leader replicas: none, a count, names, or with and without"),
+        "replicas": Key(MEMBERS, "the assigned replicas: all, a count, names, or with and without"),
+        "writes": Key(WRITES, "what a write meets: accepted, stalled, blocked or a Kafka error's name"),
+        "reads": Key(choice("reads", "advancing", "frozen"), "what a reader sees: advancing or frozen"),
+        "commits": Key(choice("commits", "accepted", "stalled"), "what a commit meets: accepted or stalled"),
+        "lagging": Key(TARGET, "the replicas that must be behind the leader"),
+    },
+    misplaced=dict.fromkeys(
+        ("within", "for", "seen_by", "why", "only", "partition"), "put it beside expect, not inside it"
+    ),
+)
+
+
+def _expectation(value: Value, problems: list[Problem]) -> Expectation:
+    _refuse_empty(value, "{isr: all, writes: accepted}")
+    return Expectation(**meanings(EXPECTATIONS.read(value, problems)))
+
+
+EXPECTATION = Form(_expectation, EXPECTATIONS.schema | {"minProperties": 1})

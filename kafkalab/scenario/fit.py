@@ -1,0 +1,158 @@
+"""Whether a scenario can be played on a cluster, decided before anything starts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from kafkalab.errors import InputError, Problem, UsageError
+from kafkalab.scenario import steps, targets
+from kafkalab.scenario.forms import quote
+from kafkalab.scenario.logic import is_rack
+from kafkalab.scenario.places import in_file_order
+from kafkalab.scenario.resolved import Scenario
+from kafkalab.scenario.uses import Moment, Use, moments, uses
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec, counted
+from kafkalab.spec.options import MAX_BROKERS
+
+FIRST_WITH_ELR = "4.1"
+
+
+def check_fit(scenario: Scenario, spec: ClusterSpec) -> None:
+    """Refuse steps that cannot be carried out. An expectation that will merely fail is left to fail."""
+    problems = in_file_order(list(fit_problems(scenario, spec)))
+    if problems and not problems[0].file:
+        raise UsageError(problems[0].message, problems[0].fix)
+    if problems:
+        raise InputError(problems)
+
+
+def needs_racks(scenario: Scenario) -> bool:
+    words = {word for step in scenario.all_steps() for use in uses(step) for word in use.words}
+    return not words.isdisjoint({targets.RACKS, targets.LEADER_RACK})
+
+
+def fit_problems(scenario: Scenario, spec: ClusterSpec, *, racks_open: bool = False) -> Iterator[Problem]:
+    """`racks_open` says that flags may yet add any racks."""
+    fit = _Fit(scenario, spec, scenario.topic.replication_factor or spec.replication_factor, racks_open)
+    yield from fit.topic()
+    for moment in moments(scenario.steps):
+        yield from fit.step(moment.step)
+        for use in uses(moment.step):
+            for word in use.words:
+                lacking = None if word in moment.names else fit.lacks(word)
+                if complaint := lacking or fit.wrong_role(moment, use, word):
+                    yield scenario.places.in_step(moment.step, *use.path, word=word).problem(*complaint)
+        if isinstance(moment.step, steps.AddBroker):
+            # How many rounds an `each` has is known only in the run.
+            fit = fit.grown(MAX_BROKERS if moment.repeated else 1)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    scenario: Scenario
+    spec: ClusterSpec
+    factor: int
+    racks_open: bool
+
+    def grown(self, count: int) -> "_Fit":
+        last = max(node.id for node in self.spec.brokers)
+        ids = range(last + 1, min(last + count, 2 * MAX_BROKERS) + 1)
+        added = tuple(NodeSpec(f"broker-{n}", n, ("broker",)) for n in ids)
+        return replace(self, spec=replace(self.spec, nodes=self.spec.nodes + added))
+
+    def topic(self) -> Iterator[Problem]:
+        topic, pin, brokers = self.scenario.topic, self.scenario.places.of_pin, len(self.spec.brokers)
+        for name in topic.replicas:
+            if complaint := self.lacks(name):
+                yield pin("topic.replicas", word=name).problem(*complaint)
+        if self.factor > brokers and not topic.replicas:
+            yield pin("topic.replication_factor").problem(
+                f"the topic has {self.factor} replicas, and the cluster has {counted(brokers, 'broker')}",
+                "each replica needs a broker of its own: add brokers",
+            )
+        if topic.min_isr and topic.min_isr > self.factor:
+            yield pin("topic.min_isr").problem(
+                f"the topic's min ISR is {topic.min_isr}, above its replication factor ({self.factor})",
+                "lower it, or raise the replication factor",
+            )
+
+    def step(self, step: steps.Step) -> Iterator[Problem]:
+        spec, place = self.spec, self.scenario.places.in_step
+        if isinstance(step, steps.Expect) and step.expect.elr:
+            if spec.uses_zookeeper:
+                message = "ZooKeeper mode has no eligible leader replicas"
+                yield place(step, "expect", "elr").problem(message, "use mode kraft")
+            elif not spec.at_least(FIRST_WITH_ELR):
+                message = f"Kafka {spec.kafka} keeps no eligible leader replicas"
+                yield place(step, "expect", "elr").problem(message, f"use Kafka {FIRST_WITH_ELR} or later")
+        if isinstance(step, steps.Reassign) and self.factor == len(spec.brokers):
+            yield place(step, "reassign").problem(
+                "every broker already holds a replica, so none can take another",
+                "use add_broker first, or more brokers than replicas",
+            )
+        if isinstance(step, steps.Name):
+            for word, most in ((targets.FOLLOWER, self.factor), (targets.QUORUM_FOLLOWER, len(spec.quorum))):
+                wanted = sum(word in target for target in step.names.values())
+                if wanted >= most > 1:
+                    yield place(step, "name").problem(
+                        f"this names {wanted} distinct {word}s, and the cluster has {most - 1}",
+                        "name fewer, or use a larger "
+                        + ("quorum" if "quorum" in word else "replication factor"),
+                    )
+
+    def lacks(self, word: str) -> tuple[str, str] | None:
+        spec = self.spec
+        if word in (targets.FOLLOWER, targets.FOLLOWERS) and self.factor == 1:
+            return "with replication factor 1 there is no follower", "raise the replication factor"
+        if word == targets.QUORUM_FOLLOWER and len(spec.quorum) == 1:
+            return "a quorum of 1 has no follower", "use a quorum of 3"
+        if targets.is_node_name(word) and all(node.name != word for node in spec.nodes):
+            return f"the cluster has no {word}", self._instead_of(word.partition("-")[0])
+        if self.racks_open:
+            return None
+        if not spec.racks and (word in (targets.RACKS, targets.LEADER_RACK) or is_rack(self.scenario, word)):
+            return f"{quote(word)} needs racks, and the cluster has none", "use --racks 3, or pin racks"
+        if is_rack(self.scenario, word) and not spec.rack(word):
+            return f"the cluster has no rack {quote(word)}", f"choose from: {', '.join(spec.racks)}"
+        return None
+
+    def wrong_role(self, moment: Moment, use: Use, word: str) -> tuple[str, str] | None:
+        if use.needs is None:
+            return None
+        groups = [self._candidates(root) for pick in moment.picks((word,)) for root in pick.words]
+        nodes = [node for group in groups for node in group]
+        if use.needs == "controller":
+            able = self.spec.brokers if self.spec.uses_zookeeper else self.spec.quorum
+            if nodes and not any(node in able for node in nodes):
+                message = f"{quote(word)} cannot be the active controller in {self.spec.mode} mode"
+                return message, "name a broker" if self.spec.uses_zookeeper else "name a member of the quorum"
+            return None
+        others = [node for node in nodes if not node.is_broker]
+        if not others or (use.needs == "some broker" and len(others) < len(nodes)):
+            return None
+        key = use.path[min(1, len(use.path) - 1)] if use.path[0] == "expect" else use.path[0]
+        found = "is none" if len(others) == len(nodes) else f"includes {others[0].name}"
+        return f"{key} is for brokers, and in {self.spec.mode} mode {quote(word)} {found}", "name a broker"
+
+    def _candidates(self, word: str) -> tuple[NodeSpec, ...]:
+        """The nodes that a word can stand for."""
+        spec = self.spec
+        if word == targets.CONTROLLER:
+            return spec.brokers if spec.uses_zookeeper else spec.quorum
+        if word in (targets.QUORUM, targets.QUORUM_LEADER, targets.QUORUM_FOLLOWER):
+            return spec.quorum
+        if word in (targets.RACKS, targets.LEADER_RACK):
+            racks = [
+                rack
+                for rack in spec.racks.values()
+                if word == targets.RACKS or any(n.is_broker for n in rack)
+            ]
+            return tuple(node for rack in racks for node in rack)
+        if word in targets.WORDS:
+            return spec.brokers
+        return tuple(node for node in spec.nodes if node.name == word) or spec.rack(word)
+
+    def _instead_of(self, role: str) -> str:
+        names = [node.name for node in self.spec.nodes if node.name.startswith(f"{role}-")]
+        if names:
+            return f"it has only {names[0]}" if len(names) == 1 else f"it has {names[0]} to {names[-1]}"
+        return f"{self.spec.mode} mode has no such nodes: quorum and quorum-leader work in every mode"

@@ -1,0 +1,146 @@
+"""Mistakes that show in one variant whatever cluster it runs on."""
+
+from collections.abc import Iterator
+
+from kafkalab.errors import Problem
+from kafkalab.scenario import steps, targets
+from kafkalab.scenario.forms import nearest, quote
+from kafkalab.scenario.resolved import Scenario
+from kafkalab.scenario.uses import Moment, Pick, Unread, Use, moments, uses
+from kafkalab.spec.cluster import counted
+
+
+def logic_problems(scenario: Scenario) -> Iterator[Problem]:
+    yield from _blocks(scenario)
+    played = list(moments(scenario.steps))
+    for index, moment in enumerate(played):
+        faulty = [problem for use in uses(moment.step) for problem in _words(scenario, moment, use)]
+        yield from faulty or _acts_on_a_down_node(scenario, moment, played[:index])
+        yield from _step(scenario, moment)
+    if not any(isinstance(m.step, steps.Expect) or getattr(m.step, "expects", False) for m in played):
+        yield scenario.places.top.problem(
+            "no step expects anything, so a run would prove nothing",
+            "add a step like - expect: {isr: all, writes: accepted}",
+        )
+
+
+def is_rack(scenario: Scenario, word: str) -> bool:
+    """Flags can add racks that the file does not name, so the prefix is what tells those from a slip."""
+    return word.startswith(targets.RACK_PREFIX) or word in scenario.cluster.rack
+
+
+def _blocks(scenario: Scenario) -> Iterator[Problem]:
+    topic, producer, pin = scenario.topic, scenario.producer, scenario.places.of_pin
+    if producer.idempotence and producer.acks_in_force != "all":
+        yield pin("producer.idempotence").problem(
+            f"idempotence needs acks all, and acks is {producer.acks}", "turn it off, or use acks: all"
+        )
+    if topic.replicas and topic.replication_factor != len(topic.replicas):
+        yield pin("topic.replicas").problem(
+            f"this lists {counted(len(topic.replicas), 'replica')}, "
+            f"and the replication factor is {topic.replication_factor}",
+            "make them agree, or leave out replication_factor",
+        )
+
+
+def _words(scenario: Scenario, moment: Moment, use: Use) -> Iterator[Problem]:
+    sound = True
+    for word in use.words:
+        if complaint := _complaint(scenario, moment, use, word):
+            sound = False
+            yield scenario.places.in_step(moment.step, *use.path, word=word).problem(*complaint)
+    picks = moment.picks(use.words)
+    if sound and use.one and (len(use.words) > 1 or len(picks) > 1 or picks[0].many):
+        found = "this list has several" if len(use.words) > 1 else f"{quote(use.words[0])} can be several"
+        yield scenario.places.in_step(moment.step, *use.path).problem(
+            f"{use.path[-1]} takes one node, and {found}", "name one, like broker-2 or follower"
+        )
+
+
+def _complaint(scenario: Scenario, moment: Moment, use: Use, word: str) -> tuple[str, str] | None:
+    if word in use.special:
+        if word in (targets.ALL, targets.RACKS) and len(use.words) > 1:
+            return f'"{word}" cannot be part of a list', "give it alone"
+        return None
+    if word in targets.SPECIAL:
+        return f'"{word}" is only for {targets.SPECIAL[word]}', "name the nodes, like brokers or quorum"
+    if word in moment.names or word in targets.WORDS or targets.is_node_name(word) or is_rack(scenario, word):
+        return None
+    if any(word in _names_given(step) for step in scenario.all_steps()):
+        fix = "give it before this step; a name given in an each ends with it"
+        return f"the name {quote(word)} is not in force here", fix
+    digits = "".join(filter(str.isdecimal, word)).lstrip("0")[:4]
+    nodes = [f"{role}-{digits}" for role in ("broker", "controller", "zookeeper") if digits]
+    near = nearest(word, nodes) or nearest(
+        word, [*moment.names, *targets.WORDS, *use.special, *scenario.cluster.rack]
+    )
+    fix = f'did you mean "{near}"?' if near else 'give it with "as" or "name" in an earlier step'
+    return f"unknown target {quote(word)}", fix
+
+
+def _names_given(step: steps.Step) -> list[str]:
+    if isinstance(step, steps.Name | Unread):
+        return list(step.names)
+    return [step.as_] if isinstance(step, steps.Action) and step.as_ else []
+
+
+def _step(scenario: Scenario, moment: Moment) -> Iterator[Problem]:
+    step, place = moment.step, scenario.places.in_step
+    if step.partition >= scenario.topic.partitions:
+        yield place(step, "partition").problem(
+            f"there is no partition {step.partition}: "
+            f"the topic has {scenario.topic.partitions}, counted from 0",
+            f"set partitions: {step.partition + 1} in the topic block",
+        )
+    for name in _names_given(step):
+        if name in scenario.cluster.rack:
+            yield place(step, "as").problem(f"{quote(name)} is already a rack's name", "give another name")
+    if isinstance(step, steps.Reassign) and step.from_ == step.to:
+        yield place(step, "reassign", "to").problem("from and to are the same", "move it to another broker")
+    if isinstance(step, steps.Cut) and step.target == step.from_:
+        picks = moment.picks(step.target)
+        if len(picks) == 1 and not picks[0].many:
+            yield place(step, "from").problem("a node cannot be cut from itself", "name the other side")
+
+
+def _acts_on_a_down_node(scenario: Scenario, moment: Moment, before: list[Moment]) -> Iterator[Problem]:
+    step = moment.step
+    if not isinstance(step, steps.Wipe | steps.LoseTail | steps.Start):
+        return
+    for word in step.target:
+        place = scenario.places.in_step(step, step.verb, word=word)
+        if word in targets.ONE_NODE:
+            yield place.problem(
+                f'{step.verb} needs a node that is down, and "{word}" picks a running one',
+                'name the node with "as" in the step that takes it down, and use that name',
+            )
+        elif not isinstance(step, steps.Start):
+            causes = [_why_down(pick, before) for pick in moment.picks((word,))]
+            if not all(causes):
+                how = "stop or kill" if isinstance(step, steps.Wipe) else "kill"
+                message = f"{step.verb} needs a node that is down, and {quote(word)} is running here"
+                yield place.problem(message, f"{how} it in an earlier step")
+            elif isinstance(step, steps.LoseTail) and {"stop"} in causes:
+                message = f"lose_tail is a power cut, and {quote(word)} was stopped cleanly"
+                yield place.problem(message, "a clean stop flushes the log: use kill instead")
+
+
+def _why_down(pick: Pick, before: list[Moment]) -> set[str]:
+    """The verbs that can have left these nodes down. Empty only when they are certainly up."""
+    causes: set[str] = set()
+    started: set[Pick] = set()
+    for moment in reversed(before):
+        step = moment.step
+        if isinstance(step, Unread):
+            return {"kill"}
+        if isinstance(step, steps.Start | steps.Restart):
+            started.update(moment.picks(step.target))
+            if step.target == (targets.ALL,) or pick in started:
+                break
+        elif isinstance(step, steps.Stop | steps.Kill):
+            down = set(moment.picks(step.target)) - started
+            if pick in down:
+                return {step.verb}
+            if any(map(pick.may_share_a_node, down)):
+                causes.add(step.verb)
+    return causes

@@ -1,0 +1,158 @@
+"""Mappings of settings under Kafka's own names: a broker's, a topic's and the producer's."""
+
+import re
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+
+from kafkalab.errors import InputError, Problem, UsageError
+from kafkalab.scenario.forms import (
+    SWITCH,
+    Entry,
+    Form,
+    given_twice,
+    is_null,
+    mistake,
+    quote,
+    whole,
+    wrong_kind,
+)
+from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS
+from kafkalab.spec.options import MAX_BROKERS
+from kafkalab.spec.settings import check_setting
+from kafkalab.yaml_input import Place, Scalar, Table, Value
+
+COPIES = whole(1, MAX_BROKERS)
+
+# Only for catching slips: a name that is like none of these goes to Kafka, which knows its own.
+_TOPIC_SETTINGS = (
+    "cleanup.policy",
+    "compression.type",
+    "delete.retention.ms",
+    "file.delete.delay.ms",
+    "flush.messages",
+    "flush.ms",
+    "follower.replication.throttled.replicas",
+    "index.interval.bytes",
+    "leader.replication.throttled.replicas",
+    "local.retention.bytes",
+    "local.retention.ms",
+    "max.compaction.lag.ms",
+    "max.message.bytes",
+    "message.timestamp.type",
+    "min.cleanable.dirty.ratio",
+    "min.compaction.lag.ms",
+    MIN_ISR,
+    "preallocate",
+    "retention.bytes",
+    "retention.ms",
+    "segment.bytes",
+    "segment.index.bytes",
+    "segment.jitter.ms",
+    "segment.ms",
+    "unclean.leader.election.enable",
+)
+_MIN_ISR_SPELLINGS = ("min_isr", "min-isr", "min.isr", "min-insync-replicas", "min_insync_replicas")
+
+# Prefixes of librdkafka's settings, and why a scenario may not set them.
+_PRODUCER_REFUSES = {
+    ("bootstrap.servers", "metadata.broker.list"): "the producer always writes to the lab",
+    ("transactional.id",): "the producer uses no transactions",
+    ("delivery.report.only.error",): "the verdict needs every acknowledgement",
+    ("security.protocol", "sasl.", "ssl."): "the lab's listeners are plain text",
+    ("plugin.library.paths",): "a scenario runs no code of its own",
+}
+
+
+def _acks(value: Value, problems: list[Problem]) -> str:
+    text = value.text.strip().lower() if isinstance(value, Scalar) else None
+    if text not in ("0", "1", "all", "-1"):
+        raise wrong_kind(value, "0, 1 or all for acks", "to ask for more copies, use acks: all with min_isr")
+    return "all" if text == "-1" else text
+
+
+ACKS = Form(_acks, {"enum": [0, 1, -1, "0", "1", "-1", "all"]})
+
+
+def _text(value: Value, problems: list[Problem]) -> str:
+    if not isinstance(value, Scalar) or value.is_null:
+        raise wrong_kind(value, "one value for the setting", 'write it as Kafka would, like 60000 or "a,b"')
+    if not value.text.isprintable():
+        raise mistake(value, "this value holds a line break or a control character", "remove it")
+    return value.text.strip()
+
+
+_TEXT = Form(_text, {"type": ["string", "number", "boolean"]})
+
+
+def _broker_key(key: str, place: Place) -> str:
+    try:
+        check_setting(key, "")
+    except UsageError as error:
+        raise InputError([place.problem(error.message, " ".join(error.advice))]) from None
+    return key
+
+
+def _topic_key(key: str, place: Place) -> str:
+    if key in _MIN_ISR_SPELLINGS:
+        return MIN_ISR
+    if key in _TOPIC_SETTINGS:
+        return key
+    if re.sub("[_-]", ".", key) == "replication.factor":
+        fix = "give it as replication_factor in the topic block; reassign moves replicas later"
+        raise InputError([place.problem("the replication factor is not one of a topic's settings", fix)])
+    dotted = re.fullmatch(r"[a-z0-9]+(\.[a-z0-9]+)+", key)
+    known = [*_TOPIC_SETTINGS, "min_isr"]
+    near = get_close_matches(key[:80].lower().removeprefix("log."), known, 1, 0.88 if dotted else 0.7)
+    if near or not dotted:
+        fix = f'did you mean "{near[0]}"?' if near else "use Kafka's name, like retention.ms"
+        raise InputError([place.problem(f"unknown topic setting {quote(key)}", fix)])
+    return key
+
+
+def _producer_key(key: str, place: Place) -> str:
+    for prefixes, reason in _PRODUCER_REFUSES.items():
+        if key.startswith(prefixes):
+            raise InputError(
+                [place.problem(f"a scenario cannot set {quote(key)}", f"{reason}: leave it out")]
+            )
+    if not re.fullmatch(r"[a-z][a-z0-9]*(\.[a-z0-9]+)*", key):
+        fix = "use librdkafka's name, like linger.ms"
+        raise InputError([place.problem(f"unknown producer setting {quote(key)}", fix)])
+    return "acks" if key == "request.required.acks" else key
+
+
+def _settings(name_of: Callable[[str, Place], str], typed: Mapping[str, Form]) -> Form:
+    def read(value: Value, problems: list[Problem]) -> dict[str, Entry]:
+        if is_null(value):
+            return {}
+        if not isinstance(value, Table):
+            raise wrong_kind(value, "settings", "write them like {name: value, other.name: value}")
+        found: dict[str, Entry] = {}
+        for key, child in value.entries.items():
+            place = value.keys[key]
+            try:
+                name = name_of(key, place)
+            except InputError as error:
+                problems += error.problems
+                continue
+            if name in found:
+                problems.append(given_twice(name, place, found[name].place))
+            # YAML has yes and on, and Kafka has only true.
+            form = typed.get(name, SWITCH if name.endswith(".enable") else _TEXT)
+            found[name] = Entry(place, child, form.attempt(child, problems))
+        return found
+
+    return Form(read, {"type": ["object", "null"], "additionalProperties": _TEXT.schema})
+
+
+def as_kafka_text(entries: Mapping[str, Entry]) -> dict[str, str]:
+    return {
+        name: str(entry.meaning).lower() if isinstance(entry.meaning, bool) else str(entry.meaning)
+        for name, entry in entries.items()
+        if entry.meaning is not None
+    }
+
+
+BROKER_SETTINGS = _settings(_broker_key, dict.fromkeys(REPLICATION_DEFAULTS, COPIES))
+TOPIC_SETTINGS = _settings(_topic_key, {MIN_ISR: COPIES})
+PRODUCER_SETTINGS = _settings(_producer_key, {"acks": ACKS, "enable.idempotence": SWITCH})

@@ -1,0 +1,56 @@
+"""How targets and names are written. What a word stands for is checked later, in its variant."""
+
+import re
+
+from kafkalab.errors import Problem
+from kafkalab.scenario import targets
+from kafkalab.scenario.forms import Form, mistake, one_or_list, quote, text_of, wrong_kind
+from kafkalab.yaml_input import Scalar, Table, Value
+
+_NAME = r"[^\W\d][\w.-]{0,63}"
+
+
+def _word(value: Value, problems: list[Problem]) -> str:
+    text = text_of(value, "a target", "write a word like leader, a name like broker-2, or a list of them")
+    if re.fullmatch(r"[0-9]{1,9}", text):
+        fix = f"write broker-{int(text)}: brokers, controllers and ZooKeepers each count from 1"
+        raise mistake(value, f"{text} is a bare id, and a target is a name", fix)
+    if len(words := re.findall(r"[\w.-]+", text)) > 1 and "," in text:
+        raise wrong_kind(value, "one target", f"a list needs brackets: [{', '.join(words[:3])}]")
+    return text
+
+
+def _name(value: Value, problems: list[Problem]) -> str:
+    text = text_of(value, "a name", "write one word, like old")
+    if text in targets.RESERVED or targets.is_node_name(text) or text.startswith(targets.RACK_PREFIX):
+        raise mistake(value, f"{quote(text)} already has a meaning", "give another name, like old")
+    if not re.fullmatch(_NAME, text):
+        raise mistake(value, f"{quote(text)} cannot be a name", "start with a letter, and use no spaces")
+    return text
+
+
+def _names(value: Value, problems: list[Problem]) -> dict[str, tuple[str, ...]] | None:
+    if not isinstance(value, Table) or not value.entries:
+        raise wrong_kind(value, "names with their targets", "write it like name: {old: leader}")
+    names = {
+        NAME.attempt(Scalar(value.keys[key], key), problems): TARGET.attempt(child, problems)
+        for key, child in value.entries.items()
+    }
+    return None if None in names or None in names.values() else names
+
+
+WORD = Form(
+    _word,
+    {"anyOf": [{"enum": list(targets.WORDS)}, {"type": "string", "pattern": r"^[^\s,]*[^\s,0-9][^\s,]*$"}]},
+)
+TARGET = one_or_list(WORD)
+NAME = Form(_name, {"type": "string", "pattern": r"^[^\s0-9]\S*$", "not": {"enum": list(targets.RESERVED)}})
+NAMES = Form(
+    _names,
+    {
+        "type": "object",
+        "minProperties": 1,
+        "propertyNames": NAME.schema,
+        "additionalProperties": TARGET.schema,
+    },
+)

@@ -1,0 +1,146 @@
+"""Every use of a target in a scenario, with the names that are in force there."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+from kafkalab.scenario import steps, targets
+from kafkalab.scenario.steps import Step
+
+
+@dataclass(frozen=True)
+class Use:
+    """A target under the keys `path` of a step. `special` is which of `targets.SPECIAL` fit there."""
+
+    path: tuple[str, ...]
+    words: tuple[str, ...]
+    one: bool = False
+    needs: Literal["broker", "some broker", "controller"] | None = None
+    special: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pick:
+    """Nodes picked from `words` at some moment. Equal picks are the same nodes in every run."""
+
+    words: tuple[str, ...]
+    many: bool
+    moment: int = 0
+    label: str = ""
+
+    def may_share_a_node(self, other: "Pick") -> bool:
+        if self == other:
+            return True
+        if self.label and other.label and self.moment == other.moment:
+            return self.many or other.many  # one `name` step picks distinct nodes
+        if all(map(targets.is_node_name, self.words + other.words)):
+            return not set(self.words).isdisjoint(other.words)
+        return True
+
+
+Names = Mapping[str, tuple[Pick, ...]]
+
+
+class Unread(Step):
+    """Stands in for a step with a mistake, which might have done anything and given these names."""
+
+    verb = "unread"
+    names: tuple[str, ...] = ()
+    expects: bool = False
+
+
+@dataclass(frozen=True)
+class Moment:
+    step: Step
+    number: int
+    names: Names
+    repeated: bool
+
+    def picks(self, words: tuple[str, ...], label: str = "") -> tuple[Pick, ...]:
+        found: list[Pick] = []
+        for word in words:
+            if word in self.names:
+                found += self.names[word]
+            elif targets.is_node_name(word):
+                found.append(Pick((word,), many=False))
+            elif word in targets.ONE_NODE:
+                found.append(Pick((word,), False, self.number, label))
+            else:
+                moves = word in (targets.FOLLOWERS, targets.LEADER_RACK)
+                found.append(Pick((word,), True, self.number if moves else 0))
+        return tuple(dict.fromkeys(found))
+
+
+def moments(scenario_steps: tuple[Step, ...]) -> Iterator[Moment]:
+    """The steps in order, an `each` being gone through once. Names given inside it end with it."""
+    numbers = count(1)
+
+    def walk(level: tuple[Step, ...], names: Names, repeated: bool) -> Iterator[Moment]:
+        for step in level:
+            moment = Moment(step, next(numbers), names, repeated)
+            yield moment
+            given = _given(moment)
+            if isinstance(step, steps.Each):
+                yield from walk(step.steps, {**names, **given}, True)
+            elif given:
+                names = {**names, **given}
+
+    return walk(scenario_steps, {}, False)
+
+
+def _given(moment: Moment) -> Names:
+    step = moment.step
+    if isinstance(step, Unread):
+        return {name: (Pick((), False, moment.number),) for name in step.names}
+    if isinstance(step, steps.Name):
+        return {name: moment.picks(target, name) for name, target in step.names.items()}
+    if not isinstance(step, steps.Action) or step.as_ is None:
+        return {}
+    if isinstance(step, steps.Each):
+        words = tuple(dict.fromkeys(word for pick in moment.picks(step.target) for word in pick.words))
+        return {step.as_: (Pick(words, targets.RACKS in words, moment.number),)}
+    if isinstance(step, steps.NodeAction):
+        return {step.as_: moment.picks(step.target)}
+    return {step.as_: (Pick((targets.BROKERS,), False, moment.number),)}
+
+
+def uses(step: Step) -> Iterator[Use]:
+    own = (step.verb,)
+    match step:
+        case steps.Start() | steps.Resume() | steps.Heal():
+            yield Use(own, step.target, special=(targets.ALL,))
+        case steps.Wipe() | steps.LoseTail() | steps.Throttle() | steps.Mute():
+            yield Use(own, step.target, needs="broker")
+        case steps.Cut():
+            yield Use(own, step.target, needs="some broker" if step.from_ == (targets.CLIENTS,) else None)
+            yield Use(("from",), step.from_, special=(targets.CLUSTER, targets.CLIENTS))
+        case steps.Each():
+            yield Use(own, step.target, special=(targets.RACKS,))
+        case steps.NodeAction():
+            yield Use(own, step.target)
+        case steps.Name():
+            yield from (Use((*own, name), target) for name, target in step.names.items())
+        case steps.Reassign():
+            yield Use((*own, "from"), step.from_, one=True, needs="broker")
+            yield Use((*own, "to"), step.to, one=True, needs="broker")
+        case steps.Write() if step.via:
+            yield Use(("via",), step.via, one=True, needs="broker")
+        case steps.Expect():
+            yield from (use for use in _expected(step) if use.words)
+
+
+def _expected(step: steps.Expect) -> Iterator[Use]:
+    expect = step.expect
+    # `not` and `without` take any node: whether the controller is a broker depends on the mode.
+    for key, who in (("leader", expect.leader), ("controller", expect.controller)):
+        if who:
+            yield Use(("expect", key), who.is_ or (), True, "broker" if key == "leader" else "controller")
+            yield Use(("expect", key, "not"), who.not_ or ())
+    for key, members in (("isr", expect.isr), ("elr", expect.elr), ("replicas", expect.replicas)):
+        if members:
+            yield Use(("expect", key), members.exactly or (), needs="some broker")
+            yield Use(("expect", key, "with"), members.with_, needs="some broker")
+            yield Use(("expect", key, "without"), members.without)
+    yield Use(("expect", "lagging"), expect.lagging or (), needs="some broker")
+    yield Use(("seen_by",), step.seen_by or (), one=True, needs="broker")

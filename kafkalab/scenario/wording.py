@@ -1,0 +1,88 @@
+"""A step in one short line, for a table of results."""
+
+from collections.abc import Iterator
+
+from kafkalab.scenario import steps
+from kafkalab.scenario.steps import Step
+from kafkalab.spec.cluster import counted
+
+
+def describe(step: Step) -> str:
+    return _words(step) + (f" on partition {step.partition}" if step.partition else "")
+
+
+def _words(step: Step) -> str:
+    match step:
+        case steps.Expect():
+            return _expect(step)
+        case steps.Cut():
+            return f"cut {_nodes(step.target)} from {_nodes(step.from_)}"
+        case steps.Throttle():
+            return f"throttle {_nodes(step.target)} to {_rate(step.to)}"
+        case steps.LoseTail():
+            return f"lose tail of {_nodes(step.target)}, keep {step.keep * 100:g}%"
+        case steps.Each():
+            return f"each of {_nodes(step.target)}" + (f" as {step.as_}" if step.as_ else "")
+        case steps.NodeAction():
+            return f"{step.verb} {_nodes(step.target)}"
+        case steps.Name():
+            return "name " + ", ".join(f"{_nodes(target)} as {name}" for name, target in step.names.items())
+        case steps.Elect():
+            return f"elect {step.kind} leader"
+        case steps.AddBroker():
+            return "add a broker"
+        case steps.Reassign():
+            return f"reassign from {_nodes(step.from_)} to {_nodes(step.to)}"
+        case steps.Configure():
+            return "configure " + ", ".join(f"{key}={value}" for key, value in step.config.items())
+        case steps.Write():
+            return f"write {counted(step.count, 'record')}" + (f" via {_nodes(step.via)}" if step.via else "")
+        case steps.Wait():
+            return f"wait {step.seconds:g} s"
+    return step.verb
+
+
+def _expect(step: steps.Expect) -> str:
+    line = f"expect {', '.join(_claims(step.expect))}"
+    if step.within is not None:
+        line += f" within {step.within:g} s"
+    if step.for_ is not None:
+        line += f" for {step.for_:g} s"
+    return line + (f", seen by {_nodes(step.seen_by)}" if step.seen_by else "")
+
+
+def _claims(expect: steps.Expectation) -> Iterator[str]:
+    for role, who in (("leader", expect.leader), ("controller", expect.controller)):
+        if who and who.none:
+            yield f"no {role}"
+        elif who:
+            yield f"{role} {_nodes(who.is_)}" if who.is_ else f"{role} not {' or '.join(who.not_ or ())}"
+    for label, members in (("ISR", expect.isr), ("ELR", expect.elr), ("replicas", expect.replicas)):
+        if members:
+            yield " ".join([label, *_members(members)])
+    for label, state in (("writes", expect.writes), ("reads", expect.reads), ("commits", expect.commits)):
+        if state:
+            yield f"{label} {state}"
+    if expect.lagging:
+        yield f"{_nodes(expect.lagging)} lagging"
+
+
+def _members(members: steps.Members) -> Iterator[str]:
+    if members.all:
+        yield "all"
+    if members.count is not None:
+        yield f"of {members.count}" if members.count else "empty"
+    for word, target in (("exactly", members.exactly), ("with", members.with_), ("without", members.without)):
+        if target:
+            yield f"{word} {_nodes(target)}"
+
+
+def _nodes(target: tuple[str, ...]) -> str:
+    return ", ".join(target)
+
+
+def _rate(bytes_a_second: int) -> str:
+    for unit, size in (("MB", 1000**2), ("kB", 1000)):
+        if bytes_a_second >= size:
+            return f"{bytes_a_second / size:g} {unit}/s"
+    return f"{bytes_a_second} B/s"
