@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kafkalab.errors import Problem, UsageError
-from kafkalab.scenario.fit import fit_problems
+from kafkalab.scenario.fit import fit_problems, needs_racks
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, counted
@@ -22,6 +22,16 @@ def pin_problems(scenario: Scenario) -> list[Problem]:
         if not tried[-1]:
             break
     return min(tried, key=len)
+
+
+def misfit_without_flags(scenario: Scenario) -> str | None:
+    """Why the defaults, filled in around the pins, cannot play the scenario; None when they can."""
+    try:
+        spec = scenario.cluster.spec()
+    except UsageError as error:
+        return error.message
+    problems = fit_problems(scenario, spec, racks_open=needs_racks(scenario) and not spec.racks)
+    return next((problem.message for problem in problems), None)
 
 
 def _in_mode(scenario: Scenario, mode: str) -> list[Problem]:
