@@ -34,7 +34,7 @@ def judge(history: History) -> RunResult:
         verdict=verdict,
         reason=reason,
         folder=history.folder,
-        topic=next((focus.topic for focus in history.of(Focus)), start.topic),
+        topic=next((focus.topic for focus in reversed(history.of(Focus))), start.topic),
         lab=start.lab,
         spec=start.spec,
         steps=tuple(map(step_result, history.of(StepDone))),

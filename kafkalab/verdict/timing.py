@@ -34,17 +34,13 @@ def failovers(history: History) -> tuple[Failover, ...]:
                     found.append(Failover(fault.t, old, event.leader, round(event.t - fault.t, 4)))
                     hit = None
         elif isinstance(event, Fault) and focus:
-            if (
-                hit
-                and event.action in _ENDED_BY[hit[0].action]
-                and history.broker_name(hit[2]) in event.nodes
-            ):
+            if hit and _ends(event, hit[0], history.broker_name(hit[2])):
                 hit = None
             now = newest.get((focus.topic, focus.partition))
-            if event.action not in _ENDED_BY or now is None or now.leader is None:
+            if now is None or now.leader is None or not _hits(history, event, now.leader):
                 continue
             # Two faults on one leader make one failover, timed from the one that unseats it.
-            if history.broker_name(now.leader) in event.nodes and not (hit and _unseats(history, hit[0])):
+            if hit is None or not _unseats(history, hit[0]):
                 hit = event, now, now.leader
     return tuple(found)
 
@@ -53,9 +49,24 @@ def _rank(view: Seen) -> tuple[int, bool]:
     return view.epoch, view.leader is not None
 
 
+def _hits(history: History, fault: Fault, broker: int) -> bool:
+    name = history.broker_name(broker)
+    if fault.action == "cut" and name in fault.peers:
+        # Cutting the quorum from the leader is cutting the leader from the quorum.
+        return all(node.name in fault.nodes for node in history.start.spec.quorum)
+    return fault.action in _ENDED_BY and name in fault.nodes
+
+
 def _unseats(history: History, fault: Fault) -> bool:
     """A leader that is cut only from its followers or its clients stays the leader."""
-    return fault.action != "cut" or any(node.name in fault.peers for node in history.start.spec.quorum)
+    involved = {*fault.nodes, *fault.peers}
+    return fault.action != "cut" or any(node.name in involved for node in history.start.spec.quorum)
+
+
+def _ends(mending: Fault, fault: Fault, name: str) -> bool:
+    """A cut is healed from either side."""
+    involved = {*fault.nodes, *fault.peers} if fault.action == "cut" else {name}
+    return mending.action in _ENDED_BY[fault.action] and not involved.isdisjoint(mending.nodes)
 
 
 def write_stall(ledger: Ledger) -> float | None:

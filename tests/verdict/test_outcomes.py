@@ -1,0 +1,97 @@
+from dataclasses import replace
+
+import pytest
+
+from kafkalab.history.events import End, Phase, Read, Settled, StepDone, Trouble, Write
+from kafkalab.scenario.resolved import OUTCOMES, ProducerPlan
+from kafkalab.verdict.judge import judge
+from tests.history.building import changed, history, isolated_leader, leader_kill, without
+
+
+def judged(events, name):
+    result = judge(history(events))
+    return result.verdict, next(check.ok for check in result.checks if check.name == name)
+
+
+def keeping(events, ids):
+    """The final read finds only these records, each at its own offset."""
+    kept = Read(10.6, "final", 0, [id - 1 for id in ids], list(ids))
+    return [*without(events, Read, source="final"), kept]
+
+
+def test_checks_are_named_as_the_outcomes():
+    assert tuple(check.name for check in judge(history(leader_kill())).checks) == OUTCOMES
+
+
+@pytest.mark.parametrize(
+    ("amount", "with_loss", "without_loss"),
+    [("none", "fail", "pass"), ("some", "pass", "fail"), ("any", "pass", "pass"), ("all", "fail", "fail")],
+)
+def test_each_amount(amount, with_loss, without_loss):
+    assert judge(history(isolated_leader(outcome={"lost": amount}))).verdict == with_loss
+    assert judge(history(leader_kill(outcome={"lost": amount}))).verdict == without_loss
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+@pytest.mark.parametrize("amount", ["some", "all"])
+def test_finding_nothing_fails_a_demand(name, amount):
+    assert judged(leader_kill(outcome={name: amount}), name) == ("fail", False)
+
+
+def test_an_outcome_that_the_history_leaves_out_has_its_default():
+    first, *events = isolated_leader()
+    assert judged([replace(first, outcome={}), *events], "lost") == ("fail", False)
+
+
+def test_all_lost_means_all_that_was_acknowledged_before_the_first_fault():
+    events = leader_kill(outcome={"lost": "all"})
+    assert judged(keeping(events, range(21, 101)), "lost") == ("pass", True)
+    one_survives = judge(history(keeping(events, [7, *range(21, 101)])))
+    assert one_survives.verdict == "fail"
+    assert "not so for 1 of 20" in one_survives.reason
+
+
+def test_all_needs_at_least_one():
+    events = changed(
+        leader_kill(outcome={"lost": "all"}), Write, {"t": lambda t: t < 2.05}, outcome="unknown"
+    )
+    assert judged(keeping(events, range(30, 101)), "lost") == ("fail", False)
+
+
+@pytest.mark.parametrize("name", ["refused", "unknown"])
+def test_all_failed_writes_means_all_that_were_sent_under_the_fault(name):
+    def failing(ids):
+        events = without(leader_kill(outcome={name: "all"}), Read, source="group")
+        events = changed(events, Write, {"id": lambda id: id in ids}, outcome=name, offset=None)
+        return keeping(events, [id for id in range(1, 101) if id not in ids])
+
+    assert judged(failing(range(21, 81)), name) == ("pass", True)
+    assert judged(failing(range(21, 80)), name) == ("fail", False)
+
+
+def test_all_diverged_means_every_partition():
+    events = changed(leader_kill(outcome={"diverged": "all"}), Settled, {}, log_ends={1: 100, 2: 99})
+    assert judged(events, "diverged") == ("pass", True)
+    assert judged([*events, Settled(10.5, 1, 0, {1: 0, 2: 0})], "diverged") == ("fail", False)
+
+
+def test_a_demand_for_disorder_cannot_be_met_without_idempotence():
+    events = leader_kill(outcome={"reordered": "some"}, producer=ProducerPlan(idempotence=False))
+    assert judged(events, "reordered") == ("error", None)
+
+
+@pytest.mark.parametrize("amount", ["some", "all"])
+def test_steps_that_were_cut_short_had_no_chance_to_lose_anything(amount):
+    events = leader_kill(outcome={"lost": amount})
+    assert judged([*events, Trouble(3.0, "interrupted")], "lost") == ("error", None)
+    assert judged(changed(events, StepDone, {"t": 4.3}, ok=False), "lost") == ("fail", None)
+
+
+def test_trouble_after_the_steps_excuses_nothing():
+    events = [*leader_kill(outcome={"lost": "some"}), Trouble(10.8, "interrupted")]
+    assert judged(events, "lost") == ("fail", False)
+
+
+def test_a_crash_during_the_steps_is_no_failed_demand():
+    events = without(without(leader_kill(outcome={"refused": "some"}), Phase), End)
+    assert judged(events, "refused") == ("error", None)
