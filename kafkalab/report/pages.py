@@ -1,0 +1,114 @@
+"""The HTML pages: one for a run, and one for several. Each is a single file with no script."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from kafkalab.errors import UsageError
+from kafkalab.history.reading import History, read_history
+from kafkalab.report import wording
+from kafkalab.report.comparison import Row, compare, fold, overall, repeats, worst
+from kafkalab.report.evidence import gather
+from kafkalab.report.logs import program_tail
+from kafkalab.report.story import tell
+from kafkalab.report.timeline.layout import Timeline, brief_timeline, full_timeline
+from kafkalab.report.traffic import STALL
+from kafkalab.verdict.result import RunResult
+
+PAGE = "report.html"
+MOST_LOG_LINES = 60
+MOST_LISTED = 20
+BRIEF_BINS = 120
+
+
+@dataclass(frozen=True)
+class _Card:
+    """One variant on the index. `shown` is its worst run; `trouble` says why that has no timeline."""
+
+    row: Row
+    shown: RunResult
+    links: Sequence[tuple[RunResult, str]]
+    about: str = ""
+    story: Sequence[str] = ()
+    timeline: Timeline | None = None
+    trouble: str | None = None
+
+
+def run_page(history: History, result: RunResult) -> str:
+    evidence = gather(history, result)
+    return _render(
+        "run.html",
+        start=history.start,
+        result=result,
+        focus=evidence.replay.focus,
+        name=evidence.replay.name,
+        story=tell(evidence),
+        timeline=full_timeline(evidence),
+        log_lines=evidence.log_lines,
+        program_lines=program_tail(history.folder),
+        command=shlex.join(history.start.command),
+        program=shlex.join(history.start.client.command) if history.start.client else "",
+    )
+
+
+def index_page(results: Sequence[RunResult], folder: Path) -> str:
+    """`folder` is where the page will lie. Histories are read one at a time."""
+    groups = repeats(results)
+    scenarios: dict[str, list[_Card]] = {}
+    for group in groups:
+        scenario = group[0].scenario
+        duration = max(worst(other).seconds for other in groups if other[0].scenario == scenario)
+        scenarios.setdefault(scenario, []).append(_card(group, duration, folder))
+    cards = [card for cards in scenarios.values() for card in cards]
+    return _render(
+        "index.html",
+        verdict=overall(results),
+        rows=compare(results),
+        scenarios=scenarios,
+        legend=dict(key for card in cards if card.timeline for key in card.timeline.legend).items(),
+    )
+
+
+def _card(group: Sequence[RunResult], duration: float, folder: Path) -> _Card:
+    shown = worst(group)
+    links = [(run, _link(run.folder / PAGE, folder)) for run in group if run.folder]
+    if shown.folder is None:
+        return _Card(fold(group), shown, links)
+    try:
+        history = read_history(shown.folder)
+    except UsageError as error:
+        return _Card(fold(group), shown, links, trouble=error.message)
+    evidence = gather(history, shown, BRIEF_BINS)
+    timeline = brief_timeline(evidence, duration)
+    return _Card(fold(group), shown, links, history.start.about, tell(evidence), timeline)
+
+
+def _link(page: Path, folder: Path) -> str:
+    return quote(os.fsencode(Path(os.path.relpath(page.resolve(), folder.resolve())).as_posix()))
+
+
+def _render(template: str, **values: object) -> str:
+    return wording.printable(_environment().get_template(template).render(values))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("kafkalab.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"seconds": wording.seconds, "moment": wording.moment, "number": wording.number}
+    environment.filters["shortened"] = wording.shortened
+    environment.globals.update(
+        signs=wording.VERDICT_SIGNS, stall=STALL, most_log_lines=MOST_LOG_LINES, most_listed=MOST_LISTED
+    )
+    return environment

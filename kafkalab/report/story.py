@@ -1,0 +1,213 @@
+"""A run in a few plain sentences, each computed from its history."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kafkalab.history.events import BREAKS, Fault
+from kafkalab.history.reading import History
+from kafkalab.report.evidence import Evidence, gather
+from kafkalab.report.replay import HEARSAY, Replay, Span, value_at
+from kafkalab.report.traffic import STALL
+from kafkalab.report.wording import far_side, listed, moment, seconds
+from kafkalab.spec.cluster import counted
+from kafkalab.verdict.result import ClientRecords, RunResult
+
+MOST_FAULTS = 6
+MOST_ODDITIES = 2
+# Faults of one kind within this many seconds were one step.
+_TOGETHER = 0.15
+_DONE = {
+    "kill": "{was} killed",
+    "stop": "{was} stopped",
+    "pause": "{was} paused",
+    "resume": "{was} resumed",
+    "start": "{was} started",
+    "cut": "{was} cut off from {peers}",
+    "throttle": "{was} throttled",
+    "mute": "stopped answering clients",
+    "wipe": "{was} wiped",
+    "lose_tail": "lost the tail of the log",
+    "add_broker": "{was} added",
+}
+
+
+def story(history: History, result: RunResult) -> list[str]:
+    return tell(gather(history, result))
+
+
+def tell(evidence: Evidence) -> list[str]:
+    """What happened, in order, and last what became of the records."""
+    history, result = evidence.history, evidence.result
+    faults = grouped(history.of(Fault))
+    told = faults if len(faults) <= MOST_FAULTS else faults[: MOST_FAULTS - 2]
+    ends = [*(fault.t for fault in faults[1:]), float("inf")]
+    moments = [(fault.t, _fault(fault, until, evidence)) for fault, until in zip(told, ends, strict=False)]
+    if rest := faults[len(told) :]:
+        moments.append(
+            (rest[0].t, f"{len(rest)} more faults and repairs followed, until {moment(rest[-1].t)}.")
+        )
+    for oddities in (_stale(evidence.replay), _refusals(evidence), _truncations(evidence)):
+        moments += list(oddities)[:MOST_ODDITIES]
+    sentences = [sentence for _, sentence in sorted(moments, key=lambda pair: pair[0])]
+    if not faults:
+        sentences.insert(0, "Nothing was broken.")
+    if not result.complete:
+        sentences.append(f"The history breaks off at {moment(history.duration)}, before the run's end.")
+    if result.client:
+        sentences += _client(result.client)
+    return [*sentences, _records(result)]
+
+
+def grouped(faults: Sequence[Fault]) -> list[Fault]:
+    """One step can reach its nodes one by one."""
+    groups: list[Fault] = []
+    for fault in faults:
+        last = groups[-1] if groups else None
+        if last and (last.action, last.peers) == (fault.action, fault.peers) and fault.t - last.t < _TOGETHER:
+            groups[-1] = replace(last, nodes=tuple(dict.fromkeys(last.nodes + fault.nodes)))
+        else:
+            groups.append(fault)
+    return groups
+
+
+def _fault(fault: Fault, until: float, evidence: Evidence) -> str:
+    replay = evidence.replay
+    if fault.action == "heal":
+        opening = "The network was healed"
+    else:
+        done = _DONE.get(fault.action, f"got {fault.action}")
+        was = "was" if len(fault.nodes) == 1 else "were"
+        opening = (
+            f"{_subject(fault, replay)} {done.format(was=was, peers=far_side(fault, list(replay.nodes)))}"
+        )
+    clauses = [f"{opening} at {moment(fault.t)}"]
+    clauses += _controller(fault, until, replay)
+    clauses += _leader(fault, until, evidence)
+    clauses += _isr(fault, until, replay)
+    return "; ".join(clauses) + "."
+
+
+def _subject(fault: Fault, replay: Replay) -> str:
+    if fault.action in BREAKS and len(fault.nodes) == 1:
+        name = fault.nodes[0]
+        if _hit_leader(fault, replay):
+            return f"{name}, the leader,"
+        if name == value_at(replay.controllers, fault.t):
+            return f"{name}, the active controller,"
+    return listed(fault.nodes)
+
+
+def _hit_leader(fault: Fault, replay: Replay) -> bool:
+    leader = value_at(replay.leaders, fault.t)
+    return leader is not None and replay.name(leader) in fault.nodes
+
+
+def _controller(fault: Fault, until: float, replay: Replay) -> Iterator[str]:
+    changes = [span for span in replay.controllers[1:] if fault.t <= span.start < until]
+    if changes and changes[-1].value != value_at(replay.controllers, fault.t):
+        last = changes[-1]
+        if last.value is None:
+            yield "no controller was left"
+        else:
+            yield f"{last.value} became the controller {_later(last.start - fault.t)}"
+
+
+def _leader(fault: Fault, until: float, evidence: Evidence) -> Iterator[str]:
+    replay = evidence.replay
+    changes = [span for span in replay.leaders[1:] if fault.t <= span.start < until]
+    elected = [(span.start, span.value) for span in changes if span.value is not None]
+    for place, (t, leader) in enumerate(elected[:2]):
+        measured = (f.seconds for f in evidence.result.failovers if f.at == fault.t and f.new == leader)
+        when = f"from {moment(t)}" if place else _later(next(measured, t - fault.t))
+        yield f"{replay.name(leader)} led {when}"
+    if changes and changes[-1].value is None:
+        yield f"the partition had no leader from {moment(changes[-1].start)}"
+    elif not changes and fault.action in ("kill", "stop", "pause") and _hit_leader(fault, replay):
+        yield "no other broker took over" + (f" by {moment(until)}" if until < float("inf") else "")
+
+
+def _isr(fault: Fault, until: float, replay: Replay) -> Iterator[str]:
+    before = value_at(replay.isrs, fault.t)
+    changes = [span for span in replay.isrs if fault.t < span.start < until]
+    if before is None or not changes or len(changes[-1].value.brokers) == len(before.brokers):
+        return
+    isr = changes[-1].value
+    size = counted(len(isr.brokers), "replica")
+    if len(isr.brokers) > len(before.brokers):
+        yield f"{size} {'was' if len(isr.brokers) == 1 else 'were'} in sync by {moment(changes[-1].start)}"
+    else:
+        left = f"{size} stayed in sync" if isr.brokers else "no replica stayed in sync"
+        yield left + (f", below the minimum of {isr.minimum}" if isr.too_small else "")
+
+
+def _later(delay: float) -> str:
+    return "at once" if delay < 0.05 else f"{seconds(delay)} later"
+
+
+def _stale(replay: Replay) -> Iterator[tuple[float, str]]:
+    for name, spans in replay.nodes.items():
+        for span in spans:
+            if span.value == "stale" and span.seconds >= HEARSAY:
+                rival = any(term.value is not None and _overlap(term, span) for term in replay.leaders)
+                end = ", so two brokers claimed the partition." if rival else "."
+                yield span.start, f"{_during(span.start, span.end)} {name} still believed that it led{end}"
+
+
+def _overlap(one: Span[int | None], other: Span[str]) -> bool:
+    return one.start < other.end and other.start < one.end
+
+
+def _refusals(evidence: Evidence) -> Iterator[tuple[float, str]]:
+    for errors in evidence.traffic.errors:
+        if errors.outcome == "refused":
+            error = f" with {errors.name}" if errors.name else ""
+            refused = f"Kafka refused {counted(errors.count, 'write')}{error}"
+            yield errors.first, f"{_during(errors.first, errors.last)} {refused}."
+
+
+def _during(start: float, end: float) -> str:
+    return f"At {moment(start)}" if moment(start) == moment(end) else f"From {moment(start)} to {moment(end)}"
+
+
+def _truncations(evidence: Evidence) -> Iterator[tuple[float, str]]:
+    for cut in evidence.progress.truncations:
+        name = evidence.replay.name(cut.broker)
+        yield cut.t, f"At {moment(cut.t)} {name}'s log fell back from offset {cut.before:,} to {cut.after:,}."
+
+
+def _client(client: ClientRecords) -> Iterator[str]:
+    if client.acknowledged is not None and client.lost is not None:
+        yield f"Your program: {_share(len(client.lost), client.acknowledged)} lost."
+    if client.skipped is not None:
+        yield f"Your consumer skipped {counted(len(client.skipped), 'record') if client.skipped else 'no record'}."
+
+
+def _records(result: RunResult) -> str:
+    records = result.records
+    clauses = []
+    if result.write_stall is not None and result.write_stall >= STALL:
+        clauses.append(f"writes stalled for {seconds(result.write_stall)}")
+    if not records.acknowledged and not records.lost:
+        clauses.append("no write was acknowledged")
+    elif records.lost is None:
+        acknowledged = counted(records.acknowledged, "acknowledged record")
+        clauses.append(f"the topic was not read to its end, so the fate of {acknowledged} is not known")
+    else:
+        clauses.append(f"{_share(records.lost, records.acknowledged)} lost")
+    if records.duplicated:
+        clauses.append(f"{records.duplicated:,} {_were(records.duplicated)} stored more than once")
+    if records.unknown:
+        clauses.append(f"{counted(records.unknown, 'write')} got no certain answer")
+    sentence = "; ".join(clauses)
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _share(part: int, whole: int) -> str:
+    # A record that was consumed and then vanished is lost too, acknowledged or not.
+    if part > whole:
+        return f"{counted(part, 'record')} {_were(part)}"
+    return f"{f'{part:,}' if part else 'none'} of {counted(whole, 'acknowledged record')} {_were(part)}"
+
+
+def _were(count: int) -> str:
+    return "were" if count > 1 else "was"

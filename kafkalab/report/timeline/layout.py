@@ -1,0 +1,86 @@
+"""The panels of a timeline, from top to bottom, over one axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kafkalab.report.evidence import Evidence
+from kafkalab.report.timeline.canvas import Canvas, Shape, round_step
+from kafkalab.report.timeline.lanes import draw_brokers, draw_quorum
+from kafkalab.report.timeline.log_ends import draw_log_ends
+from kafkalab.report.timeline.marks import draw_expectations, draw_faults, draw_poles
+from kafkalab.report.timeline.writes import draw_latency, draw_writes
+
+# style: what it means
+_LEGEND = {
+    "leader": "leader",
+    "in-sync": "follower, in sync",
+    "out-of-sync": "follower, out of sync",
+    "stale": "stale leader",
+    "down": "down",
+    "starting": "starting",
+    "paused": "paused",
+    "network": "network fault",
+}
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """`legend` pairs each style of lane that was drawn with its meaning."""
+
+    width: int
+    height: int
+    shapes: Sequence[Shape]
+    legend: Sequence[tuple[str, str]]
+
+
+def full_timeline(evidence: Evidence) -> Timeline:
+    canvas = Canvas(width=1160, left=172, duration=max(evidence.history.duration, 1))
+    top = _axis(canvas)
+    poles = draw_faults(canvas, evidence, brief=False)
+    draw_expectations(canvas, evidence)
+    focus = evidence.replay.focus
+    subject = f" for partition {focus.partition} of {focus.topic}" if focus else ""
+    canvas.heading("Nodes", f"What each node was{subject}. An arrow is an election.")
+    draw_brokers(canvas, evidence.replay)
+    canvas.y += 4
+    draw_quorum(canvas, evidence.replay, troubled_only=False)
+    acks = evidence.history.start.producer.acks_in_force
+    canvas.heading("Writes", f"What the lab's producer (acks={acks}) was told, and when.")
+    draw_writes(canvas, evidence, brief=False)
+    draw_latency(canvas, evidence)
+    draw_log_ends(canvas, evidence)
+    draw_poles(canvas, poles, canvas.y)
+    return _finished(canvas, top)
+
+
+def brief_timeline(evidence: Evidence, duration: float) -> Timeline:
+    """Half as wide. Variants that are given one `duration` can be compared by eye."""
+    canvas = Canvas(width=560, left=104, duration=max(duration, 1))
+    top = canvas.y
+    poles = draw_faults(canvas, evidence, brief=True)
+    draw_brokers(canvas, evidence.replay)
+    draw_quorum(canvas, evidence.replay, troubled_only=True)
+    draw_writes(canvas, evidence, brief=True)
+    draw_poles(canvas, poles, canvas.y)
+    return _finished(canvas, top)
+
+
+def _ticks(canvas: Canvas) -> list[float]:
+    step = round_step(canvas.duration, (canvas.right - canvas.left) // 60)
+    return [index * step for index in range(int(canvas.duration / step) + 1)]
+
+
+def _axis(canvas: Canvas) -> float:
+    for tick in _ticks(canvas):
+        canvas.text("quiet centre", min(canvas.x(tick), canvas.width - 18), canvas.y + 10, f"{tick:g} s")
+    canvas.y += 22
+    return canvas.y
+
+
+def _finished(canvas: Canvas, top: float) -> Timeline:
+    for tick in _ticks(canvas):
+        canvas.line("grid", canvas.x(tick), top, canvas.x(tick), canvas.y + 2, behind=True)
+    canvas.y += 2
+    _axis(canvas)
+    legend = [(style, meaning) for style, meaning in _LEGEND.items() if style in canvas.keys]
+    return Timeline(canvas.width, round(canvas.y), canvas.shapes, legend)
