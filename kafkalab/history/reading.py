@@ -1,9 +1,11 @@
 """Reading a saved history back."""
 
+import gc
 import json
 from array import array
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from operator import attrgetter
@@ -78,7 +80,7 @@ def read_history(path: Path) -> History:
     """Open a run's folder or its history file. A last line that a crash cut off makes it incomplete."""
     try:
         file = path / FILE_NAME if path.is_dir() else path
-        with file.open("rb") as stream:
+        with file.open("rb") as stream, _collector_paused():
             lines = _Lines(stream, file)
             history = History.from_events(lines)
     except FileNotFoundError as error:
@@ -86,6 +88,18 @@ def read_history(path: Path) -> History:
     except OSError as error:
         raise UsageError(f"cannot read {error.filename or path}: {error.strerror}", _WHAT_TO_GIVE) from None
     return replace(history, folder=file.parent, complete=history.complete and not lines.torn)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Events hold no cycles, and searching a million of them again and again takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Lines:

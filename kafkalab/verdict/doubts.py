@@ -25,8 +25,9 @@ def doubts(ledger: Ledger) -> Iterator[str]:
         yield "The final read did not reach the end of the topic, so its records could not be judged"
     else:
         yield from _missing_traffic(ledger, moments.healing, moments.recovered)
-    unwritten = set(ledger.copies)
-    unwritten.difference_update(write.id for write in history.writes)
+    unwritten = dict(ledger.copies)
+    for write in history.writes:
+        unwritten.pop(write.id, None)
     if unwritten:
         yield f"The history is not whole: {numbered('record', unwritten)} came from no recorded write"
 

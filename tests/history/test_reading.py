@@ -1,3 +1,4 @@
+import gc
 import json
 from array import array
 from dataclasses import replace
@@ -146,6 +147,12 @@ def test_a_missing_history_is_named(tmp_path, file):
     assert f"there is no {tmp_path / 'nowhere'}" in refusal(tmp_path / "nowhere")
     assert f"there is no {tmp_path / 'history.jsonl'}" in refusal(tmp_path)
     assert f"cannot read {file / 'inside'}" in refusal(file / "inside")
+
+
+def test_the_garbage_collector_runs_again_after_a_refusal(file):
+    insert(file, 7, b"?")
+    refusal(file)
+    assert gc.isenabled()
 
 
 def test_events_without_a_start_are_refused():

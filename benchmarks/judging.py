@@ -1,0 +1,159 @@
+"""Time and memory to read, judge and draw a run, at two sizes.
+
+    python benchmarks/judging.py [--records 100000 1000000]
+
+Each run is an isolated leader at 1,000 records a second: every record is written, consumed and read at the
+end, except the 3% that the old leader loses. Each is judged in a process of its own, whose peak memory is
+the figure. Imports are outside the times. Exits 1 when a target is missed.
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from kafkalab.history import events as e
+from kafkalab.history.reading import FILE_NAME, read_history
+from kafkalab.history.recorder import Recorder
+from kafkalab.scenario.resolved import ProducerPlan
+from kafkalab.spec.options import ClusterOptions
+from kafkalab.verdict.judge import judge
+
+RATE = 1000
+RECORDS_PER_SAMPLE = 100
+RECORDS_PER_READ = 2000
+BROKERS = (1, 2, 3)
+TOPIC = "kafkalab-benchmark"
+
+# Ten times the records may take twelve times as long.
+MOST_GROWTH = 1.2
+MOST_MIB = 500
+MOST_REPORT_BYTES = 2_000_000
+
+
+def lost_ids(records: int) -> range:
+    return range(records * 40 // 100, records * 43 // 100)
+
+
+def run(records: int) -> Iterator[e.Event]:
+    lost, end = lost_ids(records), records / RATE
+    cut, healed = lost.start / RATE, lost.stop / RATE
+    spec = ClusterOptions().spec()
+    yield e.Start(
+        t=0,
+        format=e.FORMAT,
+        started_at="2026-01-01T00:00:00+00:00",
+        scenario="isolated-leader",
+        variant=None,
+        about="A leader that is cut off keeps acknowledging writes, and loses them.",
+        document={},
+        spec=spec,
+        lab=e.LabInfo("benchmark", "local", "127.0.0.1:9092", temporary=True),
+        topic=TOPIC,
+        # Idempotent, so that the check of order is paid for too.
+        producer=ProducerPlan(rate=RATE),
+        outcome={"lost": "some"},
+        changed_timers={},
+        command=("kafkalab", "chaos", "isolated-leader"),
+    )
+    yield e.Focus(0, TOPIC, 0, BROKERS, 2)
+    yield e.Controller(0, "controller-1")
+    for broker in BROKERS:
+        yield e.Members(0, broker, BROKERS)
+        yield e.Seen(0, broker, TOPIC, 0, 1, 0, BROKERS, BROKERS)
+        yield e.Seen(healed, broker, TOPIC, 0, 2, 1, BROKERS, BROKERS)
+    yield e.Fault(cut, "cut", ("broker-1",), tuple(node.name for node in spec.nodes[1:]))
+    yield e.StepDone(healed, cut, "expect", "another broker leads", True, 2, (2, 3))
+    yield e.Fault(healed, "heal", ("broker-1",))
+    yield from traffic(records, lost)
+    yield e.Phase(end * 0.8, "healing")
+    yield e.Phase(end * 0.9, "recovered")
+    kept = records - len(lost)
+    yield e.Settled(end + 1, 0, kept, dict.fromkeys(BROKERS, kept))
+    for first in range(0, kept, RECORDS_PER_READ):
+        offsets = list(range(first, min(first + RECORDS_PER_READ, kept)))
+        ids = [offset if offset < lost.start else offset + len(lost) for offset in offsets]
+        yield e.Read(ids[-1] / RATE + 0.01, "group", 0, offsets, ids)
+        yield e.Read(end + 2, "final", 0, offsets, ids)
+    yield e.Phase(end + 3, "read")
+    yield e.End(end + 4)
+
+
+def traffic(records: int, lost: range) -> Iterator[e.Event]:
+    for id in range(records):
+        t = round(id / RATE + 0.005, 4)
+        leader, offset = (1, id) if id < lost.stop else (2, id - len(lost))
+        yield e.Write(t, id, id / RATE, "acknowledged", 0, 1, offset)
+        if (id + 1) % RECORDS_PER_SAMPLE == 0:
+            mark = lost.start if id in lost else offset + 1
+            for broker in (1,) if id in lost else BROKERS:
+                yield e.Offsets(t, broker, TOPIC, 0, offset + 1, mark if broker == leader else None)
+
+
+def measure(folder: Path) -> dict[str, float]:
+    from kafkalab.report.files import write_reports
+
+    began = time.perf_counter()
+    history = read_history(folder)
+    was_read = time.perf_counter()
+    result = judge(history)
+    was_judged = time.perf_counter()
+    write_reports(history, result)
+    was_drawn = time.perf_counter()
+    if not result.passed or result.records.lost != len(lost_ids(len(history.writes))):
+        raise SystemExit(f"the run was misjudged: {result.verdict}, {result.records}, {result.reason}")
+    # macOS counts bytes, and Linux KiB.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return {
+        "read": was_read - began,
+        "judge": was_judged - was_read,
+        "draw": was_drawn - was_judged,
+        "total": was_drawn - began,
+        "mib": peak,
+        "report": (folder / "report.html").stat().st_size,
+    }
+
+
+def measure_apart(records: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        recorder = Recorder(Path(folder) / FILE_NAME)
+        for event in run(records):
+            recorder.add(event)
+        recorder.close()
+        child = [sys.executable, __file__, "--measure", folder]
+        return json.loads(subprocess.run(child, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--records", type=int, nargs=2, default=(100_000, 1_000_000), metavar="N")
+    parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.measure:
+        print(json.dumps(measure(arguments.measure)))
+        return 0
+    few, many = sorted(arguments.records)
+    if few < 100:
+        parser.error("a run needs at least 100 records")
+    print("  records    read   judge    draw   total  peak MiB  report bytes")
+    small, large = measure_apart(few), measure_apart(many)
+    for records, figures in ((few, small), (many, large)):
+        seconds = "".join(f"{figures[part]:7.2f}s" for part in ("read", "judge", "draw", "total"))
+        print(f"{records:9,}{seconds}{figures['mib']:10.0f}{figures['report']:14,}")
+    targets = (
+        ("time ratio", large["total"] / small["total"], MOST_GROWTH * many / few),
+        ("peak MiB", large["mib"], MOST_MIB),
+        ("report MB", large["report"] / 1e6, MOST_REPORT_BYTES / 1e6),
+    )
+    for name, value, most in targets:
+        print(f"{name} {value:.1f}, at most {most:g}: {'met' if value <= most else 'MISSED'}")
+    return 0 if all(value <= most for _, value, most in targets) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
