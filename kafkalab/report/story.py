@@ -179,11 +179,13 @@ def _client(client: ClientRecords) -> Iterator[str]:
     if client.acknowledged is not None and client.lost is not None:
         yield f"Your program: {_share(len(client.lost), client.acknowledged)} lost."
     if client.skipped is not None:
-        yield f"Your consumer skipped {counted(len(client.skipped), 'record') if client.skipped else 'no record'}."
+        skipped = counted(len(client.skipped), "record") if client.skipped else "no record"
+        yield f"Your consumer skipped {skipped}."
 
 
 def _records(result: RunResult) -> str:
     records = result.records
+    whose = "the lab's " if result.client else ""
     clauses = []
     if result.write_stall is not None and result.write_stall >= STALL:
         clauses.append(f"writes stalled for {seconds(result.write_stall)}")
@@ -193,7 +195,7 @@ def _records(result: RunResult) -> str:
         acknowledged = counted(records.acknowledged, "acknowledged record")
         clauses.append(f"the topic was not read to its end, so the fate of {acknowledged} is not known")
     else:
-        clauses.append(f"{_share(records.lost, records.acknowledged)} lost")
+        clauses.append(f"{_share(records.lost, records.acknowledged, whose)} lost")
     if records.duplicated:
         clauses.append(f"{records.duplicated:,} {_were(records.duplicated)} stored more than once")
     if records.unknown:
@@ -202,11 +204,13 @@ def _records(result: RunResult) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _share(part: int, whole: int) -> str:
+def _share(part: int, whole: int, whose: str = "") -> str:
     # A record that was consumed and then vanished is lost too, acknowledged or not.
     if part > whole:
         return f"{counted(part, 'record')} {_were(part)}"
-    return f"{f'{part:,}' if part else 'none'} of {counted(whole, 'acknowledged record')} {_were(part)}"
+    return (
+        f"{f'{part:,}' if part else 'none'} of {whose}{counted(whole, 'acknowledged record')} {_were(part)}"
+    )
 
 
 def _were(count: int) -> str:

@@ -74,7 +74,7 @@ def fault_label(fault: Fault, everyone: Sequence[str]) -> str:
 def _fit(
     canvas: Canvas, rows: Rows, began: float, x: float, choices: Sequence[str]
 ) -> tuple[str, float, int]:
-    """The longest text that finds a free row, its left edge, and that row. In a crowd only the sign is drawn."""
+    """The longest text that finds a free row, its left edge, and that row. In a crowd it is no text."""
     for text in choices:
         room = length(text)
         left = x + 9 if x + 9 + room <= canvas.width else began - 9 - room

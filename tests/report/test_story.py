@@ -1,0 +1,106 @@
+from dataclasses import replace
+
+from kafkalab.history.events import Controller, End, Fault, Phase, Read
+from kafkalab.report.story import story
+from kafkalab.verdict.result import ClientRecords
+from tests.history.building import (
+    isolated_leader,
+    leader_kill,
+    opening,
+    start,
+    views,
+    with_final,
+    without,
+    write,
+)
+from tests.report.runs import judged
+
+
+def told(events):
+    return story(*judged(events))
+
+
+def after_opening(*events):
+    return told([*opening(start()), *events, End(60.0)])[:-1]
+
+
+def test_a_failover():
+    assert told(leader_kill()) == [
+        "broker-1, the leader, was killed at 2.0 s; broker-2 led 2.0 s later; 2 replicas stayed in sync.",
+        "broker-1 was started at 5.0 s; 3 replicas were in sync by 7.0 s.",
+        "Writes stalled for 2.1 s; none of 100 acknowledged records was lost.",
+    ]
+
+
+def test_a_stale_leader_its_truncation_and_the_loss():
+    sentences = told(isolated_leader())
+    assert sentences[0].startswith(
+        "broker-1, the leader, was cut off from the cluster at 2.0 s; broker-2 led"
+    )
+    assert "From 4.0 s to 6.1 s broker-1 still believed that it led, so two brokers claimed" in sentences[1]
+    assert sentences[-2:] == [
+        "At 6.1 s broker-1's log fell back from offset 60 to 20.",
+        "40 of 100 acknowledged records were lost.",
+    ]
+
+
+def test_an_unread_topic_is_never_said_to_have_lost_nothing():
+    events = without(without(without(leader_kill(), Read, source="final"), Phase, phase="read"), End)
+    assert told(events)[-2:] == [
+        "The history breaks off at 10.5 s, before the run's end.",
+        "Writes stalled for 2.1 s; the topic was not read to its end,"
+        " so the fate of 100 acknowledged records is not known.",
+    ]
+
+
+def test_one_loss_and_one_duplicate():
+    last = told(with_final(leader_kill(), [*range(1, 100), 99]))[-1]
+    assert last.endswith("1 of 100 acknowledged records was lost; 1 was stored more than once.")
+
+
+def test_too_few_replicas_and_the_refusals():
+    assert after_opening(
+        Fault(3.0, "stop", ("broker-2",)),
+        Fault(3.01, "stop", ("broker-3",)),
+        *views(3.5, (1,), 1, 0, (1,)),
+        write(4.0, 30, "refused", error="NOT_ENOUGH_REPLICAS"),
+    ) == [
+        "broker-2 and broker-3 were stopped at 3.0 s; 1 replica stayed in sync, below the minimum of 2.",
+        "At 4.0 s Kafka refused 1 write with NOT_ENOUGH_REPLICAS.",
+    ]
+
+
+def test_no_failover_without_a_quorum():
+    assert after_opening(
+        Fault(3.0, "kill", ("controller-1", "controller-2")),
+        Controller(4.0, None),
+        Fault(5.0, "kill", ("broker-1",)),
+        Fault(12.0, "start", ("controller-1",)),
+        Controller(14.0, "controller-3"),
+        *views(17.0, (2, 3), 2, 1, (1, 2, 3)),
+    ) == [
+        "controller-1 and controller-2 were killed at 3.0 s; no controller was left.",
+        "broker-1, the leader, was killed at 5.0 s; no other broker took over by 12.0 s.",
+        "controller-1 was started at 12.0 s; controller-3 became the controller 2.0 s later;"
+        " broker-2 led 5.0 s later.",
+    ]
+
+
+def test_a_partition_left_without_a_leader():
+    (sentence,) = after_opening(Fault(3.0, "kill", ("broker-1",)), *views(5.0, (2, 3), None, 1, (1, 2, 3)))
+    assert sentence.endswith("killed at 3.0 s; the partition had no leader from 5.0 s.")
+
+
+def test_many_faults_still_make_a_few_sentences():
+    sentences = after_opening(*(Fault(3.0 + n, ("pause", "resume")[n % 2], ("broker-3",)) for n in range(40)))
+    assert sentences[4:] == ["36 more faults and repairs followed, until 42.0 s."]
+
+
+def test_the_users_own_records_are_told_apart_from_the_labs():
+    whole, result = judged(leader_kill())
+    sentences = story(whole, replace(result, client=ClientRecords(50, ("a", "b"), skipped=())))
+    assert sentences[-3:-1] == [
+        "Your program: 2 of 50 acknowledged records were lost.",
+        "Your consumer skipped no record.",
+    ]
+    assert sentences[-1].endswith("none of the lab's 100 acknowledged records was lost.")
