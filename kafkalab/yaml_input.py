@@ -4,6 +4,8 @@ Scalars keep their raw text (`3.10` stays "3.10"), and the reader of each format
 """
 
 import codecs
+import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,6 +18,9 @@ from kafkalab.errors import InputError, Problem, UsageError
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 50_000  # counted with every alias expanded
+MAX_CHARACTERS = 1_000_000  # likewise
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -85,12 +90,19 @@ def load(path: Path) -> Value:
 def parse(text: str, file: str) -> Value:
     """The one document in `text`; a null scalar when it is empty."""
     builder = _Builder(text, file)
+    if control := _CONTROL.search(text):
+        line, column = (
+            text.count("\n", 0, control.start()),
+            control.start() - text.rfind("\n", 0, control.start()),
+        )
+        message = f"this line holds the control character U+{ord(control[0]):04X}"
+        raise InputError(
+            [Problem(message, file, line + 1, column, fix="remove it, and save the file as UTF-8")]
+        )
     try:
         return builder.document()
     except MarkedYAMLError as error:
-        place = builder.place(error.problem_mark or error.context_mark)
-        fix = "indent with spaces, not tabs" if "\t" in place.source else "check the indentation and quotes"
-        raise InputError([place.problem(f"this is not valid YAML: {error.problem}", fix)]) from None
+        raise InputError([builder.syntax_problem(error)]) from None
     except (YAMLError, AssertionError, ValueError, OverflowError):
         raise InputError([Problem("this is not YAML text", file, fix="save it as UTF-8")]) from None
 
@@ -102,6 +114,12 @@ def plain(value: Value) -> Any:
     if isinstance(value, Items):
         return [plain(item) for item in value.items]
     return None if value.is_null else value.text
+
+
+def quote(text: str) -> str:
+    """A user's text for a message: short, on one line, with nothing that a terminal would obey."""
+    short = text if len(text) <= 60 else f"{text[:57]}..."
+    return json.dumps(short, ensure_ascii=not short.isprintable())
 
 
 def _encodings(data: bytes) -> list[str]:
@@ -121,13 +139,34 @@ class _Builder:
         self._file = file
         self._lines = text.split("\n")
         self._events = YAML(typ="safe", pure=True).parse(text)
-        self._anchors: dict[str, tuple[Value, int, int]] = {}
+        self._anchors: dict[str, tuple[Value, int, int, int]] = {}
         self._values = 0
+        self._characters = 0
         self._deepest = 0
 
     def place(self, mark: Any) -> Place:
         source = self._lines[mark.line] if mark.line < len(self._lines) else ""
         return Place(self._file, mark.line + 1, mark.column + 1, source if len(source) <= 200 else "")
+
+    def syntax_problem(self, error: MarkedYAMLError) -> Problem:
+        place = self.place(error.problem_mark or error.context_mark)
+        # The parser often stumbles a line or two after the cause.
+        for number, line in enumerate(self._lines[: place.line], 1):
+            if space := re.search("(?:^[ -]*|:)(\u00a0)", line):
+                place = Place(self._file, number, space.start(1) + 1, line if len(line) <= 200 else "")
+                return place.problem(
+                    "this is a no-break space, which YAML takes for text", "use a plain space"
+                )
+        fix = "check the indentation and quotes"
+        if "\t" in place.source:
+            fix = "indent with spaces, not tabs"
+        elif place.source.startswith("```"):
+            fix = "remove the Markdown fence"
+        elif error.context_mark and re.search("flow (mapping|sequence)|quoted", error.context or ""):
+            fix = f"close the bracket or quote that opens on line {error.context_mark.line + 1}"
+        elif place.source.count(": ") > 1 and "mapping values" in str(error.problem):
+            fix = 'put quotes around text that holds ": ", and braces around keys that share a line'
+        return place.problem(f"this is not valid YAML: {error.problem}", fix)
 
     def document(self) -> Value:
         documents = []
@@ -147,12 +186,13 @@ class _Builder:
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self._anchors:
                 fix = f"define &{event.anchor} above, outside this value"
-                raise InputError([place.problem(f'unknown alias "{event.anchor}"', fix)])
-            value, size, height = self._anchors[event.anchor]
-            self._count(place, size, depth + height)
+                raise InputError([place.problem(f"unknown alias {quote(event.anchor)}", fix)])
+            value, size, characters, height = self._anchors[event.anchor]
+            self._count(place, size, characters, depth + height)
             return value
-        values_before, deepest_before, self._deepest = self._values, self._deepest, 0
-        self._count(place, 1, depth)
+        values_before, characters_before = self._values, self._characters
+        deepest_before, self._deepest = self._deepest, 0
+        self._count(place, 1, len(getattr(event, "value", "")), depth)
         tag = str(event.tag) if event.tag else None
         if isinstance(event, events.ScalarEvent):
             value = Scalar(place, event.value, bool(event.style), tag)
@@ -163,20 +203,30 @@ class _Builder:
             is_list = isinstance(event, events.SequenceStartEvent)
             value = Items(place, children, tag) if is_list else _table(place, children, tag)
         if event.anchor:
-            self._anchors[event.anchor] = (value, self._values - values_before, self._deepest - depth)
+            self._anchors[event.anchor] = (
+                value,
+                self._values - values_before,
+                self._characters - characters_before,
+                self._deepest - depth,
+            )
         self._deepest = max(self._deepest, deepest_before)
         return value
 
-    def _count(self, place: Place, values: int, depth: int) -> None:
+    def _count(self, place: Place, values: int, characters: int, depth: int) -> None:
         self._values += values
+        self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             raise InputError(
                 [place.problem(f"nested deeper than the limit of {MAX_DEPTH} levels", "flatten it")]
             )
-        if self._values > MAX_VALUES:
-            message = f"the file expands to more than the limit of {MAX_VALUES:,} values"
-            raise InputError([place.problem(message, "use fewer aliases")])
+        for what, count, most in (
+            ("values", self._values, MAX_VALUES),
+            ("characters", self._characters, MAX_CHARACTERS),
+        ):
+            if count > most:
+                message = f"the file expands to more than the limit of {most:,} {what}"
+                raise InputError([place.problem(message, "use fewer aliases")])
 
 
 def _table(place: Place, children: list[Value], tag: str | None) -> Table:
@@ -196,7 +246,7 @@ def _table(place: Place, children: list[Value], tag: str | None) -> Table:
                     table.keys.setdefault(name, merged.keys[name])
         elif key.text in own:
             fix = f"it is also on line {own[key.text].line}: keep one"
-            raise InputError([key.place.problem(f'"{key.text}" is given twice', fix)])
+            raise InputError([key.place.problem(f"{quote(key.text)} is given twice", fix)])
         else:
             table.entries[key.text] = value
             table.keys[key.text] = own[key.text] = key.place

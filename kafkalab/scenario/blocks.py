@@ -20,7 +20,6 @@ from kafkalab.scenario.forms import (
     meanings,
     mistake,
     one_or_list,
-    quote,
     text_of,
     whole,
     wrong_kind,
@@ -39,7 +38,7 @@ from kafkalab.scenario.units import PACE, SIZE
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
 from kafkalab.spec.options import MAX_BROKERS, MAX_QUORUM, MODES, TIMERS, ClusterOptions
-from kafkalab.yaml_input import Table, Value
+from kafkalab.yaml_input import Table, Value, quote
 
 Block = dict[str, Entry]
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.scenario import steps, targets
-from kafkalab.scenario.forms import quote
 from kafkalab.scenario.logic import is_rack
 from kafkalab.scenario.places import in_file_order
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.uses import Moment, Use, moments, uses
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec, counted
 from kafkalab.spec.options import MAX_BROKERS
+from kafkalab.yaml_input import quote
 
 FIRST_WITH_ELR = "4.1"
 
@@ -130,7 +130,7 @@ class _Fit:
         if not others or (use.needs == "some broker" and len(others) < len(nodes)):
             return None
         key = use.path[min(1, len(use.path) - 1)] if use.path[0] == "expect" else use.path[0]
-        found = "is none" if len(others) == len(nodes) else f"includes {others[0].name}"
+        found = "is not one" if len(others) == len(nodes) else f"includes {others[0].name}"
         return f"{key} is for brokers, and in {self.spec.mode} mode {quote(word)} {found}", "name a broker"
 
     def _candidates(self, word: str) -> tuple[NodeSpec, ...]:

@@ -4,7 +4,6 @@ A reader raises InputError when it has nothing to give. One that can go on notes
 list and returns what it understood, so that a file's mistakes are all found in one pass.
 """
 
-import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from kafkalab.errors import InputError, Problem, suggest
-from kafkalab.yaml_input import Items, Place, Scalar, Table, Value
+from kafkalab.yaml_input import Items, Place, Scalar, Table, Value, quote
 
 Schema = dict[str, Any]
 
@@ -89,7 +88,8 @@ class Keys:
         for text, child in value.entries.items():
             place, name = value.keys[text], spellings.get(text)
             if name is None:
-                problems.append(place.problem(f"unknown key {quote(text)} in {self.what}", self._fix(text)))
+                what = f"{quote(text)} cannot go" if text in self.misplaced else f"unknown key {quote(text)}"
+                problems.append(place.problem(f"{what} in {self.what}", self._fix(text)))
                 # Taking a slip for what was meant keeps one mistake from showing as several.
                 if text not in self.misplaced and (near := nearest(text, spellings)):
                     meaning = self.keys[spellings[near]].form.attempt(child, [])
@@ -112,6 +112,8 @@ class Keys:
     def _fix(self, text: str) -> str:
         if text in self.misplaced:
             return self.misplaced[text]
+        if "\u00a0" in text:
+            return "replace the no-break space with a plain one"
         if re.match(r"[\w.-]+[:=]", text):
             return 'write "key: value", with a space after the colon'
         if near := nearest(text, self.spellings):
@@ -123,12 +125,6 @@ class Keys:
 
 def meanings(entries: Mapping[str, Entry]) -> dict[str, Any]:
     return {name: entry.meaning for name, entry in entries.items() if entry.meaning is not None}
-
-
-def quote(text: str) -> str:
-    """A user's text for a message: short, on one line, with nothing that a terminal would obey."""
-    short = text if len(text) <= 60 else f"{text[:57]}..."
-    return json.dumps(short, ensure_ascii=not short.isprintable())
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:

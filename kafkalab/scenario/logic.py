@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from kafkalab.errors import Problem
 from kafkalab.scenario import steps, targets
-from kafkalab.scenario.forms import nearest, quote
+from kafkalab.scenario.forms import nearest
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.uses import Moment, Pick, Unread, Use, moments, uses
 from kafkalab.spec.cluster import counted
+from kafkalab.yaml_input import quote
 
 
 def logic_problems(scenario: Scenario) -> Iterator[Problem]:
@@ -50,11 +51,16 @@ def _words(scenario: Scenario, moment: Moment, use: Use) -> Iterator[Problem]:
             sound = False
             yield scenario.places.in_step(moment.step, *use.path, word=word).problem(*complaint)
     picks = moment.picks(use.words)
-    if sound and use.one and (len(use.words) > 1 or len(picks) > 1 or picks[0].many):
+    if sound and use.one and (len(use.words) > 1 or len(picks) > 1 or _is_group(scenario, picks[0])):
         found = "this list has several" if len(use.words) > 1 else f"{quote(use.words[0])} can be several"
         yield scenario.places.in_step(moment.step, *use.path).problem(
             f"{use.path[-1]} takes one node, and {found}", "name one, like broker-2 or follower"
         )
+
+
+def _is_group(scenario: Scenario, pick: Pick) -> bool:
+    """A name that was given to an unknown word is no group: that word has its own error."""
+    return pick.many and any(word in targets.RESERVED or is_rack(scenario, word) for word in pick.words)
 
 
 def _complaint(scenario: Scenario, moment: Moment, use: Use, word: str) -> tuple[str, str] | None:

@@ -36,31 +36,28 @@ def misfit_without_flags(scenario: Scenario) -> str | None:
 
 def _in_mode(scenario: Scenario, mode: str) -> list[Problem]:
     pins = scenario.cluster
-    in_racks = [name for names in pins.rack.values() for name in names if name.startswith("broker-")]
-    brokers = pins.brokers or min(len(set(in_racks)), MAX_BROKERS) or MAX_BROKERS
-    voters = min(brokers, MAX_QUORUM) if mode == "kraft-combined" else MAX_QUORUM
-    roomiest = replace(pins, mode=mode, brokers=brokers, controllers=pins.controllers or voters)
+    racked = [name for names in pins.rack.values() for name in names if name.startswith("broker-")]
+    highest = max((int(name.removeprefix("broker-")) for name in racked), default=0)
+    brokers = pins.brokers or min(highest, MAX_BROKERS) or MAX_BROKERS
+    voters = pins.controllers or (min(brokers, MAX_QUORUM) if mode == "kraft-combined" else MAX_QUORUM)
+    roomiest = replace(pins, mode=mode, brokers=brokers, controllers=voters)
     problems = list(_conflicts(scenario, roomiest, brokers))
     if problems:
         # The steps can still be held against the nodes.
-        roomiest = ClusterOptions(mode="kraft" if mode == "kraft-combined" else mode, brokers=brokers)
-        roomiest = replace(roomiest, controllers=pins.controllers or voters)
-    if DEFAULT_RF not in roomiest.settings:
-        roomiest = replace(roomiest, replication_factor=roomiest.replication_factor or brokers)
+        voters = min(voters, brokers) if mode == "kraft-combined" else voters
+        roomiest = ClusterOptions(mode=mode, brokers=brokers, controllers=voters)
+    factor_open = not roomiest.replication_factor and DEFAULT_RF not in roomiest.settings
     try:
-        spec = roomiest.spec()
+        spec = (replace(roomiest, replication_factor=brokers) if factor_open else roomiest).spec()
     except UsageError as error:
         place = scenario.places.of_pin("cluster.rack", "cluster.set", "cluster")
         return [place.problem(error.message, " ".join(error.advice))]
-    # An open replication factor may be anything, and no one value suits every step.
-    if not (scenario.topic.replication_factor or pins.replication_factor or DEFAULT_RF in pins.settings):
-        factor = max(brokers - 1, scenario.topic.min_isr or 1, 2)
-        spare = replace(spec, settings={**spec.settings, DEFAULT_RF: str(min(factor, brokers))})
-        options = [spec, spare]
-    else:
-        options = [spec]
-    found = (list(fit_problems(scenario, option, racks_open=not spec.racks)) for option in options)
-    return problems + min(found, key=len)
+    found = list(fit_problems(scenario, spec, racks_open=not spec.racks))
+    if found and factor_open and brokers > 1:
+        # `reassign` wants a broker that holds no replica.
+        spare = replace(spec, settings={**spec.settings, DEFAULT_RF: str(brokers - 1)})
+        found = min(found, list(fit_problems(scenario, spare, racks_open=not spec.racks)), key=len)
+    return problems + found
 
 
 def _conflicts(scenario: Scenario, options: ClusterOptions, brokers: int) -> Iterator[Problem]:

@@ -37,4 +37,8 @@ def in_file_order(problems: list[Problem]) -> list[Problem]:
 
 def _of_word(value: Value, word: str | None) -> Place:
     items = value.items if isinstance(value, Items) else []
-    return next((item for item in items if isinstance(item, Scalar) and item.text == word), value).place
+    # A list of replicas may give a broker by its id.
+    found = (
+        item for item in items if isinstance(item, Scalar) and word in (item.text, f"broker-{item.text}")
+    )
+    return next(found, value).place

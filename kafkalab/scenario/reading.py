@@ -18,7 +18,6 @@ from kafkalab.scenario.forms import (
     listed,
     meanings,
     mistake,
-    quote,
     wrong_kind,
 )
 from kafkalab.scenario.logic import logic_problems
@@ -28,7 +27,7 @@ from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.step_forms import STEPS, Written
 from kafkalab.scenario.steps import Each, Expect, Step
 from kafkalab.scenario.uses import Unread
-from kafkalab.yaml_input import Scalar, Table, Value
+from kafkalab.yaml_input import Scalar, Table, Value, quote
 
 MAX_STEPS = 500
 MAX_VARIANTS = 32
@@ -124,7 +123,11 @@ def _only_problems(
         only = step.get("only") or ()
         for name, value in zip(only, listed(step.entries["only"].value) if only else (), strict=True):
             if name not in variants:
-                fix = suggest(name, variants) if variants else "this file has no variants"
+                fix = (
+                    suggest(name[:80], filter(str.isprintable, variants))
+                    if variants
+                    else "this file has no variants"
+                )
                 yield value.place.problem(f"there is no variant {quote(name)}", fix)
             elif outer and name not in outer:
                 yield value.place.problem(

@@ -21,14 +21,13 @@ from kafkalab.scenario.forms import (
     mistake,
     nearest,
     one_or_list,
-    quote,
     whole,
     wrong_kind,
 )
 from kafkalab.scenario.settings import TOPIC_SETTINGS, as_kafka_text
 from kafkalab.scenario.target_forms import NAME, NAMES, TARGET
 from kafkalab.scenario.units import BANDWIDTH, DURATION, SHARE
-from kafkalab.yaml_input import Items, Scalar, Table, Value
+from kafkalab.yaml_input import Items, Scalar, Table, Value, quote
 
 MAX_PARTITIONS = 1000
 MAX_WRITES = 100_000

@@ -4,10 +4,14 @@ import re
 
 from kafkalab.errors import Problem
 from kafkalab.scenario import targets
-from kafkalab.scenario.forms import Form, mistake, one_or_list, quote, text_of, wrong_kind
-from kafkalab.yaml_input import Scalar, Table, Value
+from kafkalab.scenario.forms import Form, mistake, one_or_list, text_of, wrong_kind
+from kafkalab.yaml_input import Scalar, Table, Value, quote
 
 _NAME = r"[^\W\d][\w.-]{0,63}"
+
+
+def _is_taken(word: str) -> bool:
+    return word in targets.RESERVED or targets.is_node_name(word)
 
 
 def _word(value: Value, problems: list[Problem]) -> str:
@@ -17,12 +21,12 @@ def _word(value: Value, problems: list[Problem]) -> str:
         raise mistake(value, f"{text} is a bare id, and a target is a name", fix)
     if len(words := re.findall(r"[\w.-]+", text)) > 1 and "," in text:
         raise wrong_kind(value, "one target", f"a list needs brackets: [{', '.join(words[:3])}]")
-    return text
+    return text.lower() if _is_taken(text.lower()) else text
 
 
 def _name(value: Value, problems: list[Problem]) -> str:
     text = text_of(value, "a name", "write one word, like old")
-    if text in targets.RESERVED or targets.is_node_name(text) or text.startswith(targets.RACK_PREFIX):
+    if _is_taken(text.lower()) or text.startswith(targets.RACK_PREFIX):
         raise mistake(value, f"{quote(text)} already has a meaning", "give another name, like old")
     if not re.fullmatch(_NAME, text):
         raise mistake(value, f"{quote(text)} cannot be a name", "start with a letter, and use no spaces")

@@ -35,4 +35,4 @@ RACK_PREFIX = "rack-"
 
 
 def is_node_name(word: str) -> bool:
-    return re.fullmatch(r"(broker|controller|zookeeper)-[0-9]+", word) is not None
+    return re.fullmatch(r"(broker|controller|zookeeper)-[0-9]{1,9}", word) is not None

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from kafkalab.errors import Problem
-from kafkalab.scenario.forms import Form, Schema, mistake, quote, text_of, wrong_kind
-from kafkalab.yaml_input import Value
+from kafkalab.scenario.forms import Form, Schema, mistake, text_of, wrong_kind
+from kafkalab.yaml_input import Value, quote
 
 MAX_SECONDS = 24 * 3600
 MAX_RECORD_BYTES = 10_000_000

@@ -64,7 +64,7 @@ def _claims(expect: steps.Expectation) -> Iterator[str]:
         if state:
             yield f"{label} {state}"
     if expect.lagging:
-        yield f"{_nodes(expect.lagging)} lagging"
+        yield f"{' and '.join(expect.lagging)} lagging"
 
 
 def _members(members: steps.Members) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _members(members: steps.Members) -> Iterator[str]:
         yield f"of {members.count}" if members.count else "empty"
     for word, target in (("exactly", members.exactly), ("with", members.with_), ("without", members.without)):
         if target:
-            yield f"{word} {_nodes(target)}"
+            yield f"{word} {' and '.join(target)}"
 
 
 def _nodes(target: tuple[str, ...]) -> str:

@@ -3,8 +3,8 @@
 import re
 
 from kafkalab.errors import Problem
-from kafkalab.scenario.forms import Form, mistake, nearest, quote, text_of
-from kafkalab.yaml_input import Value
+from kafkalab.scenario.forms import Form, mistake, nearest, text_of
+from kafkalab.yaml_input import Value, quote
 
 STATES = ("accepted", "stalled", "blocked")
 

@@ -1,0 +1,4 @@
+cluster:
+  rack: {a: [broker-1], b: [broker-3]}
+steps:
+  - expect: {isr: all}

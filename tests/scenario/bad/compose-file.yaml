@@ -1,0 +1,3 @@
+services:
+  kafka:
+    image: apache/kafka

@@ -1,0 +1,6 @@
+steps:
+  - expect: {}
+  - expect: {isr: {}}
+  - expect: {leader: {}}
+  - expect: {isr: {without: []}}
+  - expect: {writes: }

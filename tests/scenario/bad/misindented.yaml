@@ -1,0 +1,7 @@
+steps:
+  - expect:
+    isr: all
+  - expect:
+      isr: all
+      within: 5s
+  - expect: {isr:2}

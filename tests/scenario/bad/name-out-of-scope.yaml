@@ -1,0 +1,6 @@
+steps:
+  - each: brokers
+    as: b
+    steps:
+      - restart: b
+  - expect: {isr: {with: b}}

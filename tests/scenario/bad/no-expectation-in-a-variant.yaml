@@ -1,0 +1,7 @@
+steps:
+  - kill: leader
+  - expect: {isr: 2}
+    only: safe
+variants:
+  safe:
+  unsafe:

@@ -1,0 +1,2 @@
+steps:
+  - kill: leader

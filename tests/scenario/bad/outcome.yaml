@@ -1,0 +1,3 @@
+outcome: {lost: 0, duplicates: some}
+steps:
+  - expect: {isr: all}

@@ -1,0 +1,4 @@
+steps:
+  - name: {old: leader}
+  - expect:
+      leader: ! old

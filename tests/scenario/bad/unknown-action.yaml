@@ -1,0 +1,4 @@
+steps:
+  - kil: leader
+    as: old
+  - expect: {leader: {not: old}}

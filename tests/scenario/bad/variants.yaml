@@ -1,0 +1,6 @@
+steps:
+  - expect: {isr: all}
+variants:
+  ../up: {}
+  weak: {acks: 1}
+  other: {steps: []}

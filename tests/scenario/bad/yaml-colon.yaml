@@ -1,0 +1,3 @@
+about: The lesson: use acks=all.
+steps:
+  - expect: {isr: all}

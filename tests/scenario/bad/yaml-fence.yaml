@@ -1,0 +1,4 @@
+```yaml
+steps:
+  - expect: {isr: all}
+```

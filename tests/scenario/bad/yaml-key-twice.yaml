@@ -1,0 +1,3 @@
+steps:
+  - kill: leader
+    kill: follower

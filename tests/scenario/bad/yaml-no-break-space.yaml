@@ -1,0 +1,3 @@
+about: Pasted from a web page.
+steps:
+  - expect: {isr: all}

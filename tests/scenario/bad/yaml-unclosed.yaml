@@ -1,0 +1,3 @@
+steps:
+  - expect: {isr: all
+  - kill: leader
