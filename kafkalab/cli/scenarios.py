@@ -1,6 +1,6 @@
 """`kafkalab scenarios`: browse, copy and check scenarios.
 
-The format's models are imported inside the commands that need them, so that `list` starts quickly.
+The parser and the models are imported inside the commands that need them, so that `list` starts quickly.
 """
 
 import json
@@ -10,7 +10,6 @@ from typing import Annotated, Any
 
 import typer
 
-from kafkalab import yaml_input
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.scenario import catalogue
 
@@ -53,7 +52,9 @@ def list_scenarios(as_json: AsJson = False) -> None:
 @app.command(epilog="Example: kafkalab scenarios show isolated-leader > mine.yaml")
 def show(scenario: Annotated[str, typer.Argument(help="A bundled scenario's name, or a file.")]) -> None:
     """Print a scenario's file, to read or to copy."""
-    text = yaml_input.read_text(catalogue.find(scenario))
+    from kafkalab.yaml_input import read_text
+
+    text = read_text(catalogue.find(scenario))
     if sys.stdout.isatty():
         text = "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
     # Bytes, so that a copy is UTF-8 whatever the console's encoding.

@@ -1,8 +1,9 @@
 """The scenarios that come with kafkalab. Browsing them loads none of the format's models."""
 
+import re
 from pathlib import Path
 
-from kafkalab import paths, yaml_input
+from kafkalab import paths
 from kafkalab.errors import UsageError, suggest
 
 SUFFIXES = (".yaml", ".yml")
@@ -41,11 +42,12 @@ def find(name_or_path: str) -> Path:
 
 def about(path: Path) -> str:
     """A bundled file's `about`, on one line. It is the first key, so the rest is never parsed."""
-    head: list[str] = []
-    for line in yaml_input.read_text(path).split("\n"):
-        if head and line[:1].strip():
-            break
-        if head or line.startswith("about:"):
-            head.append(line)
-    found = yaml_input.plain(yaml_input.parse("\n".join(head), str(path))) or {}
-    return " ".join(str(found.get("about") or "").split())
+    match = re.search(r"^about:.*(\n([ \t].*)?$)*", path.read_text(encoding="utf-8"), re.MULTILINE)
+    if not match:
+        return ""
+    # Text with no quoting, escapes or comments means what it says, and loading a parser is a tenth of `list`.
+    if simple := re.fullmatch(r"about:\s+([>|]-?\n|(?=[A-Za-z]))([^#]*)", match[0]):
+        return " ".join(simple[2].split())
+    from kafkalab import yaml_input
+
+    return " ".join(str(yaml_input.plain(yaml_input.parse(match[0], str(path)))["about"] or "").split())

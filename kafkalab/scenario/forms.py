@@ -15,6 +15,8 @@ from kafkalab.yaml_input import Items, Place, Scalar, Table, Value, quote
 
 Schema = dict[str, Any]
 
+MAX_LISTED = 100
+
 
 @dataclass(frozen=True)
 class Form:
@@ -166,6 +168,8 @@ def one_or_list(item: Form) -> Form:
     def read(value: Value, problems: list[Problem]) -> tuple[Any, ...] | None:
         if not listed(value):
             raise mistake(value, "this list is empty", "name at least one")
+        if len(listed(value)) > MAX_LISTED:
+            raise mistake(value, f"this list is longer than the limit of {MAX_LISTED}", "shorten it")
         items = tuple(item.attempt(child, problems) for child in listed(value))
         return None if None in items else items
 

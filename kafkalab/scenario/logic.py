@@ -140,13 +140,13 @@ def _why_down(pick: Pick, before: list[Moment]) -> set[str]:
         if isinstance(step, Unread):
             return {"kill"}
         if isinstance(step, steps.Start | steps.Restart):
-            started.update(moment.picks(step.target))
+            started |= moment.acted_on
             if step.target == (targets.ALL,) or pick in started:
                 break
         elif isinstance(step, steps.Stop | steps.Kill):
-            down = set(moment.picks(step.target)) - started
+            down = moment.acted_on - started
             if pick in down:
                 return {step.verb}
-            if any(map(pick.may_share_a_node, down)):
+            if step.verb not in causes and any(map(pick.may_share_a_node, down)):
                 causes.add(step.verb)
     return causes

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 from kafkalab import yaml_input
@@ -31,6 +32,7 @@ from kafkalab.yaml_input import Scalar, Table, Value, quote
 
 MAX_STEPS = 500
 MAX_VARIANTS = 32
+MAX_PROBLEMS = 100
 
 Entries = Mapping[str, Entry]
 
@@ -105,8 +107,13 @@ def read_scenario(path: Path) -> tuple[Scenario, ...]:
         problems += _only_problems(written, list(found.get("variants", ())))
     scenarios = [_resolve(path, tree, top, name, own) for name, own in variants.items()]
     problems += _variant_problems(scenarios)
-    if problems:
-        raise InputError(in_file_order(problems))
+    if problems := in_file_order(problems):
+        if len(problems) > MAX_PROBLEMS:
+            message = f"there are more mistakes than the {MAX_PROBLEMS} shown"
+            problems[MAX_PROBLEMS:] = [
+                replace(problems[MAX_PROBLEMS], message=message, source="", fix="mend those first")
+            ]
+        raise InputError(problems)
     return tuple(scenarios)
 
 
@@ -181,7 +188,8 @@ def _variant_problems(scenarios: Sequence[Scenario]) -> Iterator[Problem]:
     """A mistake that several variants share is told once."""
     where: dict[Problem, list[str]] = {}
     for scenario in scenarios:
-        for problem in dict.fromkeys([*logic_problems(scenario), *pin_problems(scenario)]):
+        found = islice(chain(logic_problems(scenario), pin_problems(scenario)), MAX_PROBLEMS + 1)
+        for problem in dict.fromkeys(found):
             where.setdefault(problem, []).append(scenario.variant or "")
     for problem, names in where.items():
         if len(names) == len(scenarios):

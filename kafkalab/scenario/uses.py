@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Literal
 
@@ -56,6 +57,10 @@ class Moment:
     number: int
     names: Names
     repeated: bool
+
+    @cached_property
+    def acted_on(self) -> frozenset[Pick]:
+        return frozenset(self.picks(self.step.target) if isinstance(self.step, steps.NodeAction) else ())
 
     def picks(self, words: tuple[str, ...], label: str = "") -> tuple[Pick, ...]:
         found: list[Pick] = []

@@ -56,6 +56,19 @@ def test_limit_on_variants(read):
         with_variants(MAX_VARIANTS + 1)
 
 
+def test_limit_on_a_list(one):
+    with pytest.raises(InputError, match="longer than the limit of 100"):
+        one(f"kill: [{'leader, ' * 101}]")
+
+
+def test_a_flood_of_mistakes_is_cut_short_and_says_so(one):
+    with pytest.raises(InputError) as caught:
+        one(*["kill: nobody"] * 150)
+    *shown, last = caught.value.problems
+    assert [problem.line for problem in shown] == list(range(3, 103))
+    assert last.message == "there are more mistakes than the 100 shown"
+
+
 def _slots(data):
     for key in data if isinstance(data, dict) else range(len(data)):
         yield data, key

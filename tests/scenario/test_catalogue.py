@@ -58,7 +58,14 @@ def test_no_name_at_all(folder, asked):
 
 
 @pytest.mark.parametrize(
-    "head", ["about: One two.", "# Note\nabout: >\n  One\n\n  two.\n# More", "about: 'One\n  two.'"]
+    "head",
+    [
+        "about: One two.",
+        "about: One two. # Note",
+        "about: One\n  two.",
+        "# Note\nabout: >\n  One\n\n  two.\n# More",
+        "about: 'One\n  two.'",
+    ],
 )
 def test_about_is_read_without_the_rest(tmp_path, head):
     path = tmp_path / "mine.yaml"
