@@ -1,0 +1,213 @@
+"""Replication factors and min ISR, for new topics, the offsets topic and the transaction log."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from kafkalab.audit.effective import readers
+from kafkalab.audit.findings import Edit, Finding, Severity, edits_for, listed
+from kafkalab.audit.nodes import UNCLEAN, Origin
+from kafkalab.audit.reading import Reading
+from kafkalab.spec import versions
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF, counted
+
+
+@dataclass(frozen=True)
+class _Topic:
+    kind: str
+    factor: str
+    min_isr: str
+    one_copy: str
+    never_made: str
+    refused: str
+
+
+_DATA = _Topic(
+    "default",
+    DEFAULT_RF,
+    MIN_ISR,
+    "A topic made without a factor is offline while its one broker is down.",
+    "No topic can be made without an explicit factor.",
+    "acks=all writes are refused",
+)
+_OFFSETS = _Topic(
+    "offsets",
+    OFFSETS_RF,
+    MIN_ISR,
+    "While a broker is down producers carry on, and every consumer group that it coordinates stalls.",
+    "The offsets topic is never made, so consumer groups never start.",
+    "consumer groups cannot commit",
+)
+_TRANSACTIONS = _Topic(
+    "txn",
+    TXN_RF,
+    TXN_MIN_ISR,
+    "While a broker is down, every transactional producer that it coordinates stalls.",
+    "The transaction log is never made, so transactions never start.",
+    "transactions stall",
+)
+_REASSIGN = "a topic that already exists keeps its factor: reassign its partitions too"
+
+
+def check(reading: Reading, survive: int) -> Iterator[Finding]:
+    if not reading.brokers:
+        return
+    review = _Review(reading, survive)
+    yield from review.broker_count()
+    for topic in (_DATA, _OFFSETS, _TRANSACTIONS):
+        yield from review.availability(topic)
+    yield from review.durability()
+    yield from _unclean(reading)
+    yield from _declared_topics(reading)
+
+
+def good_settings(reading: Reading, survive: int) -> dict[str, str]:
+    """The best that these brokers allow: two copies of each write, "
+    "unless that costs the survival asked for."""
+    factor = max(1, min(len(reading.brokers), max(survive, 1) + 2))
+    min_isr = 2 if factor - max(survive, 1) >= 2 else 1
+    values = {DEFAULT_RF: factor, MIN_ISR: min_isr, OFFSETS_RF: factor, TXN_RF: factor, TXN_MIN_ISR: min_isr}
+    return {key: str(value) for key, value in values.items()}
+
+
+def replication_edits(reading: Reading, settings: Mapping[str, str]) -> tuple[Edit, ...]:
+    takers = {key: {node.name for node in readers(reading.kafka_nodes, key)} for key in settings}
+    changes = [
+        (node, {key: value for key, value in settings.items() if node.name in takers[key]})
+        for node in reading.kafka_nodes
+    ]
+    return edits_for(reading, changes)
+
+
+class _Review:
+    def __init__(self, reading: Reading, survive: int) -> None:
+        self._reading, self._survive = reading, survive
+        self._brokers = len(reading.brokers)
+        self._values = {key: each.value for key, each in reading.effective.items()}
+        self._good = good_settings(reading, survive)
+        # Since 3.7 Kafka caps min ISR at the topic's replication factor.
+        self._caps = reading.kafka is None or versions.numbers(reading.kafka) >= (3, 7)
+
+    def broker_count(self) -> Iterator[Finding]:
+        if self._brokers <= self._survive:
+            place = self._reading.brokers[0].place()
+            kind = "single-broker" if self._brokers == 1 else "too-few-brokers"
+            message = (
+                f"With {counted(self._brokers, 'broker')}, "
+                f"no setting can survive {counted(self._survive, 'failure')}."
+            )
+            advice = (
+                f"run {self._survive + 2} brokers, or pass --survive "
+                f"{self._brokers - 1} if this is enough for you"
+            )
+            yield Finding(kind, Severity.ERROR, *place, message, advice)
+
+    def availability(self, topic: _Topic) -> Iterator[Finding]:
+        factor, min_isr = self._values[topic.factor], self._values[topic.min_isr]
+        if factor is None:
+            return
+        costly = Severity.ERROR if self._survive else Severity.WARNING
+        if factor > self._brokers:
+            message = (
+                f"{self._states(topic.factor)}, with {counted(self._brokers, 'broker')}. {topic.never_made}"
+            )
+            yield self._finding(
+                f"{topic.kind}-rf-above-brokers", Severity.ERROR, topic, topic.factor, message
+            )
+            return
+        if min_isr and min_isr > factor and not self._caps:
+            kind = "min-isr-above-offsets-rf" if topic is _OFFSETS else "min-isr-above-rf"
+            message = (
+                f"{self._states(topic.min_isr)}, above {topic.factor} ({factor}). "
+                f"Before Kafka 3.7 that is never met: {topic.refused}, even with every broker up."
+            )
+            yield self._finding(kind, Severity.ERROR, topic, topic.min_isr, message)
+        if factor == 1 and self._brokers > 1:
+            message = f"{self._states(topic.factor)}. {topic.one_copy}"
+            advice = _REASSIGN if topic is not _DATA else ""
+            yield self._finding(f"{topic.kind}-rf-1", costly, topic, topic.factor, message, advice)
+        elif min_isr and factor > 1 and (min_isr == factor or (min_isr > factor and self._caps)):
+            message = (
+                f"{self._states(topic.min_isr)}, and {topic.factor} is {factor}. "
+                f"With any one replica down, even for maintenance, {topic.refused}."
+            )
+            yield self._finding("min-isr-equals-rf", costly, topic, topic.min_isr, message)
+        elif min_isr and 0 < factor - min_isr < self._survive < self._brokers:
+            message = (
+                f"{self._states(topic.factor)}, and {topic.min_isr} is {min_isr}. "
+                f"With {factor - min_isr + 1} replicas down, {topic.refused}."
+            )
+            yield self._finding("too-few-replicas", Severity.ERROR, topic, topic.factor, message, _REASSIGN)
+
+    def durability(self) -> Iterator[Finding]:
+        if self._values[MIN_ISR] == 1 and (self._values[DEFAULT_RF] or 0) > 1:
+            message = f"{self._states(MIN_ISR)}. An acks=all write may have a single copy, and can be lost."
+            advice = (
+                "" if self._good[MIN_ISR] == "2" else "add a broker first, or a min ISR of 2 will stop writes"
+            )
+            yield self._finding("min-isr-1", Severity.WARNING, _DATA, MIN_ISR, message, advice)
+
+    def _states(self, setting: str) -> str:
+        effective = self._reading.effective[setting]
+        text = f"{setting} is {effective.value}"
+        if effective.origin is not Origin.USER:
+            text += f" ({effective.origin})"
+        if not effective.disputed:
+            return text
+        text += f" on {effective.node}"
+        if self._reading.node(effective.node).is_broker:
+            return text
+        if setting == DEFAULT_RF:
+            return f"{text}, whose value serves topics made through the admin API"
+        return f"{text}, whose value outranks the brokers' from Kafka 4.1"
+
+    def _finding(
+        self, kind: str, severity: Severity, topic: _Topic, setting: str, message: str, advice: str = ""
+    ) -> Finding:
+        keys = [topic.factor, topic.min_isr]
+        # New topics and the offsets topic share min ISR: raising it alone could stop the other one.
+        other = OFFSETS_RF if topic is _DATA else DEFAULT_RF
+        if topic is _OFFSETS and self._values[MIN_ISR] == 1:
+            keys.remove(MIN_ISR)
+        elif topic is not _TRANSACTIONS and 1 < (self._values[other] or 0) < int(self._good[other]):
+            keys.append(other)
+        edits = replication_edits(self._reading, {key: self._good[key] for key in keys})
+        effective = self._reading.effective[setting]
+        return Finding(kind, severity, effective.file, effective.line, message, advice, edits, setting)
+
+
+def _unclean(reading: Reading) -> Iterator[Finding]:
+    nodes = [node for node in reading.kafka_nodes if (node.value(UNCLEAN) or "").lower() == "true"]
+    if nodes and len(reading.brokers) > 1:
+        message = (
+            f"{UNCLEAN} is true on {listed([node.name for node in nodes])}. "
+            "A replica that is behind may become the leader, and acknowledged records are then lost."
+        )
+        edits = edits_for(reading, [(node, {UNCLEAN: "false"}) for node in nodes])
+        yield Finding(
+            "unclean-election", Severity.WARNING, *nodes[0].place(UNCLEAN), message, "", edits, UNCLEAN
+        )
+
+
+def _declared_topics(reading: Reading) -> Iterator[Finding]:
+    """Topics that the files themselves create with one replica. The verdict is about the defaults."""
+    if len(reading.brokers) < 2:
+        return
+    advice = f"give them {min(3, len(reading.brokers))} replicas"
+    for node in reading.brokers:
+        if text := node.container.environment.get("KAFKA_CREATE_TOPICS"):
+            names = re.findall(r"(?<![\w.-])([\w.-]+):\d+:1(?!\d)", text.value)
+            if names:
+                message = (
+                    f"KAFKA_CREATE_TOPICS makes {listed(names)} with one replica, "
+                    "offline while its broker is down."
+                )
+                yield Finding("topic-rf-1", Severity.WARNING, text.file, text.line, message, advice)
+                break
+    for service in reading.others:
+        words = [*service.entrypoint, *service.command]
+        if re.search(r"--replication-factor[ =]+1\b", " ".join(word.value for word in words)):
+            message = (
+                f"{service.name} makes topics with one replica, which are offline while their broker is down."
+            )
+            yield Finding("topic-rf-1", Severity.WARNING, words[-1].file, words[-1].line, message, advice)

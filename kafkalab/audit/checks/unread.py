@@ -1,0 +1,65 @@
+"""What the audit could not read, and what the image will not."""
+
+from collections.abc import Iterator
+
+from kafkalab.audit.checks.replication import good_settings, replication_edits
+from kafkalab.audit.findings import Finding, Severity, edits_for, listed
+from kafkalab.audit.nodes import UNCLEAN, Ignored, Node
+from kafkalab.audit.reading import Reading
+from kafkalab.spec.cluster import REPLICATION_DEFAULTS
+
+_MAX_IGNORED = 8
+
+
+def check(reading: Reading) -> Iterator[Finding]:
+    good = good_settings(reading, 1)
+    for doubt in reading.doubts:
+        edits = () if doubt.advice else replication_edits(reading, {key: good[key] for key in doubt.settings})
+        message = f"{doubt.message}."
+        setting = doubt.settings[0] if len(doubt.settings) == 1 else None
+        yield Finding(
+            "unknown", Severity.ERROR, doubt.file, doubt.line, message, doubt.advice, edits, setting
+        )
+    yield from _ignored(reading)
+    yield from _unset(reading)
+
+
+def _ignored(reading: Reading) -> Iterator[Finding]:
+    by_variable: dict[str, list[tuple[Node, Ignored]]] = {}
+    for node in reading.nodes:
+        for each in node.ignored:
+            by_variable.setdefault(each.variable, []).append((node, each))
+    vital = {*REPLICATION_DEFAULTS, UNCLEAN}
+    for cases in sorted(by_variable.values(), key=lambda cases: cases[0][1].setting not in vital)[
+        :_MAX_IGNORED
+    ]:
+        node, first = cases[0]
+        message = (
+            f"{first.variable} has no effect on {listed([each.name for each, _ in cases])}: {first.why}."
+        )
+        if first.setting in vital and node.value(first.setting):
+            message += f" {first.setting} stays {node.value(first.setting)}."
+        edits = edits_for(reading, [(each, {case.setting: case.value}) for each, case in cases if case.value])
+        advice = (
+            "" if edits else f"set it this way: {reading.lines_to_add(node, {first.setting: 'VALUE'})[0]}"
+        )
+        if first.why.endswith("wins over it"):
+            edits, advice = (), "keep only one of the two"
+        severity = Severity.WARNING if first.setting in vital else Severity.NOTE
+        yield Finding(
+            "ignored-setting", severity, first.file, first.line, message, advice, edits, first.setting
+        )
+
+
+def _unset(reading: Reading) -> Iterator[Finding]:
+    """Listeners that could not be checked. They are no reason to withhold a verdict on the settings."""
+    for node in reading.brokers:
+        for name in ("advertised.listeners", "advertised.host.name", "listeners"):
+            setting = node.settings.get(name)
+            if setting and setting.value is None:
+                message = f"The listeners of {node.name} were not checked: {setting.why}."
+                advice = "write the addresses in the file, or set the variable"
+                yield Finding(
+                    "unchecked-listeners", Severity.WARNING, setting.file, setting.line, message, advice
+                )
+                return

@@ -1,0 +1,66 @@
+"""The files that a service mounts, read from the host by the path that the container knows."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from kafkalab import yaml_input
+from kafkalab.audit.compose.service import Mount, Service
+from kafkalab.audit.compose.text import is_file, shown
+from kafkalab.audit.nodes import Origin, Setting
+from kafkalab.errors import UsageError
+
+_PROPERTY = re.compile(r"((?:[^\s=:\\]|\\.)+)\s*[=:]?\s*(.*)")
+
+
+@dataclass(frozen=True)
+class MountedFile:
+    """`text` is None when something is mounted there that cannot be read. It starts at `line` of `file`."""
+
+    text: str | None = field(repr=False)
+    file: str
+    line: int = 1
+
+    def properties(self) -> dict[str, Setting]:
+        """The text as a Java properties file. The last of two equal keys wins."""
+        found, pending, first = {}, "", 0
+        for number, line in enumerate([*(self.text or "").split("\n"), ""], self.line):
+            line = line.lstrip()
+            if not pending:
+                first = number
+                if line.startswith(("#", "!")):
+                    continue
+            if (len(line) - len(line.rstrip("\\"))) % 2:
+                pending += line[:-1]
+                continue
+            entry, pending = _PROPERTY.fullmatch(pending + line), ""
+            if entry:
+                key, value = (re.sub(r"\\(.)", r"\1", part) for part in entry.groups())
+                found[key] = Setting(value.strip(), Origin.USER, self.file, first)
+        return found
+
+
+def covering(service: Service, path: str) -> Mount | None:
+    """The innermost mount that holds this path."""
+    mounts = [mount for mount in service.mounts if PurePosixPath(path).is_relative_to(mount.target)]
+    return max(mounts, key=lambda mount: len(mount.target), default=None)
+
+
+def mounted_file(service: Service, path: str) -> MountedFile | None:
+    """None when the container sees the image's own file there, or none."""
+    mount = covering(service, path)
+    if mount is None:
+        return None
+    if mount.content and not mount.content.unset and not mount.content.refusal:
+        return MountedFile(mount.content.value, mount.content.file, mount.content.line + 1)
+    unreadable = MountedFile(None, mount.place.file, mount.place.line)
+    inside = PurePosixPath(path).relative_to(mount.target)
+    if mount.source and is_file(source := mount.source / inside):
+        try:
+            return MountedFile(yaml_input.read_text(Path(source)), shown(source))
+        except UsageError:
+            return unreadable
+    # A data volume far above the path, or a folder that is there and lacks the file, brings no such file.
+    lacks_it = inside.parts and mount.source and os.path.isdir(mount.source)
+    return None if len(inside.parts) > 1 or lacks_it or mount.kind in ("anonymous", "tmpfs") else unreadable

@@ -1,0 +1,138 @@
+"""How each image turns environment variables into Kafka settings, and which ones it passes over."""
+
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from functools import lru_cache
+
+from kafkalab.audit.compose.service import Service
+from kafkalab.audit.compose.text import Text
+from kafkalab.audit.images import BITNAMI, DEBEZIUM, UNKNOWN, WURSTMEISTER, Family
+from kafkalab.audit.nodes import UNCLEAN, VOTERS, ZOOKEEPER_CONNECT, Ignored, Origin, Setting
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, REPLICATION_DEFAULTS
+
+# The settings that an audit rests on.
+WATCHED = (
+    *REPLICATION_DEFAULTS,
+    UNCLEAN,
+    VOTERS,
+    ZOOKEEPER_CONNECT,
+    "node.id",
+    "broker.id",
+    "broker.rack",
+    "process.roles",
+    "listeners",
+    "advertised.listeners",
+    "listener.security.protocol.map",
+    "inter.broker.listener.name",
+    "controller.listener.names",
+    "log.dirs",
+)
+# Bitnami's start script copies these from KAFKA_X over KAFKA_CFG_X.
+_BITNAMI_ALIASES = frozenset(WATCHED) - {MIN_ISR, UNCLEAN, "broker.rack", "controller.listener.names"}
+_NOT_SETTINGS = re.compile(
+    r"KAFKA_(\w*_OPTS|OPTS|VERSION|HOME|(TOOLS_)?LOG4J_\w+|JMX_\w+|CREATE_TOPICS\w*|\w+_COMMAND)"
+)
+# Real settings whose names are close to a watched one, and names that people expect to work.
+_LOOKALIKES = re.compile(
+    r"log\.dir|control\.plane\..*|unclean\.leader\.election\.interval\.ms|confluent\..*|.*\.ms|broker\.list"
+)
+_MISNOMERS = {"replication.factor": DEFAULT_RF, "min.isr": MIN_ISR, "rack": "broker.rack"}
+# Shell commands whose output becomes a setting when the container starts.
+_COMMANDS = {
+    "BROKER_ID_COMMAND": "broker.id",
+    "KAFKA_BROKER_ID_COMMAND": "broker.id",
+    "KAFKA_NODE_ID_COMMAND": "node.id",
+    "KAFKA_CONTROLLER_QUORUM_VOTERS_COMMAND": VOTERS,
+    "RACK_COMMAND": "broker.rack",
+    "HOSTNAME_COMMAND": "advertised.host.name",
+    "PORT_COMMAND": "advertised.port",
+}
+_DEBEZIUM_NAMES = {
+    "BROKER_ID": "broker.id",
+    "NODE_ID": "node.id",
+    "ZOOKEEPER_CONNECT": ZOOKEEPER_CONNECT,
+    "ADVERTISED_HOST_NAME": "advertised.host.name",
+    "ADVERTISED_PORT": "advertised.port",
+}
+
+
+def setting_name(variable: str) -> str:
+    """`_` is a dot, `__` an underscore and `___` a hyphen."""
+    name = variable.removeprefix("KAFKA_").removeprefix("CFG_").lower()
+    return name.replace("_", ".").replace("...", "-").replace("..", "_")
+
+
+def variable_name(prefix: str, setting: str) -> str:
+    return prefix + setting.upper().replace("_", "__").replace("-", "___").replace(".", "_")
+
+
+def prefix_of(service: Service, family: Family) -> str:
+    """An unknown image is taken to speak the dialect that the file speaks to it."""
+    like_bitnami = family is UNKNOWN and any(name.startswith("KAFKA_CFG_") for name in service.environment)
+    return "KAFKA_CFG_" if family is BITNAMI or like_bitnami else "KAFKA_"
+
+
+def from_text(text: Text, variable: str) -> Setting:
+    if text.unset:
+        why = f"{variable} needs ${text.unset[0]}, which is not set"
+        return Setting(None, Origin.UNKNOWN, text.file, text.line, variable, why)
+    if re.search(r"_\{\w+_COMMAND\}", text.value):
+        return _from_command(text, variable)
+    return Setting(text.value.strip(), Origin.USER, text.file, text.line, variable)
+
+
+def mapped(service: Service, family: Family) -> dict[str, Setting]:
+    """The settings that the image's own start script makes of the environment."""
+    prefix, environment = prefix_of(service, family), service.environment
+    found = {}
+    for variable, text in environment.items():
+        wrong_dialect = prefix == "KAFKA_" and variable.startswith("KAFKA_CFG_")
+        if variable.startswith(prefix) and not wrong_dialect and not _NOT_SETTINGS.fullmatch(variable):
+            found[setting_name(variable)] = from_text(text, variable)
+    names: Mapping[str, str] = {}
+    if prefix == "KAFKA_CFG_":
+        names = {variable_name("KAFKA_", setting): setting for setting in _BITNAMI_ALIASES}
+    elif family is DEBEZIUM:
+        names = _DEBEZIUM_NAMES
+    found |= {names[name]: from_text(environment[name], name) for name in names if name in environment}
+    if family in (BITNAMI, WURSTMEISTER, UNKNOWN):
+        for variable in _COMMANDS.keys() & environment.keys():
+            if family is BITNAMI or _COMMANDS[variable] not in found:
+                found[_COMMANDS[variable]] = _from_command(environment[variable], variable)
+    return found
+
+
+def ignored(service: Service, settings: Mapping[str, Setting], why_not: str, script: str) -> list[Ignored]:
+    """Variables that look like a watched setting and have no effect. `why_not` is the image's reason."""
+    used = {setting.variable for setting in settings.values()} | set(re.findall(r"\$\{?(\w+)", script))
+    found = []
+    for variable, text in service.environment.items():
+        if not variable.upper().startswith("KAFKA_") or _NOT_SETTINGS.fullmatch(variable):
+            continue
+        name = setting_name(variable.upper())
+        if name in WATCHED and variable not in used:
+            in_force = settings.get(name)
+            why = f"{in_force.variable} wins over it" if in_force and in_force.variable else why_not
+        elif meant := _meant(name):
+            name, in_force, why = meant, settings.get(meant), f"Kafka has no setting {name}"
+        else:
+            continue
+        value = text.value.strip()
+        if in_force and in_force.origin is Origin.USER and in_force.value == value:
+            continue
+        harmless = re.fullmatch(r"[0-9]{1,4}|true|false", value) or name == "inter.broker.listener.name"
+        found.append(Ignored(variable, name, why, text.file, text.line, value if harmless else None))
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _meant(name: str) -> str | None:
+    if name in WATCHED or len(name) > 64 or _LOOKALIKES.fullmatch(name):
+        return None
+    return _MISNOMERS.get(name) or next(iter(get_close_matches(name, WATCHED, n=1, cutoff=0.85)), None)
+
+
+def _from_command(text: Text, variable: str) -> Setting:
+    why = f"{variable} is worked out by a shell command when the container starts"
+    return Setting(None, Origin.UNKNOWN, text.file, text.line, variable, why)
