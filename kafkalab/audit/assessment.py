@@ -29,7 +29,7 @@ class Audit:
 
 def assess(reading: Reading, survive: int = 1) -> Audit:
     found = [
-        *unread.check(reading),
+        *unread.check(reading, survive),
         *replication.check(reading, survive),
         *quorum.check(reading, survive),
         *network.check(reading),

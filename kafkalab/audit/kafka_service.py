@@ -40,7 +40,7 @@ def runs_kafka(service: Service, image: Image, launch: Launch) -> bool:
     if launch.kind == "stock" and (family not in (UNKNOWN, STRIMZI) or image.name in _BROKER_IMAGES):
         return family is not STRIMZI
     settings = variables.mapped(service, family)
-    if "kafka" not in image.name and family is UNKNOWN and image.path:
+    if family is UNKNOWN and not re.search("kafka|broker|controller", f"{image.name} {service.name}"):
         # An application often shares the brokers' env_file.
         settings = {
             key: each for key, each in settings.items() if each.variable not in service.from_env_files

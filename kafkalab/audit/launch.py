@@ -47,11 +47,13 @@ class Launch:
 
 def read_launch(service: Service) -> Launch:
     words = [*service.entrypoint, *service.command]
-    if not words or [word.value for word in service.command] == ["start"]:
+    if not words or [word.value for word in words] == ["start"]:  # Debezium's default command
         return Launch("stock", service.place)
     place = words[-1]
     script, opaque = _with_mounted_scripts(" ".join(word.value for word in words), service)
-    tokens = _tokens(script)
+    # A /run.sh that the file mounts is the user's own, not Bitnami's.
+    own = {"/run.sh"} if mounted_file(service, "/run.sh") else set()
+    tokens = [token for token in _tokens(script) if token not in own]
     assigned = frozenset(re.findall(r"(?<![\w.${])([A-Z_][A-Z0-9_]*)=", script))
     assigned |= frozenset(re.findall(r"\bunset +(\w+)", script))
     server_files = sum(not found[1] for found in _SERVER_FILE.finditer(script))

@@ -10,6 +10,7 @@ from kafkalab.audit.variables import from_text
 from kafkalab.audit.zookeeper_service import SERVERS, ensemble
 
 BOOTSTRAP = "controller.quorum.bootstrap.servers"
+_MAX_LIST = 2000  # characters; no quorum needs more
 _ENTRY = re.compile(r"(?:([0-9]{1,10})@)?(?:\w+://)?(\[[^\]]*\]|[\w.-]+)(?::([0-9]{1,5}))?(?::[\w-]+)?")
 
 
@@ -48,7 +49,7 @@ def quorum_setting(node: Node) -> tuple[str, Setting] | None:
 def contacts(node: Node, nodes: Sequence[Node], project: str) -> tuple[Contact, ...]:
     """Empty when the node names no quorum, or does so in a way that cannot be read."""
     listed = quorum_setting(node)
-    if not listed or not listed[1].value:
+    if not listed or not listed[1].value or len(listed[1].value) > _MAX_LIST:
         return ()
     name, value = listed[0], listed[1].value
     zookeeper = name in (SERVERS, ZOOKEEPER_CONNECT)

@@ -10,7 +10,7 @@ def audit(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[FILE]...",
+            metavar="FILE",
             help="Compose files, merged in order as with -f. Default: compose.yaml and its relatives.",
             show_default=False,
         ),

@@ -82,9 +82,12 @@ def _stop_document(stop: Stop) -> dict[str, Any]:
     return {"use": stop.use, "nodes": stop.nodes, "outcome": prediction.outcome, "reason": prediction.reason}
 
 
-def _plain(text: str) -> str:
-    """Names come from the user's files, and must not drive the terminal."""
-    return "".join(char if char.isprintable() else "?" for char in text)
+def _plain(text: str, encoding: str) -> str:
+    """Names come from the user's files, and must neither drive the terminal nor be beyond its encoding."""
+    text = "".join(char if char.isprintable() else "?" for char in text)
+    if not encoding.startswith("utf"):
+        text = text.replace("·", "-")
+    return text.encode(encoding, "replace").decode(encoding)
 
 
 class _Page:
@@ -96,7 +99,8 @@ class _Page:
 
     def line(self, *cells: Cell) -> None:
         """Never wrapped, so that a line to add can be copied."""
-        text = Text.assemble(*((_plain(words), style) for words, style in map(_styled, cells)))
+        encoding = self._console.encoding
+        text = Text.assemble(*((_plain(words, encoding), style) for words, style in map(_styled, cells)))
         text.rstrip()
         self._console.print(text, soft_wrap=True)
 

@@ -87,6 +87,9 @@ def _unpinned(node: Node) -> Finding | None:
 def _unknown(node: Node) -> Finding | None:
     if node.is_zookeeper or node.image.family is not UNKNOWN or node.dialect.through == "command":
         return None
+    if node.container.image and node.container.image.unset:
+        message = f"The image of {node.name} needs ${node.container.image.unset[0]}, which is not set."
+        return Finding("unknown-image", Severity.NOTE, *_place(node), message, "export it, or put it in .env")
     message = (
         f"The image of {node.name} is not one whose start script is known. "
         f"Its {node.dialect.prefix} variables are taken as settings, and nothing else is assumed."

@@ -13,8 +13,8 @@ from kafkalab.spec.cluster import counted
 
 def check(reading: Reading, survive: int) -> Iterator[Finding]:
     yield from _duplicate_ids(reading)
-    if not all(contact.nodes for node in reading.nodes for contact in reading.contacts[node.name]):
-        return  # part of the quorum is elsewhere, so its size is not known
+    if any(not doubt.settings for doubt in reading.doubts):
+        return  # the doubt is about the quorum itself, so its members are not known
     yield from _ensemble(reading) if reading.mode == "zookeeper" else _voters(reading)
     yield from _cluster_ids(reading)
     yield from _size(reading, survive)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from kafkalab.audit.compose.service import Mount
 from kafkalab.audit.findings import Finding, Severity, edits_for, listed
+from kafkalab.audit.images import DEBEZIUM
 from kafkalab.audit.mounted import covering
 from kafkalab.audit.nodes import Node
 from kafkalab.audit.reading import Reading
@@ -25,9 +26,18 @@ def check(reading: Reading) -> Iterator[Finding]:
             f"{node.value('log.dirs')}. `down` and `up` lose every record."
         )
         edits = edits_for(reading, [(each, {"log.dirs": _log_dir_in(volume)}) for each, volume in missed])
-        place = mount.place
+        place, advice = mount.place, ""
+        if node.image.family is DEBEZIUM:  # its start script sets log.dirs itself
+            edits, advice = (), f"mount the volume on {DEBEZIUM.log_dir}"
         yield Finding(
-            "volume-misses-log-dir", Severity.WARNING, place.file, place.line, message, "", edits, "log.dirs"
+            "volume-misses-log-dir",
+            Severity.WARNING,
+            place.file,
+            place.line,
+            message,
+            advice,
+            edits,
+            "log.dirs",
         )
     kept = [node.name for node in reading.brokers if _persists(node)]
     lost = [node for node in reading.quorum if _persists(node) is False and not _unused_volume(node)]

@@ -1,6 +1,6 @@
 """What the audit could not read, and what the image will not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from kafkalab.audit.checks.replication import good_settings, replication_edits
 from kafkalab.audit.findings import Finding, Severity, edits_for, listed
@@ -11,8 +11,8 @@ from kafkalab.spec.cluster import REPLICATION_DEFAULTS
 _MAX_IGNORED = 8
 
 
-def check(reading: Reading) -> Iterator[Finding]:
-    good = good_settings(reading, 1)
+def check(reading: Reading, survive: int) -> Iterator[Finding]:
+    good = good_settings(reading, survive)
     for doubt in reading.doubts:
         edits = () if doubt.advice else replication_edits(reading, {key: good[key] for key in doubt.settings})
         message = f"{doubt.message}."
@@ -20,11 +20,11 @@ def check(reading: Reading) -> Iterator[Finding]:
         yield Finding(
             "unknown", Severity.ERROR, doubt.file, doubt.line, message, doubt.advice, edits, setting
         )
-    yield from _ignored(reading)
+    yield from _ignored(reading, good)
     yield from _unset(reading)
 
 
-def _ignored(reading: Reading) -> Iterator[Finding]:
+def _ignored(reading: Reading, good: Mapping[str, str]) -> Iterator[Finding]:
     by_variable: dict[str, list[tuple[Node, Ignored]]] = {}
     for node in reading.nodes:
         for each in node.ignored:
@@ -39,12 +39,16 @@ def _ignored(reading: Reading) -> Iterator[Finding]:
         )
         if first.setting in vital and node.value(first.setting):
             message += f" {first.setting} stays {node.value(first.setting)}."
-        edits = edits_for(reading, [(each, {case.setting: case.value}) for each, case in cases if case.value])
+        # The value that was meant may be a poor one, and must not undo another finding's fix.
+        meant = [(each, good.get(case.setting, case.value)) for each, case in cases]
+        edits = edits_for(reading, [(each, {first.setting: value}) for each, value in meant if value])
         advice = (
             "" if edits else f"set it this way: {reading.lines_to_add(node, {first.setting: 'VALUE'})[0]}"
         )
         if first.why.endswith("wins over it"):
             edits, advice = (), "keep only one of the two"
+        elif not edits and first.setting in good:
+            advice = "remove it"
         severity = Severity.WARNING if first.setting in vital else Severity.NOTE
         yield Finding(
             "ignored-setting", severity, first.file, first.line, message, advice, edits, first.setting

@@ -38,7 +38,8 @@ def read_env_file(
             continue
         value, literal, position = _value(source, position, here, raw)
         text = Text(value, file, line) if literal else expand(value, file, line, variables)
-        found[key[1]], above[key[1]] = text, text.value
+        if not (key[1] in found and found[key[1]].refusal):
+            found[key[1]], above[key[1]] = text, text.value
         size += len(text.value)
         if size > _MAX_EXPANDED:
             refuse(

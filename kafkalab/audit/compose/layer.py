@@ -20,6 +20,7 @@ Found: TypeAlias = Iterator[tuple[Key, Entry]]
 
 _PORT = re.compile(r"(?:(?:(.*):)?(\d{0,5})(?:-(\d{1,5}))?:)?(\d{1,5})(?:-(\d{1,5}))?(?:/(\w+))?")
 _MAX_PORT_RANGE = 1024
+_MAX_ITEMS = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,15 @@ def read_layer(service: Value, place: Place, scope: Scope) -> Layer:
     found["place",] = Text("", place.file, place.line)
     for name, value in entries(service, "a service").items():
         if name in _READERS and value.tag != "!reset":
-            found |= {(name, *key): entry for key, entry in _READERS[name](value, scope)}
+            for count, (key, entry) in enumerate(_READERS[name](value, scope)):
+                if count == _MAX_ITEMS:
+                    refuse(
+                        value.place, f"{name} expands past the limit of {_MAX_ITEMS:,} items", "shorten it"
+                    )
+                found[name, *key] = entry
     if isinstance(service, Table) and "environment" in service.keys:
-        key = service.keys["environment"]
-        found["environment-place",] = Text("", key.file, key.line)
+        written = service.keys["environment"]
+        found["environment-place",] = Text("", written.file, written.line)
         found["environment-is-list",] = isinstance(service.entries["environment"], Items)
     return Layer(found, frozenset(cleared))
 

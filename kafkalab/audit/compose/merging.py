@@ -29,9 +29,7 @@ def with_dotenv(outer: Mapping[str, str], folder: Path, env_files: Sequence[Path
     """The caller's variables over those of the env files, or of the folder's `.env` when none is named."""
     found: dict[str, str] = {}
     for path in env_files or filter(is_file, [folder / ".env"]):
-        found |= {
-            name: text.value for name, text in read_env_file(path, outer, found).items() if not text.refusal
-        }
+        found |= {name: text.checked() for name, text in read_env_file(path, outer, found).items()}
     return found | dict(outer)
 
 

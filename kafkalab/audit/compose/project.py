@@ -23,6 +23,8 @@ OVERRIDES = (
     "docker-compose.override.yaml",
 )
 
+_MAX_ENV_BYTES = 2 * 2**20
+
 T = TypeVar("T")
 
 
@@ -64,6 +66,7 @@ def load_project(
     merged = merger.merge(paths, Scope(variables | {"COMPOSE_PROJECT_NAME": name}, folder))
     if not merged.layers:
         raise not_compose(paths[0])
+    _check_env_file_sizes(merged)
     active = set(profiles or re.findall(r"[^,\s]+", variables.get("COMPOSE_PROFILES", "")))
     services: dict[bool, list[Service]] = {True: [], False: []}
     for key, layer in merged.layers.items():
@@ -72,6 +75,13 @@ def load_project(
             wanted = not service.profiles or "*" in active or bool(active & set(service.profiles))
             services[wanted].append(service)
     return Project(name, tuple(paths), tuple(services[True]), tuple(services[False]))
+
+
+def _check_env_file_sizes(merged: Merged) -> None:
+    paths = [file.path for layer in merged.layers.values() for file in _all(layer, EnvFile, "env_file")]
+    if sum(path.stat().st_size for path in paths if is_file(path)) > _MAX_ENV_BYTES:
+        limit = f"{_MAX_ENV_BYTES // 2**20} MiB"
+        raise UsageError(f"the services' env files add up to more than the limit of {limit}", "shorten them")
 
 
 def _absolute(path: Path) -> Path:

@@ -78,7 +78,9 @@ def entries(value: Value | None, what: str) -> dict[str, Value]:
     if value is None or is_null(value):
         return {}
     if not isinstance(value, Table):
-        refuse(value.place, f"{what} must be a mapping", "check the indentation")
+        pasted = isinstance(value, Scalar) and "\xa0" in value.text
+        fix = "use a plain space after the colon, not a no-break space" if pasted else "check the indentation"
+        refuse(value.place, f"{what} must be a mapping", fix)
     return value.entries
 
 

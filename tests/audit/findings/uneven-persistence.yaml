@@ -1,0 +1,22 @@
+# The broker remembers a cluster id that ZooKeeper forgets.
+x-shared: &shared
+  KAFKA_ZOOKEEPER_CONNECT: zookeeper:2181
+  KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+  KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+
+services:
+  zookeeper:
+    image: confluentinc/cp-zookeeper:7.5.0
+    environment:  # here
+      ZOOKEEPER_CLIENT_PORT: 2181
+  kafka-1:
+    image: confluentinc/cp-kafka:7.9.0
+    volumes: [data-1:/var/lib/kafka/data]
+    environment:
+      <<: *shared
+      KAFKA_BROKER_ID: 1
+      KAFKA_LISTENERS: PLAINTEXT://:9092
+      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka-1:9092
+
+volumes:
+  data-1:
