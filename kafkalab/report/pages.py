@@ -18,7 +18,6 @@ from kafkalab.report.evidence import gather
 from kafkalab.report.logs import program_tail
 from kafkalab.report.story import tell
 from kafkalab.report.timeline.layout import Timeline, brief_timeline, full_timeline
-from kafkalab.report.traffic import STALL
 from kafkalab.verdict.result import RunResult
 
 PAGE = "report.html"
@@ -65,7 +64,7 @@ def index_page(results: Sequence[RunResult], folder: Path) -> str:
         scenario = group[0].scenario
         duration = max(worst(other).seconds for other in groups if other[0].scenario == scenario)
         scenarios.setdefault(scenario, []).append(_card(group, duration, folder))
-    cards = [card for cards in scenarios.values() for card in cards]
+    cards = [card for variants in scenarios.values() for card in variants]
     return _render(
         "index.html",
         verdict=overall(results),
@@ -109,6 +108,6 @@ def _environment() -> Environment:
     environment.filters |= {"seconds": wording.seconds, "moment": wording.moment, "number": wording.number}
     environment.filters["shortened"] = wording.shortened
     environment.globals.update(
-        signs=wording.VERDICT_SIGNS, stall=STALL, most_log_lines=MOST_LOG_LINES, most_listed=MOST_LISTED
+        signs=wording.VERDICT_SIGNS, most_log_lines=MOST_LOG_LINES, most_listed=MOST_LISTED
     )
     return environment
