@@ -51,7 +51,7 @@ def marked(token: str, extra: Mapping[str, str] | None = None) -> dict[str, str]
     return {**os.environ, **(extra or {}), MARK: token}
 
 
-def spawn(command: Sequence[str], log: Path, env: Mapping[str, str]) -> ProcessId:
+def spawn(command: Sequence[str], log: Path, env: Mapping[str, str], cwd: Path | None = None) -> ProcessId:
     """Start a process in a session of its own, where a terminal's Ctrl-C does not reach it."""
     with log.open("ab") as output:
         child = subprocess.Popen(
@@ -59,7 +59,7 @@ def spawn(command: Sequence[str], log: Path, env: Mapping[str, str]) -> ProcessI
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            cwd=log.parent,
+            cwd=cwd or log.parent,
             env=env,
             start_new_session=True,
             creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
@@ -93,9 +93,13 @@ def ended(process: psutil.Process, timeout: float) -> bool:
     return True
 
 
+def find_marked(token: str) -> list[psutil.Process]:
+    return [process for process in psutil.process_iter() if _carries(process, token)]
+
+
 def kill_marked(token: str) -> None:
     """Kill every process that carries a lab's token, also one whose pid was never written down."""
-    while found := [process for process in psutil.process_iter() if _carries(process, token)]:
+    while found := find_marked(token):
         for process in found:
             with suppress(psutil.NoSuchProcess):
                 process.kill()

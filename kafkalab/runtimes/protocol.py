@@ -55,6 +55,12 @@ class Blueprint:
         remote = self.runtime != "local" or purpose == "client"
         return (self.host if remote else LOOPBACK, self.ports[node][purpose])
 
+    def voter_addresses(self) -> dict[str, Address]:
+        """The quorum's nodes that kafkalab can ask directly, past every fault."""
+        purpose = "zookeeper" if self.spec.uses_zookeeper else "controller"
+        purpose += ".private" if self.runtime == "local" else ""
+        return {name: self.address(name, purpose) for name, ports in self.ports.items() if purpose in ports}
+
 
 @dataclass(frozen=True)
 class NetworkFault:
@@ -77,11 +83,8 @@ class Process:
 class Runtime(Protocol):
     """Runs the nodes of one blueprint. It knows processes, links and disks, and never asks Kafka anything."""
 
-    def launch(self, progress: Progress) -> None:
-        """Fetch what is missing, and start every node."""
-
-    def add(self, node: NodeSpec) -> None:
-        """Start a broker that is new in the blueprint."""
+    def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
+        """Fetch what is missing, and make and start these nodes. Data that they kept is used again."""
 
     def remove(self, *, keep_data: bool) -> None:
         """End everything that `launch` made, however far it got."""

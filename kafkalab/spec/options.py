@@ -62,6 +62,14 @@ class ClusterOptions:
             base = replace(base, min_isr=min(base.min_isr, factor))
         return replace(base, **{**mine, "settings": {**base.settings, **self.settings}})
 
+    def inheriting(self, lab: "ClusterOptions") -> "ClusterOptions":
+        """Over a lab's options where the two go together, such as --mode zookeeper and Kafka 4 do not."""
+        try:
+            (merged := self.over(lab)).spec()
+        except UsageError:
+            return self
+        return merged
+
     def spec(self) -> ClusterSpec:
         """Fill in the defaults, and refuse what cannot work."""
         for name, value, choices in (("mode", self.mode, MODES), ("timers", self.timers, TIMERS)):

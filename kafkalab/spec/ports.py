@@ -14,7 +14,13 @@ FIRST_CLIENT_PORT = 9092
 # Below the ports that kernels hand to outgoing connections, so a dead node's port stays free for it.
 _PRIVATE = range(20000, 32000)
 # The ports that a user sees get familiar numbers in a named lab.
-_FAMILIAR = {"client": FIRST_CLIENT_PORT, "observer": 29092, "zookeeper": 2181, "ui": 8080}
+_FAMILIAR = {
+    "client": FIRST_CLIENT_PORT,
+    "observer": 29092,
+    "controller": 29193,
+    "zookeeper": 2181,
+    "ui": 8080,
+}
 
 
 def is_free(port: int, host: str = "127.0.0.1") -> bool:

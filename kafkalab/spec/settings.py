@@ -41,14 +41,14 @@ class Wiring:
 
 
 def check_setting(key: str, value: str) -> None:
+    if key in _WIRED:
+        advice = f"use {_WIRED[key]}" if _WIRED[key] else "leave it out"
+        raise UsageError(f"the lab sets {key} itself", advice)
     # In an image `heap.opts` would become KAFKA_HEAP_OPTS, which its start script hands to the JVM.
     if not re.fullmatch(r"[a-z][a-z0-9]*([._-][a-z0-9]+)+", key) or re.search(
         r"[._-]opts$|^(jmx|log4j)", key
     ):
         raise UsageError(f"{key!r} is not a Kafka setting's name", "write it like log.retention.ms=60000")
-    if key in _WIRED:
-        advice = f"use {_WIRED[key]}" if _WIRED[key] else "leave it out"
-        raise UsageError(f"the lab sets {key} itself", advice)
     if not value.isprintable():
         raise UsageError(f"the value of {key} holds a line break or a control character", "remove it")
 
@@ -86,7 +86,7 @@ def own_settings(spec: ClusterSpec, node: NodeSpec, wiring: Wiring) -> dict[str,
     settings["listeners"] = _listeners(wiring.listeners)
     if wiring.advertised:
         settings["advertised.listeners"] = _listeners(wiring.advertised)
-    if node.rack and node.is_broker:
+    if node.rack:
         settings["broker.rack"] = node.rack
     return settings | {"log.dirs": wiring.log_dir} | dict(node.settings)
 

@@ -14,6 +14,7 @@ _BOTH = {
     "replica.fetch.wait.max.ms": ("500", "200"),
     "replica.fetch.backoff.ms": ("1000", "200"),
     "replica.socket.timeout.ms": ("30000", "5000"),
+    "controller.socket.timeout.ms": ("30000", "5000"),
     # Else leadership moves back on its own in mid-scenario.
     "auto.leader.rebalance.enable": ("true", "false"),
     "group.initial.rebalance.delay.ms": ("3000", "0"),
@@ -29,7 +30,6 @@ _KRAFT = {
 _ZOOKEEPER = {
     ZOOKEEPER_SESSION: ("18000", "3000"),
     "zookeeper.connection.timeout.ms": ("18000", "30000"),
-    "controller.socket.timeout.ms": ("30000", "5000"),
     "controlled.shutdown.retry.backoff.ms": ("5000", "500"),
 }
 

@@ -34,9 +34,7 @@ _JVM = {
 
 def port_purposes(node: NodeSpec) -> list[str]:
     """What a node publishes on the host."""
-    if node.is_broker:
-        return ["client", "observer"]
-    return ["zookeeper"] if "zookeeper" in node.roles else []
+    return [name for role in node.roles for name in (("client", "observer") if role == "broker" else (role,))]
 
 
 def image_of(blueprint: Blueprint, node: NodeSpec) -> str:
@@ -94,11 +92,10 @@ def _service(blueprint: Blueprint, node: NodeSpec, anchors: list[str]) -> list[s
     needs = [voter.name for voter in blueprint.spec.quorum if not voter.is_broker]
     if node.is_broker and needs:
         lines.append(f"    depends_on: [{', '.join(needs)}]")
-    if published := port_purposes(node):
-        lines.append("    ports:")
-    for purpose in published:
+    lines.append("    ports:")
+    for purpose in port_purposes(node):
         mapping = f"{blueprint.bind_host}:{blueprint.ports[node.name][purpose]}:{PORTS[purpose]}"
-        comment = "  # kafkalab watches through this one, which no fault touches" * (purpose == "observer")
+        comment = "  # kafkalab watches through this one, which no fault touches" * (purpose != "client")
         lines.append(f"      - {_quoted(mapping)}{comment}")
     return [
         *lines,

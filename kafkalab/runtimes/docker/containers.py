@@ -33,15 +33,12 @@ class ContainerRuntime:
     def _containers(self) -> Mapping[str, Container]:
         return self._blueprint.containers
 
-    def launch(self, progress: Progress) -> None:
-        """An attached project is running already."""
+    def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
+        _not_ours("add a node to")
 
     def remove(self, *, keep_data: bool) -> None:
         with engine.doing("remove kafkalab's helper"):
             self._helper.remove_leftovers()
-
-    def add(self, node: NodeSpec) -> None:
-        _not_ours("add a broker to")
 
     def wipe(self, node: NodeSpec) -> None:
         _not_ours("damage a disk of")

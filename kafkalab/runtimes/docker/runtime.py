@@ -1,7 +1,7 @@
 """The Docker runtime: a Compose project of kafkalab's own."""
 
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +17,7 @@ from kafkalab.runtimes.docker import compose_file, engine
 from kafkalab.runtimes.docker.compose_file import KAFKA_DATA, PORTS, ZOOKEEPER_DATA
 from kafkalab.runtimes.docker.containers import ContainerRuntime
 from kafkalab.runtimes.protocol import Blueprint, Container, Progress
-from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.cluster import NodeSpec, counted
 from kafkalab.waiting import wait_until
 
 
@@ -30,18 +30,16 @@ class DockerRuntime(ContainerRuntime):
         labels = [f"com.docker.compose.project={self._project}", f"{compose_file.LABEL}={blueprint.name}"]
         self._ours: dict[str, Any] = {"label": labels}
 
-    def launch(self, progress: Progress) -> None:
-        for image in {compose_file.image_of(self._blueprint, node) for node in self._blueprint.spec.nodes}:
+    def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
+        for image in {compose_file.image_of(self._blueprint, node) for node in nodes}:
             with engine.doing(f"look for the image {image}"):
                 try:
                     self._client.images.get(image)
                 except ImageNotFound:
                     progress(f"pulling {image} (once)")
-        progress(f"starting {len(self._blueprint.spec.nodes)} containers")
-        self._compose("up", "--detach", "--quiet-pull")
-
-    def add(self, node: NodeSpec) -> None:
-        self._compose("up", "--detach", "--no-deps", node.name)
+        services = [node.name for node in nodes] + (["ui"] if self._blueprint.ui_port else [])
+        progress(f"starting {counted(len(services), 'container')}")
+        self._compose("up", "--detach", "--quiet-pull", "--no-deps", "--no-recreate", *services)
 
     def remove(self, *, keep_data: bool) -> None:
         processes.kill_marked(self._blueprint.token)

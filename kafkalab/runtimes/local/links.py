@@ -22,6 +22,11 @@ class Links:
         self._blueprint, self._folder = blueprint, folder
         self._forwarder = Tracked(folder / "forwarder", blueprint.token)
 
+    def held(self) -> list[NetworkFault]:
+        file = self._folder / "links.json"
+        faults = json.loads(file.read_text(encoding="utf-8"))["faults"] if file.exists() else []
+        return [NetworkFault(**fault) for fault in faults]
+
     def request(self, faults: Sequence[NetworkFault]) -> str:
         """Ask for exactly these faults, starting the forwarder if need be. Returns what to `confirm`."""
         generation = uuid.uuid4().hex

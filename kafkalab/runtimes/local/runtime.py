@@ -1,11 +1,12 @@
 """The local runtime."""
 
-import json
 import os
 import shutil
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 
 import psutil
@@ -18,7 +19,7 @@ from kafkalab.runtimes.local.archive import Archive
 from kafkalab.runtimes.local.links import Links
 from kafkalab.runtimes.local.tracked import Tracked
 from kafkalab.runtimes.protocol import Blueprint, NetworkFault, Process, Progress
-from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.cluster import NodeSpec, counted
 
 
 def require_unix() -> None:
@@ -37,22 +38,18 @@ class LocalRuntime:
         self._env = processes.marked(blueprint.token, jvm.environment())
         self._archive: Archive | None = None
 
-    def launch(self, progress: Progress) -> None:
+    def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
         jvm.java()
-        request = self._links.request([])
+        request = self._links.request(self._links.held())
         self._prepared(progress)
         self._links.confirm(request)
-        progress(f"starting {len(self._blueprint.spec.nodes)} nodes")
-        for node in sorted(self._blueprint.spec.nodes, key=lambda node: not node.votes):
+        progress(f"starting {counted(len(nodes), 'JVM')}")
+        for node in sorted(nodes, key=lambda node: not node.votes):
             self.start(node)
-
-    def add(self, node: NodeSpec) -> None:
-        held = json.loads((self._folder / "links.json").read_text(encoding="utf-8"))["faults"]
-        self.set_network([NetworkFault(**fault) for fault in held], [])
-        self.start(node)
 
     def remove(self, *, keep_data: bool) -> None:
         processes.kill_marked(self._blueprint.token)
+        (self._folder / "links.json").unlink(missing_ok=True)
         if not keep_data:
             shutil.rmtree(self._folder / "nodes", ignore_errors=True)
 
@@ -109,7 +106,13 @@ class LocalRuntime:
         return sum(sizes[path] - size for path, size in shorter.items())
 
     def logs(self, node: NodeSpec, since: float | None = None) -> str:
-        return self._tracked(node).log()
+        log = self._tracked(node).log()
+        # Stamps sort as text, and "[2" cannot start a line of a stack trace.
+        stamp = time.strftime("[%Y-%m-%dT%H:%M:%S", time.gmtime(since or 0))
+        lines = dropwhile(
+            lambda line: not line.startswith("[2") or line < stamp, log.splitlines(keepends=True)
+        )
+        return "".join(lines) if since else log
 
     def container_network(self) -> None:
         return None

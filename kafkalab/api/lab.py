@@ -1,0 +1,235 @@
+"""A running cluster."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+from kafkalab.api.node import Node
+from kafkalab.api.topic import Topic, kafka_text
+from kafkalab.errors import UsageError
+from kafkalab.lab import lifecycle, status, topics
+from kafkalab.lab.blueprints import Hosting
+from kafkalab.lab.faults import Faults
+from kafkalab.lab.live import LiveLab
+from kafkalab.lab.reaper import Reaper
+from kafkalab.lab.state import Store
+from kafkalab.lab.status import Status
+from kafkalab.run.targets import Targets
+from kafkalab.spec.cluster import MIN_ISR
+from kafkalab.spec.options import ClusterOptions
+from kafkalab.verdict.result import RunResult
+
+Progress = Callable[[str], None]
+File = str | os.PathLike[str]
+
+
+def _quiet(_: str) -> None:
+    pass
+
+
+class Lab:
+    """A real Kafka cluster. Make one with `Lab.start`, or find one with `Lab.attach`."""
+
+    def __init__(self, live: LiveLab, reaper: Reaper | None = None, *, owned: bool = False) -> None:
+        self._live, self._reaper, self._owned = live, reaper, owned
+
+    @classmethod
+    def start(
+        cls,
+        *,
+        mode: Literal["kraft", "kraft-combined", "zookeeper"] | None = None,
+        brokers: int | None = None,
+        controllers: int | None = None,
+        replication_factor: int | None = None,
+        min_isr: int | None = None,
+        kafka: str | None = None,
+        racks: int | Mapping[str, Sequence[str]] | None = None,
+        settings: Mapping[str, object] | None = None,
+        timers: Literal["fast", "kafka"] | None = None,
+        runtime: Literal["auto", "docker", "local"] | None = None,
+        name: str | None = None,
+        port: int | None = None,
+        advertise_host: str | None = None,
+        image: str | None = None,
+        zookeeper_image: str | None = None,
+        ui: bool = False,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Start a cluster, and return when an acks=all write would succeed. The arguments are the CLI's flags.
+
+        With no `name` the lab is temporary: it takes free ports and ends with this process, however that ends.
+        A named lab is the same as `kafkalab up --name`. Leaving a `with` block removes a lab that this call made.
+        """
+        options = ClusterOptions(
+            mode=mode,
+            brokers=brokers,
+            controllers=controllers,
+            replication_factor=replication_factor,
+            min_isr=min_isr,
+            kafka=kafka,
+            racks=None if isinstance(racks, Mapping) else racks,
+            rack={rack: tuple(nodes) for rack, nodes in racks.items()} if isinstance(racks, Mapping) else {},
+            settings={key: kafka_text(value) for key, value in (settings or {}).items()},
+            timers=timers,
+        )
+        hosting = Hosting(runtime, port, advertise_host, image, zookeeper_image, ui)
+        if name is None:
+            return cls(*lifecycle.start_temporary(options, hosting, progress or _quiet), owned=True)
+        existed = Store(name).load() is not None
+        return cls(lifecycle.up(name, options, hosting, progress or _quiet), owned=not existed)
+
+    @classmethod
+    def attach(cls, name: str = "default", *, progress: Progress | None = None) -> Self:
+        """A lab that is running already. Leaving a `with` block leaves it running."""
+        return cls(lifecycle.require(name, progress or _quiet))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._owned:
+            self.down()
+
+    def __repr__(self) -> str:
+        return f"<Lab {self.name}: {self._live.spec.summary}>"
+
+    @property
+    def name(self) -> str:
+        return self._live.store.name
+
+    @property
+    def bootstrap(self) -> str:
+        """For `bootstrap.servers`. The ports stay the same through every fault."""
+        return self._live.blueprint.bootstrap
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [Node(self._live, node) for node in self._live.spec.nodes]
+
+    @property
+    def brokers(self) -> list[Node]:
+        return [Node(self._live, node) for node in self._live.spec.brokers]
+
+    @property
+    def quorum(self) -> list[Node]:
+        """The KRaft controllers, or the ZooKeeper servers."""
+        return [Node(self._live, node) for node in self._live.spec.quorum]
+
+    def node(self, name: str) -> Node:
+        return Node(self._live, self._live.spec.node(name))
+
+    def controller(self) -> Node:
+        """The active controller. During an election this waits for it."""
+        return self._playing("controller")
+
+    def coordinator(self, group: str) -> Node:
+        """The broker that coordinates a consumer group."""
+        return self._playing("coordinator", group)
+
+    def status(self) -> Status:
+        return status.status(self._live)
+
+    def create_topic(
+        self,
+        name: str,
+        *,
+        partitions: int = 1,
+        replication_factor: int | None = None,
+        min_isr: int | None = None,
+        replicas: Sequence[Node] = (),
+        settings: Mapping[str, object] | None = None,
+    ) -> Topic:
+        """Returns once every partition has a leader. `replicas` fixes partition 0's brokers, leader first."""
+        live = self._live
+        live.refresh()
+        if replicas and replication_factor not in (None, len(replicas)):
+            raise UsageError(
+                f"{len(replicas)} replicas are named, and the replication factor is {replication_factor}"
+            )
+        config = {key: kafka_text(value) for key, value in (settings or {}).items()}
+        config |= {} if min_isr is None else {MIN_ISR: str(min_isr)}
+        ids = [node.id for node in replicas]
+        assignment = topics.spread(live, partitions, len(ids), ids) if ids else []
+        topics.create(live, name, partitions, replication_factor, config, assignment)
+        return Topic(live, name)
+
+    def topic(self, name: str) -> Topic:
+        self._live.refresh()
+        topics.partitions(self._live, name)
+        return Topic(self._live, name)
+
+    def topics(self) -> list[Topic]:
+        """All but Kafka's internal ones."""
+        return [Topic(self._live, topic.name) for topic in self.status().topics]
+
+    def add_broker(self, *, rack: str | None = None) -> Node:
+        """Nothing moves to it until a topic is reassigned or created."""
+        with self._live.locked():
+            return Node(self._live, lifecycle.add_broker(self._live, rack))
+
+    def heal(self) -> None:
+        """End every fault, start what is down, and wait until every replica is in sync."""
+        with self._live.locked():
+            Faults(self._live).restore()
+
+    def run(
+        self,
+        scenario: File,
+        *,
+        variant: str | None = None,
+        out: File = "kafkalab-runs",
+        command: Sequence[str] = (),
+        topics: Sequence[str] = (),
+        groups: Sequence[str] = (),
+        acked: File | None = None,
+        seen: File | None = None,
+        id_from: str = "value",
+        ready_timeout: float = 60,
+    ) -> RunResult:
+        """Play a bundled scenario or a file on this lab, as `kafkalab chaos` does, and hand the lab back healthy.
+
+        A failed run is a result and no exception: assert on `passed`. A scenario that adds a broker, damages
+        a disk or expects loss is played on a temporary lab like this one.
+        """
+        from kafkalab.run.client.options import ClientOptions
+        from kafkalab.run.planning import Asked, Play, plan
+        from kafkalab.run.player import Setting
+        from kafkalab.run.series import Series
+        from kafkalab.scenario.catalogue import find
+
+        live, source = self._live, os.fspath(scenario)
+        live.refresh()
+        if any(isinstance(words, str) for words in (command, topics, groups)):
+            raise UsageError(
+                "command, topics and groups are lists, and one of them is a string", "put it in a list"
+            )
+        asked = Asked(hosting=Hosting(live.blueprint.runtime))
+        plays = plan(
+            [(source, find(source))],
+            [asked],
+            variants=[variant] if variant else [],
+            running=live.state.options,
+        )
+        if len(plays) > 1:
+            names = ", ".join(str(play.variant) for play in plays)
+            raise UsageError(f"{source} has several variants", f"pass variant= one of: {names}")
+        client = None
+        if command or topics or groups or acked or seen:
+            files = [Path(file) if file else None for file in (acked, seen)]
+            client = ClientOptions(
+                tuple(command), tuple(topics), tuple(groups), files[0], files[1], id_from, ready_timeout
+            )
+        elsewhere = any(isinstance(play, Play) and play.needs_own_lab for play in plays)
+        return Series(Setting(Path(out), client=client), live, only_there=not elsewhere).play(plays)[0]
+
+    def down(self, *, keep_data: bool = False) -> None:
+        """Remove the lab. With `keep_data`, `Lab.start(name=…)` brings it back with every record."""
+        lifecycle.down(self._live.store, self._live.progress, keep_data=keep_data)
+        self._owned = False
+        if self._reaper:
+            self._reaper.disarm()
+
+    def _playing(self, part: str, group: str = "") -> Node:
+        self._live.refresh()
+        return Node(self._live, Targets.by_hand(self._live, group=group).nodes([part])[0])

@@ -1,0 +1,198 @@
+"""A topic of a lab."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from kafkalab.api.node import Node
+from kafkalab.cluster import probe
+from kafkalab.errors import LabError, UsageError
+from kafkalab.lab import status, topics
+from kafkalab.lab.live import LiveLab
+from kafkalab.lab.status import PartitionStatus
+from kafkalab.run.planning import parse_acks
+from kafkalab.scenario.steps import Expectation, Members, Who
+from kafkalab.verdict.expectations import unmet
+from kafkalab.verdict.views import PartitionView
+from kafkalab.waiting import wait_until
+from kafkalab.workload.clients import client_settings
+from kafkalab.workload.reading import read_to
+
+Nodes = Node | Sequence[Node]
+Membership = int | Literal["all"] | Sequence[Node]
+
+
+def kafka_text(value: object) -> str:
+    """A setting's value as Kafka spells it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Topic:
+    """Each question is put to the brokers afresh, and is about partition 0 unless it says otherwise."""
+
+    def __init__(self, lab: LiveLab, name: str) -> None:
+        self._lab = lab
+        self.name: str = name
+
+    def __repr__(self) -> str:
+        return f"<Topic {self.name}>"
+
+    def leader(self, partition: int = 0, *, timeout: float | None = None) -> Node:
+        """The live leader. In a failover this waits for the next one."""
+        self._wait(Expectation(leader=Who()), partition, timeout)
+        leader = self._partition(partition).leader
+        return self.leader(partition, timeout=timeout) if leader is None else self._nodes([leader])[0]
+
+    def isr(self, partition: int = 0) -> list[Node]:
+        """As the brokers list it now, by id. A killed broker stays listed until its session expires."""
+        return self._nodes(self._partition(partition).isr)
+
+    def replicas(self, partition: int = 0) -> list[Node]:
+        """In assignment order."""
+        return self._nodes(self._partition(partition).replicas)
+
+    def describe(self, *, via: Node | None = None) -> tuple[PartitionStatus, ...]:
+        """Every partition, as the best-informed broker or as `via` sees it."""
+        self._partition(0)
+        found = status.topic_statuses(
+            self._lab.views([self.name]), internal=True, via=via.id if via else None
+        )
+        if not found:
+            raise LabError(
+                f"{via.name if via else 'the cluster'} gives no view of {self.name}", "see `kafkalab status`"
+            )
+        return found[0].partitions
+
+    def wait_for(
+        self,
+        *,
+        leader: Node | Literal["none"] | None = None,
+        leader_not: Nodes | None = None,
+        isr: Membership | None = None,
+        isr_without: Nodes | None = None,
+        replicas: Membership | None = None,
+        partition: int = 0,
+        timeout: float | None = None,
+    ) -> None:
+        """Wait until all the live brokers agree on all of it, or raise `WaitTimeout` with what they say.
+
+        A node that the lab took down satisfies nothing, even while the brokers still list it.
+        """
+        who = None
+        if leader is not None or leader_not is not None:
+            who = Who(
+                none=leader == "none",
+                is_=_names(leader) if isinstance(leader, Node) else None,
+                not_=_names(leader_not) or None,
+            )
+        expected = Expectation(leader=who, isr=_members(isr, isr_without), replicas=_members(replicas, None))
+        if expected == Expectation():
+            raise UsageError("wait_for was given nothing to wait for", "try wait_for(isr=2)")
+        self._wait(expected, partition, timeout)
+
+    def produce(
+        self,
+        value: str | bytes,
+        *,
+        key: str | bytes | None = None,
+        partition: int = 0,
+        acks: Literal[1, "all"] = "all",
+        via: Node | None = None,
+        timeout: float = 5,
+    ) -> int:
+        """One attempt to write one record. Returns its offset, or raises `KafkaRefusal` with the broker's error."""
+        if parse_acks(str(acks)) == "0":
+            raise UsageError("acks=0 gets no answer, so there would be no offset to return", 'use 1 or "all"')
+        seen = self._partition(partition)
+        broker, attempt = via.id if via else seen.leader, probe.NO_LEADER
+        if via and "broker" not in via.roles:
+            raise UsageError(f"{via.name} is no broker", "write through a broker")
+        if broker is not None:
+            address = self._lab.addresses("client")[broker]
+            record_key = None if key is None else _bytes(key)
+            attempt = probe.produce(
+                address, (self.name, partition), _bytes(value), parse_acks(str(acks)), timeout, record_key
+            )
+        attempt.require()
+        assert attempt.offset is not None
+        return attempt.offset
+
+    def values(self, partition: int = 0) -> list[bytes | None]:
+        """Every value that a consumer can read now, from the start."""
+        end = self._partition(partition).high_watermark
+        if end is None:
+            raise LabError(
+                f"partition {partition} of {self.name} cannot be read now", "wait for a leader and a full ISR"
+            )
+        records = read_to(
+            {(self.name, partition): end}, client_settings(self._lab.blueprint.bootstrap), self._lab.within
+        )
+        return [record.value for record in records]
+
+    def configure(self, settings: Mapping[str, object]) -> None:
+        """Change topic settings, by Kafka's names. None puts one back to the cluster's default."""
+        self._partition(0)
+        topics.configure(
+            self._lab, self.name, {k: None if v is None else kafka_text(v) for k, v in settings.items()}
+        )
+
+    def elect(
+        self, kind: Literal["preferred", "unclean"] = "preferred", *, partition: int | None = None
+    ) -> None:
+        """Hold an election for one partition, or for all."""
+        if kind not in ("preferred", "unclean"):
+            raise UsageError(f'there is no "{kind}" election', "choose from: preferred, unclean")
+        self._partition(partition or 0)
+        numbers = list(topics.partitions(self._lab, self.name)) if partition is None else [partition]
+        self._lab.admin.elect([(self.name, number) for number in numbers], unclean=kind == "unclean")
+
+    def reassign(self, replicas: Sequence[Node], *, partition: int = 0) -> None:
+        """Start moving a partition to these brokers. `wait_for(replicas=…)` sees it end."""
+        self._partition(partition)
+        self._lab.admin.reassign(self.name, {partition: [node.id for node in replicas]})
+
+    def delete(self) -> None:
+        self._partition(0)
+        topics.delete(self._lab, [self.name])
+
+    def _partition(self, number: int) -> PartitionView:
+        self._lab.refresh()
+        found = topics.partitions(self._lab, self.name)
+        if number not in found:
+            raise UsageError(f"{self.name} has no partition {number}", f"it has 0 to {len(found) - 1}")
+        return found[number]
+
+    def _wait(self, expected: Expectation, partition: int, timeout: float | None) -> None:
+        self._partition(partition)
+
+        def seen() -> str | None:
+            self._lab.refresh()
+            return unmet(expected, self._lab.situation([self.name]), (self.name, partition))
+
+        patience = self._lab.within if timeout is None else timeout
+        wait_until(f"partition {partition} of {self.name}", seen, patience, 0.1)
+
+    def _nodes(self, ids: Sequence[int]) -> list[Node]:
+        spec = self._lab.spec
+        return [Node(self._lab, spec.node(spec.name_of(broker))) for broker in ids]
+
+
+def _bytes(data: str | bytes) -> bytes:
+    return data.encode() if isinstance(data, str) else data
+
+
+def _names(nodes: Nodes | None) -> tuple[str, ...]:
+    return tuple(node.name for node in ([nodes] if isinstance(nodes, Node) else nodes or ()))
+
+
+def _members(wanted: Membership | None, without: Nodes | None) -> Members | None:
+    if isinstance(wanted, int):
+        return Members(count=wanted, without=_names(without))
+    if isinstance(wanted, str):
+        if wanted != "all":
+            raise UsageError(
+                f'"{wanted}" describes no set of replicas', 'give a count, a list of nodes, or "all"'
+            )
+        return Members(all=True, without=_names(without))
+    if wanted is None and not without:
+        return None
+    return Members(exactly=None if wanted is None else _names(wanted), without=_names(without))

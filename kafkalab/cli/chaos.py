@@ -1,0 +1,170 @@
+"""`kafkalab chaos`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kafkalab.cli.flags import AsJson, ClusterFlags, LabFlags, grouped, option
+from kafkalab.cli.terminal import progress
+from kafkalab.errors import UsageError
+
+if TYPE_CHECKING:
+    from kafkalab.run.client.options import ClientOptions
+
+
+def _bundled(incomplete: str) -> list[str]:
+    from kafkalab.scenario.catalogue import bundled_scenarios
+
+    return [name for name in bundled_scenarios() if name.startswith(incomplete)]
+
+
+@grouped
+def chaos(
+    context: typer.Context,
+    cluster: ClusterFlags,
+    where: LabFlags,
+    scenarios: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SCENARIO... [-- COMMAND...]",
+            help="Bundled scenarios by name, or files.",
+            autocompletion=_bundled,
+            show_default=False,
+        ),
+    ] = None,
+    everything: Annotated[bool, option("--all", help="Every bundled scenario that fits the flags.")] = False,
+    variant: Annotated[
+        list[str] | None, option(metavar="NAME", help="Only this variant. Repeatable.")
+    ] = None,
+    repeat: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="Play each N times.")] = 1,
+    compare: Annotated[
+        list[str] | None,
+        option(metavar="KEY=A,B", help="Play once per value of a cluster flag, a setting or acks."),
+    ] = None,
+    acks: Annotated[
+        str | None, option(metavar="0|1|all", help="For the lab's producer. Default: all.")
+    ] = None,
+    keep: Annotated[bool, option("--keep", help="Leave the lab and the topic for inspection.")] = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the runs' folders go.")] = Path(
+        "kafkalab-runs"
+    ),
+    junit: Annotated[Path | None, option(metavar="FILE", help="One JUnit file for all the runs.")] = None,
+    as_json: AsJson = False,
+    topic: Annotated[
+        list[str] | None, option(metavar="NAME", help="A topic of your service. Repeatable.")
+    ] = None,
+    group: Annotated[
+        list[str] | None, option(metavar="ID", help="A consumer group of your service. Repeatable.")
+    ] = None,
+    acked: Annotated[
+        Path | None, option(metavar="FILE", help="Ids that Kafka acknowledged to your producer.")
+    ] = None,
+    seen: Annotated[Path | None, option(metavar="FILE", help="Ids that your consumer processed.")] = None,
+    id_from: Annotated[
+        str, typer.Option(metavar="value|key|header:NAME|json:FIELD", help="Where a record keeps its id.")
+    ] = "value",
+    ready_timeout: Annotated[
+        str, typer.Option(metavar="SECONDS", help="How long to wait for your traffic.")
+    ] = "60",
+) -> None:
+    """Play scenarios on the running lab or a temporary one, and give a verdict.
+
+    After --, a program of yours runs under the faults, with KAFKA_BOOTSTRAP_SERVERS, KAFKALAB_TOPIC,
+    KAFKALAB_ACKS and KAFKALAB_SEEN set.
+
+    Example: kafkalab chaos leader-kill --min-isr 2
+    """
+    from kafkalab.cli import outputs
+    from kafkalab.cli.run_view import Commentary
+    from kafkalab.lab import lifecycle
+    from kafkalab.run import planning
+    from kafkalab.run.client.options import ClientOptions
+    from kafkalab.run.player import Setting
+    from kafkalab.run.series import Series
+
+    files = _files(scenarios or [], everything)
+    if context.obj == ():
+        raise UsageError("there is no command after --", "name your program, or leave out the --")
+    client = None
+    if context.obj or topic or group or acked or seen:
+        theirs = (tuple(dict.fromkeys(names or ())) for names in (topic, group))
+        client = ClientOptions(
+            context.obj or (), next(theirs), next(theirs), acked, seen, id_from, _seconds(ready_timeout)
+        )
+    outputs.check_writable(junit)
+    base = planning.Asked(cluster.options(), cluster.hosting(), planning.parse_acks(acks) if acks else None)
+    reading = where.reading()
+    if reading and (cluster != ClusterFlags() or any(not axis.startswith("acks=") for axis in compare or ())):
+        raise UsageError(
+            "an attached cluster is as it is, and cluster flags cannot change it",
+            "use --from FILE for a copy",
+        )
+    theirs_runs_by_itself = bool(client and not client.command)
+    if reading or where.name or theirs_runs_by_itself:
+        running = where.lab()
+    else:
+        running = lifecycle.find("default", progress)
+    attached = running.spec if running and reading else None
+    plays = planning.plan(
+        files,
+        planning.comparisons(base, compare or ()),
+        variants=variant or (),
+        running=running.state.options if running and not attached else None,
+        attached=attached,
+        skip_misfits=everything,
+    )
+    if running and attached:
+        where.consent(running, planning.touched(plays, attached), "may stop, kill, pause or cut off")
+    origins = {key: f"{each.file}:{each.line}" for key, each in reading.effective.items()} if reading else {}
+    audience = Commentary(quiet=as_json)
+    series = Series(
+        Setting(out, keep, client, origins, audience),
+        running,
+        only_there=bool(attached) or theirs_runs_by_itself,
+        arguments=_arguments(cluster, where, client),
+    )
+    with audience:
+        results = series.play(
+            [play for play in plays for _ in range(repeat if isinstance(play, planning.Play) else 1)]
+        )
+    raise typer.Exit(outputs.conclude(results, out, junit, as_json=as_json))
+
+
+def _files(scenarios: list[str], everything: bool) -> list[tuple[str, Path]]:
+    from kafkalab.scenario import catalogue
+
+    if everything and scenarios:
+        raise UsageError("--all plays every bundled scenario, and some are named too", "use one of the two")
+    if everything:
+        return list(catalogue.bundled_scenarios().items())
+    if not scenarios:
+        raise UsageError(
+            "no scenario is named", "try `kafkalab chaos leader-kill`, or see `kafkalab scenarios list`"
+        )
+    return [(name, catalogue.find(name)) for name in scenarios]
+
+
+def _seconds(text: str) -> float:
+    import re
+
+    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m)?", text)
+    if not found or not float(found[1]):
+        raise UsageError(f'--ready-timeout cannot be "{text}"', "give seconds, like 90, 90s or 2m")
+    return float(found[1]) * {"ms": 0.001, "m": 60}.get(found[2], 1)
+
+
+def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | None") -> list[str]:
+    """What the command that repeats a run needs, beyond the cluster's shape."""
+    flags: list[tuple[str, object]] = [("--from", file) for file in cluster.from_files or ()]
+    flags += [("--attach", file) for file in where.attach or ()]
+    flags += [("--project-name", where.project_name), ("--image", cluster.image)]
+    flags += [("--zookeeper-image", cluster.zookeeper_image)]
+    if client:
+        flags += [
+            *(("--topic", name) for name in client.topics),
+            *(("--group", name) for name in client.groups),
+        ]
+        flags += [("--acked", client.acked), ("--seen", client.seen), ("--id-from", client.id_from)]
+    words = [word for flag, value in flags if value for word in (flag, str(value))]
+    return [*words, "--", *client.command] if client and client.command else words

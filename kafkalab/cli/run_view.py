@@ -1,0 +1,191 @@
+"""A run as it happens: one row per step and, in a terminal, a live line below them."""
+
+import shutil
+import sys
+import textwrap
+import threading
+from collections.abc import Sequence
+from typing import Self
+
+from kafkalab.cli.terminal import Cell, ids, number, progress, say, spelled, write
+from kafkalab.history import events
+from kafkalab.run.player import Audience
+from kafkalab.run.stage import Stage
+from kafkalab.verdict.judge import step_result
+from kafkalab.verdict.result import RunResult, StepResult
+
+VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "error": "bold yellow", "skipped": "dim"}
+_MARGIN = 8
+
+
+def show_start(start: events.Start, focus: events.Focus | None) -> None:
+    timers = {"fast": "fast timers", "kafka": "Kafka's timers", "own": "its own timers"}[start.spec.timers]
+    name = "temporary" if start.lab.temporary else start.lab.name
+    say((f"{start.scenario} ({start.variant})" if start.variant else start.scenario, "bold"))
+    _labelled("about", start.about)
+    _labelled("lab", f"{name} · {start.spec.summary} · {start.lab.runtime} · {timers}")
+    if focus:
+        whose = "" if focus.topic == start.topic else f"{focus.topic}, partition {focus.partition} · "
+        acks = "" if whose else f" · producer acks={start.producer.acks_in_force}"
+        _labelled(
+            "topic",
+            f"{whose}replication factor {len(focus.replicas)} · min.insync.replicas {focus.min_isr}{acks}",
+        )
+    say()
+    say((f"{'time':>6}  {'step':<{_step_width()}}{'leader':<8}{'ISR':<8}writes", "dim"))
+
+
+def show_step(step: StepResult) -> None:
+    width = _step_width()
+    first, *rest = textwrap.wrap(step.step, width - 2, subsequent_indent="  ", break_on_hyphens=False) or [""]
+    # Right after a fault the brokers have not noticed it yet, so only expectations show their view.
+    state = (
+        f"{'none' if step.leader is None else step.leader:<8}{ids(step.isr):<7} "
+        if step.verb == "expect"
+        else " " * 16
+    )
+    mark = ("✓", "green") if step.ok else ("✗", "bold red")
+    writes = (step.writes or "", "" if step.writes == "accepted" else "yellow")
+    say(
+        mark,
+        f"{step.at:5.1f}  ",
+        (f"{first:<{width}}", "" if step.verb == "expect" else "bold"),
+        state,
+        writes,
+    )
+    for line in rest:
+        say(" " * _MARGIN + line)
+    if step.ok:
+        _labelled("", step.why, "dim")
+    else:
+        _labelled("  seen", step.problem, "red")
+        _labelled("  cause", step.cause, "bold")
+
+
+def show_verdict(result: RunResult) -> None:
+    records, client = result.records, result.client
+    if result.folder:
+        say()
+        counts = (records.acknowledged, records.refused, records.unknown, records.lost, records.duplicated)
+        words = ("acknowledged", "refused", "unknown", "lost", "duplicated")
+        _labelled("records", " · ".join(f"{number(n)} {word}" for n, word in zip(counts, words, strict=True)))
+    if client and (client.acknowledged is not None or client.seen is not None):
+        found = {
+            "acknowledged": client.acknowledged,
+            "lost": None if client.lost is None else len(client.lost),
+            "duplicated": client.duplicated,
+            "seen": client.seen,
+            "skipped": None if client.skipped is None else len(client.skipped),
+        }
+        _labelled("yours", " · ".join(f"{n:,} {word}" for word, n in found.items() if n is not None))
+    timings = (
+        [f"failover {', '.join(f'{each.seconds:.1f} s' for each in result.failovers)}"]
+        if result.failovers
+        else []
+    )
+    timings += [] if result.write_stall is None else [f"longest write stall {result.write_stall:.1f} s"]
+    _labelled("timing", " · ".join(timings))
+    for check in result.checks:
+        if check.ok is False or (check.evidence and check.name not in ("refused", "unknown")):
+            _labelled("found", check.text, "red" if check.ok is False else "")
+            for line in check.evidence:
+                _labelled("", line)
+    for note in result.notes:
+        _labelled("note", note)
+    verdict = (f"{result.verdict.upper():<{_MARGIN}}", VERDICT_STYLES[result.verdict])
+    say(verdict, str(result.folder / "report.html") if result.folder else result.title)
+    if all(step.ok for step in result.steps) or result.verdict != "fail":
+        _labelled("", result.reason)
+    say()
+
+
+class Commentary(Audience):
+    """With `quiet`, stdout is left to the JSON and stderr gets the progress."""
+
+    def __init__(self, *, quiet: bool) -> None:
+        self._quiet = quiet
+        self._live = sys.stdout.isatty() and not quiet
+        self._doing: tuple[str, Stage] | None = None
+        self._lock = threading.Lock()
+        self._over = threading.Event()
+
+    def __enter__(self) -> Self:
+        if self._live:
+            threading.Thread(target=self._tick, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._over.set()
+        with self._lock:
+            self._erase()
+
+    def progress(self, text: str) -> None:
+        with self._lock:
+            self._erase()
+            progress(text)
+
+    def began(self, start: events.Start, focus: events.Focus) -> None:
+        with self._lock:
+            self._erase()
+            if not self._quiet:
+                show_start(start, focus)
+
+    def doing(self, text: str, stage: Stage) -> None:
+        self._doing = (text, stage)
+
+    def stepped(self, step: events.StepDone) -> None:
+        with self._lock:
+            self._erase()
+            if self._quiet:
+                progress(f"{step.text}: {'ok' if step.ok else 'failed'}")
+            else:
+                show_step(step_result(step))
+
+    def ended(self, result: RunResult) -> None:
+        with self._lock:
+            self._doing = None
+            self._erase()
+            if self._quiet:
+                progress(
+                    f"{result.title}: {result.verdict}" + (f": {result.reason}" if result.reason else "")
+                )
+            else:
+                show_verdict(result)
+
+    def _erase(self) -> None:
+        if self._live:
+            write(["\r\x1b[K"])
+
+    def _tick(self) -> None:
+        while not self._over.wait(0.1):
+            with self._lock:
+                if self._doing and not self._over.is_set():
+                    text, stage = self._doing
+                    seen, width = stage.partition(stage.focus), _step_width()
+                    state = (
+                        f"{'none' if seen.leader is None else seen.leader:<8}{ids(seen.isr)}" if seen else ""
+                    )
+                    line = f"…{stage.recorder.now():5.1f}  {text[: width - 2]:<{width}}{state}"
+                    write(["\r\x1b[K", spelled(line.replace("\n", " "), sys.stdout)[: _columns() - 1]])
+
+
+def _columns() -> int:
+    return min(shutil.get_terminal_size((110, 24)).columns, 120) if sys.stdout.isatty() else 110
+
+
+def _step_width() -> int:
+    return max(24, _columns() - _MARGIN - 16 - len("NOT_ENOUGH_REPLICAS") - 1)
+
+
+def _labelled(label: str, text: str | None, style: str = "") -> None:
+    """Only a terminal gets wrapped lines, so that a log can be searched."""
+    lines: Sequence[str] = (text or "").splitlines()
+    if sys.stdout.isatty():
+        lines = [
+            part
+            for line in lines
+            for part in textwrap.wrap(line, max(20, _columns() - _MARGIN - 1), break_on_hyphens=False)
+        ]
+    for position, line in enumerate(lines):
+        cell: Cell = (f"{'' if position else label:<{_MARGIN}}", "dim")
+        say(cell, (line, style))

@@ -1,0 +1,111 @@
+"""A lab's status as text and as JSON."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+
+from kafkalab.cli.terminal import Cell, ids, number, print_json, say, table
+from kafkalab.errors import KafkalabError
+from kafkalab.lab import status
+from kafkalab.lab.live import LiveLab
+from kafkalab.lab.status import NodeStatus, PartitionStatus
+from kafkalab.spec.cluster import MIN_ISR
+
+# Worst first.
+TROUBLES = ("offline", "below min ISR", "under-replicated", "")
+
+
+def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
+    now = status.status(lab, internal=internal)
+    if as_json:
+        print_json(asdict(now))
+        return
+    facts = {
+        "lab": heading(lab),
+        "settings": f"replication factor {lab.spec.replication_factor} · min.insync.replicas {lab.spec.min_isr}",
+        "bootstrap": now.bootstrap,
+        "containers": now.network and f"{now.container_bootstrap} on the network {now.network}",
+        "ui": now.ui,
+    }
+    for label, fact in facts.items():
+        if fact:
+            say((f"{label:<11}", "dim"), fact)
+    say()
+    table(node_rows(now.nodes, now.controller, now.zookeeper_leader))
+    if now.controller is None:
+        say(("There is no active controller, so no leader or ISR can change.", "red"))
+    if now.topics:
+        down = down_brokers(now.nodes)
+        minimums = minimum_isrs(
+            lab, (t.name for t in now.topics if any(set(p.replicas) - set(p.isr) for p in t.partitions))
+        )
+        rows: list[list[Cell]] = [
+            ["topic", "partition", "leader", "replicas", "ISR", "ELR", "high watermark", ""]
+        ]
+        for topic in now.topics:
+            for p in topic.partitions:
+                flag = flagged(trouble(p, minimums.get(topic.name), down))
+                elr = ids(p.elr) if p.elr else ""
+                rows.append(
+                    [
+                        topic.name,
+                        str(p.partition),
+                        leader(p),
+                        ids(p.replicas),
+                        ids(p.isr),
+                        elr,
+                        number(p.high_watermark),
+                        flag,
+                    ]
+                )
+        say()
+        table(rows)
+
+
+def heading(lab: LiveLab) -> str:
+    timers = {"fast": "fast timers", "kafka": "Kafka's timers", "own": "its own timers"}[lab.spec.timers]
+    return f"{'temporary' if lab.state.temporary else lab.store.name} · {lab.spec.summary} · {lab.blueprint.runtime} · {timers}"
+
+
+def node_rows(
+    nodes: Sequence[NodeStatus], controller: str | None, zookeeper_leader: str | None
+) -> list[list[Cell]]:
+    rows: list[list[Cell]] = [["node", "id", "state", "address", "rack", ""]]
+    for node in nodes:
+        parts = ["active controller"] * (node.name == controller) + ["ZooKeeper leader"] * (
+            node.name == zookeeper_leader
+        )
+        remark = (", ".join([*parts, *node.faults]), "yellow" if node.faults else "")
+        state = (node.state, "green" if node.state == "running" else "red")
+        rows.append([node.name, str(node.id), state, node.address or "", node.rack or "", remark])
+    return rows
+
+
+def down_brokers(nodes: Iterable[NodeStatus]) -> set[int]:
+    return {node.id for node in nodes if "broker" in node.roles and node.state != "running"}
+
+
+def minimum_isrs(lab: LiveLab, topics: Iterable[str]) -> Mapping[str, int]:
+    found = {}
+    for topic in topics:
+        with suppress(KafkalabError):
+            found[topic] = int(lab.admin.topic_settings(topic)[MIN_ISR])
+    return found
+
+
+def trouble(partition: PartitionStatus, min_isr: int | None, down: set[int]) -> str:
+    """Metadata goes on listing a dead broker for a while, or for ever without a quorum. It counts as gone."""
+    alive = set(partition.isr) - down
+    if partition.leader is None or partition.leader in down:
+        return TROUBLES[0]
+    if min_isr and len(alive) < min(min_isr, len(partition.replicas)):
+        return TROUBLES[1]
+    return TROUBLES[2] if len(alive) < len(partition.replicas) else ""
+
+
+def flagged(word: str) -> Cell:
+    return (word, "yellow" if word == TROUBLES[2] else "bold red")
+
+
+def leader(partition: PartitionStatus) -> str:
+    return "none" if partition.leader is None else str(partition.leader)

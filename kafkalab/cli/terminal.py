@@ -1,0 +1,78 @@
+"""Printing. Results go to stdout, progress to stderr, and a user's text is never taken for markup."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any, TextIO
+
+Cell = str | tuple[str, str]  # text, or text and a style
+
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
+_PLAIN = str.maketrans({"✓": "+", "✗": "x", "·": "|", "…": "...", "×": "x", "–": "-", "→": "->"})
+
+
+def printable(text: str) -> str:
+    """Control characters would move the cursor or change the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def spelled(text: str, stream: TextIO) -> str:
+    text = printable(text)
+    return text if "utf" in (stream.encoding or "").lower() else text.translate(_PLAIN)
+
+
+def say(*cells: Cell, stream: TextIO | None = None) -> None:
+    """One line. A closed pipe ends the output, and not the run: its verdict is still the exit code."""
+    stream = stream or sys.stdout
+    coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    pieces = []
+    for cell in cells:
+        text, style = (cell, "") if isinstance(cell, str) else cell
+        codes = ";".join(_STYLES[name] for name in style.split()) if coloured else ""
+        pieces.append(f"\x1b[{codes}m{spelled(text, stream)}\x1b[0m" if codes else spelled(text, stream))
+    write(["".join(pieces).rstrip(" "), "\n"], stream)
+
+
+def write(pieces: Iterable[str], stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    try:
+        stream.writelines(pieces)
+        stream.flush()
+    except BrokenPipeError:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def progress(text: str) -> None:
+    say((text, "yellow" if text.startswith("warning") else "dim"), stream=sys.stderr)
+
+
+def print_json(document: dict[str, Any]) -> None:
+    write([json.dumps({"format": 1, **document}, indent=2), "\n"])
+
+
+def aligned(rows: Sequence[Sequence[Cell]]) -> list[list[Cell]]:
+    """Rows padded into columns. The first is the heading; a column that is empty below it is left out."""
+    cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
+    cells[0] = [(text, "dim") for text, _ in cells[0]]
+    columns = [n for n in range(len(cells[0])) if any(row[n][0] for row in cells[1:])]
+    widths = {n: max(len(row[n][0]) for row in cells) + 2 for n in columns}
+    return [
+        [(row[n][0].ljust(0 if n == columns[-1] else widths[n]), row[n][1]) for n in columns] for row in cells
+    ]
+
+
+def table(rows: Sequence[Sequence[Cell]]) -> None:
+    for row in aligned(rows):
+        say(*row)
+
+
+def ids(brokers: Iterable[int]) -> str:
+    return " ".join(map(str, brokers)) or "none"
+
+
+def number(value: float | None, form: str = ",") -> str:
+    return "–" if value is None else format(value, form)

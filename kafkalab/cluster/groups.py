@@ -1,0 +1,92 @@
+"""Talking to the coordinators of consumer groups and transactions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+from kafka.protocol.admin import DeleteGroupsRequest, ListGroupsRequest
+from kafka.protocol.consumer import OffsetCommitRequest, OffsetFetchRequest
+from kafka.protocol.metadata import FindCoordinatorRequest
+from kafka.protocol.producer import InitProducerIdRequest
+
+from kafkalab.cluster.admin import Admin
+from kafkalab.cluster.wire import Connection, check
+from kafkalab.verdict.views import Key
+
+OFFSETS_TOPIC = "__consumer_offsets"
+TRANSACTIONS_TOPIC = "__transaction_state"
+
+
+def partition_of(key: str, partitions: int) -> int:
+    """Which partition of its internal topic holds a group or a transactional id: Java's hashCode decides."""
+    units, code = key.encode("utf-16-be"), 0
+    for n in range(0, len(units), 2):
+        code = (code * 31 + int.from_bytes(units[n : n + 2])) % 2**32
+    return (0 if code == 2**31 else min(code, 2**32 - code)) % partitions
+
+
+def name_on(partition: int, partitions: int, prefix: str) -> str:
+    """A group name or transactional id that lands on this partition."""
+    return next(name for n in count() if partition_of(name := f"{prefix}-{n}", partitions) == partition)
+
+
+class Coordinators:
+    """Each call is one attempt, and raises KafkaRefusal or NoAnswer when it does not succeed."""
+
+    def __init__(self, admin: Admin, timeout: float = 2.0) -> None:
+        self._admin, self._timeout = admin, timeout
+
+    def find(self, key: str, *, transactional: bool = False) -> int:
+        """The first call makes Kafka create the internal topic."""
+        answer = self._admin.ask(FindCoordinatorRequest, key=key, key_type=int(transactional))
+        check(answer)
+        return int(answer.node_id)
+
+    def commit(self, group: str, key: Key) -> None:
+        topic = OffsetCommitRequest.OffsetCommitRequestTopic
+        offset = topic.OffsetCommitRequestPartition(
+            partition_index=key[1], committed_offset=0, committed_metadata=""
+        )
+        with self._coordinator(group) as connection:
+            answer = connection.call(
+                OffsetCommitRequest,
+                wait=self._timeout,
+                group_id=group,
+                generation_id_or_member_epoch=-1,
+                member_id="",
+                topics=[topic(name=key[0], partitions=[offset])],
+            )
+        check(answer.topics[0].partitions[0])
+
+    def committed(self, group: str) -> dict[Key, int]:
+        with self._coordinator(group) as connection:
+            answer = connection.call(OffsetFetchRequest, group_id=group, topics=None)
+        check(answer)
+        offsets = {
+            (t.name, p.partition_index): p.committed_offset for t in answer.topics for p in t.partitions
+        }
+        return {key: offset for key, offset in offsets.items() if offset >= 0}
+
+    def delete(self, group: str) -> None:
+        with self._coordinator(group) as connection:
+            answer = connection.call(DeleteGroupsRequest, wait=self._timeout, groups_names=[group])
+        check(answer.results[0], "GROUP_ID_NOT_FOUND")
+
+    def groups_of(self, broker: int) -> list[str]:
+        return [group.group_id for group in self._admin.ask(ListGroupsRequest, broker).groups]
+
+    def begin_producer(self, transactional_id: str) -> None:
+        """What every transactional producer does first. It needs a write to the transaction log."""
+        with self._coordinator(transactional_id, transactional=True) as connection:
+            answer = connection.call(
+                InitProducerIdRequest,
+                wait=self._timeout,
+                transactional_id=transactional_id,
+                transaction_timeout_ms=60_000,
+            )
+        check(answer)
+
+    @contextmanager
+    def _coordinator(self, key: str, *, transactional: bool = False) -> Iterator[Connection]:
+        with self._admin.connect(self.find(key, transactional=transactional)) as connection:
+            yield connection

@@ -1,0 +1,73 @@
+"""Every broker's own view, about ten times a second."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from kafkalab.cluster import viewing
+from kafkalab.cluster.wire import Address, Connection, NoAnswer
+from kafkalab.verdict.views import View
+
+INTERVAL = 0.1
+TIMEOUT = 2.0
+# An older view says nothing of the present.
+FRESH = 2.5
+# The share of one core that all the watching may take.
+_BUDGET = 0.5
+
+
+class Observer:
+    """One thread and one deadline per broker, so that a frozen broker hides no other."""
+
+    def __init__(
+        self, topics: Sequence[str] | None, on_view: Callable[[int, View | None], None] = lambda *_: None
+    ) -> None:
+        self._topics, self._on_view = topics, on_view
+        self._recent: dict[int, deque[View]] = {}
+        self._threads: list[threading.Thread] = []
+        self._lock = threading.Lock()
+        self._over = threading.Event()
+
+    def watch(self, broker: int, address: Address) -> None:
+        with self._lock:
+            if broker in self._recent:
+                return
+            self._recent[broker] = deque(maxlen=20)
+        thread = threading.Thread(target=self._watch, args=(broker, address), daemon=True)
+        self._threads.append(thread)
+        thread.start()
+
+    def views(self, since: float = 0) -> dict[int, View]:
+        """Each broker's latest view, if it is fresh and was asked for after `since`."""
+        oldest = max(since, time.monotonic() - FRESH)
+        with self._lock:
+            return {
+                broker: kept[-1] for broker, kept in self._recent.items() if kept and kept[-1].asked > oldest
+            }
+
+    def views_before(self, moment: float) -> list[View]:
+        with self._lock:
+            found = [[view for view in kept if view.asked < moment] for kept in self._recent.values()]
+        return [views[-1] for views in found if views]
+
+    def close(self) -> None:
+        self._over.set()
+
+    def _watch(self, broker: int, address: Address) -> None:
+        with Connection(address, TIMEOUT) as connection:
+            while not self._over.is_set():
+                began, used = time.monotonic(), time.thread_time()
+                try:
+                    view = viewing.view(connection, broker, self._topics)
+                except NoAnswer:
+                    view = None
+                with self._lock:
+                    if view:
+                        self._recent[broker].append(view)
+                    else:
+                        self._recent[broker].clear()
+                if not self._over.is_set():
+                    self._on_view(broker, view)
+                fair = (time.thread_time() - used) * len(self._recent) / _BUDGET
+                self._over.wait(max(INTERVAL, min(fair, FRESH / 2)) - (time.monotonic() - began))

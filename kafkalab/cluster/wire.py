@@ -1,0 +1,118 @@
+"""One socket to one broker. librdkafka cannot do this: whichever broker it is connected to answers."""
+
+import socket
+import struct
+import time
+from typing import Any, Self
+
+import kafka.errors
+from kafka.protocol.metadata import ApiVersionsRequest
+from kafka.protocol.parser import KafkaProtocol
+
+from kafkalab.errors import KafkaRefusal, LabError
+
+Address = tuple[str, int]
+
+# The newest version to use of requests whose later versions want topic ids or batches.
+_NEWEST = {
+    "ProduceRequest": 9,
+    "FetchRequest": 12,
+    "ListOffsetsRequest": 7,
+    "MetadataRequest": 9,
+    "OffsetCommitRequest": 8,
+    "OffsetFetchRequest": 7,
+    "FindCoordinatorRequest": 3,
+    "DeleteTopicsRequest": 5,
+    "InitProducerIdRequest": 4,
+}
+# Kafka's present names, where kafka-python keeps an older one.
+_RENAMED = {
+    -1: "UNKNOWN_SERVER_ERROR",
+    6: "NOT_LEADER_OR_FOLLOWER",
+    10: "MESSAGE_TOO_LARGE",
+    14: "COORDINATOR_LOAD_IN_PROGRESS",
+    15: "COORDINATOR_NOT_AVAILABLE",
+    16: "NOT_COORDINATOR",
+    17: "INVALID_TOPIC_EXCEPTION",
+}
+
+
+class NoAnswer(LabError):
+    """The node could not be reached, or did not answer in time."""
+
+
+def error_name(code: int) -> str:
+    return _RENAMED.get(code) or str(kafka.errors.for_code(code).message)
+
+
+def check(answer: Any, *harmless: str) -> None:
+    """Raise the error that a response, or a part of one, carries."""
+    if answer.error_code and error_name(answer.error_code) not in harmless:
+        detail = getattr(answer, "error_message", None) or ""
+        raise KafkaRefusal(error_name(answer.error_code), answer.error_code, detail)
+
+
+class Connection:
+    """It connects on first use and after any failure, and never sends a request twice."""
+
+    def __init__(self, address: Address, timeout: float = 2.0) -> None:
+        self._address, self._timeout = address, timeout
+        self._socket: socket.socket | None = None
+        self._protocol: Any = None
+        self._versions: dict[int, int] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def open(self) -> None:
+        if self._socket:
+            return
+        try:
+            self._socket = socket.create_connection(self._address, self._timeout)
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        except OSError as error:
+            raise self._failed(error) from None
+        self._protocol = KafkaProtocol(client_id="kafkalab")
+        offered = self._exchange(ApiVersionsRequest(version=0), self._timeout)
+        self._versions = {api.api_key: api.max_version for api in offered.api_keys}
+
+    def speaks(self, request: Any) -> bool:
+        self.open()
+        return request.API_KEY in self._versions
+
+    def call(self, request: Any, *, wait: float | None = None, **fields: Any) -> Any:
+        """Send one request, given as its class and fields, and wait for its response."""
+        if not self.speaks(request):
+            raise LabError(f"this Kafka is too old for {request.name}", "kafkalab needs Kafka 2.4 or later")
+        version = min(self._versions[request.API_KEY], _NEWEST.get(request.name, request.max_version))
+        return self._exchange(request(version=version, **fields), wait or self._timeout)
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+            self._socket = None
+
+    def _exchange(self, request: Any, timeout: float) -> Any:
+        assert self._socket
+        deadline = time.monotonic() + timeout
+        self._protocol.send_request(request)
+        try:
+            self._socket.settimeout(timeout)
+            self._socket.sendall(self._protocol.send_bytes())
+            while request.expect_response():
+                self._socket.settimeout(max(0.001, deadline - time.monotonic()))
+                data = self._socket.recv(1 << 18)
+                if not data:
+                    raise ConnectionResetError("the connection was closed")
+                for _, response in self._protocol.receive_bytes(data):
+                    return response
+        except (OSError, struct.error, kafka.errors.KafkaError) as error:
+            raise self._failed(error) from None
+        return None
+
+    def _failed(self, error: Exception) -> NoAnswer:
+        self.close()
+        return NoAnswer("no answer from {}:{}".format(*self._address), str(error))

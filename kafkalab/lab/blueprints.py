@@ -1,0 +1,127 @@
+"""From a spec and the flags that say where it runs, to a blueprint."""
+
+import base64
+import os
+import re
+import secrets
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from kafkalab.errors import LabError, UsageError, suggest
+from kafkalab.runtimes.docker import compose_file
+from kafkalab.runtimes.local import configuration
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Progress
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.ports import PortPicker
+
+RUNTIMES = ("auto", "docker", "local")
+# A rendered file must come out the same each time. A running lab gets an id of its own.
+_RENDERED_CLUSTER_ID = "a2Fma2FsYWItY2x1c3Rlcg"
+
+
+@dataclass(frozen=True)
+class Hosting:
+    """Where a lab runs. None is left to the environment, then to the default."""
+
+    runtime: str | None = None
+    port: int | None = None
+    advertise_host: str | None = None
+    image: str | None = None
+    zookeeper_image: str | None = None
+    ui: bool = False
+
+    @property
+    def asked_runtime(self) -> str:
+        asked = self.runtime or os.environ.get("KAFKALAB_RUNTIME") or "auto"
+        if asked not in RUNTIMES:
+            raise UsageError(f'unknown runtime "{asked}"', suggest(asked, RUNTIMES))
+        return asked
+
+    def choose_runtime(self, progress: Progress) -> Literal["docker", "local"]:
+        from kafkalab.runtimes.docker import engine
+        from kafkalab.runtimes.local.runtime import require_unix
+
+        asked = self.asked_runtime
+        only_docker = {"--image": self.image, "--zookeeper-image": self.zookeeper_image, "--ui": self.ui}
+        flag = next((flag for flag, value in only_docker.items() if value), None)
+        if flag and asked == "local":
+            raise UsageError(f"{flag} works only on Docker", f"use --runtime docker, or leave {flag} out")
+        if asked != "local":
+            try:
+                engine.require()
+            except LabError as error:
+                if asked == "docker" or flag:
+                    raise
+                progress(f"runtime: local, because {error.message}")
+            else:
+                if asked == "auto":
+                    progress("runtime: docker, because an engine and Compose answer")
+                return "docker"
+        require_unix()
+        return "local"
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", name):
+        raise UsageError(
+            f"{name!r} cannot name a lab", "use up to 63 lower-case letters, digits, hyphens and underscores"
+        )
+    return name
+
+
+def purposes(runtime: str) -> Callable[[NodeSpec], list[str]]:
+    return configuration.port_purposes if runtime == "local" else compose_file.port_purposes
+
+
+def new_identity() -> tuple[str, str]:
+    """A token and a cluster id. An id that starts with a hyphen would be taken for an option."""
+    return secrets.token_hex(8), base64.urlsafe_b64encode(b"\0" + secrets.token_bytes(15)).decode().rstrip(
+        "="
+    )
+
+
+def draw(
+    name: str,
+    spec: ClusterSpec,
+    hosting: Hosting,
+    runtime: Literal["docker", "local"],
+    picker: PortPicker,
+    identity: tuple[str, str] = ("", _RENDERED_CLUSTER_ID),
+) -> Blueprint:
+    def image(flag: str | None, variable: str) -> str | None:
+        return flag or os.environ.get(variable) or None if runtime == "docker" else None
+
+    return Blueprint(
+        name,
+        runtime,
+        *identity,
+        spec=spec,
+        ports=picker.for_nodes(spec.nodes, purposes(runtime)),
+        host=_host(hosting.advertise_host, must_resolve=bool(identity[0])),
+        image=image(hosting.image, "KAFKALAB_IMAGE"),
+        zookeeper_image=image(hosting.zookeeper_image, "KAFKALAB_ZOOKEEPER_IMAGE"),
+        ui_port=picker.pick("ui") if hosting.ui else None,
+    )
+
+
+def rendered(name: str, spec: ClusterSpec, hosting: Hosting) -> str:
+    """The standalone compose file, on the ports that a lab takes when all are free."""
+    return compose_file.render(
+        draw(name, spec, hosting, "docker", PortPicker(lambda _: True, named=hosting.port))
+    )
+
+
+def _host(host: str | None, *, must_resolve: bool) -> str:
+    if host is None:
+        return LOOPBACK
+    advice = "give --advertise-host the host name or IPv4 address by which clients reach the brokers"
+    if host == "0.0.0.0" or not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?", host):
+        raise UsageError(f"{host!r} cannot be advertised", advice)
+    if must_resolve:
+        try:
+            socket.gethostbyname(host)
+        except (OSError, UnicodeError):
+            raise UsageError(f'the host "{host}" is not known on this machine', advice) from None
+    return host

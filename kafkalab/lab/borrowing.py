@@ -1,0 +1,65 @@
+"""Lending a lab to one run, and getting it back as it was."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kafkalab import processes
+from kafkalab.lab import health, topics
+from kafkalab.lab.faults import Faults
+from kafkalab.lab.live import LiveLab
+from kafkalab.lab.reaper import Reaper
+from kafkalab.lab.state import Borrowed
+from kafkalab.waiting import wait_until
+
+
+@contextmanager
+def borrow(lab: LiveLab, *, keep: bool, discard: bool) -> Iterator[Borrowed]:
+    """Lock the lab. Afterwards it is healthy and, unless `keep`, rid of the run's topics and groups.
+
+    `discard` says that the lab is about to be removed, which saves the trouble.
+    """
+    with lab.locked():
+        if lab.state.borrowed:
+            hand_back(lab)
+        token = secrets.token_hex(8)
+        loan = Borrowed(token, f"kafkalab-{token[:8]}")
+        reaper = Reaper(lab.store.name, token, "hand-back")
+        lab.update(borrowed=loan)
+        try:
+            yield loan
+        finally:
+            if discard:
+                processes.kill_marked(token)
+            else:
+                hand_back(lab, keep=keep)
+            # Skipped when the handing back fails or is interrupted: the reaper then tries once more.
+            reaper.disarm()
+
+
+def hand_back(lab: LiveLab, *, keep: bool = False) -> None:
+    loan = lab.state.borrowed
+    assert loan
+    processes.kill_marked(loan.token)
+    if lab.state.down or lab.state.network:
+        lab.progress("healing the lab")
+    Faults(lab).restore()
+    if not keep:
+        clear(lab, loan.prefix)
+    lab.update(borrowed=None)
+
+
+def clear(lab: LiveLab, prefix: str) -> None:
+    """Delete the topics and groups whose names start with `prefix`. Kafka's internal topics stay."""
+
+    def delete_groups() -> None:
+        for node in lab.spec.brokers:
+            for group in lab.coordinators.groups_of(node.id):
+                if group.startswith(prefix):
+                    lab.coordinators.delete(group)
+
+    names = {topic for view in lab.views(None).values() for topic, _ in view.partitions}
+    if doomed := sorted(name for name in names if name.startswith(prefix) and not name.startswith("__")):
+        topics.delete(lab, doomed)
+    # A killed consumer stays a member until its session ends, and a group with members cannot go.
+    wait_until("the groups to be deleted", lambda: health.attempt(delete_groups), 60, 0.2)

@@ -1,0 +1,50 @@
+"""Whether a lab that exists is the one that was asked for."""
+
+from kafkalab.errors import UsageError
+from kafkalab.lab.blueprints import Hosting
+from kafkalab.lab.state import LabState
+from kafkalab.spec import review
+from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.options import ClusterOptions
+
+
+def inherited(hosting: Hosting, state: LabState) -> Hosting:
+    old = state.blueprint
+    return Hosting(
+        old.runtime,
+        hosting.port,
+        hosting.advertise_host or (old.host if old.bind_host != old.host else None),
+        hosting.image or old.image,
+        hosting.zookeeper_image or old.zookeeper_image,
+        hosting.ui or old.ui_port is not None,
+    )
+
+
+def differences(state: LabState, spec: ClusterSpec, hosting: Hosting) -> list[str]:
+    old = state.blueprint
+    asked: dict[str, tuple[object, object]] = {
+        "the runtime": (old.runtime, None if hosting.asked_runtime == "auto" else hosting.asked_runtime)
+    }
+    if state.status == "running":
+        asked |= {
+            "the first port": (old.ports[old.spec.brokers[0].name]["client"], hosting.port),
+            "the advertised host": (old.host, hosting.advertise_host),
+            "the image": (old.image or "the default", hosting.image),
+            "the ZooKeeper image": (old.zookeeper_image or "the default", hosting.zookeeper_image),
+            "the UI": ("on" if old.ui_port else "off", "on" if hosting.ui else None),
+        }
+    hosted = [
+        f"{what} is {has}, not {wants}" for what, (has, wants) in asked.items() if wants not in (None, has)
+    ]
+    return review.differences(old.spec, spec) + hosted
+
+
+def require_same(state: LabState, options: ClusterOptions, hosting: Hosting) -> None:
+    name = state.blueprint.name
+    if found := differences(state, options.inheriting(state.options).spec(), hosting):
+        has = "is running" if state.status == "running" else "has kept data"
+        raise UsageError(
+            f'the lab "{name}" {has}, and differs from what was asked for',
+            *found[:12],
+            f"remove it with `kafkalab down --name {name}`, or start another with --name",
+        )

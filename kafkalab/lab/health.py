@@ -1,0 +1,173 @@
+"""Waiting until nodes serve, and saying why when they do not."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from kafkalab.cluster import probe
+from kafkalab.cluster.groups import OFFSETS_TOPIC
+from kafkalab.cluster.wire import Connection, NoAnswer
+from kafkalab.errors import KafkaRefusal, LabError, WaitTimeout
+from kafkalab.lab.live import LiveLab
+from kafkalab.model.partition import has_quorum
+from kafkalab.spec import versions
+from kafkalab.spec.cluster import OFFSETS_RF, NodeSpec
+from kafkalab.verdict.views import newest
+from kafkalab.waiting import wait_until
+
+# Topics and groups that are the lab's own business.
+PRIVATE = "__kafkalab"
+
+
+def attempt(action: Callable[[], object]) -> str | None:
+    """An obstacle for `wait_until`: what Kafka said against an action, or None when it succeeded."""
+    try:
+        action()
+    except (KafkaRefusal, NoAnswer) as error:
+        return str(error)
+    return None
+
+
+def unhealthy(lab: LiveLab) -> str | None:
+    """Healthy: every broker lists every broker, every ISR is full, and the whole quorum serves."""
+    views = lab.views(None)
+    for node in lab.spec.brokers:
+        if node.id not in views:
+            return f"{node.name} does not answer"
+        if missing := [other.name for other in lab.spec.brokers if other.id not in views[node.id].brokers]:
+            return f"{node.name} does not list {', '.join(missing)}"
+    for view in views.values():
+        for (topic, number), partition in view.partitions.items():
+            if partition.leader is None:
+                return f"partition {number} of {topic} has no leader"
+            if behind := set(partition.replicas) - set(partition.isr):
+                return f"{lab.spec.name_of(min(behind))} is not in the ISR of partition {number} of {topic}"
+    quorum = lab.quorum(views)
+    if quorum.controller is None:
+        return "there is no active controller"
+    absent = [node.name for node in lab.spec.quorum if node.name not in quorum.serving]
+    return f"{absent[0]} has not joined the quorum" if absent else None
+
+
+def wait_for_nodes(
+    lab: LiveLab, what: str, obstacle: Callable[[], str | None], nodes: Sequence[NodeSpec]
+) -> None:
+    """Wait for something that needs these nodes, and give up at once when one of them exits."""
+    checked = 0.0
+
+    def blocked() -> str | None:
+        nonlocal checked
+        seen = obstacle()
+        if seen and time.monotonic() - checked > 0.5:
+            require_running(lab, nodes, "while starting")
+            checked = time.monotonic()
+        return seen
+
+    wait_until(what, blocked, lab.deadlines.start + 3 * len(lab.spec.nodes), interval=0.1)
+
+
+def wait_healthy(lab: LiveLab) -> None:
+    wait_for_nodes(lab, "the cluster to be healthy", lambda: unhealthy(lab), lab.spec.nodes)
+
+
+def wait_serving(lab: LiveLab, nodes: Sequence[NodeSpec]) -> None:
+    """Wait for nodes that were just started, as far as they can get: none can join a quorum that it cannot reach."""
+    able = [node for node in nodes if has_quorum(lab.spec, [*lab.state.down, *lab.cut_from(node.name)])]
+
+    def absent() -> str | None:
+        views = lab.views([])
+        quorum = lab.quorum(views)
+        for node in able:
+            if quorum.controller in lab.cut_from(node.name):
+                continue
+            if node.votes and node.name not in quorum.serving & quorum.answering:
+                return f"{node.name} has not joined the quorum"
+            if node.is_broker and (node.id not in views or node.id not in views[node.id].brokers):
+                return f"{node.name} does not serve yet"
+        return None
+
+    if able:
+        wait_for_nodes(lab, f"{', '.join(node.name for node in able)} to start", absent, able)
+
+
+def wait_ready(lab: LiveLab) -> None:
+    """Healthy, and an acks=all write has succeeded."""
+    lab.progress("waiting for the nodes to find each other")
+    wait_healthy(lab)
+    _check_version(lab)
+    lab.progress("trying an acks=all write")
+    spec, group = lab.spec, f"{PRIVATE}_ready"
+    if spec.number(OFFSETS_RF) <= len(spec.brokers):
+        # A commit is an acks=all write to the offsets topic, which must exist before any fault.
+        commit = partial(lab.coordinators.commit, group, (OFFSETS_TOPIC, 0))
+        wait_for_nodes(lab, "a consumer group to commit", lambda: attempt(commit), spec.nodes)
+        attempt(lambda: lab.coordinators.delete(group))
+    if spec.number(OFFSETS_RF) != spec.replication_factor:
+        _write_once(lab, group)
+    wait_healthy(lab)
+    for node in spec.brokers:
+        _check_advertised(lab, node)
+
+
+def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> None:
+    processes = lab.runtime.processes()
+    for node in nodes:
+        if (process := processes[node.name]).state == "down":
+            code = "" if process.exit_code is None else f" with code {process.exit_code}"
+            advice = f"full log: kafkalab node logs {node.name} --name {lab.store.name}"
+            if lab.state.status != "running" or lab.state.temporary:
+                advice = (
+                    "check the settings given with --set, and that the machine has memory and disk to spare"
+                )
+            raise LabError(f"{node.name} exited{code} {when}", cause_in(lab.runtime.logs(node)), advice)
+
+
+def cause_in(log: str) -> str:
+    """The line that says why a JVM ended: the root of the last exception after its last start."""
+    lines = [line.strip() for line in log.splitlines()[-2000:] if line.strip()]
+    fatal = [n for n, line in enumerate(lines) if re.search(r"\] (ERROR|FATAL) ", line)]
+    thrown = [
+        line for line in lines[fatal[-1] if fatal else 0 :] if re.search(r"\w(Exception|Error): ", line)
+    ]
+    found = thrown[-1:] or [lines[n] for n in fatal[-1:]] or lines[-3:]
+    return "\n".join(re.sub(r"^(Caused by: )?([a-z0-9]+\.)+(?=[A-Z])", "", line)[:400] for line in found)
+
+
+def _write_once(lab: LiveLab, topic: str) -> None:
+    def refused() -> str | None:
+        partition = newest(lab.views([topic]).values(), (topic, 0))
+        if partition is None or partition.leader is None:
+            return "the topic has no leader yet"
+        return probe.produce(lab.addresses("client")[partition.leader], (topic, 0), b"ready", "all", 5).error
+
+    attempt(lambda: lab.admin.create_topic(topic, 1))
+    wait_for_nodes(lab, "an acks=all write", refused, lab.spec.nodes)
+    lab.admin.delete_topics([topic])
+
+
+def _check_advertised(lab: LiveLab, node: NodeSpec) -> None:
+    with Connection(lab.blueprint.address(node.name, "client"), 5) as connection:
+        try:
+            wait_until(node.name, lambda: attempt(connection.open), 5)
+        except WaitTimeout as error:
+            raise LabError(
+                f"{node.name} cannot be reached at its advertised address",
+                *error.advice,
+                "check --advertise-host",
+            ) from None
+
+
+def _check_version(lab: LiveLab) -> None:
+    said = re.findall(r"Kafka version: (\S+)", lab.runtime.logs(lab.spec.brokers[0]))
+    if not said:
+        lab.progress("warning: the broker's log does not name its Kafka version, so that is not checked")
+        return
+    running, asked = versions.numbers(said[-1])[:3], versions.numbers(lab.spec.kafka)
+    if said[-1].endswith(("-ccs", "-ce")):  # Confluent Platform 7.9 is Kafka 3.9
+        running, asked = (running[0] - 4, running[1]), asked[:2]
+    if running != asked:
+        raise LabError(
+            f"the brokers run Kafka {said[-1]}, and {lab.spec.kafka} was asked for",
+            "give the matching --kafka, or another image; {version} in an image's name stands for the version",
+        )

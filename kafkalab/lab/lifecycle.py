@@ -1,0 +1,277 @@
+"""Making, finding, growing and removing labs."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Literal
+
+from filelock import FileLock
+
+from kafkalab import processes
+from kafkalab.errors import KafkalabError, LabError, UsageError
+from kafkalab.lab import blueprints, borrowing, fitting, health
+from kafkalab.lab.blueprints import Hosting
+from kafkalab.lab.faults import Faults
+from kafkalab.lab.live import LiveLab, runtime_for
+from kafkalab.lab.reaper import Duty, Reaper
+from kafkalab.lab.state import Down, LabState, Store, lab_names
+from kafkalab.paths import state_dir
+from kafkalab.runtimes.protocol import Progress
+from kafkalab.spec import review
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.options import MAX_BROKERS, ClusterOptions
+from kafkalab.spec.ports import PortPicker, is_free
+
+
+def up(name: str, options: ClusterOptions, hosting: Hosting, progress: Progress) -> LiveLab:
+    """A lab that outlives its maker. One that runs already, or kept its data, is never replaced."""
+    store = Store(name)
+    with store.locked(progress):
+        state = store.load()
+        if state and state.status in ("starting", "removing"):
+            _remove(store, state, keep_data=False)
+            state = None
+        if state is None:
+            lab, reaper = _launch(store, options, options.spec(), hosting, progress)
+        else:
+            fitting.require_same(state, options, hosting)
+            lab = LiveLab(store, state, progress)
+            if state.status == "running" and _has_nodes(lab):
+                progress(f'the lab "{name}" is running already')
+                _mend(lab)
+                return lab
+            _remove(store, state, keep_data=True)
+            progress("starting on the data that was kept")
+            lab, reaper = _launch(
+                store, state.options, lab.spec, fitting.inherited(hosting, state), progress, kept=state
+            )
+        reaper.disarm()
+        return lab
+
+
+def start_temporary(options: ClusterOptions, hosting: Hosting, progress: Progress) -> tuple[LiveLab, Reaper]:
+    """A lab on free ports that ends with this process, unless its reaper is disarmed."""
+    store = Store(f"tmp-{secrets.token_hex(4)}")
+    spec = options.spec()
+    try:
+        with store.locked():
+            return _launch(store, options, spec, hosting, progress, temporary=True)
+    except BaseException:
+        store.forget_lock()
+        raise
+
+
+def find(name: str, progress: Progress) -> LiveLab | None:
+    store = Store(name)
+    state = store.load()
+    lab = LiveLab(store, state, progress) if state and state.status == "running" else None
+    return lab if lab and _has_nodes(lab) else None
+
+
+def require(name: str, progress: Progress) -> LiveLab:
+    if lab := find(name, progress):
+        return lab
+    state, flag = Store(name).load(), "" if name == "default" else f" --name {name}"
+    if state is None:
+        others = f"other labs: {', '.join(lab_names())}" if lab_names() else ""
+        raise UsageError(f'no lab named "{name}" is running', f"start one with `kafkalab up{flag}`", others)
+    if state.status in ("starting", "removing"):
+        raise LabError(
+            f'the lab "{name}" is {state.status}', f"wait for it, or clear it with `kafkalab down{flag}`"
+        )
+    raise UsageError(
+        f'the lab "{name}" is not running, and its data is kept',
+        f"start it with `kafkalab up{flag}`, or remove it with `kafkalab down{flag}`",
+    )
+
+
+def down(
+    store: Store, progress: Progress, *, keep_data: bool = False
+) -> Literal["removed", "kept", "released"] | None:
+    """None when there is no such lab. An attached project is healed and released, never removed."""
+    if not store.folder.exists():
+        return None
+    with store.locked(progress):
+        state = store.load()
+        if state is None:
+            store.erase()
+            return None
+        lab = LiveLab(store, state, progress)
+        if state.blueprint.runtime == "attached":
+            if all(process.container for process in lab.runtime.processes().values()):
+                _mend(lab)
+            keep_data = False
+        keep_data = keep_data and state.status in ("running", "kept")
+        if keep_data and state.status == "running":
+            _stop_cleanly(lab)
+        _remove(store, lab.state, keep_data=keep_data)
+    if state.temporary and not keep_data:
+        store.forget_lock()
+    return "released" if state.blueprint.runtime == "attached" else "kept" if keep_data else "removed"
+
+
+def reap(name: str, token: str, duty: Duty) -> None:
+    store = Store(name)
+    processes.kill_marked(token)
+    with store.locked():
+        state = store.load()
+        if state and duty == "hand-back":
+            if state.borrowed and state.borrowed.token == token and not state.temporary:
+                borrowing.hand_back(LiveLab(store, state, lambda _: None))
+        elif state and state.blueprint.token == token:
+            _remove(store, state, keep_data=duty == "keep-data")
+        elif state is None:
+            store.erase()
+    if name.startswith("tmp-") and not store.folder.exists():
+        store.forget_lock()
+
+
+def add_broker(lab: LiveLab, rack: str | None = None) -> NodeSpec:
+    """In a lab with racks it joins the one with the fewest brokers, unless `rack` names one."""
+    spec = lab.spec
+    if lab.blueprint.runtime == "attached":
+        raise UsageError(
+            "kafkalab will not add a broker to an attached project", "try it on a copy, with --from FILE"
+        )
+    if len(spec.brokers) >= MAX_BROKERS:
+        raise UsageError(f"a lab has {MAX_BROKERS} brokers at most")
+    if rack and not spec.rack(rack):
+        raise UsageError(f'the lab has no rack "{rack}"', f"its racks: {', '.join(spec.racks) or 'none'}")
+    racks = [node.rack for node in (spec.rack(rack) if rack else spec.brokers)]
+    number = max(node.id for node in spec.brokers) + 1
+    node = NodeSpec(f"broker-{number}", number, ("broker",), min(racks, key=racks.count))
+    with _picker(lab.state.temporary, None, lab.blueprint.bind_host) as picker:
+        ports = picker.for_nodes([node], blueprints.purposes(lab.blueprint.runtime))
+        others = tuple(other for other in spec.nodes if not other.is_broker)
+        grown = replace(spec, nodes=(*spec.brokers, node, *others))
+        options = replace(
+            lab.state.options,
+            brokers=len(grown.brokers),
+            controllers=len(spec.quorum),
+            replication_factor=spec.replication_factor,
+            min_isr=spec.min_isr,
+            nodes=grown.nodes if lab.state.options.nodes or spec.racks else (),
+            racks=None,
+            rack={},
+        )
+        lab.update(
+            blueprint=replace(lab.blueprint, spec=grown, ports={**lab.blueprint.ports, **ports}),
+            options=options,
+        )
+    lab.runtime.launch([node], lambda _: None)
+    Faults(lab).set_network(lab.state.network)
+    health.wait_serving(lab, [node])
+    return node
+
+
+def _launch(
+    store: Store,
+    options: ClusterOptions,
+    spec: ClusterSpec,
+    hosting: Hosting,
+    progress: Progress,
+    *,
+    temporary: bool = False,
+    kept: LabState | None = None,
+) -> tuple[LiveLab, Reaper]:
+    runtime = hosting.choose_runtime(progress)
+    identity = (kept.blueprint.token, kept.blueprint.cluster_id) if kept else blueprints.new_identity()
+    reaper = Reaper(store.name, identity[0], "keep-data" if kept else "remove")
+    try:
+        with _picker(temporary, hosting.port, "0.0.0.0" if hosting.advertise_host else "127.0.0.1") as picker:
+            blueprint = blueprints.draw(store.name, spec, hosting, runtime, picker, identity)
+            status: Literal["running", "starting"] = "running" if kept else "starting"
+            lab = LiveLab(store, LabState(blueprint, options, status, temporary), progress)
+            lab.update()
+        for warning in review.warnings(spec):
+            progress(f"warning: {warning}")
+        if kept and spec.uses_zookeeper:
+            _relaunch_zookeeper_mode(lab)
+        else:
+            lab.runtime.launch(spec.nodes, progress)
+        health.wait_ready(lab)
+        lab.update(status="running")
+    except BaseException:
+        with suppress(
+            KafkalabError, OSError
+        ):  # the reaper tries again, and the first error is the one to tell
+            if state := store.load():
+                _remove(store, state, keep_data=kept is not None)
+            else:
+                store.erase()
+            reaper.disarm()
+        raise
+    return lab, reaper
+
+
+def _relaunch_zookeeper_mode(lab: LiveLab) -> None:
+    """ZooKeeper keeps sessions on disk, so those of brokers that were killed return with it."""
+    lab.runtime.launch(lab.spec.quorum, lab.progress)
+    health.wait_serving(lab, lab.spec.quorum)
+    lab.update(down={node.name: Down("killed", time.time()) for node in lab.spec.brokers})
+    Faults(lab).outwait_sessions(lab.spec.brokers)
+    lab.runtime.launch(lab.spec.brokers, lab.progress)
+    lab.update(down={})
+
+
+@contextmanager
+def _picker(temporary: bool, named: int | None, host: str) -> Iterator[PortPicker]:
+    """Ports stay reserved while their node is down. The caller saves its choice before it leaves the block."""
+    with FileLock(state_dir() / "ports.lock"):
+        reserved: set[int | None] = set()
+        for name in lab_names():
+            with suppress(LabError):
+                if (state := Store(name).load()) and state.status != "kept":
+                    reserved |= {port for ports in state.blueprint.ports.values() for port in ports.values()}
+                    reserved.add(state.blueprint.ui_port)
+        yield PortPicker(
+            lambda port: port not in reserved and is_free(port, host), named=named, familiar=not temporary
+        )
+
+
+def _remove(store: Store, state: LabState, *, keep_data: bool) -> None:
+    if not keep_data:
+        with suppress(OSError):  # on a full disk, removing is the cure
+            store.save(replace(state, status="removing"))
+    if state.borrowed:
+        processes.kill_marked(state.borrowed.token)
+    runtime_for(state.blueprint, store).remove(keep_data=keep_data)
+    if keep_data:
+        store.save(replace(state, status="kept", temporary=False, down={}, network=(), borrowed=None))
+    else:
+        store.erase()
+
+
+def _stop_cleanly(lab: LiveLab) -> None:
+    """After a clean stop Kafka trusts each log, and every replica may lead again."""
+    faults = Faults(lab)
+    if not _has_nodes(lab):
+        return
+    lab.progress("stopping the nodes cleanly")
+    faults.set_network([])
+    if paused := faults.in_state("paused"):
+        faults.resume(paused)
+    running = faults.in_state("running")
+    # A broker's shutdown waits for a quorum. Without one, a kill is all there is; it loses no page cache.
+    for node in sorted(running, key=lambda node: (not node.is_broker, node.votes)):
+        if node.is_broker and lab.quorum().leader:
+            faults.stop([node])
+    faults.kill(faults.in_state("running"))
+
+
+def _mend(lab: LiveLab) -> None:
+    if lab.state.borrowed:
+        borrowing.hand_back(lab)
+    elif lab.state.down or lab.state.network or lab.blueprint.runtime != "attached":
+        if lab.state.down or lab.state.network:
+            lab.progress("healing its faults and starting what is down")
+        Faults(lab).restore()
+
+
+def _has_nodes(lab: LiveLab) -> bool:
+    """False after a reboot: the state says that nodes run, and none does."""
+    processes_now = lab.runtime.processes()
+    meant = [name for name in processes_now if name not in lab.state.down]
+    return not meant or any(processes_now[name].state != "down" for name in processes_now)

@@ -1,0 +1,165 @@
+"""A running lab, and the questions that can be put to it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kafkalab.cluster import quorum, viewing
+from kafkalab.cluster.admin import Admin
+from kafkalab.cluster.groups import Coordinators
+from kafkalab.cluster.wire import Address
+from kafkalab.errors import LabError
+from kafkalab.lab.state import LabState, Store
+from kafkalab.model.partition import has_quorum
+from kafkalab.runtimes.protocol import CLIENTS, Blueprint, Progress, Runtime
+from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.timers import Deadlines
+from kafkalab.verdict.expectations import Situation
+from kafkalab.verdict.views import View
+
+
+@dataclass(frozen=True)
+class QuorumStatus:
+    """`controller` is the active one and `leader` leads the quorum; in KRaft they are the same node.
+
+    `serving` holds the voters that are part of the quorum now, and `answering` those that merely answer.
+    """
+
+    controller: str | None
+    leader: str | None
+    serving: frozenset[str]
+    answering: frozenset[str]
+
+
+def runtime_for(blueprint: Blueprint, store: Store) -> Runtime:
+    if blueprint.runtime == "local":
+        from kafkalab.runtimes.local.runtime import LocalRuntime
+
+        return LocalRuntime(blueprint, store.folder)
+    if blueprint.runtime == "docker":
+        from kafkalab.runtimes.docker.runtime import DockerRuntime
+
+        return DockerRuntime(blueprint, store.folder)
+    from kafkalab.runtimes.docker.containers import ContainerRuntime
+
+    return ContainerRuntime(blueprint)
+
+
+class LiveLab:
+    def __init__(self, store: Store, state: LabState, progress: Progress) -> None:
+        self.store, self.state, self.progress = store, state, progress
+        self.runtime = runtime_for(state.blueprint, store)
+        self.admin = Admin(self.askable, zookeeper=self.spec.uses_zookeeper)
+        self.coordinators = Coordinators(self.admin)
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return self.state.blueprint
+
+    @property
+    def spec(self) -> ClusterSpec:
+        return self.blueprint.spec
+
+    @property
+    def deadlines(self) -> Deadlines:
+        return Deadlines.of(self.spec)
+
+    @property
+    def within(self) -> float:
+        # Java remembers for 10 s that a stopped container's name did not resolve.
+        return self.deadlines.within + (0 if self.blueprint.runtime == "local" else 10)
+
+    def refresh(self) -> None:
+        """Take up what other commands have done to the lab."""
+        state = self.store.load()
+        if (
+            state is None
+            or state.blueprint.token != self.blueprint.token
+            or state.status in ("kept", "removing")
+        ):
+            raise LabError(f'the lab "{self.store.name}" is no longer running', "start it with `kafkalab up`")
+        self._adopt(state)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with self.store.locked(self.progress):
+            self.refresh()
+            yield
+
+    def update(self, **changes: Any) -> None:
+        state = replace(self.state, **changes)
+        self.store.save(state)
+        self._adopt(state)
+
+    def addresses(self, purpose: str = "observer") -> dict[int, Address]:
+        return {node.id: self.blueprint.address(node.name, purpose) for node in self.spec.brokers}
+
+    def witnesses(self, controller: str | None = None) -> list[int]:
+        """The brokers whose views must be current: not down, and not cut from where metadata comes from."""
+        found = []
+        for node in self.spec.brokers:
+            away = self.cut_from(node.name)
+            blind = self.blueprint.runtime == "attached" and any(
+                fault.node == node.name and (fault.kind == "mute" or CLIENTS in fault.peers)
+                for fault in self.state.network
+            )
+            if (
+                node.name not in self.state.down
+                and not blind
+                and controller not in away
+                and has_quorum(self.spec, away)
+            ):
+                found.append(node.id)
+        return found
+
+    def cut_from(self, name: str) -> list[str]:
+        pairs = ({fault.node, peer} for fault in self.state.network for peer in fault.peers)
+        return [other for pair in pairs if name in pair for other in pair - {name}]
+
+    def askable(self) -> dict[int, Address]:
+        """The brokers that are not down, witnesses first."""
+        addresses = self.addresses()
+        up = [node.id for node in self.spec.brokers if node.name not in self.state.down]
+        return {broker: addresses[broker] for broker in [*self.witnesses(), *up]}
+
+    def views(self, topics: Sequence[str] | None) -> dict[int, View]:
+        return viewing.views(self.askable(), topics)
+
+    def situation(self, topics: Sequence[str] | None) -> Situation:
+        views = self.views(topics)
+        controller = self.quorum(views).controller
+        return Situation(self.spec, views, self.witnesses(controller), tuple(self.state.down), controller)
+
+    def quorum(self, views: Mapping[int, View] | None = None) -> QuorumStatus:
+        direct = self.blueprint.voter_addresses()
+        voters = {name: address for name, address in direct.items() if name not in self.state.down}
+        # An attached project may publish none of its quorum's ports. Brokers then speak for it.
+        hidden = {node.name for node in self.spec.quorum} - direct.keys() - self.state.down.keys()
+        if self.spec.uses_zookeeper:
+            return self._zookeeper(voters, hidden, self.views([]) if views is None else views)
+        if hidden:
+            voters = {str(broker): address for broker, address in self.askable().items()}
+        answering, raft = quorum.raft_state(voters)
+        leader = self.spec.name_of(raft.leader) if raft else None
+        serving = frozenset(map(self.spec.name_of, raft.following if raft else ()))
+        return QuorumStatus(leader, leader, serving, frozenset(answering | hidden))
+
+    def _zookeeper(
+        self, voters: Mapping[str, Address], hidden: set[str], views: Mapping[int, View]
+    ) -> QuorumStatus:
+        modes = quorum.zookeeper_modes(voters)
+        leader = next((name for name, mode in modes.items() if mode != "follower"), None)
+        serving = frozenset(modes.keys() | hidden)
+        silent = [node.name for node in self.spec.quorum if node.name not in serving]
+        # A dead controller's peers go on naming it, so only one that names itself counts.
+        claims = [
+            broker for broker in self.witnesses() if broker in views and views[broker].controller == broker
+        ]
+        active = self.spec.name_of(claims[0]) if len(claims) == 1 and has_quorum(self.spec, silent) else None
+        return QuorumStatus(active, leader, serving, serving)
+
+    def _adopt(self, state: LabState) -> None:
+        if state.blueprint != self.blueprint:
+            self.runtime = runtime_for(state.blueprint, self.store)
+        self.state = state

@@ -1,0 +1,37 @@
+"""A detached process that cleans up when a lab's owner dies, even by SIGKILL."""
+
+import os
+import time
+from typing import Literal
+
+from kafkalab import processes
+from kafkalab.paths import state_dir
+from kafkalab.processes import ProcessId
+
+Duty = Literal["remove", "keep-data", "hand-back"]
+
+
+class Reaper:
+    """Armed from the moment it is made. `token` is the lab's, or for `hand-back` the run's."""
+
+    def __init__(self, name: str, token: str, duty: Duty) -> None:
+        owner = ProcessId.of(os.getpid())
+        command = processes.own_module(__name__, name, token, duty, str(owner.pid), str(owner.started))
+        state_dir().mkdir(parents=True, exist_ok=True)
+        env = {**os.environ, "KAFKALAB_STATE_DIR": str(state_dir())}
+        env.pop(processes.MARK, None)
+        self._process = processes.spawn(command, state_dir() / "reaper.log", env)
+
+    def disarm(self) -> None:
+        if process := self._process.find():
+            processes.kill(process)
+
+
+def main(name: str, token: str, duty: Duty, pid: str, started: str) -> None:
+    owner = ProcessId(int(pid), float(started))
+    while owner.find():
+        time.sleep(0.2)
+    # Imported only now, so that a reaper that merely waits stays small.
+    from kafkalab.lab import lifecycle
+
+    lifecycle.reap(name, token, duty)

@@ -1,0 +1,119 @@
+"""A lab's state on disk, by which separate commands share it. A stored format: add fields with defaults."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from kafkalab.errors import LabError
+from kafkalab.lab.blueprints import check_name
+from kafkalab.paths import state_dir, write_whole
+from kafkalab.runtimes.protocol import Blueprint, NetworkFault, Progress
+from kafkalab.spec.options import ClusterOptions
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Down:
+    """How the lab took a node down, and at which Unix time."""
+
+    how: Literal["stopped", "killed", "paused"]
+    at: float
+
+
+@dataclass(frozen=True)
+class Borrowed:
+    """A run is using the lab. Its program carries `token`; its topics and groups start with `prefix`."""
+
+    token: str
+    prefix: str
+
+
+@dataclass(frozen=True)
+class LabState:
+    """`kept` has data and no nodes. `starting` has never been ready, so its data is worth nothing.
+
+    `down` is in the order in which the nodes went.
+    """
+
+    blueprint: Blueprint
+    options: ClusterOptions
+    status: Literal["starting", "running", "kept", "removing"]
+    temporary: bool = False
+    down: Mapping[str, Down] = field(default_factory=dict)
+    network: tuple[NetworkFault, ...] = ()
+    quorum_back_at: float = 0
+    borrowed: Borrowed | None = None
+    format: int = FORMAT
+
+
+def lab_names() -> list[str]:
+    folders = (state_dir() / "labs").glob("*/")
+    return sorted(folder.name for folder in folders if re.fullmatch(r"[a-z0-9][a-z0-9_-]*", folder.name))
+
+
+class Store:
+    """One lab's folder and lock."""
+
+    def __init__(self, name: str) -> None:
+        self.name = check_name(name)
+        self.folder = state_dir() / "labs" / name
+        self._file = self.folder / "lab.json"
+        self._lock = FileLock(state_dir() / "locks" / f"{name}.lock", thread_local=False)
+
+    def load(self) -> LabState | None:
+        try:
+            text = self._file.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        try:
+            if json.loads(text)["format"] > FORMAT:
+                raise LabError(f'a newer kafkalab made the lab "{self.name}"', "upgrade kafkalab to use it")
+            return _adapter().validate_json(text)
+        except (ValueError, KeyError, TypeError):
+            raise LabError(
+                f'the state of the lab "{self.name}" is damaged',
+                f"end its processes or containers, and delete {self.folder}",
+            ) from None
+
+    def save(self, state: LabState) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        write_whole(self._file, _adapter().dump_json(state, indent=1).decode())
+
+    def erase(self) -> None:
+        """The state goes last, so that an interrupted removal can be finished."""
+        for entry in self.folder.glob("*/"):
+            shutil.rmtree(entry, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def forget_lock(self) -> None:
+        """Safe only for a name that is never used again."""
+        with suppress(OSError):
+            Path(self._lock.lock_file).unlink()
+
+    @contextmanager
+    def locked(self, progress: Progress = lambda _: None) -> Iterator[None]:
+        Path(self._lock.lock_file).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire(timeout=0.5)
+        except Timeout:
+            progress(f'waiting for another kafkalab to finish with the lab "{self.name}"')
+            self._lock.acquire()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+
+@cache
+def _adapter() -> TypeAdapter[LabState]:
+    return TypeAdapter(LabState)

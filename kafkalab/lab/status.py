@@ -1,0 +1,156 @@
+"""A lab at one moment. These classes are public, and their fields are the keys of `status --json`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kafkalab.lab.health import PRIVATE
+from kafkalab.lab.live import LiveLab
+from kafkalab.runtimes.protocol import Process
+from kafkalab.verdict.views import Key, View, newest
+
+
+@dataclass(frozen=True)
+class NodeStatus:
+    """`state` is running, paused, stopped, killed, or exited for a node that ended by itself."""
+
+    name: str
+    id: int
+    roles: tuple[str, ...]
+    state: str
+    rack: str | None
+    address: str | None
+    faults: tuple[str, ...]
+    pid: int | None
+    container: str | None
+
+
+@dataclass(frozen=True)
+class PartitionStatus:
+    """Brokers go by id. A log end is None for a replica that did not answer."""
+
+    partition: int
+    leader: int | None
+    epoch: int
+    replicas: tuple[int, ...]
+    isr: tuple[int, ...]
+    elr: tuple[int, ...]
+    high_watermark: int | None
+    log_ends: Mapping[int, int | None]
+
+
+@dataclass(frozen=True)
+class TopicStatus:
+    name: str
+    partitions: tuple[PartitionStatus, ...]
+
+
+@dataclass(frozen=True)
+class Status:
+    """`controller` is the active one's name. `network` and `container_bootstrap` exist only on Docker."""
+
+    name: str
+    runtime: str
+    mode: str
+    kafka: str
+    timers: str
+    bootstrap: str
+    network: str | None
+    container_bootstrap: str | None
+    ui: str | None
+    controller: str | None
+    zookeeper_leader: str | None
+    nodes: tuple[NodeStatus, ...]
+    topics: tuple[TopicStatus, ...]
+
+
+def status(lab: LiveLab, *, internal: bool = False) -> Status:
+    lab.refresh()
+    views = lab.views(None)
+    quorum, blueprint = lab.quorum(views), lab.blueprint
+    network, container_bootstrap = lab.runtime.container_network() or (None, None)
+    return Status(
+        name=blueprint.name,
+        runtime=blueprint.runtime,
+        mode=lab.spec.mode,
+        kafka=lab.spec.kafka,
+        timers=lab.spec.timers,
+        bootstrap=blueprint.bootstrap,
+        network=network,
+        container_bootstrap=container_bootstrap,
+        ui=f"http://{blueprint.host}:{blueprint.ui_port}" if blueprint.ui_port else None,
+        controller=quorum.controller,
+        zookeeper_leader=quorum.leader if lab.spec.uses_zookeeper else None,
+        nodes=node_statuses(lab, lab.runtime.processes()),
+        topics=topic_statuses(views, internal=internal),
+    )
+
+
+def node_statuses(lab: LiveLab, processes: Mapping[str, Process]) -> tuple[NodeStatus, ...]:
+    found = []
+    for node in lab.spec.nodes:
+        process, down = processes.get(node.name, Process("down")), lab.state.down.get(node.name)
+        state = (
+            process.state
+            if process.state != "down"
+            else down.how
+            if down and down.how != "paused"
+            else "exited"
+        )
+        address = "{}:{}".format(*lab.blueprint.address(node.name, "client")) if node.is_broker else None
+        faults = _faults(lab, node.name)
+        found.append(
+            NodeStatus(
+                node.name,
+                node.id,
+                node.roles,
+                state,
+                node.rack,
+                address,
+                faults,
+                process.pid,
+                process.container,
+            )
+        )
+    return tuple(found)
+
+
+def topic_statuses(
+    views: Mapping[int, View], *, internal: bool, via: int | None = None
+) -> tuple[TopicStatus, ...]:
+    """The newest account of each partition, or with `via` that one broker's."""
+    accounts = [view for view in views.values() if via in (None, view.broker)]
+    topics: dict[str, list[PartitionStatus]] = {}
+    for key in sorted({key for view in accounts for key in view.partitions}):
+        if (seen := newest(accounts, key)) and not key[0].startswith(PRIVATE if internal else "__"):
+            ends = {replica: _log_end(views.get(replica), key) for replica in seen.replicas}
+            topics.setdefault(key[0], []).append(
+                PartitionStatus(
+                    key[1],
+                    seen.leader,
+                    seen.epoch,
+                    seen.replicas,
+                    seen.isr,
+                    seen.elr or (),
+                    seen.high_watermark,
+                    ends,
+                )
+            )
+    return tuple(TopicStatus(name, tuple(partitions)) for name, partitions in topics.items())
+
+
+def _log_end(view: View | None, key: Key) -> int | None:
+    return view.partitions[key].log_end if view and key in view.partitions else None
+
+
+def _faults(lab: LiveLab, name: str) -> tuple[str, ...]:
+    others = {node.name for node in lab.spec.nodes} - {name}
+    found = []
+    for fault in (fault for fault in lab.state.network if fault.node == name):
+        peers = ["the cluster", *(set(fault.peers) - others)] if others <= set(fault.peers) else fault.peers
+        words = {
+            "cut": f"cut from {', '.join(peers)}",
+            "throttle": f"throttled to {fault.rate:,} B/s",
+            "mute": "muted",
+        }
+        found.append(words[fault.kind])
+    return tuple(found)

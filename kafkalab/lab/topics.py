@@ -1,0 +1,125 @@
+"""Changes to topics that return only when every broker knows of them."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+
+from kafkalab.errors import UsageError, suggest
+from kafkalab.lab.live import LiveLab
+from kafkalab.spec.cluster import NodeSpec
+from kafkalab.verdict.views import PartitionView, newest
+from kafkalab.waiting import wait_until
+
+
+def partitions(lab: LiveLab, topic: str) -> dict[int, PartitionView]:
+    views = list(lab.views([topic]).values())
+    if not views:
+        lab.admin.connect().close()  # raises the reason
+    keys = sorted({key for view in views for key in view.partitions})
+    if not keys:
+        others = {
+            name
+            for view in lab.views(None).values()
+            for name, _ in view.partitions
+            if not name.startswith("__")
+        }
+        advice = (
+            suggest(topic, sorted(others)) if others else f"create it with `kafkalab topic create {topic}`"
+        )
+        raise UsageError(f'there is no topic "{topic}"', advice)
+    return {key[1]: seen for key in keys if (seen := newest(views, key))}
+
+
+def create(
+    lab: LiveLab,
+    name: str,
+    count: int | None = None,
+    factor: int | None = None,
+    config: Mapping[str, str] | None = None,
+    assignment: Sequence[Sequence[int]] = (),
+) -> None:
+    """None leaves a number to the cluster's defaults. Kafka judges the rest, so that its own refusal is seen."""
+    if not all(0 <= number < 2**15 for number in (count or 0, factor or 0)) or len(name) > 1000:
+        raise UsageError("the topic's name or numbers are out of range", "keep the numbers from 1 to 32,767")
+    lab.admin.create_topic(name, count, factor, config, assignment)
+    wait_until_led(lab, name, len(assignment) or count or 1)
+
+
+def delete(lab: LiveLab, names: Sequence[str]) -> None:
+    def listed() -> str | None:
+        return next(
+            (
+                key[0]
+                for view in lab.views(names).values()
+                if view.broker in lab.witnesses()
+                for key in view.partitions
+            ),
+            None,
+        )
+
+    lab.admin.delete_topics(names, "UNKNOWN_TOPIC_OR_PARTITION")
+    wait_until("every broker to drop the topic", listed, lab.within, 0.1)
+
+
+def wait_until_led(lab: LiveLab, topic: str, count: int = 1) -> None:
+    """Until each partition's leader has its log open, so that a first write is not refused."""
+
+    def pending() -> str | None:
+        now = lab.situation([topic])
+        if gap := now.gap((topic, count - 1)):
+            return gap
+        for key in now.views[now.witnesses[0]].partitions:
+            if (seen := now.partition(key)) is None or seen.leader is None or seen.high_watermark is None:
+                return f"partition {key[1]} has no leader yet"
+        return None
+
+    wait_until(f"the topic {topic} to be ready", pending, lab.within + lab.deadlines.start)
+
+
+def spread(lab: LiveLab, count: int, factor: int, first: Sequence[int] = ()) -> list[list[int]]:
+    """Replicas for `count` partitions, over as many racks as there are. `first` fixes partition 0's.
+
+    The active controller comes last, so that a fault aimed at the leader is not also one of the controller.
+    """
+    controller = lab.quorum().controller
+    racks: dict[str | None, list[NodeSpec]] = {}
+    for node in sorted(lab.spec.brokers, key=lambda node: node.name == controller):
+        racks.setdefault(node.rack, []).append(node)
+    ring = list(first) or [node.id for layer in zip_longest(*racks.values()) for node in layer if node]
+    return [[ring[(number + n) % len(ring)] for n in range(factor)] for number in range(count)]
+
+
+def configure(lab: LiveLab, topic: str, config: Mapping[str, str | None]) -> None:
+    lab.admin.configure(topic, config)
+
+    def pending() -> str | None:
+        for broker in lab.witnesses():
+            settings = lab.admin.topic_settings(topic, broker)
+            for key, value in config.items():
+                if value is not None and not _same(settings.get(key, ""), value):
+                    return f"{lab.spec.name_of(broker)} has {key}={settings.get(key)}"
+        return None
+
+    wait_until("every broker to take the new settings", pending, lab.within)
+
+
+def move_replicas(lab: LiveLab, topic: str, old: NodeSpec, new: NodeSpec) -> dict[int, list[int]]:
+    moves = {
+        number: [new.id if replica == old.id else replica for replica in seen.replicas]
+        for number, seen in partitions(lab, topic).items()
+        if old.id in seen.replicas and new.id not in seen.replicas
+    }
+    if not moves:
+        raise UsageError(
+            f"no partition of {topic} is on {old.name} and not on {new.name}",
+            f"see `kafkalab topic describe {topic}`",
+        )
+    lab.admin.reassign(topic, moves)
+    return moves
+
+
+def _same(stored: str, given: str) -> bool:
+    """Kafka tidies a value as it parses it."""
+    try:
+        return float(stored) == float(given)
+    except ValueError:
+        return "".join(stored.lower().split()) == "".join(given.lower().split())

@@ -1,0 +1,54 @@
+"""What the user says of their own program and traffic."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from kafkalab.errors import UsageError
+from kafkalab.run.client.ids import id_reader
+from kafkalab.scenario import steps
+from kafkalab.scenario.resolved import Scenario
+
+DOCKER_ONLY = ("{network}", "{container_bootstrap}")
+
+
+@dataclass(frozen=True)
+class ClientOptions:
+    command: tuple[str, ...] = ()
+    topics: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    acked: Path | None = None
+    seen: Path | None = None
+    id_from: str = "value"
+    ready_timeout: float = 60
+
+    def check(self, scenario: Scenario) -> None:
+        id_reader(self.id_from)
+        if self.command and not shutil.which(self.command[0]):
+            raise UsageError(
+                f'cannot run "{self.command[0]}": there is no such program, or it is not executable',
+                "the command runs with no shell: for pipes and variables, use -- sh -c '…'",
+            )
+        if not self.command and not self.topics:
+            raise UsageError(
+                "with no program to run, kafkalab needs the name of the topic that your service uses",
+                "add --topic NAME, or give the program after --",
+            )
+        for file in filter(None, (self.acked, self.seen)):
+            if file.is_dir() or not file.absolute().parent.is_dir():
+                raise UsageError(f"{file} cannot be a file of ids", "name a file in a folder that exists")
+        if self.acked and self.seen and self.acked.resolve() == self.seen.resolve():
+            raise UsageError(
+                "--acked and --seen name the same file", "the producer and the consumer each need their own"
+            )
+        for step in scenario.all_steps() if self.topics else ():
+            if isinstance(step, steps.Elect | steps.Reassign | steps.Configure):
+                raise UsageError(
+                    f'{scenario.name} has the step "{step.verb}", and kafkalab never alters your topic',
+                    "choose another scenario, or leave out --topic and write to KAFKALAB_TOPIC",
+                )
+
+    def check_runtime(self, runtime: str) -> None:
+        for placeholder in DOCKER_ONLY if runtime == "local" else ():
+            if any(placeholder in word for word in self.command):
+                raise UsageError(f"{placeholder} needs a lab on Docker", "add --runtime docker")

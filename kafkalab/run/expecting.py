@@ -1,0 +1,134 @@
+"""Waiting for an expectation to hold, and to keep holding."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kafkalab.run.sensors import Sensor, sensors
+from kafkalab.run.stage import Stage
+from kafkalab.run.targets import Targets
+from kafkalab.scenario.steps import Expect, Expectation, Members, Who
+from kafkalab.verdict.expectations import Situation, unmet
+
+_TICK = 0.025
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`tried` holds the last word of each sensor, such as {"writes": "accepted"}."""
+
+    problem: str | None
+    tried: dict[str, str]
+    expected: Expectation
+    seen_by: int | None
+
+
+def resolved(expect: Expectation, targets: Targets) -> Expectation:
+    """The same expectation, about nodes by name."""
+
+    def named(part: Who | Members, *fields: str) -> Who | Members:
+        given = {field: getattr(part, field) for field in fields}
+        return part.model_copy(
+            update={field: targets.resolve(words) for field, words in given.items() if words}
+        )
+
+    changes: dict[str, object] = {"lagging": targets.resolve(expect.lagging) if expect.lagging else None}
+    for name, part in expect:
+        if isinstance(part, Who):
+            changes[name] = named(part, "is_", "not_")
+        elif isinstance(part, Members):
+            changes[name] = named(part, "exactly", "with_", "without")
+    return expect.model_copy(update=changes)
+
+
+def await_expectation(stage: Stage, step: Expect, targets: Targets, meanwhile: Callable[[], None]) -> Outcome:
+    return _Wait(stage, step, targets).run(meanwhile)
+
+
+class _Wait:
+    def __init__(self, stage: Stage, step: Expect, targets: Targets) -> None:
+        self._stage, self._step, self._key = stage, step, targets.key
+        self._began = time.monotonic()
+        self._expected = expect = resolved(step.expect, targets)
+        self._seen_by = targets.nodes(step.seen_by)[0].id if step.seen_by else None
+        self._sensors = sensors(stage, step, self._seen_by)
+        self._tried: dict[str, str] = {}
+        # Each of these is also true for a moment in any failover.
+        passing = {expect.writes, expect.reads, expect.commits} & {"stalled", "blocked", "frozen"}
+        outlast = passing or (expect.controller and expect.controller.none)
+        self._hold = max(step.for_ or 0, stage.lab.deadlines.failover if outlast else 0)
+        self._steady: float | None = None  # since when the views have met it
+        self._held: float | None = None  # since when all has
+
+    def run(self, meanwhile: Callable[[], None]) -> Outcome:
+        within = self._step.within or self._stage.lab.within
+        seen, seen_since = "nothing could be tried", self._began
+        while True:
+            meanwhile()
+            now = time.monotonic()
+            situation = self._stage.situation(self._began, self._seen_by)
+            gap = self._gap(situation)
+            problem = gap or self._in_views(situation, now) or self._in_sensors()
+            if problem is None:
+                self._held = self._held or now
+                if self._confirmed(situation):
+                    return self._outcome(None)
+            elif self._held and self._step.for_ and not gap:
+                return self._outcome(f"it held for {now - self._held:.1f} s, and then {problem}")
+            else:
+                self._held = None
+                if gap:
+                    self._steady = None
+                if problem and problem != seen:
+                    seen, seen_since = problem, now
+                if now > self._began + within:
+                    return self._outcome(
+                        f"after {now - self._began:.0f} s, {seen} (for {now - seen_since:.0f} s)"
+                    )
+            time.sleep(_TICK)
+
+    def _gap(self, situation: Situation) -> str | None:
+        if self._expected.controller and self._stage.watch.controller_asked < self._began:
+            return "the quorum does not answer"
+        return situation.gap(self._key)
+
+    def _in_views(self, situation: Situation, now: float) -> str | None:
+        stays = bool(self._step.for_ or self._step.seen_by)
+        problem = unmet(self._expected, situation, self._key, stays=stays)
+        self._steady = None if problem else self._steady or now
+        return problem
+
+    def _in_sensors(self) -> str | None:
+        """An empty text means that an attempt is still under way."""
+        problems = [self._in_sensor(sensor) for sensor in self._sensors]
+        if all(problem is None for problem in problems):
+            return None
+        return "; ".join(filter(None, problems))
+
+    def _in_sensor(self, sensor: Sensor) -> str | None:
+        assert self._steady
+        reading = sensor.reading(self._steady)
+        if reading is None:
+            sensor.try_again()
+            return ""
+        self._tried[sensor.name] = reading.word
+        if not sensor.matches(reading):
+            sensor.try_again()
+            return f"{sensor.name} are {'refused with ' * reading.word.isupper()}{reading.word}"
+        if self._hold or (len(self._sensors) > 1 and not self._held):
+            sensor.try_again()
+        return None
+
+    def _confirmed(self, situation: Situation) -> bool:
+        """Evidence from the end of the hold, and not merely the lack of any against it."""
+        assert self._held and self._steady
+        if not self._hold and not self._sensors:
+            return True
+        end = self._held + self._hold
+        readings = [sensor.reading(self._steady) for sensor in self._sensors] if self._hold else []
+        return all(situation.views[broker].asked >= end for broker in situation.witnesses) and all(
+            reading and reading.ended >= end for reading in readings
+        )
+
+    def _outcome(self, problem: str | None) -> Outcome:
+        return Outcome(problem, self._tried, self._expected, self._seen_by)

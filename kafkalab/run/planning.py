@@ -1,0 +1,240 @@
+"""From scenarios and flags to the runs that will be played. All that can be refused is refused here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from kafkalab.errors import UsageError, suggest
+from kafkalab.lab.blueprints import Hosting
+from kafkalab.scenario import steps
+from kafkalab.scenario.fit import check_fit, needs_racks
+from kafkalab.scenario.reading import read_scenario
+from kafkalab.scenario.resolved import Acks, Scenario
+from kafkalab.spec import versions
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec
+from kafkalab.spec.options import ClusterOptions
+from kafkalab.verdict.result import RunResult
+from kafkalab.workload.producer import check_producer
+
+_NUMBERS = {
+    "brokers": "brokers",
+    "controllers": "controllers",
+    "zookeepers": "controllers",
+    "replication-factor": "replication_factor",
+    "rf": "replication_factor",
+    "min-isr": "min_isr",
+    "min-insync-replicas": "min_isr",
+    "racks": "racks",
+}
+_WORDS = ("mode", "kafka", "timers")
+_MENDS = ("start", "resume", "heal")
+_BROKER_WORDS = {"leader", "follower", "followers", "brokers", "coordinator"}
+_HOSTING = ("runtime", "image")
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The flags of one run. `label` names what --compare changed."""
+
+    options: ClusterOptions = field(default_factory=ClusterOptions)
+    hosting: Hosting = field(default_factory=Hosting)
+    acks: Acks | None = None
+    label: str | None = None
+
+
+@dataclass(frozen=True)
+class Play:
+    """One run to play. `source`, `variant` and `acks` say how to ask for it again."""
+
+    scenario: Scenario
+    options: ClusterOptions
+    spec: ClusterSpec
+    hosting: Hosting
+    source: str
+    variant: str | None
+    acks: Acks | None
+
+    @property
+    def alters_lab(self) -> bool:
+        lasting = (steps.AddBroker, steps.Wipe, steps.LoseTail)
+        return any(isinstance(step, lasting) for step in self.scenario.all_steps())
+
+    @property
+    def needs_own_lab(self) -> str | None:
+        if self.alters_lab:
+            return "the scenario adds a broker or damages a disk"
+        return (
+            "the scenario expects records to be lost" if self.scenario.expected()["lost"] != "none" else None
+        )
+
+
+def parse_acks(text: str) -> Acks:
+    known: dict[str, Acks] = {"0": "0", "1": "1", "all": "all", "-1": "all"}
+    if text not in known:
+        raise UsageError(f'acks cannot be "{text}"', "choose from: 0, 1, all")
+    return known[text]
+
+
+def comparisons(base: Asked, compared: Sequence[str]) -> list[Asked]:
+    """Every combination of `KEY=A,B` arguments. A key is a cluster flag, `acks`, or a Kafka setting."""
+    axes = []
+    for argument in compared:
+        key, _, listed = argument.removeprefix("--").partition("=")
+        values = list(dict.fromkeys(value.strip() for value in listed.split(",") if value.strip()))
+        if len(values) < 2:
+            raise UsageError(
+                f'"{argument}" compares nothing', "give two values or more: --compare mode=zookeeper,kraft"
+            )
+        axes.append([(key.strip(), value) for value in values])
+    found = []
+    for combination in product(*axes):
+        asked = base
+        for key, value in combination:
+            asked = _changed(asked, key, value)
+        found.append(replace(asked, label=", ".join(f"{key}={value}" for key, value in combination) or None))
+    return found
+
+
+def plan(
+    files: Sequence[tuple[str, Path]],
+    asked: Sequence[Asked],
+    *,
+    variants: Sequence[str] = (),
+    running: ClusterOptions | None = None,
+    attached: ClusterSpec | None = None,
+    skip_misfits: bool = False,
+) -> list[Play | RunResult]:
+    """A play for each variant, or with `skip_misfits` a skipped result where it contradicts the flags."""
+    read = [(source, scenario) for source, path in files for scenario in read_scenario(path)]
+    known = dict.fromkeys(scenario.variant for _, scenario in read if scenario.variant)
+    for variant in variants:
+        if variant not in known:
+            raise UsageError(f'there is no variant "{variant}"', suggest(variant, known))
+    plays: list[Play | RunResult] = []
+    for (source, scenario), flags in product(read, asked):
+        if variants and scenario.variant not in variants:
+            continue
+        labelled = replace(scenario, variant=", ".join(filter(None, [scenario.variant, flags.label])) or None)
+        try:
+            plays.append(replace(_play(labelled, flags, running, attached, source), variant=scenario.variant))
+        except UsageError as error:
+            if not skip_misfits:
+                raise
+            plays.append(RunResult(scenario.name, labelled.variant, "skipped", error.message.splitlines()[0]))
+    if not any(isinstance(play, Play) for play in plays):
+        reasons = dict.fromkeys(play.reason or "" for play in plays if isinstance(play, RunResult))
+        raise UsageError("no scenario fits these flags, so there is nothing to run", *list(reasons)[:3])
+    return plays
+
+
+def touched(plays: Sequence[Play | RunResult], spec: ClusterSpec) -> list[str]:
+    """The nodes that a fault may hit. Which broker leads is known only when its step comes."""
+    played = [step for play in plays if isinstance(play, Play) for step in play.scenario.all_steps()]
+    targets = [
+        step.target for step in played if isinstance(step, steps.NodeAction) and step.verb not in _MENDS
+    ]
+    targets += [target for step in played if isinstance(step, steps.Name) for target in step.names.values()]
+    given = {step.as_ for step in played if isinstance(step, steps.Action)}
+    given |= {name for step in played if isinstance(step, steps.Name) for name in step.names}
+    only_brokers = {word for target in targets for word in target} <= _BROKER_WORDS | given
+    return [node.name for node in (spec.brokers if only_brokers else spec.nodes)]
+
+
+def _play(
+    scenario: Scenario,
+    asked: Asked,
+    running: ClusterOptions | None,
+    attached: ClusterSpec | None,
+    source: str,
+) -> Play:
+    if asked.acks:
+        if scenario.producer.acks not in (None, asked.acks):
+            raise _contradiction(scenario, "acks", scenario.producer.acks, asked.acks)
+        scenario = replace(scenario, producer=replace(scenario.producer, acks=asked.acks))
+    check_producer(scenario.producer)
+    flags = _facts(attached) if attached else _given(asked.options)
+    for name, pinned in _pins(scenario):
+        # A topic's own factor and minimum need nothing of an attached cluster's defaults.
+        if attached and name in ("replication_factor", "min_isr") and name not in _given(scenario.cluster):
+            continue
+        if flags.get(name, None if attached else pinned) != pinned:
+            raise _contradiction(scenario, name, pinned, flags.get(name, "none"), attached=bool(attached))
+    options = scenario.cluster.over(asked.options)
+    if running:
+        options = options.inheriting(running)
+    if needs_racks(scenario) and not attached and not options.spec().racks:
+        options = replace(options, racks=min(3, len(options.spec().brokers)))
+    play = Play(scenario, options, attached or options.spec(), asked.hosting, source, None, asked.acks)
+    if attached and play.needs_own_lab:
+        raise UsageError(
+            f"{scenario.name} cannot run on an attached project: {play.needs_own_lab}",
+            "try it on a copy, with --from FILE",
+        )
+    check_fit(scenario, play.spec)
+    return play
+
+
+def _given(options: ClusterOptions) -> dict[str, Any]:
+    given = options.given()
+    if options.kafka:
+        given["kafka"] = versions.resolve(options.kafka)
+    settings = dict(given.pop("settings", {}))
+    for key, name in ((DEFAULT_RF, "replication_factor"), (MIN_ISR, "min_isr")):
+        if settings.get(key, "").isdecimal():
+            given[name] = int(settings.pop(key))
+    return given | settings
+
+
+def _pins(scenario: Scenario) -> Iterator[tuple[str, Any]]:
+    yield from _given(scenario.cluster).items()
+    if factor := scenario.topic.replication_factor or len(scenario.topic.replicas):
+        yield "replication_factor", factor
+    if scenario.topic.min_isr:
+        yield "min_isr", scenario.topic.min_isr
+
+
+def _facts(spec: ClusterSpec) -> dict[str, Any]:
+    return {
+        **spec.settings,
+        "mode": spec.mode,
+        "brokers": len(spec.brokers),
+        "controllers": len(spec.quorum),
+        "replication_factor": spec.replication_factor,
+        "min_isr": spec.min_isr,
+        "kafka": spec.kafka,
+        "racks": len(spec.racks),
+    }
+
+
+def _contradiction(
+    scenario: Scenario, name: str, pinned: Any, asked: Any, *, attached: bool = False
+) -> UsageError:
+    title = f"{scenario.name} ({scenario.variant})" if scenario.variant else scenario.name
+    other = f"the attached cluster has {asked}" if attached else f"{asked} is asked for"
+    return UsageError(
+        f"{title} pins {name.replace('_', '-')} to {pinned}, and {other}",
+        f"choose another --variant, or copy the scenario and change it: kafkalab scenarios show {scenario.name}",
+    )
+
+
+def _changed(asked: Asked, key: str, value: str) -> Asked:
+    flag = key.replace("_", "-")
+    change: dict[str, Any]
+    if flag == "acks":
+        return replace(asked, acks=parse_acks(value))
+    if flag in _HOSTING:
+        change = {flag: value}
+        return replace(asked, hosting=replace(asked.hosting, **change))
+    if flag in _NUMBERS:
+        if not value.isdecimal():
+            raise UsageError(f'{key} cannot be "{value}"', "give whole numbers")
+        change = {_NUMBERS[flag]: int(value)}
+    elif flag in _WORDS:
+        change = {flag: value}
+    elif "." in key:
+        change = {"settings": {**asked.options.settings, key: value}}
+    else:
+        raise UsageError(f'cannot compare "{key}"', suggest(key, ["acks", *_WORDS, *_NUMBERS, *_HOSTING]))
+    return replace(asked, options=replace(asked.options, **change))

@@ -1,0 +1,255 @@
+"""One run, from an empty topic to a verdict."""
+
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from kafkalab.errors import KafkalabError, WaitTimeout
+from kafkalab.history import events
+from kafkalab.history.reading import read_history
+from kafkalab.history.recorder import Recorder
+from kafkalab.lab import topics
+from kafkalab.lab.live import LiveLab
+from kafkalab.lab.state import Borrowed
+from kafkalab.model.uses import Question, Use, predict
+from kafkalab.report.files import write_reports
+from kafkalab.run.client.options import ClientOptions
+from kafkalab.run.client.traffic import Client, ClientGaveUp
+from kafkalab.run.planning import Play
+from kafkalab.run.sensors import PATIENCE
+from kafkalab.run.stage import Stage
+from kafkalab.run.stepping import Stepper
+from kafkalab.spec.cluster import MIN_ISR
+from kafkalab.spec.timers import changed_timers
+from kafkalab.verdict.judge import judge
+from kafkalab.verdict.result import RunResult
+from kafkalab.waiting import wait_until
+from kafkalab.workload.clients import client_settings
+from kafkalab.workload.consumer import GroupConsumer, record_reads
+from kafkalab.workload.producer import SteadyProducer
+from kafkalab.workload.reading import read_to
+
+
+class Audience:
+    """Told of a run as it happens. This one does not listen."""
+
+    def progress(self, text: str) -> None: ...
+
+    def began(self, start: events.Start, focus: events.Focus) -> None: ...
+
+    def doing(self, text: str, stage: Stage) -> None: ...
+
+    def stepped(self, step: events.StepDone) -> None: ...
+
+    def ended(self, result: RunResult) -> None: ...
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all the runs of one invocation share. `origins` says where a compose file sets each setting."""
+
+    out: Path = Path("kafkalab-runs")
+    keep: bool = False
+    client: ClientOptions | None = None
+    origins: Mapping[str, str] = field(default_factory=dict)
+    audience: Audience = field(default_factory=Audience)
+
+
+class Player:
+    def __init__(
+        self,
+        play: Play,
+        lab: LiveLab,
+        loan: Borrowed,
+        folder: Path,
+        command: tuple[str, ...],
+        setting: Setting,
+    ) -> None:
+        self._scenario, self._lab, self._folder, self._audience = play.scenario, lab, folder, setting.audience
+        (folder / "logs").mkdir()
+        self._began = time.time()
+        self._recorder = Recorder(folder / "history.jsonl")
+        self._clients = client_settings(lab.blueprint.bootstrap, folder / "logs" / "clients.log")
+        theirs = setting.client
+        self._start = self._start_event(loan.prefix, command, theirs)
+        self._recorder.add(self._start)
+        named = (theirs.topics, theirs.groups) if theirs else ((), ())
+        self._stage = Stage(lab, play.scenario, self._recorder, loan.prefix, *named, setting.origins)
+        self._client = Client(theirs, self._stage, self._clients, folder, loan.token) if theirs else None
+        self._producer: SteadyProducer | None = None
+
+    def play(self) -> RunResult:
+        """Whatever happens, the run's folder ends up with a history, logs and reports."""
+        try:
+            with ExitStack() as cleanup:
+                cleanup.callback(self._stage.watch.close)
+                self._run(cleanup)
+        except ClientGaveUp:
+            pass  # it is in the history
+        except KafkalabError as error:
+            self._trouble(error)
+        except KeyboardInterrupt:
+            self._recorder.add(events.Trouble(self._recorder.now(), "the run was interrupted"))
+            self._conclude()
+            raise
+        return self._conclude()
+
+    def _run(self, cleanup: ExitStack) -> None:
+        stage, client = self._stage, self._client
+        cleanup.callback(stage.ledger.abandon, None, "NO_REPORT")
+        if client:
+            cleanup.callback(client.close)
+        focus = self._set_up(cleanup)
+        self._audience.began(self._start, focus)
+        try:
+            stepper = Stepper(stage, client, self._doing, self._audience.stepped)
+            stepper.play(self._scenario.steps)
+            if client:
+                client.before_healing()
+        except ClientGaveUp:
+            client = None
+        except KafkalabError as error:
+            self._trouble(error)  # what was written so far is still worth checking
+        self._phase("healing", "healing, and waiting for every replica")
+        stage.faults.restore()
+        self._phase("recovered", "writing again")
+        self._await_acknowledgement(self._recorder.now())
+        if client:
+            with suppress(ClientGaveUp):
+                client.after_recovery()
+        self._read_back()
+
+    def _set_up(self, cleanup: ExitStack) -> events.Focus:
+        stage, plan, client = self._stage, self._scenario.topic, self._client
+        mirrored = client.start_on_their_topics() if client else None
+        replicas = mirrored[0] if mirrored else [self._lab.spec.node(name).id for name in plan.replicas]
+        factor = len(replicas) or plan.replication_factor or self._lab.spec.replication_factor
+        min_isr = mirrored[1] if mirrored else plan.min_isr or min(self._lab.spec.min_isr, factor)
+        self._doing("creating the topic")
+        assignment = topics.spread(self._lab, plan.partitions, factor, replicas)
+        topics.create(
+            self._lab, stage.topic, config={**plan.config, MIN_ISR: str(min_isr)}, assignment=assignment
+        )
+        consumer = GroupConsumer(stage.own_group, self._clients, stage.ledger, self._recorder)
+        cleanup.callback(consumer.close, 5)
+        self._producer = SteadyProducer(
+            self._scenario.producer, self._clients, stage.ledger, plan.partitions, stage.note
+        )
+        cleanup.callback(self._producer.close, 0)
+        self._doing("writing the first records")
+        self._await_acknowledgement(0)
+        if predict(self._lab.spec, Question(Use.GROUPS), []).works:
+            waiting = "the lab's consumer group to read"
+            wait_until(
+                waiting, lambda: None if consumer.has_read else "nothing read", self._lab.deadlines.start
+            )
+        if client:
+            self._doing("waiting for your traffic")
+            client.start_on_lab_topic(consumer)
+        seen = topics.partitions(self._lab, stage.focus[0])[stage.focus[1]]
+        focus = events.Focus(self._recorder.now(), *stage.focus, seen.replicas, min_isr)
+        self._recorder.add(focus)
+        return focus
+
+    def _await_acknowledgement(self, after: float) -> None:
+        stage = self._stage
+
+        def pending() -> str | None:
+            if not self._scenario.producer.rate:
+                return stage.write(0, stage.own_leader(0), PATIENCE).error
+            last = stage.ledger.last_from_workload
+            return None if last and last.sent >= after else "the lab's producer has had none acknowledged"
+
+        try:
+            wait_until("a record to be acknowledged", pending, self._lab.within + 10)
+        except WaitTimeout as error:
+            said = stage.write(0, stage.own_leader(0), PATIENCE).word
+            raise WaitTimeout(error.message, f"a single write to the leader is {said}") from None
+
+    def _read_back(self) -> None:
+        """Below min ISR the high watermark stops, so loss is judged only now."""
+        stage, lab = self._stage, self._lab
+        self._doing("reading every record back")
+        assert self._producer
+        self._producer.close(flush=lab.within)
+        stage.finish_background()
+        if self._client:
+            self._client.close()
+        ends: dict[int, events.Settled] = {}
+
+        def moving() -> str | None:
+            views = lab.views([stage.topic])
+            for number, seen in topics.partitions(lab, stage.topic).items():
+                copies = {
+                    r: views[r].partitions.get((stage.topic, number)) if r in views else None
+                    for r in seen.replicas
+                }
+                log_ends = {replica: copy.log_end if copy else None for replica, copy in copies.items()}
+                ends[number] = events.Settled(self._recorder.now(), number, seen.high_watermark, log_ends)
+            apart = (
+                end
+                for end in ends.values()
+                if end.high_watermark is None or {*end.log_ends.values()} != {end.high_watermark}
+            )
+            return next((f"partition {end.partition} ends at {dict(end.log_ends)}" for end in apart), None)
+
+        try:
+            wait_until("every replica to reach the high watermark", moving, lab.within)
+        finally:
+            for end in ends.values():
+                self._recorder.add(end)
+        wanted = {(stage.topic, number): end.high_watermark or 0 for number, end in ends.items()}
+        record_reads(self._recorder, stage.ledger, "final", read_to(wanted, self._clients, lab.within))
+        self._recorder.add(events.Phase(self._recorder.now(), "read"))
+
+    def _conclude(self) -> RunResult:
+        self._recorder.add(events.End(self._recorder.now()))
+        self._recorder.close()
+        for node in self._lab.spec.nodes:
+            with suppress(KafkalabError):
+                log = self._lab.runtime.logs(node, since=self._began)
+                (self._folder / "logs" / f"{node.name}.log").write_text(log, encoding="utf-8")
+        history = read_history(self._folder)
+        result = judge(history)
+        write_reports(history, result)
+        return result
+
+    def _phase(self, phase: Literal["healing", "recovered"], doing: str) -> None:
+        self._recorder.add(events.Phase(self._recorder.now(), phase))
+        self._doing(doing)
+
+    def _doing(self, text: str) -> None:
+        self._audience.doing(text, self._stage)
+
+    def _trouble(self, error: KafkalabError) -> None:
+        self._recorder.add(events.Trouble(self._recorder.now(), "; ".join([error.message, *error.advice])))
+
+    def _start_event(
+        self, topic: str, command: tuple[str, ...], theirs: ClientOptions | None
+    ) -> events.Start:
+        scenario, lab = self._scenario, self._lab
+        return events.Start(
+            t=0,
+            format=events.FORMAT,
+            started_at=datetime.fromtimestamp(self._began, UTC).isoformat(timespec="milliseconds"),
+            scenario=scenario.name,
+            variant=scenario.variant,
+            about=scenario.about,
+            document=scenario.document,
+            spec=lab.spec,
+            lab=events.LabInfo(
+                lab.store.name, lab.blueprint.runtime, lab.blueprint.bootstrap, lab.state.temporary
+            ),
+            topic=topic,
+            producer=scenario.producer,
+            outcome=scenario.expected(),
+            changed_timers=changed_timers(lab.spec),
+            command=command,
+            client=events.ClientInfo(theirs.command, theirs.topics, theirs.groups, theirs.id_from)
+            if theirs
+            else None,
+        )

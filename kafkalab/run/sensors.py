@@ -1,0 +1,121 @@
+"""What can be told only by trying it: `writes`, `reads` and `commits`."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kafkalab.cluster import groups, probe
+from kafkalab.history.events import Write
+from kafkalab.lab import health
+from kafkalab.run.stage import Stage
+from kafkalab.scenario.steps import Expect
+
+# No answer in this many seconds counts as stalled.
+PATIENCE = 2.0
+_PAUSE = 0.1
+
+
+@dataclass(frozen=True)
+class Reading:
+    began: float
+    ended: float
+    word: str
+
+
+class Sensor:
+    """Tries one thing at a time in the background, so that the brokers' views are followed meanwhile."""
+
+    def __init__(self, stage: Stage, name: str, wanted: str, attempt: Callable[[], str]) -> None:
+        self._stage, self.name, self._wanted, self._attempt = stage, name, wanted, attempt
+        self._busy = False
+        self._latest: Reading | None = None
+
+    def reading(self, since: float) -> Reading | None:
+        """The last finished attempt, if it began after `since`."""
+        return self._latest if self._latest and self._latest.began >= since else None
+
+    def matches(self, reading: Reading) -> bool:
+        return reading.word != "accepted" if self._wanted == "blocked" else reading.word == self._wanted
+
+    def try_again(self) -> None:
+        if not self._busy and (self._latest is None or time.monotonic() - self._latest.ended > _PAUSE):
+            self._busy = True
+            self._stage.in_background(self._run)
+
+    def _run(self) -> None:
+        try:
+            began = time.monotonic()
+            word = self._attempt()
+            self._latest = Reading(began, time.monotonic(), word)
+        finally:
+            self._busy = False
+
+
+def sensors(stage: Stage, step: Expect, seen_by: int | None) -> list[Sensor]:
+    expect, partition = step.expect, stage.own_partition(step.partition)
+    # One slow answer must not break a claim that something keeps working.
+    keeps_working = step.for_ and not {expect.writes, expect.commits} & {"stalled", "blocked"}
+    patience = stage.lab.deadlines.failover if keeps_working and expect.reads != "frozen" else PATIENCE
+    found = []
+    if expect.writes:
+
+        def write() -> str:
+            return stage.write(partition, stage.own_leader(partition, seen_by), patience).word
+
+        found.append(Sensor(stage, "writes", expect.writes, write))
+    if expect.reads:
+        found.append(Sensor(stage, "reads", expect.reads, _Reads(stage, partition, seen_by, patience)))
+    if expect.commits:
+        found.append(Sensor(stage, "commits", expect.commits, _commits(stage, patience)))
+    return found
+
+
+def offsets_partitions(stage: Stage) -> int:
+    views = stage.lab.views([groups.OFFSETS_TOPIC]).values()
+    return max((len(view.partitions) for view in views), default=0) or 1
+
+
+class _Reads:
+    """`advancing`: a record acknowledged in this step can be fetched. `frozen`: an acknowledged one cannot."""
+
+    def __init__(self, stage: Stage, partition: int, seen_by: int | None, patience: float) -> None:
+        self._stage, self._partition, self._seen_by, self._patience = stage, partition, seen_by, patience
+        self._after = stage.recorder.now()
+        self._hidden: Write | None = None
+
+    def __call__(self) -> str:
+        stage = self._stage
+        # The same record is asked for until it shows, or reads that merely trail would pass for frozen.
+        wanted = self._hidden or self._fresh() or stage.ledger.latest(self._partition)
+        if wanted is None or wanted.offset is None:
+            return "untested, since no record has been acknowledged"
+        leader = stage.own_leader(self._partition, self._seen_by)
+        address = None if leader is None else stage.lab.addresses("client")[leader]
+        if address is None or not probe.readable(
+            address, (stage.topic, self._partition), wanted.offset, self._patience / 2
+        ):
+            self._hidden = wanted
+            return "frozen"
+        self._hidden = None
+        if wanted.t <= self._after:
+            return "untested, since no new record has been acknowledged"
+        self._after = wanted.t
+        return "advancing"
+
+    def _fresh(self) -> Write | None:
+        deadline = time.monotonic() + self._patience
+        while time.monotonic() < deadline:
+            if (latest := self._stage.ledger.latest(self._partition)) and latest.t > self._after:
+                return latest
+            time.sleep(0.02)
+        return None
+
+
+def _commits(stage: Stage, patience: float) -> Callable[[], str]:
+    """A group of the lab's with the same coordinator commits, which leaves the real one's offsets alone."""
+    partitions = offsets_partitions(stage)
+    twin = groups.name_on(groups.partition_of(stage.group, partitions), partitions, f"{stage.topic}-probe")
+    coordinators = groups.Coordinators(stage.lab.admin, patience)
+    return lambda: (
+        "stalled" if health.attempt(lambda: coordinators.commit(twin, (stage.topic, 0))) else "accepted"
+    )

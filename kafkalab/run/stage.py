@@ -1,0 +1,96 @@
+"""What the steps of one run share: the lab, the observer and the record of all that happens."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from kafkalab.cluster import probe
+from kafkalab.history import events
+from kafkalab.history.recorder import Recorder
+from kafkalab.lab.faults import Faults
+from kafkalab.lab.live import LiveLab
+from kafkalab.run.watching import Watch
+from kafkalab.scenario.resolved import Scenario
+from kafkalab.verdict.expectations import Situation
+from kafkalab.verdict.views import Key, PartitionView, newest
+from kafkalab.workload.ledger import Ledger
+
+
+class Stage:
+    """`topic` is the lab's own, and the only one that it writes to. `focus` is what `leader` speaks of."""
+
+    def __init__(
+        self,
+        lab: LiveLab,
+        scenario: Scenario,
+        recorder: Recorder,
+        topic: str,
+        their_topics: Sequence[str],
+        their_groups: Sequence[str],
+        origins: Mapping[str, str],
+    ) -> None:
+        self.lab, self.scenario, self.recorder, self.topic, self.origins = (
+            lab,
+            scenario,
+            recorder,
+            topic,
+            origins,
+        )
+        self.own_group = f"{topic}-group"
+        self.group = their_groups[0] if their_groups else self.own_group
+        self.focus: Key = (topic, 0)
+        self.names: dict[str, tuple[str, ...]] = {}
+        self.ledger = Ledger(recorder, topic, scenario.producer.size)
+        self.faults = Faults(lab, self.record_fault)
+        self.watch = Watch(lab, [topic, *their_topics], recorder.add, recorder.at)
+        self._threads: list[threading.Thread] = []
+
+    def key(self, partition: int) -> Key:
+        return self.focus if partition == 0 else (self.focus[0], partition)
+
+    def situation(self, since: float = 0, seen_by: int | None = None) -> Situation:
+        now = self.watch.situation(since)
+        return now if seen_by is None else replace(now, witnesses=[seen_by])
+
+    def partition(self, key: Key, seen_by: int | None = None) -> PartitionView | None:
+        now = self.situation(seen_by=seen_by)
+        return now.partition(key) or (None if seen_by else newest(now.views.values(), key))
+
+    def write(self, partition: int, via: int | None, timeout: float) -> probe.Attempt:
+        """One Produce request for one fresh record, which is checked like any other."""
+        record, value = self.ledger.issue(partition, producer=0)
+        # acks=0 has no answer to show.
+        acks = "all" if self.scenario.producer.acks_in_force == "all" else "1"
+        attempt = probe.NO_LEADER
+        if via is not None:
+            address = self.lab.addresses("client")[via]
+            attempt = probe.produce(address, (self.topic, partition), value, acks, timeout, value.rstrip())
+        self.ledger.settle(record, attempt.outcome, attempt.offset, via, attempt.error)
+        return attempt
+
+    def own_partition(self, partition: int) -> int:
+        """A user's topic may have more partitions than the lab's, which mirrors only the one in focus."""
+        return partition if self.focus[0] == self.topic else 0
+
+    def own_leader(self, partition: int, seen_by: int | None = None) -> int | None:
+        seen = self.partition((self.topic, partition), seen_by)
+        return seen.leader if seen else None
+
+    def in_background(self, work: Callable[[], object]) -> None:
+        thread = threading.Thread(target=work, daemon=True)
+        self._threads = [*(old for old in self._threads if old.is_alive()), thread]
+        thread.start()
+
+    def finish_background(self) -> None:
+        """A probe that was acknowledged after the final read would look lost."""
+        for thread in self._threads:
+            thread.join()
+
+    def note(self, text: str) -> None:
+        self.recorder.add(events.Note(self.recorder.now(), text))
+
+    def record_fault(self, action: str, nodes: Sequence[str], peers: Sequence[str] = ()) -> None:
+        self.recorder.add(
+            events.Fault(self.recorder.at(time.monotonic()), action, tuple(nodes), tuple(peers))
+        )

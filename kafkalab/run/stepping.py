@@ -1,0 +1,107 @@
+"""Playing a scenario's steps in order, up to the first that fails."""
+
+from collections.abc import Callable, Sequence
+
+from kafkalab.errors import KafkaRefusal, LabError
+from kafkalab.history.events import BREAKS, StepDone
+from kafkalab.lab import health
+from kafkalab.run.actions import Scene, perform
+from kafkalab.run.client.traffic import Client
+from kafkalab.run.expecting import await_expectation
+from kafkalab.run.explaining import Explainer
+from kafkalab.run.stage import Stage
+from kafkalab.run.targets import NoSuchNode, Targets
+from kafkalab.scenario import steps
+from kafkalab.scenario import targets as words
+from kafkalab.scenario.wording import describe
+from kafkalab.verdict.views import Key
+
+
+class Stepper:
+    def __init__(
+        self,
+        stage: Stage,
+        client: Client | None,
+        on_begin: Callable[[str], None],
+        on_done: Callable[[StepDone], None],
+    ) -> None:
+        self._stage, self._client, self._on_begin, self._on_done = stage, client, on_begin, on_done
+        self._explainer = Explainer(stage)
+        self._meanwhile = client.check_program if client else lambda: None
+
+    def play(self, sequence: Sequence[steps.Step]) -> bool:
+        return all(
+            self._each(step) if isinstance(step, steps.Each) else self._step(step) for step in sequence
+        )
+
+    def _each(self, step: steps.Each) -> bool:
+        stage = self._stage
+        if step.target == (words.RACKS,):
+            rounds = [tuple(node.name for node in rack) for rack in stage.lab.spec.racks.values()]
+        else:
+            rounds = [(name,) for name in self._targets(step).resolve(step.target)]
+        if not rounds:
+            raise LabError(f'"{describe(step)}" has nothing to go through')
+        outer = dict(stage.names)
+        for nodes in rounds:
+            if step.as_:
+                stage.names[step.as_] = nodes
+            if not self.play(step.steps):
+                return False
+        stage.names = outer
+        return True
+
+    def _step(self, step: steps.Step) -> bool:
+        stage, lab = self._stage, self._stage.lab
+        text, targets = describe(step), self._targets(step)
+        self._on_begin(text)
+        if (step.verb in BREAKS or step.verb == "restart") and not lab.state.down and not lab.state.network:
+            self._explainer.remember()
+            if self._client:
+                self._client.before_fault()
+        began, writes, problem, cause, seen_by = stage.recorder.now(), None, None, None, None
+        try:
+            if isinstance(step, steps.Expect):
+                outcome = await_expectation(stage, step, targets, self._meanwhile)
+                writes, problem = outcome.tried.get("writes"), outcome.problem
+                cause = self._explainer.cause(outcome, targets.key) if problem else None
+                seen_by = outcome.seen_by
+            else:
+                done = perform(step, Scene(stage, targets, self._meanwhile))
+                writes, names = done.writes, tuple(node.name for node in done.nodes)
+                if isinstance(step, steps.Action) and step.as_:
+                    # An action on the topic as a whole stands for its leader.
+                    stage.names[step.as_] = names or targets.resolve([words.LEADER])
+                if not set(names) <= set(text.replace(",", " ").split()):
+                    text += f" ({', '.join(names)})"
+        except (NoSuchNode, KafkaRefusal) as error:
+            problem = ": ".join([error.message, *error.advice])
+        if problem:
+            # A node that died by itself is the lab's trouble, and no finding about Kafka.
+            up = [node for node in lab.spec.nodes if node.name not in lab.state.down]
+            health.require_running(lab, up, "by itself during the run")
+        event = StepDone(
+            stage.recorder.now(),
+            began,
+            step.verb,
+            text,
+            not problem,
+            *self._state(targets.key, seen_by),
+            writes,
+            step.why,
+            problem,
+            cause,
+        )
+        stage.recorder.add(event)
+        self._on_done(event)
+        return event.ok
+
+    def _state(self, key: Key, seen_by: int | None) -> tuple[int | None, tuple[int, ...]]:
+        seen = self._stage.partition(key, seen_by)
+        return (seen.leader, seen.isr) if seen else (None, ())
+
+    def _targets(self, step: steps.Step) -> Targets:
+        stage = self._stage
+        return Targets(
+            stage.lab, stage.situation, stage.key(step.partition), stage.group, stage.names, stage.lab.within
+        )

@@ -1,0 +1,78 @@
+"""Following a lab, and turning what changes into events."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from kafkalab.cluster.observer import Observer
+from kafkalab.history import events
+from kafkalab.lab.live import LiveLab
+from kafkalab.verdict.expectations import Situation
+from kafkalab.verdict.views import View
+
+_ASK_QUORUM_EVERY = 0.2
+
+
+class Watch:
+    """`clock` turns a monotonic time into an event's. With `topics` None it follows them all."""
+
+    def __init__(
+        self,
+        lab: LiveLab,
+        topics: Sequence[str] | None,
+        emit: Callable[[events.Event], None],
+        clock: Callable[[float], float],
+    ) -> None:
+        self._lab, self._emit, self._clock = lab, emit, clock
+        self.observer = Observer(topics, self._on_view)
+        self._last: dict[int, View | None] = {}
+        self._controller: tuple[float, str | None] | None = None
+        self._over = threading.Event()
+        self.follow_brokers()
+        threading.Thread(target=self._follow_controller, daemon=True).start()
+
+    @property
+    def controller_asked(self) -> float:
+        return self._controller[0] if self._controller else 0
+
+    def follow_brokers(self) -> None:
+        for broker, address in self._lab.addresses().items():
+            self.observer.watch(broker, address)
+
+    def situation(self, since: float = 0) -> Situation:
+        """Only views that were asked for after `since` count."""
+        lab, controller = self._lab, self._controller[1] if self._controller else None
+        earlier = self.observer.views_before(time.monotonic() - 1)
+        views = self.observer.views(since)
+        return Situation(
+            lab.spec, views, lab.witnesses(controller), tuple(lab.state.down), controller, earlier
+        )
+
+    def close(self) -> None:
+        self._over.set()
+        self.observer.close()
+
+    def _follow_controller(self) -> None:
+        while not self._over.is_set():
+            asked = time.monotonic()
+            views = self.observer.views()
+            if views or not self._lab.spec.uses_zookeeper or self._controller:
+                controller = self._lab.quorum(views).controller
+                if self._controller is None or controller != self._controller[1]:
+                    self._emit(events.Controller(self._clock(time.monotonic()), controller))
+                self._controller = (asked, controller)
+            self._over.wait(_ASK_QUORUM_EVERY)
+
+    def _on_view(self, broker: int, view: View | None) -> None:
+        t, first, last = self._clock(time.monotonic()), broker not in self._last, self._last.get(broker)
+        self._last[broker] = view
+        if first or (view and view.brokers) != (last and last.brokers):
+            self._emit(events.Members(t, broker, view.brokers if view else None))
+        for key, now in view.partitions.items() if view else ():
+            before = last.partitions.get(key) if last else None
+            if before is None or now[:5] != before[:5]:
+                self._emit(
+                    events.Seen(t, broker, *key, now.leader, now.epoch, now.replicas, now.isr, now.elr)
+                )
+            if now[5:] != (before[5:] if before else (None, None)):
+                self._emit(events.Offsets(t, broker, *key, now.log_end, now.high_watermark))

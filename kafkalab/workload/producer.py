@@ -1,0 +1,129 @@
+"""A producer that behaves like an application's: steady, retrying, and replaced when it dies."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+
+from kafkalab.errors import UsageError
+from kafkalab.scenario.resolved import ProducerPlan
+from kafkalab.workload.clients import client_settings
+from kafkalab.workload.ledger import Ledger
+
+# Every attempt gets the same answer to these. Any other error may follow an attempt that was written.
+_NEVER_WRITTEN = {KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.INVALID_RECORD}
+
+
+def producer_settings(plan: ProducerPlan, shared: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **shared,
+        "acks": plan.acks_in_force,
+        "enable.idempotence": plan.idempotent,
+        "request.timeout.ms": 5000,
+        "message.timeout.ms": 300_000,
+        **plan.config,
+    }
+
+
+def check_producer(plan: ProducerPlan) -> None:
+    """Let librdkafka judge the scenario's settings, before any cluster starts."""
+    if plan.config or plan.idempotence:
+        settings = producer_settings(plan, client_settings(""))
+        del settings["bootstrap.servers"]
+        try:
+            Producer(settings)
+        except (KafkaException, TypeError, ValueError) as error:
+            said = error.args[0].str() if isinstance(error.args[0], KafkaError) else str(error)
+            raise UsageError(
+                f"the producer refuses its settings: {said}", "mend the scenario's producer block"
+            ) from None
+
+
+class SteadyProducer:
+    def __init__(
+        self,
+        plan: ProducerPlan,
+        shared: dict[str, Any],
+        ledger: Ledger,
+        partitions: int,
+        note: Callable[[str], None],
+    ) -> None:
+        self._settings = producer_settings(plan, shared)
+        self._rate, self._ledger, self._partitions, self._note = plan.rate, ledger, partitions, note
+        self._sent = 0
+        self._fatal: str | None = None
+        self._flush_until = 0.0
+        self._over = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        if plan.rate:
+            self._thread.start()
+
+    def close(self, flush: float) -> None:
+        """Stop, and wait that long for the records still under way. The rest end as unknown."""
+        self._flush_until = time.monotonic() + flush
+        self._over.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        number = 0
+        while not self._over.is_set():
+            number += 1
+            self._fatal = None
+            producer = Producer({**self._settings, "error_cb": self._on_error})
+            try:
+                self._send(producer, number)
+            except (KafkaException, SystemError) as error:
+                self._fatal = self._fatal or str(error)
+            with suppress(KafkaException, SystemError):
+                producer.purge()
+                producer.poll(0)
+            self._ledger.abandon(number, "NO_REPORT")
+            del producer
+            if self._fatal:
+                # Losing an idempotent producer's acknowledged tail does this.
+                self._note(f"the lab's producer died and was replaced: {self._fatal}")
+
+    def _send(self, producer: Producer, number: int) -> None:
+        due = time.monotonic()
+        while not self._over.is_set() and not self._fatal:
+            while due <= time.monotonic() and not self._over.is_set():
+                self._send_one(producer, number)
+                # After a hiccup of this machine, make up for a second at most.
+                due = max(due + 1 / self._rate, time.monotonic() - 1)
+                producer.poll(0)
+            producer.poll(min(0.05, max(0.001, due - time.monotonic())))
+        while len(producer) and not self._fatal and time.monotonic() < self._flush_until:
+            producer.poll(0.02)
+
+    def _send_one(self, producer: Producer, number: int) -> None:
+        partition = self._sent % self._partitions
+        self._sent += 1
+        record, value = self._ledger.issue(partition, number)
+        try:
+            report = partial(self._on_report, record)
+            producer.produce(self._ledger.topic, value, value.rstrip(), partition, on_delivery=report)
+        except BufferError:
+            self._ledger.settle(record, "refused", error="QUEUE_FULL")
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError._FATAL:
+                raise
+            self._ledger.settle(record, "refused", error=error.args[0].name())
+
+    def _on_report(self, record: int, error: KafkaError | None, message: Message) -> None:
+        if error:
+            certain = error.code() in _NEVER_WRITTEN
+            self._ledger.settle(record, "refused" if certain else "unknown", error=error.name().lstrip("_"))
+        else:
+            offset = message.offset()
+            self._ledger.settle(
+                record, "acknowledged", offset if offset is not None and offset >= 0 else None
+            )
+
+    def _on_error(self, error: KafkaError) -> None:
+        if error.fatal():
+            self._fatal = error.name()

@@ -1,0 +1,66 @@
+"""Reading a topic as a console consumer does."""
+
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, TopicPartition
+
+from kafkalab.errors import LabError
+from kafkalab.workload.clients import client_settings
+from kafkalab.workload.reading import Record, record_of
+
+# A group may have to wait for a member that left without a word.
+_GIVE_UP = 20
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Unless it `waits`, it stops at the end of the topic. It always stops after `idle` seconds with no record."""
+
+    topic: str
+    partitions: Sequence[int]
+    group: str | None
+    from_beginning: bool
+    waits: bool
+    idle: float | None
+
+
+def tail(bootstrap: str, wanted: Tail) -> Generator[Record, None, None]:
+    settings = {
+        **client_settings(bootstrap),
+        "group.id": wanted.group or "kafkalab-never-joined",
+        "enable.auto.commit": bool(wanted.group),
+        "enable.partition.eof": True,
+        "auto.offset.reset": "earliest" if wanted.from_beginning else "latest",
+        "session.timeout.ms": 10_000,
+        "fetch.wait.max.ms": 100,
+    }
+    with closing(Consumer(settings)) as consumer:
+        if wanted.group:
+            consumer.subscribe([wanted.topic])
+        else:
+            start = OFFSET_BEGINNING if wanted.from_beginning else OFFSET_END
+            consumer.assign([TopicPartition(wanted.topic, number, start) for number in wanted.partitions])
+        ended: set[int | None] = set()
+        last = time.monotonic()
+        while (
+            wanted.waits
+            or not ended
+            or not ended.issuperset(each.partition for each in consumer.assignment())
+        ):
+            message, quiet = consumer.poll(0.1), time.monotonic() - last
+            if message is not None and (error := message.error()):
+                if error.code() == KafkaError._PARTITION_EOF:
+                    ended.add(message.partition())
+            elif message is not None:
+                last = time.monotonic()
+                yield record_of(message)
+            elif wanted.idle and quiet > wanted.idle:
+                return
+            elif not wanted.waits and not wanted.idle and quiet > _GIVE_UP:
+                raise LabError(
+                    f"the end of {wanted.topic} was not reached",
+                    "a partition or the group's coordinator may have no leader: see `kafkalab status --internal`",
+                )
