@@ -21,14 +21,15 @@ _LOGGER = re.compile(r" \([\w.$]+\)$")
 _OWN_FOLDER = re.compile(r", dir=[^\]]*(?=\])")
 # kind: the lines of any partition or none
 _OF_THE_CLUSTER = {
-    "fencing": r"Fencing broker|to unfence has been granted|to shut down has been granted"
-    r"|Broker failure callback|Expiring session|Session expired",
+    "fencing": r"Fencing broker|to unfence has been granted|Broker failure callback"
+    r"|Expiring session|Session expired",
+    "shutdown": r"to shut down has been granted",
     "controller": r"Becoming the active controller|Renouncing the leadership"
     r"|successfully elected as the controller|LEADING - LEADER ELECTION TOOK",
 }
 # kind: the lines that name the partition
 _OF_THE_PARTITION = {
-    "election": r"Leader \S+ .*starts at leader epoch|UNCLEAN partition change"
+    "election": r"Leader \S+ .*starts at leader epoch [1-9]|UNCLEAN partition change"
     r"|failed to change state for partition .* to OnlinePartition",
     "ISR": r"Shrinking ISR|ISR updated to",
     "truncation": r"Truncating to offset|Truncate and start at offset",

@@ -16,10 +16,14 @@ Point = tuple[float, int | None]
 _TRUNCATING = re.compile(r"Truncating to offset (\d+)")
 # The observer sees a truncation within this many seconds of the broker logging it, or not at all.
 _SAME_CUT = 1.5
+# At most elections a follower drops the few records that were in flight.
+_ROUTINE = 10
 
 
 @dataclass(frozen=True)
 class Truncation:
+    """`before` is the last log end that was sampled, so the log may have been a little longer."""
+
     t: float
     broker: int
     before: int
@@ -33,6 +37,11 @@ class Progress:
     log_ends: Mapping[int, Sequence[Point]]
     high_watermark: Sequence[Point]
     truncations: Sequence[Truncation]
+
+    def worth_telling(self, any_lost: bool) -> list[Truncation]:
+        """The deep truncations, and the deepest of all when records were lost. The deepest comes first."""
+        cuts = sorted(self.truncations, key=lambda cut: cut.after - cut.before)
+        return [cut for cut in cuts if cut.before - cut.after >= _ROUTINE or (any_lost and cut is cuts[0])]
 
 
 def progress(history: History, replay: Replay, lines: Sequence[LogLine] = ()) -> Progress:
@@ -52,7 +61,8 @@ def progress(history: History, replay: Replay, lines: Sequence[LogLine] = ()) ->
     ]
     for cut in logged:
         points = log_ends[cut.broker]
-        points.insert(_place(points, cut.t), (cut.t, cut.after))
+        place = _place(points, cut.t)
+        points[place:place] = [(cut.t, cut.before), (cut.t, cut.after)]
     for broker, points in log_ends.items():
         down = [
             span for span in replay.nodes.get(replay.name(broker), ()) if span.value in ("killed", "stopped")

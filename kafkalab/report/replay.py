@@ -99,6 +99,7 @@ class _Cluster:
         self._partition = (focus.topic, focus.partition) if focus else None
         self._views: dict[int, Seen] = {}
         self._out: dict[str, str] = {}
+        self._away: set[int] = set()
 
     def hear(self, event: Event) -> bool:
         """Whether the event could change a state."""
@@ -107,6 +108,7 @@ class _Cluster:
                 for name in event.nodes:
                     self._suffer(event.action, name)
             case Members(brokers=None):
+                self._away.add(event.broker)
                 return False
             case Members():
                 self._answered(event.broker)
@@ -115,8 +117,9 @@ class _Cluster:
             case Seen() if (event.topic, event.partition) == self._partition:
                 self._answered(event.broker)
                 self._views[event.broker] = event
-                if self.agreed is None or event.epoch >= self.agreed.epoch:
+                if self._is_news(event):
                     self.agreed = event
+                self._away.discard(event.broker)
             case _:
                 return False
         return True
@@ -134,6 +137,14 @@ class _Cluster:
         if broker in self.agreed.isr:
             return "in-sync"
         return "out-of-sync" if broker in self.agreed.replicas else "up"
+
+    def _is_news(self, view: Seen) -> bool:
+        """The ISR changes within an epoch too, and a follower that has just come back may not know yet."""
+        if self.agreed is None or view.epoch > self.agreed.epoch:
+            return True
+        return view.epoch == self.agreed.epoch and (
+            view.broker not in self._away or view.leader == view.broker
+        )
 
     def _suffer(self, action: str, name: str) -> None:
         if action == "add_broker" and name not in self.names:

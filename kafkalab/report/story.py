@@ -1,21 +1,20 @@
 """A run in a few plain sentences, each computed from its history."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
 from kafkalab.history.events import BREAKS, Fault
 from kafkalab.history.reading import History
+from kafkalab.report.actions import REQUESTS, actions
 from kafkalab.report.evidence import Evidence, gather
 from kafkalab.report.replay import HEARSAY, Replay, Span, value_at
 from kafkalab.report.traffic import STALL
 from kafkalab.report.wording import far_side, listed, moment, seconds
 from kafkalab.spec.cluster import counted
+from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.result import ClientRecords, RunResult
 
 MOST_FAULTS = 6
 MOST_ODDITIES = 2
-# Faults of one kind within this many seconds were one step.
-_TOGETHER = 0.15
 _DONE = {
     "kill": "{was} killed",
     "stop": "{was} stopped",
@@ -38,7 +37,7 @@ def story(history: History, result: RunResult) -> list[str]:
 def tell(evidence: Evidence) -> list[str]:
     """What happened, in order, and last what became of the records."""
     history, result = evidence.history, evidence.result
-    faults = grouped(history.of(Fault))
+    faults = actions(history)
     told = faults if len(faults) <= MOST_FAULTS else faults[: MOST_FAULTS - 2]
     ends = [*(fault.t for fault in faults[1:]), float("inf")]
     moments = [(fault.t, _fault(fault, until, evidence)) for fault, until in zip(told, ends, strict=False)]
@@ -58,22 +57,12 @@ def tell(evidence: Evidence) -> list[str]:
     return [*sentences, _records(result)]
 
 
-def grouped(faults: Sequence[Fault]) -> list[Fault]:
-    """One step can reach its nodes one by one."""
-    groups: list[Fault] = []
-    for fault in faults:
-        last = groups[-1] if groups else None
-        if last and (last.action, last.peers) == (fault.action, fault.peers) and fault.t - last.t < _TOGETHER:
-            groups[-1] = replace(last, nodes=tuple(dict.fromkeys(last.nodes + fault.nodes)))
-        else:
-            groups.append(fault)
-    return groups
-
-
 def _fault(fault: Fault, until: float, evidence: Evidence) -> str:
     replay = evidence.replay
     if fault.action == "heal":
         opening = "The network was healed"
+    elif fault.action in REQUESTS:
+        opening = REQUESTS[fault.action]
     else:
         done = _DONE.get(fault.action, f"got {fault.action}")
         was = "was" if len(fault.nodes) == 1 else "were"
@@ -119,25 +108,41 @@ def _leader(fault: Fault, until: float, evidence: Evidence) -> Iterator[str]:
     for place, (t, leader) in enumerate(elected[:2]):
         measured = (f.seconds for f in evidence.result.failovers if f.at == fault.t and f.new == leader)
         when = f"from {moment(t)}" if place else _later(next(measured, t - fault.t))
-        yield f"{replay.name(leader)} led {when}"
+        yield f"{replay.name(leader)} led {when}" + (
+            ", although it was not in sync" if _outsider(leader, t, replay) else ""
+        )
     if changes and changes[-1].value is None:
         yield f"the partition had no leader from {moment(changes[-1].start)}"
     elif not changes and fault.action in ("kill", "stop", "pause") and _hit_leader(fault, replay):
-        yield "no other broker took over" + (f" by {moment(until)}" if until < float("inf") else "")
+        # Before the leader's session ends, nobody could have.
+        duration = evidence.history.duration
+        if min(until, duration) - fault.t > Deadlines.of(evidence.history.start.spec).session:
+            yield "no other broker took over" + (f" by {moment(until)}" if until < duration else "")
+
+
+def _outsider(leader: int, elected: float, replay: Replay) -> bool:
+    """A leader from outside the ISR begins alone in it. With ELR the ISR is empty first, which is no news."""
+    before = [span.value.brokers for span in replay.isrs if span.start < elected]
+    after = value_at(replay.isrs, elected)
+    return bool(before and before[-1] and leader not in before[-1] and after and after.brokers == (leader,))
 
 
 def _isr(fault: Fault, until: float, replay: Replay) -> Iterator[str]:
     before = value_at(replay.isrs, fault.t)
     changes = [span for span in replay.isrs if fault.t < span.start < until]
-    if before is None or not changes or len(changes[-1].value.brokers) == len(before.brokers):
+    if before is None or not changes or changes[-1].value.brokers == before.brokers:
         return
     isr = changes[-1].value
     size = counted(len(isr.brokers), "replica")
     if len(isr.brokers) > len(before.brokers):
         yield f"{size} {'was' if len(isr.brokers) == 1 else 'were'} in sync by {moment(changes[-1].start)}"
-    else:
-        left = f"{size} stayed in sync" if isr.brokers else "no replica stayed in sync"
-        yield left + (f", below the minimum of {isr.minimum}" if isr.too_small else "")
+    elif not isr.brokers:
+        yield "no replica stayed in sync"
+    elif len(isr.brokers) < len(before.brokers):
+        yield f"{size} stayed in sync" + (f", below the minimum of {isr.minimum}" if isr.too_small else "")
+    elif len(isr.brokers) > 1:
+        names = listed([replay.name(broker) for broker in isr.brokers])
+        yield f"{names} were in sync by {moment(changes[-1].start)}"
 
 
 def _later(delay: float) -> str:
@@ -161,8 +166,8 @@ def _refusals(evidence: Evidence) -> Iterator[tuple[float, str]]:
     for errors in evidence.traffic.errors:
         if errors.outcome == "refused":
             error = f" with {errors.name}" if errors.name else ""
-            refused = f"Kafka refused {counted(errors.count, 'write')}{error}"
-            yield errors.first, f"{_during(errors.first, errors.last)} {refused}."
+            refused = f"{counted(errors.count, 'write')} {_were(errors.count)} refused{error}"
+            yield errors.first, f"{_during(errors.first, errors.last)}, {refused}."
 
 
 def _during(start: float, end: float) -> str:
@@ -170,9 +175,9 @@ def _during(start: float, end: float) -> str:
 
 
 def _truncations(evidence: Evidence) -> Iterator[tuple[float, str]]:
-    for cut in evidence.progress.truncations:
+    for cut in evidence.progress.worth_telling(bool(evidence.result.losses)):
         name = evidence.replay.name(cut.broker)
-        yield cut.t, f"At {moment(cut.t)} {name}'s log fell back from offset {cut.before:,} to {cut.after:,}."
+        yield cut.t, f"At {moment(cut.t)} {name}'s log was cut back to offset {cut.after:,}."
 
 
 def _client(client: ClientRecords) -> Iterator[str]:

@@ -8,7 +8,7 @@ from kafkalab.history.events import Write
 from kafkalab.verdict.result import Loss
 
 # Round widths, so that a steady writer fills every bin alike.
-_WIDTHS = (0.05, 0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 20, 30, 60)
+_WIDTHS = (0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 20, 30, 60)
 # A shorter wait for an acknowledgement is ordinary latency.
 STALL = 0.5
 

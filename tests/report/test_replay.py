@@ -94,3 +94,14 @@ def test_a_heal_ends_only_the_faults_of_its_nodes():
         Fault(5.0, "heal", ("broker-1",)),
     )
     assert [(link.value.action, link.end) for link in replayed.links] == [("cut", 5.0), ("mute", 10.0)]
+
+
+def test_a_returning_followers_old_isr_does_not_undo_a_newer_one():
+    replayed = after_opening(
+        Members(3.0, 3, None),
+        *views(4.0, (1, 2), 1, 0, (1, 2)),
+        *views(6.0, (1, 2), 1, 0, ALL),
+        *views(6.05, (3,), 1, 0, (1, 2)),
+        *views(6.15, (3,), 1, 0, ALL),
+    )
+    assert [(t, isr.brokers) for t, isr in changes(replayed.isrs)] == [(0, ALL), (4.0, (1, 2)), (6.0, ALL)]

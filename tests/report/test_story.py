@@ -1,13 +1,16 @@
 from dataclasses import replace
 
-from kafkalab.history.events import Controller, End, Fault, Phase, Read
+from kafkalab.history.events import Controller, End, Fault, Offsets, Phase, Read
 from kafkalab.report.story import story
 from kafkalab.verdict.result import ClientRecords
 from tests.history.building import (
+    ALL,
+    TOPIC,
     isolated_leader,
     leader_kill,
     opening,
     start,
+    step,
     views,
     with_final,
     without,
@@ -39,7 +42,7 @@ def test_a_stale_leader_its_truncation_and_the_loss():
     )
     assert "From 4.0 s to 6.1 s broker-1 still believed that it led, so two brokers claimed" in sentences[1]
     assert sentences[-2:] == [
-        "At 6.1 s broker-1's log fell back from offset 60 to 20.",
+        "At 6.1 s broker-1's log was cut back to offset 20.",
         "40 of 100 acknowledged records were lost.",
     ]
 
@@ -66,7 +69,7 @@ def test_too_few_replicas_and_the_refusals():
         write(4.0, 30, "refused", error="NOT_ENOUGH_REPLICAS"),
     ) == [
         "broker-2 and broker-3 were stopped at 3.0 s; 1 replica stayed in sync, below the minimum of 2.",
-        "At 4.0 s Kafka refused 1 write with NOT_ENOUGH_REPLICAS.",
+        "At 4.0 s, 1 write was refused with NOT_ENOUGH_REPLICAS.",
     ]
 
 
@@ -104,3 +107,27 @@ def test_the_users_own_records_are_told_apart_from_the_labs():
         "Your consumer skipped no record.",
     ]
     assert sentences[-1].endswith("none of the lab's 100 acknowledged records was lost.")
+
+
+def test_a_leader_from_outside_the_isr():
+    sentences = after_opening(
+        *views(3.0, ALL, 1, 0, (1,)), Fault(4.0, "kill", ("broker-1",)), *views(6.0, (2, 3), 2, 1, (2,))
+    )
+    assert sentences[0].endswith("killed at 4.0 s; broker-2 led 2.0 s later, although it was not in sync.")
+
+
+def test_an_election_that_was_called_is_not_put_down_to_the_fault_before_it():
+    assert after_opening(
+        Fault(3.0, "resume", ("broker-2",)),
+        step(5.5, "elect preferred", "elect", began=5.0),
+        *views(5.2, ALL, 2, 1, ALL),
+    ) == ["broker-2 was resumed at 3.0 s.", "An election was called at 5.0 s; broker-2 led 0.2 s later."]
+
+
+def test_nobody_is_said_to_have_failed_to_take_over_before_they_could():
+    sentences = after_opening(Fault(3.0, "kill", ("broker-1",)), Fault(3.5, "start", ("broker-1",)))
+    assert sentences[0] == "broker-1, the leader, was killed at 3.0 s."
+
+
+def test_dropping_a_record_that_was_in_flight_is_not_worth_a_sentence():
+    assert told([*leader_kill(), Offsets(4.06, 3, TOPIC, 0, 19, None)]) == told(leader_kill())

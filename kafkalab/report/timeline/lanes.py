@@ -12,7 +12,10 @@ TALL, SHORT, STRIP, GAP = 24, 16, 16, 5
 # state: its style, and what a stretch of it says, the longest first
 _STATES = {
     "leader": ("leader", ("★ leader", "★")),
-    "stale": ("stale", ("replaced, but still believes that it leads", "believes it leads", "stale")),
+    "stale": (
+        "stale",
+        ("replaced, but still believes that it leads", "believes it leads", "stale leader", "stale"),
+    ),
     "in-sync": ("in-sync", ("in sync",)),
     "out-of-sync": ("out-of-sync", ("out of sync", "out")),
     "up": ("up", ("up",)),
@@ -120,7 +123,8 @@ def _isr(canvas: Canvas, replay: Replay) -> None:
         ids = " ".join(map(str, isr.brokers)) or "none"
         words = [f"brokers {ids}" if len(isr.brokers) > 1 else f"broker {ids}", ids] if isr.brokers else [ids]
         if isr.too_small:
-            words = [f"⚠ {words[0]}: below min ISR {isr.minimum}", f"⚠ {ids}: too few", f"⚠ {ids}", ids]
+            few = f"only {words[0]}" if isr.brokers else ids
+            words = [f"⚠ {few}: below the minimum of {isr.minimum}", f"⚠ {ids}: too few", f"⚠ {ids}", ids]
         tip = f"In-sync replicas: {words[0]}, {_during(span.start, span.end)}"
         style = "alarm" if isr.too_small else "fact"
         canvas.box(style, span.start, span.end, canvas.y, height, tip, isr=ids, t=span.start)

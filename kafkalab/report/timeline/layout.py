@@ -15,7 +15,7 @@ _LEGEND = {
     "leader": "leader",
     "in-sync": "follower, in sync",
     "out-of-sync": "follower, out of sync",
-    "stale": "stale leader",
+    "stale": "stale: replaced, but believes it leads",
     "down": "down",
     "starting": "starting",
     "paused": "paused",

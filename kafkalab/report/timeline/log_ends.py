@@ -24,9 +24,9 @@ def draw_log_ends(canvas: Canvas, evidence: Evidence) -> None:
     )
     _key(canvas, evidence)
     low, high = min(offsets), max(max(offsets), min(offsets) + 4)
-    step = max(1, int(round_step(high - low, 4)))
+    step = max(1, int(round_step(high - low, 6)))
     low -= low % step
-    top, bottom = canvas.y, canvas.y + HEIGHT
+    bottom = canvas.y + HEIGHT
 
     def y(offset: int) -> float:
         return bottom - (min(high, max(low, offset)) - low) / (high - low) * HEIGHT
@@ -42,30 +42,43 @@ def draw_log_ends(canvas: Canvas, evidence: Evidence) -> None:
         steps = "".join(f"M{_joined(stretch)}" for stretch in _stretches(canvas, points, end, y))
         tip = f"The end of {replay.name(broker)}'s log"
         canvas.path(f"log-end line-{place % LINE_STYLES}", steps, tip, log_end=broker)
+    _truncations(canvas, evidence, y, bottom)
+    canvas.y = bottom + 2
+
+
+def _truncations(canvas: Canvas, evidence: Evidence, y: Callable[[int], float], bottom: float) -> None:
+    labelled = evidence.progress.worth_telling(bool(evidence.result.losses))[:MOST_CUTS_LABELLED]
     taken: list[float] = []
-    for place, cut in enumerate(progress.truncations):
-        x, words = canvas.x(cut.t), f"{replay.name(cut.broker)} drops {cut.before - cut.after:,} from its log"
-        tip = f"{moment(cut.t)}: {words}, from offset {cut.before:,} back to {cut.after:,}"
-        canvas.path("truncation", f"M{x - 5:.1f} {y(cut.after) - 8:.1f}h10l-5 9Z", tip, truncated=cut.broker)
-        if place < MOST_CUTS_LABELLED:
-            level = min(bottom - 8, y(cut.after) + 8)
-            while level > top and any(abs(level - other) < 14 for other in taken):
+    for cut in evidence.progress.truncations:
+        x, name = canvas.x(cut.t), evidence.replay.name(cut.broker)
+        words = f"{name}'s log is cut back to {cut.after:,}"
+        tip = f"{moment(cut.t)}: {words}, from about {cut.before:,}"
+        canvas.path("truncation", _pointer(x, y(cut.after)), tip, truncated=cut.broker)
+        if cut in labelled:
+            level = min(bottom - 8, y(cut.after) + 10)
+            while any(abs(level - other) < 14 for other in taken):
                 level -= 14
             taken.append(level)
             canvas.beside("strong halo", x + 2, level, words)
-    canvas.y = bottom + 2
+
+
+def _pointer(x: float, y: float) -> str:
+    return f"M{x - 5:.1f} {y - 8:.1f}h10l-5 9Z"
 
 
 def _key(canvas: Canvas, evidence: Evidence) -> None:
     x, y = float(canvas.left), canvas.y + 2
     names = [evidence.replay.name(broker) for broker in evidence.progress.log_ends]
-    for place, name in enumerate([*names, "below the high watermark"]):
+    others = ["below the high watermark", *(["truncation"] if evidence.progress.truncations else [])]
+    for place, name in enumerate([*names, *others]):
         if x + 50 + length(name) > canvas.width:
             x, y = canvas.left, y + 18
         if place < len(names):
             canvas.path(f"log-end line-{place % LINE_STYLES}", f"M{x:.1f} {y:.1f}h30")
-        else:
+        elif place == len(names):
             canvas.path("watermark", f"M{x:.1f} {y - 6:.1f}h30v12h-30Z")
+        else:
+            canvas.path("truncation", _pointer(x + 25, y + 4))
         canvas.text("halo", x + 36, y, name)
         x += 56 + length(name)
     canvas.y = y + 18

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from kafkalab.history.events import BREAKS, Fault
+from kafkalab.report.actions import actions
 from kafkalab.report.evidence import Evidence
-from kafkalab.report.story import grouped
 from kafkalab.report.timeline.canvas import Canvas, Rows, length
 from kafkalab.report.wording import far_side, listed, moment, seconds, shortened
 
@@ -16,7 +16,7 @@ def draw_faults(canvas: Canvas, evidence: Evidence, brief: bool) -> list[tuple[F
     """Returns each fault with the height at which its line through the panels begins."""
     rows, flags = Rows(MOST_ROWS), []
     # From the last, so that a label that must give way goes below, where it hides no later fault's line.
-    for fault in reversed(grouped(evidence.history.of(Fault))):
+    for fault in reversed(actions(evidence.history)):
         full = fault_label(fault, list(evidence.replay.nodes))
         sign = "▼" if fault.action in BREAKS else "△"
         x = canvas.x(fault.t)
@@ -49,7 +49,8 @@ def draw_expectations(canvas: Canvas, evidence: Evidence) -> None:
         if step.verb != "expect" and step.ok:
             continue
         began, x = canvas.x(step.at - step.seconds), canvas.x(step.at)
-        choices = [f"{place}. {shortened(step.step, most)}" for most in (48, 20)]
+        words = step.step.removeprefix("expect ")
+        choices = [f"{place}. {shortened(words, most)}" for most in (80, 48, 20)]
         text, left, row = _fit(canvas, rows, began, x, [*choices, f"{place}."])
         y = canvas.y + (row + 0.5) * ROW
         style, sign = ("held", "✓") if step.ok else ("failed", "✗")
@@ -65,7 +66,7 @@ def draw_expectations(canvas: Canvas, evidence: Evidence) -> None:
 def fault_label(fault: Fault, everyone: Sequence[str]) -> str:
     if fault.action == "heal":
         return "heal the network"
-    what = f"{fault.action.replace('_', ' ')} {listed(fault.nodes, most=3)}"
+    what = f"{fault.action.replace('_', ' ')} {listed(fault.nodes, most=3)}".strip()
     if fault.action == "add_broker":
         return f"add {listed(fault.nodes)}"
     return f"{what} from {far_side(fault, everyone)}" if fault.action == "cut" else what

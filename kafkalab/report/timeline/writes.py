@@ -40,8 +40,11 @@ def draw_writes(canvas: Canvas, evidence: Evidence, brief: bool) -> None:
         elif outcome == "lost" and total:
             _explain(canvas, evidence, outcome, middle + 6, "gone after recovery")
         elif total:
-            errors = [errors.name for errors in evidence.traffic.errors if errors.outcome == outcome]
-            _explain(canvas, evidence, outcome, middle + 2, ", ".join(filter(None, errors[:2])))
+            errors = [each.name for each in evidence.traffic.errors if each.outcome == outcome and each.name]
+            meaning = ["perhaps stored"] if outcome == "unknown" and not brief else []
+            _explain(
+                canvas, evidence, outcome, middle + 2, ", ".join([*errors[: 1 if brief else 2], *meaning])
+            )
         canvas.y = bottom + GAP
 
 
@@ -62,7 +65,7 @@ def draw_latency(canvas: Canvas, evidence: Evidence) -> None:
     for decade in range(0, decades + 1, ceil(decades / 4)):
         wait = FASTEST * 10**decade
         canvas.line("grid", canvas.left, y(wait), canvas.right, y(wait), behind=True)
-        canvas.label(y(wait), _duration(wait), "quiet small")
+        canvas.label(y(wait), _duration(wait).replace(".0 s", " s"), "quiet small")
     dots = [(canvas.x((index + 0.5) * traffic.width), y(wait)) for index, wait in waits]
     canvas.path("latency", "".join(f"M{x:.1f} {level:.1f}h0" for x, level in dots))
     longest = max(wait for _, wait in waits)
@@ -110,4 +113,4 @@ def _explain(canvas: Canvas, evidence: Evidence, outcome: str, y: float, words: 
 
 
 def _duration(wait: float) -> str:
-    return f"{wait * 1000:.0f} ms" if wait < 0.9995 else f"{wait:,.1f} s".replace(".0 s", " s")
+    return f"{wait * 1000:.0f} ms" if wait < 0.9995 else seconds(wait)
