@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from kafkalab.api.node import Node
 from kafkalab.api.topic import Topic, kafka_text
@@ -26,6 +26,20 @@ File = str | os.PathLike[str]
 
 def _quiet(_: str) -> None:
     pass
+
+
+def cluster_options(
+    *,
+    racks: int | Mapping[str, Sequence[str]] | None = None,
+    settings: Mapping[str, object] | None = None,
+    **plain: Any,
+) -> ClusterOptions:
+    return ClusterOptions(
+        racks=None if isinstance(racks, Mapping) else racks,
+        rack={rack: tuple(nodes) for rack, nodes in racks.items()} if isinstance(racks, Mapping) else {},
+        settings={key: kafka_text(value) for key, value in (settings or {}).items()},
+        **plain,
+    )
 
 
 class Lab:
@@ -61,16 +75,15 @@ class Lab:
         With no `name` the lab is temporary: it takes free ports and ends with this process, however that ends.
         A named lab is the same as `kafkalab up --name`. Leaving a `with` block removes a lab that this call made.
         """
-        options = ClusterOptions(
+        options = cluster_options(
             mode=mode,
             brokers=brokers,
             controllers=controllers,
             replication_factor=replication_factor,
             min_isr=min_isr,
             kafka=kafka,
-            racks=None if isinstance(racks, Mapping) else racks,
-            rack={rack: tuple(nodes) for rack, nodes in racks.items()} if isinstance(racks, Mapping) else {},
-            settings={key: kafka_text(value) for key, value in (settings or {}).items()},
+            racks=racks,
+            settings=settings,
             timers=timers,
         )
         hosting = Hosting(runtime, port, advertise_host, image, zookeeper_image, ui)

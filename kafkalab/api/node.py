@@ -7,6 +7,7 @@ from typing import Literal
 from kafkalab.lab import status
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
+from kafkalab.runtimes.protocol import CLIENTS
 from kafkalab.spec.cluster import NodeSpec
 
 
@@ -74,12 +75,11 @@ class Node:
 
     def cut(self, *peers: "Node | Literal['clients']") -> None:
         """Drop all traffic, both ways, between it and these nodes or its clients."""
-        names = [
-            peer if peer == "clients" else self._lab.spec.node(getattr(peer, "name", peer)).name
-            for peer in peers
-        ]
+        names = [peer.name if isinstance(peer, Node) else peer for peer in peers]
         with self._faults() as faults:
-            faults.cut([self._spec], [str(name) for name in names])
+            faults.cut(
+                [self._spec], [name if name == CLIENTS else self._lab.spec.node(name).name for name in names]
+            )
 
     def isolate(self) -> None:
         """Cut it from every other node. Clients still reach it."""

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from kafkalab.cli.flags import AsJson, Runtime, lookalike
+from kafkalab.cli.terminal import print_json, progress
+
 
 def audit(
     files: Annotated[
@@ -29,24 +32,39 @@ def audit(
         str | None,
         typer.Option(metavar="BROKER", help="Of several clusters, the one that holds this broker."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    prove: Annotated[
+        bool, typer.Option("--prove", help="Then fail the nodes that matter in a real lab of the same shape.")
+    ] = False,
+    runtime: Runtime = None,
+    as_json: AsJson = False,
 ) -> None:
     """Tell what the Kafka cluster in your compose files survives, and what to change.
 
-    Needs no Docker and runs nothing from the files. Exits 1 below --survive, and when it cannot tell.
+    Needs no Docker and runs nothing from the files. Exits 1 below --survive, when it cannot tell, and
+    when --prove sees other than it predicted.
 
     Example: kafkalab audit compose.yaml compose.prod.yaml --survive 1
     """
-    import json
-
     from kafkalab.audit.assessment import assess
     from kafkalab.audit.reading import read_cluster
     from kafkalab.cli import audit_view
 
     reading = read_cluster(files or [], profiles=profile or [], env_files=env_file or [], cluster=cluster)
     result = assess(reading, survive)
-    if as_json:
-        typer.echo(json.dumps(audit_view.document(result), indent=2))
-    else:
+    document, passed = audit_view.document(result), result.passed
+    if not as_json:
         audit_view.show(result)
-    raise typer.Exit(0 if result.passed else 1)
+    if prove:
+        from kafkalab.cli import study_view
+        from kafkalab.lab.blueprints import Hosting
+        from kafkalab.run import studies
+
+        options, names = lookalike(reading)
+        study = studies.prove(options, Hosting(runtime), survive, progress)
+        document["proof"] = study_view.proof_document(study, names)
+        passed = passed and not study.disagreements
+        if not as_json:
+            study_view.show_proof(study, names)
+    if as_json:
+        print_json(document)
+    raise typer.Exit(0 if passed else 1)

@@ -101,10 +101,8 @@ def chaos(
             "use --from FILE for a copy",
         )
     theirs_runs_by_itself = bool(client and not client.command)
-    if reading or where.name or theirs_runs_by_itself:
-        running = where.lab()
-    else:
-        running = lifecycle.find("default", progress)
+    must_run = reading or where.name or theirs_runs_by_itself
+    running = where.lab() if must_run else lifecycle.find("default", progress)
     attached = running.spec if running and reading else None
     plays = planning.plan(
         files,

@@ -93,7 +93,7 @@ def _summary(results: Sequence[RunResult], index: Path | None) -> None:
                 (f"{result.verdict} ", VERDICT_STYLES[result.verdict]),
                 f"{result.title}: {(result.reason or '').partition(chr(10))[0]}",
             )
-    counts = Counter(result.verdict for result in results)
+    counts = Counter[str](result.verdict for result in results)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICT_STYLES if counts[verdict])
     say(
         (f"{overall(results).upper():<8}", VERDICT_STYLES[overall(results)]),

@@ -51,7 +51,7 @@ def produce(
     from kafkalab.spec.cluster import counted
 
     if flagged and topic:
-        topic, values = None, [topic, *(values or ())]
+        values, topic = [topic, *(values or ())], None
     topic, level = topic_named(topic, flagged), parse_acks(acks)
     chosen = None
     if via:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Sequence
 from typing import Self
 
-from kafkalab.cli.terminal import Cell, ids, number, progress, say, spelled, write
+from kafkalab.cli.terminal import Cell, ids, lab_line, number, progress, say, spelled, write
 from kafkalab.history import events
 from kafkalab.run.player import Audience
 from kafkalab.run.stage import Stage
@@ -19,11 +19,10 @@ _MARGIN = 8
 
 
 def show_start(start: events.Start, focus: events.Focus | None) -> None:
-    timers = {"fast": "fast timers", "kafka": "Kafka's timers", "own": "its own timers"}[start.spec.timers]
     name = "temporary" if start.lab.temporary else start.lab.name
     say((f"{start.scenario} ({start.variant})" if start.variant else start.scenario, "bold"))
     _labelled("about", start.about)
-    _labelled("lab", f"{name} · {start.spec.summary} · {start.lab.runtime} · {timers}")
+    _labelled("lab", lab_line(name, start.spec, start.lab.runtime))
     if focus:
         whose = "" if focus.topic == start.topic else f"{focus.topic}, partition {focus.partition} · "
         acks = "" if whose else f" · producer acks={start.producer.acks_in_force}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
-from kafkalab.cli.terminal import Cell, ids, number, print_json, say, table
+from kafkalab.cli.terminal import Cell, ids, lab_line, number, print_json, say, table
 from kafkalab.errors import KafkalabError
 from kafkalab.lab import status
 from kafkalab.lab.live import LiveLab
@@ -63,8 +63,7 @@ def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
 
 
 def heading(lab: LiveLab) -> str:
-    timers = {"fast": "fast timers", "kafka": "Kafka's timers", "own": "its own timers"}[lab.spec.timers]
-    return f"{'temporary' if lab.state.temporary else lab.store.name} · {lab.spec.summary} · {lab.blueprint.runtime} · {timers}"
+    return lab_line("temporary" if lab.state.temporary else lab.store.name, lab.spec, lab.blueprint.runtime)
 
 
 def node_rows(

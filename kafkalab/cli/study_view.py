@@ -122,8 +122,8 @@ def _conclude(study: Study, names: Mapping[str, str]) -> None:
         expected = f"{trial.predicted.outcome} ({_renamed(trial.predicted.reason, names)})"
         say(
             ("DISAGREEMENT ", "bold red"),
-            f"{trial.subject.use} on {trial.subject.topic} with {down} down: predicted {expected}, observed {trial.observed}",
+            f"{trial.subject.use} on {trial.subject.topic} with {down} down: ",
+            f"predicted {expected}, observed {trial.observed}",
         )
-    say(
-        f"Real brokers did as predicted in {len(study.trials) - len(study.disagreements)} of {len(study.trials)} trials."
-    )
+    agreed = len(study.trials) - len(study.disagreements)
+    say(f"Real brokers did as predicted in {agreed} of {len(study.trials)} trials.")

@@ -6,7 +6,10 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    from kafkalab.spec.cluster import ClusterSpec
 
 Cell = str | tuple[str, str]  # text, or text and a style
 
@@ -68,6 +71,11 @@ def aligned(rows: Sequence[Sequence[Cell]]) -> list[list[Cell]]:
 def table(rows: Sequence[Sequence[Cell]]) -> None:
     for row in aligned(rows):
         say(*row)
+
+
+def lab_line(name: str, spec: "ClusterSpec", runtime: str) -> str:
+    timers = {"fast": "fast timers", "kafka": "Kafka's timers", "own": "its own timers"}[spec.timers]
+    return f"{name} · {spec.summary} · {runtime} · {timers}"
 
 
 def ids(brokers: Iterable[int]) -> str:

@@ -249,7 +249,8 @@ def _describe(lab: "LiveLab", names: list[str], via: str | None, *, as_json: boo
         seen_by = f" · as {via} sees it" if via else ""
         say(
             (name, "bold"),
-            f" · replication factor {len(partitions[0].replicas)} · min.insync.replicas {number(minimums.get(name))}{seen_by}",
+            f" · replication factor {len(partitions[0].replicas)}",
+            f" · min.insync.replicas {number(minimums.get(name))}{seen_by}",
         )
         rows: list[list[Cell]] = [
             ["partition", "leader", "replicas", "ISR", "ELR", "high watermark", "log ends", "bytes", ""]

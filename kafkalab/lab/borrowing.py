@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kafkalab import processes
+from kafkalab.errors import WaitTimeout
 from kafkalab.lab import health, topics
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Reaper
 from kafkalab.lab.state import Borrowed
 from kafkalab.waiting import wait_until
+
+
+class GroupInUse(WaitTimeout):
+    """The topics are gone, and a group could not be deleted."""
 
 
 @contextmanager
@@ -49,7 +54,7 @@ def hand_back(lab: LiveLab, *, keep: bool = False) -> None:
     lab.update(borrowed=None)
 
 
-def clear(lab: LiveLab, prefix: str) -> None:
+def clear(lab: LiveLab, prefix: str, patience: float = 60) -> None:
     """Delete the topics and groups whose names start with `prefix`. Kafka's internal topics stay."""
 
     def delete_groups() -> None:
@@ -62,4 +67,7 @@ def clear(lab: LiveLab, prefix: str) -> None:
     if doomed := sorted(name for name in names if name.startswith(prefix) and not name.startswith("__")):
         topics.delete(lab, doomed)
     # A killed consumer stays a member until its session ends, and a group with members cannot go.
-    wait_until("the groups to be deleted", lambda: health.attempt(delete_groups), 60, 0.2)
+    try:
+        wait_until("the groups to be deleted", lambda: health.attempt(delete_groups), patience, 0.2)
+    except WaitTimeout as error:
+        raise GroupInUse(error.message, *error.advice) from None

@@ -114,7 +114,8 @@ def plan(
             raise UsageError(f'there is no variant "{variant}"', suggest(variant, known))
     plays: list[Play | RunResult] = []
     for (source, scenario), flags in product(read, asked):
-        if variants and scenario.variant not in variants:
+        # Under --all, --variant picks runs. Among named scenarios, one with no variants is still meant.
+        if variants and scenario.variant not in variants and (scenario.variant or skip_misfits):
             continue
         labelled = replace(scenario, variant=", ".join(filter(None, [scenario.variant, flags.label])) or None)
         try:

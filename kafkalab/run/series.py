@@ -76,7 +76,7 @@ class Series:
                         self._release()
                         with borrowing.borrow(self._running, keep=self._setting.keep, discard=False) as loan:
                             result = self._told(self._on(play, self._running, loan))
-                        return result
+                        return result  # noqa: RET504  (kept for when the handing back fails)
             lab = self._temporary_for(play)
             reusable = (
                 following

@@ -72,7 +72,7 @@ class Stepper:
                 if isinstance(step, steps.Action) and step.as_:
                     # An action on the topic as a whole stands for its leader.
                     stage.names[step.as_] = names or targets.resolve([words.LEADER])
-                if not set(names) <= set(text.replace(",", " ").split()):
+                if len(names) < len(lab.spec.nodes) and not set(names) <= set(text.replace(",", " ").split()):
                     text += f" ({', '.join(names)})"
         except (NoSuchNode, KafkaRefusal) as error:
             problem = ": ".join([error.message, *error.advice])

@@ -178,7 +178,8 @@ def _settings(options: ClusterOptions, brokers: int) -> dict[str, str]:
         MIN_ISR,
         _either(options.min_isr, options.settings, MIN_ISR),
         2 if factor >= 3 else 1,
-        factor,
+        # A compose file is taken as it is: its minimum may be meant for topics with more replicas.
+        MAX_BROKERS if options.nodes and options.min_isr is None else factor,
         f"it cannot exceed the replication factor ({factor}): lower --min-isr or raise --replication-factor",
     )
     follow = {DEFAULT_RF: factor, MIN_ISR: min_isr, OFFSETS_RF: factor, TXN_RF: factor, TXN_MIN_ISR: min_isr}

@@ -1,5 +1,6 @@
 """A producer that behaves like an application's: steady, retrying, and replaced when it dies."""
 
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -78,7 +79,7 @@ class SteadyProducer:
             try:
                 self._send(producer, number)
             except (KafkaException, SystemError) as error:
-                self._fatal = self._fatal or str(error)
+                self._fatal = self._fatal or next(iter(re.findall(r"code=(\w+)", str(error))), str(error))
             with suppress(KafkaException, SystemError):
                 producer.purge()
                 producer.poll(0)

@@ -1,0 +1,121 @@
+"""Labs that tests take turns on."""
+
+import inspect
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Self
+
+from kafkalab.api.lab import Lab, cluster_options
+from kafkalab.errors import KafkalabError, UsageError, suggest
+from kafkalab.history import events
+from kafkalab.lab import borrowing
+from kafkalab.lab.blueprints import Hosting
+from kafkalab.run.series import new_folder
+from kafkalab.run.watching import Watch
+
+_SHOWN = 40
+_HOSTING = {item.name for item in fields(Hosting)}
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._labs: dict[str, Lab] = {}
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def lease(self, spec: Mapping[str, Any]) -> "Lease":
+        """`spec` holds arguments of `Lab.start`. A lab that cannot be put back as it was is replaced."""
+        known = [name for name in inspect.signature(Lab.start).parameters if name not in ("name", "progress")]
+        for name in spec.keys() - set(known):
+            raise UsageError(f'the marker has no argument "{name}"', suggest(name, known))
+        hosted = {name: value for name, value in spec.items() if name in _HOSTING and value}
+        wanted = cluster_options(
+            **{name: value for name, value in spec.items() if name not in _HOSTING}
+        ).spec()
+        key = repr((wanted, sorted(hosted.items())))
+        if key in self._labs and not _reset(self._labs[key], len(wanted.nodes)):
+            self._labs.pop(key).down()
+        if key not in self._labs:
+            self._labs[key] = self._cleanup.enter_context(Lab.start(**spec))
+        return Lease(self._labs[key])
+
+
+class Lease:
+    """One test's turn, and what happened to the cluster in it."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        self._began, zero = time.time(), time.monotonic()
+        self._events: list[events.Event] = []
+        self._watch = Watch(lab._live, None, self._keep, lambda moment: moment - zero)
+
+    def end(self) -> None:
+        self._watch.close()
+
+    def account(self, out: Path, title: str) -> str:
+        """The changes so far, and where the nodes' logs were saved: the lab itself will not outlive pytest."""
+        lines = self._changes()
+        lines = (
+            lines if len(lines) <= _SHOWN else [f"… {len(lines) - _SHOWN} earlier changes", *lines[-_SHOWN:]]
+        )
+        try:
+            states = (
+                f"{node.name} is {', '.join([node.state, *node.faults])}" for node in self.lab.status().nodes
+            )
+            lines.append(
+                "now: "
+                + (
+                    "; ".join(state for state in states if not state.endswith(" running"))
+                    or "every node runs"
+                )
+            )
+            out.mkdir(parents=True, exist_ok=True)
+            folder = new_folder(out, title)
+            for node in self.lab._live.spec.nodes:
+                log = self.lab._live.runtime.logs(node, since=self._began)
+                (folder / f"{node.name}.log").write_text(log, encoding="utf-8")
+            lines.append(f"logs: {folder}")
+        except (KafkalabError, OSError) as error:
+            lines.append(f"the logs could not be saved: {error}")
+        return "\n".join(lines)
+
+    def _keep(self, event: events.Event) -> None:
+        if isinstance(event, events.Seen | events.Controller):
+            self._events.append(event)
+
+    def _changes(self) -> list[str]:
+        """Each state once, when the first broker told of it. The others follow within moments."""
+        lines, told = [], dict[tuple[str, int], list[object]]()
+        reached: dict[tuple[int, str, int], int] = {}
+        for event in list(self._events):
+            if isinstance(event, events.Controller):
+                lines.append(f"{event.t:6.1f} s  active controller: {event.node or 'none'}")
+            elif isinstance(event, events.Seen) and not event.topic.startswith("__"):
+                state, known = (event.leader, event.isr), told.setdefault((event.topic, event.partition), [])
+                at = reached.get((event.broker, event.topic, event.partition), 0)
+                if state not in known[at:]:
+                    known.append(state)
+                    leader = "none" if event.leader is None else self.lab._live.spec.name_of(event.leader)
+                    lines.append(
+                        f"{event.t:6.1f} s  {event.topic}-{event.partition}: leader {leader}, ISR {list(event.isr)}"
+                    )
+                reached[event.broker, event.topic, event.partition] = known.index(state, at)
+        return lines
+
+
+def _reset(lab: Lab, nodes: int) -> bool:
+    with suppress(KafkalabError):
+        if len(lab.nodes) == nodes:
+            lab.heal()
+            with suppress(borrowing.GroupInUse):  # a consumer that the last test left open
+                borrowing.clear(lab._live, "", patience=0)
+            return True
+    return False
