@@ -8,7 +8,7 @@ from kafkalab.report.actions import REQUESTS, actions
 from kafkalab.report.evidence import Evidence, gather
 from kafkalab.report.replay import HEARSAY, Replay, Span, value_at
 from kafkalab.report.traffic import STALL
-from kafkalab.report.wording import far_side, listed, moment, seconds
+from kafkalab.report.wording import UNSENT, far_side, listed, moment, seconds
 from kafkalab.spec.cluster import counted
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.result import ClientRecords, RunResult
@@ -77,7 +77,7 @@ def _fault(fault: Fault, until: float, evidence: Evidence) -> str:
 
 
 def _subject(fault: Fault, replay: Replay) -> str:
-    if fault.action in BREAKS and len(fault.nodes) == 1:
+    if fault.action in BREAKS - {"wipe", "lose_tail"} and len(fault.nodes) == 1:
         name = fault.nodes[0]
         if _hit_leader(fault, replay):
             return f"{name}, the leader,"
@@ -165,9 +165,12 @@ def _overlap(one: Span[int | None], other: Span[str]) -> bool:
 def _refusals(evidence: Evidence) -> Iterator[tuple[float, str]]:
     for errors in evidence.traffic.errors:
         if errors.outcome == "refused":
-            error = f" with {errors.name}" if errors.name else ""
-            refused = f"{counted(errors.count, 'write')} {_were(errors.count)} refused{error}"
-            yield errors.first, f"{_during(errors.first, errors.last)}, {refused}."
+            if errors.name in UNSENT:
+                fate = f"could not be sent, since {UNSENT[errors.name]}"
+            else:
+                fate = f"{_were(errors.count)} refused" + (f" with {errors.name}" if errors.name else "")
+            writes = counted(errors.count, "write")
+            yield errors.first, f"{_during(errors.first, errors.last)}, {writes} {fate}."
 
 
 def _during(start: float, end: float) -> str:

@@ -9,6 +9,8 @@ from kafkalab.verdict.result import Records
 # Control characters, lone surrogates and non-characters: XML forbids them, and UTF-8 cannot hold surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
+# The probe's own names for a write that reached no broker. It counts as refused, but Kafka refused nothing.
+UNSENT = {"NO_LEADER": "there was no leader", "UNREACHABLE": "the broker was out of reach"}
 VERDICT_SIGNS = {"pass": "✓", "fail": "✗", "error": "!", "skipped": "–"}
 
 

@@ -131,3 +131,8 @@ def test_nobody_is_said_to_have_failed_to_take_over_before_they_could():
 
 def test_dropping_a_record_that_was_in_flight_is_not_worth_a_sentence():
     assert told([*leader_kill(), Offsets(4.06, 3, TOPIC, 0, 19, None)]) == told(leader_kill())
+
+
+def test_a_write_that_reached_no_broker_is_not_said_to_be_refused():
+    sentences = after_opening(*(write(t, 30 + t, "refused", error="NO_LEADER") for t in (4, 6)))
+    assert sentences[-1] == "From 4.0 s to 6.0 s, 2 writes could not be sent, since there was no leader."

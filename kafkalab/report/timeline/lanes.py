@@ -124,7 +124,7 @@ def _isr(canvas: Canvas, replay: Replay) -> None:
         words = [f"brokers {ids}" if len(isr.brokers) > 1 else f"broker {ids}", ids] if isr.brokers else [ids]
         if isr.too_small:
             few = f"only {words[0]}" if isr.brokers else ids
-            words = [f"⚠ {few}: below the minimum of {isr.minimum}", f"⚠ {ids}: too few", f"⚠ {ids}", ids]
+            words = [f"⚠ {few}: below the minimum of {isr.minimum}", f"⚠ {few}", f"⚠ {ids}", ids]
         tip = f"In-sync replicas: {words[0]}, {_during(span.start, span.end)}"
         style = "alarm" if isr.too_small else "fact"
         canvas.box(style, span.start, span.end, canvas.y, height, tip, isr=ids, t=span.start)

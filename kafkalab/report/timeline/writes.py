@@ -5,7 +5,7 @@ from math import ceil, log10
 
 from kafkalab.report.evidence import Evidence
 from kafkalab.report.timeline.canvas import Canvas, length
-from kafkalab.report.wording import moment, number, seconds
+from kafkalab.report.wording import UNSENT, moment, number, seconds
 
 TALL, SHORT, GAP = 34, 20, 6
 LATENCY_HEIGHT = 56
@@ -41,9 +41,12 @@ def draw_writes(canvas: Canvas, evidence: Evidence, brief: bool) -> None:
             _explain(canvas, evidence, outcome, middle + 6, "gone after recovery")
         elif total:
             errors = [each.name for each in evidence.traffic.errors if each.outcome == outcome and each.name]
+            errors = [
+                f"not sent: {UNSENT[name]}" if name in UNSENT and not brief else name for name in errors
+            ]
             meaning = ["perhaps stored"] if outcome == "unknown" and not brief else []
             _explain(
-                canvas, evidence, outcome, middle + 2, ", ".join([*errors[: 1 if brief else 2], *meaning])
+                canvas, evidence, outcome, middle + 2, " · ".join([*errors[: 1 if brief else 2], *meaning])
             )
         canvas.y = bottom + GAP
 
