@@ -1,7 +1,7 @@
 """A running cluster."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -16,11 +16,11 @@ from kafkalab.lab.reaper import Reaper
 from kafkalab.lab.state import Store
 from kafkalab.lab.status import Status
 from kafkalab.run.targets import Targets
+from kafkalab.runtimes.protocol import Progress
 from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.result import RunResult
 
-Progress = Callable[[str], None]
 File = str | os.PathLike[str]
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from kafkalab.lab import status
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
-from kafkalab.runtimes.protocol import CLIENTS
+from kafkalab.scenario.targets import CLIENTS
 from kafkalab.spec.cluster import NodeSpec
 
 

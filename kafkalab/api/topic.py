@@ -65,7 +65,7 @@ class Topic:
     def wait_for(
         self,
         *,
-        leader: Node | Literal["none"] | None = None,
+        leader: Nodes | Literal["none"] | None = None,
         leader_not: Nodes | None = None,
         isr: Membership | None = None,
         isr_without: Nodes | None = None,
@@ -81,7 +81,7 @@ class Topic:
         if leader is not None or leader_not is not None:
             who = Who(
                 none=leader == "none",
-                is_=_names(leader) if isinstance(leader, Node) else None,
+                is_=None if leader is None or leader == "none" else _names(leader),
                 not_=_names(leader_not) or None,
             )
         expected = Expectation(leader=who, isr=_members(isr, isr_without), replicas=_members(replicas, None))
@@ -181,7 +181,12 @@ def _bytes(data: str | bytes) -> bytes:
 
 
 def _names(nodes: Nodes | None) -> tuple[str, ...]:
-    return tuple(node.name for node in ([nodes] if isinstance(nodes, Node) else nodes or ()))
+    listed = [nodes] if isinstance(nodes, Node) else list(nodes or ())
+    if not all(isinstance(node, Node) for node in listed):
+        raise UsageError(
+            f"{nodes!r} is neither a Node nor a list of them", 'get one with lab.node("broker-1")'
+        )
+    return tuple(node.name for node in listed)
 
 
 def _members(wanted: Membership | None, without: Nodes | None) -> Members | None:

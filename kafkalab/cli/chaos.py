@@ -88,9 +88,9 @@ def chaos(
         raise UsageError("there is no command after --", "name your program, or leave out the --")
     client = None
     if context.obj or topic or group or acked or seen:
-        theirs = (tuple(dict.fromkeys(names or ())) for names in (topic, group))
+        topics, groups = tuple(dict.fromkeys(topic or ())), tuple(dict.fromkeys(group or ()))
         client = ClientOptions(
-            context.obj or (), next(theirs), next(theirs), acked, seen, id_from, _seconds(ready_timeout)
+            context.obj or (), topics, groups, acked, seen, id_from, _seconds(ready_timeout)
         )
     outputs.check_writable(junit)
     base = planning.Asked(cluster.options(), cluster.hosting(), planning.parse_acks(acks) if acks else None)

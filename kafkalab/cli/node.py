@@ -54,7 +54,7 @@ def kill(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
 def start(where: LabFlags, nodes: Nodes) -> None:
     """Start nodes that are down, and wait until they serve."""
     with _acting(where, nodes, None, ("down",), None, "started") as (faults, found):
-        faults.start(found)
+        _start(faults, found)
 
 
 @app.command(epilog="Example: kafkalab node restart broker-2")
@@ -63,7 +63,7 @@ def restart(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
     """Stop nodes cleanly, and start them again."""
     with _acting(where, nodes, topic, _UP, "restart", "restarted") as (faults, found):
         _stop(faults, found)
-        faults.start(found)
+        _start(faults, found)
 
 
 @app.command(epilog="Example: kafkalab node pause controller")
@@ -184,6 +184,16 @@ def logs(
 def _stop(faults: "Faults", nodes: Sequence["NodeSpec"]) -> None:
     for name in faults.stop(nodes):
         progress(f"warning: {name} did not stop in time, and was killed; a broker's shutdown needs a quorum")
+
+
+def _start(faults: "Faults", nodes: Sequence["NodeSpec"]) -> None:
+    """Whoever starts the last node that is down expects the next command to find full ISRs."""
+    from kafkalab.lab import health
+
+    faults.start(nodes)
+    lab = faults.lab
+    if not lab.state.down and not lab.state.network and (sick := health.sickness(lab, lab.within)):
+        progress(f"warning: {sick}")
 
 
 def _targets(lab: "LiveLab", words: Sequence[str], topic: str | None) -> "Targets":

@@ -6,7 +6,8 @@ from typing import Any
 from kafka.protocol import admin as api
 
 from kafkalab.cluster import viewing
-from kafkalab.cluster.wire import Address, Connection, NoAnswer, check
+from kafkalab.cluster.wire import Connection, NoAnswer, check
+from kafkalab.spec.ports import Address
 from kafkalab.verdict.views import Key
 
 _TOPIC, _BROKER = 2, 4  # resource types

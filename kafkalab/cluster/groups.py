@@ -75,6 +75,10 @@ class Coordinators:
     def groups_of(self, broker: int) -> list[str]:
         return [group.group_id for group in self._admin.ask(ListGroupsRequest, broker).groups]
 
+    def warm_up(self, broker: int) -> None:
+        """A broker fetches producer ids when it is first asked for one, and makes that client retry."""
+        self._admin.ask(InitProducerIdRequest, broker, transactional_id=None, transaction_timeout_ms=0)
+
     def begin_producer(self, transactional_id: str) -> None:
         """What every transactional producer does first. It needs a write to the transaction log."""
         with self._coordinator(transactional_id, transactional=True) as connection:

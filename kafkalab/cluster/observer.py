@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from kafkalab.cluster import viewing
-from kafkalab.cluster.wire import Address, Connection, NoAnswer
+from kafkalab.cluster.wire import Connection, NoAnswer
+from kafkalab.spec.ports import Address
 from kafkalab.verdict.views import View
 
 INTERVAL = 0.1

@@ -8,8 +8,9 @@ from kafka.protocol.consumer import FetchRequest
 from kafka.protocol.producer import ProduceRequest
 from kafka.record.memory_records import MemoryRecordsBuilder
 
-from kafkalab.cluster.wire import Address, Connection, NoAnswer, error_name
+from kafkalab.cluster.wire import Connection, NoAnswer, error_name
 from kafkalab.errors import KafkaRefusal
+from kafkalab.spec.ports import Address
 from kafkalab.verdict.views import Key
 
 # After any other error the record may be in the log. Even NOT_LEADER_OR_FOLLOWER can follow an append.

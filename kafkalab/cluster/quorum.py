@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from kafka.protocol.admin import DescribeQuorumRequest
 
-from kafkalab.cluster.wire import Address, Connection, NoAnswer
+from kafkalab.cluster.wire import Connection, NoAnswer
+from kafkalab.spec.ports import Address
 
 # A follower asks its leader at least twice a second.
 _SILENT_MS = 1500

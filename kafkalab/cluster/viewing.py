@@ -10,7 +10,8 @@ from kafka.protocol.admin import DescribeTopicPartitionsRequest
 from kafka.protocol.consumer import ListOffsetsRequest
 from kafka.protocol.metadata import MetadataRequest
 
-from kafkalab.cluster.wire import Address, Connection, NoAnswer
+from kafkalab.cluster.wire import Connection, NoAnswer
+from kafkalab.spec.ports import Address
 from kafkalab.verdict.views import Key, PartitionView, View
 
 # As a consumer, ListOffsets gives the high watermark. As a debugger, any replica's own log end.

@@ -10,8 +10,7 @@ from kafka.protocol.metadata import ApiVersionsRequest
 from kafka.protocol.parser import KafkaProtocol
 
 from kafkalab.errors import KafkaRefusal, LabError
-
-Address = tuple[str, int]
+from kafkalab.spec.ports import Address
 
 # The newest version to use of requests whose later versions want topic ids or batches.
 _NEWEST = {
@@ -73,7 +72,7 @@ class Connection:
         try:
             self._socket = socket.create_connection(self._address, self._timeout)
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        except OSError as error:
+        except (OSError, UnicodeError) as error:
             raise self._failed(error) from None
         self._protocol = KafkaProtocol(client_id="kafkalab")
         offered = self._exchange(ApiVersionsRequest(version=0), self._timeout)

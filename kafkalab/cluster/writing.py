@@ -10,8 +10,9 @@ from kafka.partitioner.default import murmur2
 from kafka.protocol.metadata import MetadataRequest
 
 from kafkalab.cluster import probe, viewing
-from kafkalab.cluster.wire import Address, Connection, NoAnswer, check
+from kafkalab.cluster.wire import Connection, NoAnswer, check
 from kafkalab.errors import UsageError, WaitTimeout
+from kafkalab.spec.ports import Address
 from kafkalab.verdict.views import newest
 from kafkalab.waiting import wait_until
 

@@ -13,9 +13,10 @@ from kafkalab.audit.nodes import Listener, Node
 from kafkalab.audit.reading import Reading
 from kafkalab.cluster import viewing
 from kafkalab.cluster.admin import Admin
-from kafkalab.cluster.wire import Address, Connection
+from kafkalab.cluster.wire import Connection
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.lab import blueprints, health
+from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import LabState, Store
 from kafkalab.runtimes.docker import engine
@@ -23,6 +24,7 @@ from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Container, Progress
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import REPLICATION_DEFAULTS, ClusterSpec, NodeSpec
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.spec.ports import Address
 from kafkalab.spec.timers import KRAFT_SESSION, REPLICA_LAG, ZOOKEEPER_SESSION
 from kafkalab.waiting import wait_until
 
@@ -39,6 +41,8 @@ def attach(reading: Reading, progress: Progress) -> LiveLab:
     state = store.load()
     if not state or {name: known.id for name, known in state.blueprint.containers.items()} != ids:
         with store.locked(progress):
+            if old := store.load():
+                Faults(LiveLab(store, old, progress)).undo()
             state = LabState(_blueprint(store.name, reading, containers), ClusterOptions(), "running")
             store.save(state)
     lab = LiveLab(store, state, progress)

@@ -91,7 +91,7 @@ def draw(
     identity: tuple[str, str] = ("", _RENDERED_CLUSTER_ID),
 ) -> Blueprint:
     def image(flag: str | None, variable: str) -> str | None:
-        return flag or os.environ.get(variable) or None if runtime == "docker" else None
+        return None if runtime == "local" else flag or os.environ.get(variable)
 
     return Blueprint(
         name,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kafkalab import processes
-from kafkalab.errors import WaitTimeout
+from kafkalab.errors import KafkaRefusal, WaitTimeout
 from kafkalab.lab import health, topics
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
@@ -50,7 +50,10 @@ def hand_back(lab: LiveLab, *, keep: bool = False) -> None:
         lab.progress("healing the lab")
     Faults(lab).restore()
     if not keep:
-        clear(lab, loan.prefix)
+        try:
+            clear(lab, loan.prefix)
+        except (KafkaRefusal, GroupInUse) as error:  # delete.topic.enable=false, say
+            lab.progress(f"warning: a topic or group named {loan.prefix}… is left: {error.message}")
     lab.update(borrowed=None)
 
 

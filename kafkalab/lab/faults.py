@@ -156,6 +156,8 @@ class Faults:
         lab = self.lab
         if lab.state.network:
             self.heal(lab.spec.nodes)
+        elif lab.blueprint.runtime == "local":
+            lab.runtime.set_network([], [])  # brings back a forwarder that has died
         if paused := self.in_state("paused"):
             self.resume(paused)
         if lab.state.down:
@@ -165,6 +167,15 @@ class Faults:
         if down := self.in_state("down"):
             self.start(down)
         health.wait_healthy(lab)
+
+    def undo(self) -> None:
+        """Take back what the lab did to those containers that still exist, and wait for nothing."""
+        lab = self.lab
+        self.set_network([])
+        for name, process in lab.runtime.processes().items():
+            if name in lab.state.down and process.container and process.state != "running":
+                (lab.runtime.resume if process.state == "paused" else lab.runtime.start)(lab.spec.node(name))
+        lab.update(down={})
 
     def in_state(self, state: str) -> list[NodeSpec]:
         processes = self.lab.runtime.processes()

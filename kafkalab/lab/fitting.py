@@ -22,6 +22,8 @@ def inherited(hosting: Hosting, state: LabState) -> Hosting:
 
 def differences(state: LabState, spec: ClusterSpec, hosting: Hosting) -> list[str]:
     old = state.blueprint
+    if old.runtime == "attached":
+        return review.differences(old.spec, spec)
     asked: dict[str, tuple[object, object]] = {
         "the runtime": (old.runtime, None if hosting.asked_runtime == "auto" else hosting.asked_runtime)
     }

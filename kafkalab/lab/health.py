@@ -50,6 +50,15 @@ def unhealthy(lab: LiveLab) -> str | None:
     return f"{absent[0]} has not joined the quorum" if absent else None
 
 
+def sickness(lab: LiveLab, patience: float) -> str | None:
+    """What is still wrong after waiting that long for health."""
+    try:
+        wait_until("health", lambda: unhealthy(lab), patience, 0.1)
+    except WaitTimeout:
+        return unhealthy(lab)
+    return None
+
+
 def wait_for_nodes(
     lab: LiveLab, what: str, obstacle: Callable[[], str | None], nodes: Sequence[NodeSpec]
 ) -> None:
@@ -108,6 +117,7 @@ def wait_ready(lab: LiveLab) -> None:
     wait_healthy(lab)
     for node in spec.brokers:
         _check_advertised(lab, node)
+        lab.coordinators.warm_up(node.id)
 
 
 def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> None:

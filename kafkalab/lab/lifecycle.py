@@ -16,7 +16,7 @@ from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab, runtime_for
 from kafkalab.lab.reaper import Duty, Reaper
-from kafkalab.lab.state import Down, LabState, Store, lab_names
+from kafkalab.lab.state import Damaged, Down, LabState, Store, lab_names
 from kafkalab.paths import state_dir
 from kafkalab.runtimes.protocol import Progress
 from kafkalab.spec import review
@@ -94,7 +94,11 @@ def down(
     if not store.folder.exists():
         return None
     with store.locked(progress):
-        state = store.load()
+        try:
+            state = store.load()
+        except Damaged:
+            if keep_data or (state := store.remains()) is None:
+                raise
         if state is None:
             store.erase()
             return None
@@ -102,6 +106,7 @@ def down(
         if state.blueprint.runtime == "attached":
             if all(process.container for process in lab.runtime.processes().values()):
                 _mend(lab)
+            Faults(lab).undo()
             keep_data = False
         keep_data = keep_data and state.status in ("running", "kept")
         if keep_data and state.status == "running":

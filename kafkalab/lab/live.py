@@ -8,12 +8,13 @@ from typing import Any
 from kafkalab.cluster import quorum, viewing
 from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.groups import Coordinators
-from kafkalab.cluster.wire import Address
 from kafkalab.errors import LabError
 from kafkalab.lab.state import LabState, Store
 from kafkalab.model.partition import has_quorum
-from kafkalab.runtimes.protocol import CLIENTS, Blueprint, Progress, Runtime
+from kafkalab.runtimes.protocol import Blueprint, Progress, Runtime
+from kafkalab.scenario.targets import CLIENTS
 from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.ports import Address
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.expectations import Situation
 from kafkalab.verdict.views import View

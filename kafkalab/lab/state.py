@@ -1,6 +1,7 @@
 """A lab's state on disk, by which separate commands share it. A stored format: add fields with defaults."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -17,9 +18,16 @@ from kafkalab.errors import LabError
 from kafkalab.lab.blueprints import check_name
 from kafkalab.paths import state_dir, write_whole
 from kafkalab.runtimes.protocol import Blueprint, NetworkFault, Progress
+from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.options import ClusterOptions
 
 FORMAT = 1
+# Written once, and first: the runtime and the token. It marks the folder as a lab's.
+_MARK = "kafkalab.id"
+
+
+class Damaged(LabError):
+    """A lab's state cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +65,10 @@ class LabState:
 
 
 def lab_names() -> list[str]:
-    folders = (state_dir() / "labs").glob("*/")
-    return sorted(folder.name for folder in folders if re.fullmatch(r"[a-z0-9][a-z0-9_-]*", folder.name))
+    files = [file for name in ("lab.json", _MARK) for file in (state_dir() / "labs").glob(f"*/{name}")]
+    return sorted(
+        {file.parent.name for file in files if re.fullmatch(r"[a-z0-9][a-z0-9_-]*", file.parent.name)}
+    )
 
 
 class Store:
@@ -68,6 +78,7 @@ class Store:
         self.name = check_name(name)
         self.folder = state_dir() / "labs" / name
         self._file = self.folder / "lab.json"
+        self._mark = self.folder / _MARK
         self._lock = FileLock(state_dir() / "locks" / f"{name}.lock", thread_local=False)
 
     def load(self) -> LabState | None:
@@ -80,20 +91,42 @@ class Store:
                 raise LabError(f'a newer kafkalab made the lab "{self.name}"', "upgrade kafkalab to use it")
             return _adapter().validate_json(text)
         except (ValueError, KeyError, TypeError):
-            raise LabError(
-                f'the state of the lab "{self.name}" is damaged',
-                f"end its processes or containers, and delete {self.folder}",
-            ) from None
+            advice = f"remove it with `kafkalab down --name {self.name}`"
+            if not self._mark.exists():
+                advice = f"end its processes or containers, and delete {self.folder}"
+            raise Damaged(f'the state of the lab "{self.name}" is damaged', advice) from None
+
+    def remains(self) -> LabState | None:
+        """Enough of a lab whose state is damaged to remove it."""
+        with suppress(OSError, ValueError):
+            runtime, token = self._mark.read_text(encoding="ascii").split()
+            blueprint = Blueprint(
+                self.name, "docker" if runtime == "docker" else "local", token, "", ClusterSpec("", ()), {}
+            )
+            return LabState(blueprint, ClusterOptions(), "removing")
+        return None
 
     def save(self, state: LabState) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        if not self._mark.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if not self._file.exists() and any(self.folder.iterdir()):
+                raise LabError(f"{self.folder} holds files that are not kafkalab's", "choose another --name")
+            with self._mark.open("w", encoding="ascii") as mark:
+                print(state.blueprint.runtime, state.blueprint.token, file=mark, flush=True)
+                os.fsync(mark.fileno())
         write_whole(self._file, _adapter().dump_json(state, indent=1).decode())
 
     def erase(self) -> None:
-        """The state goes last, so that an interrupted removal can be finished."""
-        for entry in self.folder.glob("*/"):
-            shutil.rmtree(entry, ignore_errors=True)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """Only a folder that kafkalab made. The state goes last, so that an interrupted removal can be finished."""
+        last = (self._file, self._mark)
+        if any(file.exists() for file in last):
+            for entry in [*set(self.folder.iterdir()).difference(last), *last]:
+                if entry.is_dir() and not entry.is_symlink():
+                    shutil.rmtree(entry)
+                else:
+                    entry.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.folder.rmdir()
 
     def forget_lock(self) -> None:
         """Safe only for a name that is never used again."""

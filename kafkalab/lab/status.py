@@ -89,13 +89,9 @@ def node_statuses(lab: LiveLab, processes: Mapping[str, Process]) -> tuple[NodeS
     found = []
     for node in lab.spec.nodes:
         process, down = processes.get(node.name, Process("down")), lab.state.down.get(node.name)
-        state = (
-            process.state
-            if process.state != "down"
-            else down.how
-            if down and down.how != "paused"
-            else "exited"
-        )
+        state: str = process.state
+        if state == "down":
+            state = down.how if down and down.how != "paused" else "exited"
         address = "{}:{}".format(*lab.blueprint.address(node.name, "client")) if node.is_broker else None
         faults = _faults(lab, node.name)
         found.append(

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from kafkalab.cluster.observer import FRESH
 from kafkalab.run.sensors import Sensor, sensors
 from kafkalab.run.stage import Stage
 from kafkalab.run.targets import Targets
@@ -11,6 +12,8 @@ from kafkalab.scenario.steps import Expect, Expectation, Members, Who
 from kafkalab.verdict.expectations import Situation, unmet
 
 _TICK = 0.025
+# In place of a problem, while a sensor has no reading yet.
+_UNDER_WAY = ""
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,14 @@ class _Wait:
 
     def run(self, meanwhile: Callable[[], None]) -> Outcome:
         within = self._step.within or self._stage.lab.within
+        deadline = self._began + within
+        # However often a gap in the observation restarts the hold, the step ends.
+        last_chance = deadline + 2 * self._hold + self._stage.lab.within
         seen, seen_since = "nothing could be tried", self._began
-        while True:
+        while (now := time.monotonic()) < last_chance and (self._held or now < deadline):
             meanwhile()
-            now = time.monotonic()
             situation = self._stage.situation(self._began, self._seen_by)
-            gap = self._gap(situation)
+            gap = self._gap(situation, now)
             problem = gap or self._in_views(situation, now) or self._in_sensors()
             if problem is None:
                 self._held = self._held or now
@@ -76,30 +81,33 @@ class _Wait:
             elif self._held and self._step.for_ and not gap:
                 return self._outcome(f"it held for {now - self._held:.1f} s, and then {problem}")
             else:
-                self._held = None
-                if gap:
-                    self._steady = None
-                if problem and problem != seen:
+                if gap and self._held:
+                    deadline = now + within
+                self._held, self._steady = None, None if gap else self._steady
+                if problem not in (_UNDER_WAY, seen):
                     seen, seen_since = problem, now
-                if now > self._began + within:
-                    return self._outcome(
-                        f"after {now - self._began:.0f} s, {seen} (for {now - seen_since:.0f} s)"
-                    )
             time.sleep(_TICK)
+        return self._outcome(f"after {now - self._began:.0f} s, {seen} (for {now - seen_since:.0f} s)")
 
-    def _gap(self, situation: Situation) -> str | None:
-        if self._expected.controller and self._stage.watch.controller_asked < self._began:
+    def _gap(self, situation: Situation, now: float) -> str | None:
+        """Why nothing can be said for or against it just now."""
+        if self._expected.controller and self._stage.watch.controller_asked < max(self._began, now - FRESH):
             return "the quorum does not answer"
-        return situation.gap(self._key)
+        if gap := situation.gap(self._key):
+            return gap
+        # News reaches brokers moments apart. While each of them alone meets it, that has broken nothing.
+        each = (self._unmet(replace(situation, witnesses=[broker])) for broker in situation.witnesses)
+        return None if any(each) else self._unmet(situation)
+
+    def _unmet(self, situation: Situation) -> str | None:
+        return unmet(self._expected, situation, self._key, stays=bool(self._step.for_ or self._step.seen_by))
 
     def _in_views(self, situation: Situation, now: float) -> str | None:
-        stays = bool(self._step.for_ or self._step.seen_by)
-        problem = unmet(self._expected, situation, self._key, stays=stays)
+        problem = self._unmet(situation)
         self._steady = None if problem else self._steady or now
         return problem
 
     def _in_sensors(self) -> str | None:
-        """An empty text means that an attempt is still under way."""
         problems = [self._in_sensor(sensor) for sensor in self._sensors]
         if all(problem is None for problem in problems):
             return None
@@ -110,11 +118,12 @@ class _Wait:
         reading = sensor.reading(self._steady)
         if reading is None:
             sensor.try_again()
-            return ""
+            return _UNDER_WAY
         self._tried[sensor.name] = reading.word
         if not sensor.matches(reading):
             sensor.try_again()
-            return f"{sensor.name} are {'refused with ' * reading.word.isupper()}{reading.word}"
+            is_error = reading.word.isupper()
+            return f"{sensor.name} are {'refused with ' if is_error else ''}{reading.word}"
         if self._hold or (len(self._sensors) > 1 and not self._held):
             sensor.try_again()
         return None
@@ -125,10 +134,13 @@ class _Wait:
         if not self._hold and not self._sensors:
             return True
         end = self._held + self._hold
-        readings = [sensor.reading(self._steady) for sensor in self._sensors] if self._hold else []
-        return all(situation.views[broker].asked >= end for broker in situation.witnesses) and all(
-            reading and reading.ended >= end for reading in readings
-        )
+        latest = [situation.views[broker].asked for broker in situation.witnesses]
+        if self._expected.controller:
+            latest.append(self._stage.watch.controller_asked)
+        for sensor in self._sensors if self._hold else ():
+            reading = sensor.reading(self._steady)
+            latest.append(reading.ended if reading else 0)
+        return min(latest) >= end
 
     def _outcome(self, problem: str | None) -> Outcome:
         return Outcome(problem, self._tried, self._expected, self._seen_by)

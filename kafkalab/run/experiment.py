@@ -125,15 +125,11 @@ def _settle(lab: LiveLab) -> None:
             led = (seen for seen in view.partitions.values() if seen.leader is not None)
             if dead & {*view.brokers, *(broker for seen in led for broker in seen.isr)}:
                 return "a broker that is down is still listed"
+        if headless:
+            return "there is no controller"
         # A controller that has lost its majority goes on answering for a moment.
         voter_went = lab.spec.node(list(now.down)[-1]).votes
-        return (
-            "no controller"
-            if headless
-            else "too soon"
-            if voter_went and time.monotonic() - began < 3
-            else None
-        )
+        return "it is too soon to tell" if voter_went and time.monotonic() - began < 3 else None
 
     # Not settling is itself something to observe.
     with suppress(WaitTimeout):

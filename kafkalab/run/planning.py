@@ -163,6 +163,13 @@ def _play(
         if flags.get(name, None if attached else pinned) != pinned:
             raise _contradiction(scenario, name, pinned, flags.get(name, "none"), attached=bool(attached))
     options = scenario.cluster.over(asked.options)
+    for name, value in asked.options.given().items():
+        # Such as --rf 3 where two brokers are pinned. What is merely inherited would be capped instead.
+        if name not in ("settings", "kafka") and getattr(options, name) != value:
+            raise UsageError(
+                f"{scenario.name} pins a cluster that cannot have {name.replace('_', '-')} {value}",
+                f"leave that flag out, or see `kafkalab scenarios show {scenario.name}`",
+            )
     if running:
         options = options.inheriting(running)
     if needs_racks(scenario) and not attached and not options.spec().racks:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from kafkalab.errors import KafkalabError, WaitTimeout
+from kafkalab.errors import KafkalabError, UsageError, WaitTimeout
 from kafkalab.history import events
 from kafkalab.history.reading import read_history
 from kafkalab.history.recorder import Recorder
@@ -129,13 +129,18 @@ class Player:
         replicas = mirrored[0] if mirrored else [self._lab.spec.node(name).id for name in plan.replicas]
         factor = len(replicas) or plan.replication_factor or self._lab.spec.replication_factor
         min_isr = mirrored[1] if mirrored else plan.min_isr or min(self._lab.spec.min_isr, factor)
+        if plan.replication_factor not in (None, factor) or plan.min_isr not in (None, min_isr):
+            raise UsageError(
+                f"{stage.focus[0]} has {factor} replicas and {MIN_ISR} {min_isr}, and the scenario pins others",
+                "choose one that pins nothing, such as client-safety",
+            )
         self._doing("creating the topic")
         assignment = topics.spread(self._lab, plan.partitions, factor, replicas)
         topics.create(
             self._lab, stage.topic, config={**plan.config, MIN_ISR: str(min_isr)}, assignment=assignment
         )
         consumer = GroupConsumer(stage.own_group, self._clients, stage.ledger, self._recorder)
-        cleanup.callback(consumer.close, 5)
+        cleanup.callback(consumer.close, 1)
         self._producer = SteadyProducer(
             self._scenario.producer, self._clients, stage.ledger, plan.partitions, stage.note
         )

@@ -29,9 +29,12 @@ class Sensor:
         self._stage, self.name, self._wanted, self._attempt = stage, name, wanted, attempt
         self._busy = False
         self._latest: Reading | None = None
+        self._failure: Exception | None = None
 
     def reading(self, since: float) -> Reading | None:
         """The last finished attempt, if it began after `since`."""
+        if self._failure:
+            raise self._failure
         return self._latest if self._latest and self._latest.began >= since else None
 
     def matches(self, reading: Reading) -> bool:
@@ -47,6 +50,8 @@ class Sensor:
             began = time.monotonic()
             word = self._attempt()
             self._latest = Reading(began, time.monotonic(), word)
+        except Exception as error:  # raised again in the step's own thread
+            self._failure = error
         finally:
             self._busy = False
 

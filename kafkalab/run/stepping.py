@@ -59,6 +59,8 @@ class Stepper:
             self._explainer.remember()
             if self._client:
                 self._client.before_fault()
+        if self._client and step.verb in ("start", "resume", "heal"):
+            self._client.before_mending()
         began, writes, problem, cause, seen_by = stage.recorder.now(), None, None, None, None
         try:
             if isinstance(step, steps.Expect):
@@ -68,6 +70,8 @@ class Stepper:
                 seen_by = outcome.seen_by
             else:
                 done = perform(step, Scene(stage, targets, self._meanwhile))
+                if self._client and step.verb in BREAKS:
+                    self._client.after_fault()
                 writes, names = done.writes, tuple(node.name for node in done.nodes)
                 if isinstance(step, steps.Action) and step.as_:
                     # An action on the topic as a whole stands for its leader.
@@ -76,10 +80,9 @@ class Stepper:
                     text += f" ({', '.join(names)})"
         except (NoSuchNode, KafkaRefusal) as error:
             problem = ": ".join([error.message, *error.advice])
-        if problem:
-            # A node that died by itself is the lab's trouble, and no finding about Kafka.
-            up = [node for node in lab.spec.nodes if node.name not in lab.state.down]
-            health.require_running(lab, up, "by itself during the run")
+        # A node that died by itself is the lab's trouble, and could make a step pass or fail for the wrong reason.
+        up = [node for node in lab.spec.nodes if node.name not in lab.state.down]
+        health.require_running(lab, up, "by itself during the run")
         event = StepDone(
             stage.recorder.now(),
             began,

@@ -5,14 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
-from kafkalab.spec.ports import Ports
+from kafkalab.spec.ports import Address, Ports
 
 LOOPBACK = "127.0.0.1"
-# The far side of a cut that is no node.
-CLIENTS = "clients"
 
 Progress = Callable[[str], None]
-Address = tuple[str, int]
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,12 @@ class ClusterOptions:
         mine = self.given()
         if mine.keys() & {"racks", "rack"}:
             base = replace(base, racks=None, rack={})
+        # Each of these two can be given as a flag or as a setting, and either outranks the base's.
+        for name, key in (("replication_factor", DEFAULT_RF), ("min_isr", MIN_ISR)):
+            if name in mine or key in self.settings:
+                others = {other: value for other, value in base.settings.items() if other != key}
+                cleared: dict[str, Any] = {name: None, "settings": others}
+                base = replace(base, **cleared)
         if base.replication_factor and self.brokers:
             base = replace(base, replication_factor=min(base.replication_factor, self.brokers))
         factor = self.replication_factor or base.replication_factor or self.brokers

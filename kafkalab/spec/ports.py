@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from kafkalab.errors import UsageError
 from kafkalab.spec.cluster import NodeSpec
 
+Address = tuple[str, int]
 Ports = Mapping[str, Mapping[str, int]]  # node name -> purpose -> port
 
 FIRST_CLIENT_PORT = 9092

@@ -37,7 +37,7 @@ class GroupConsumer:
             "group.id": group,
             "auto.offset.reset": "earliest",
             "auto.commit.interval.ms": 500,
-            "session.timeout.ms": 6000,
+            "session.timeout.ms": 20_000,
             "heartbeat.interval.ms": 500,
             "fetch.wait.max.ms": 100,
             "fetch.error.backoff.ms": 100,

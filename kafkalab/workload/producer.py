@@ -24,6 +24,9 @@ def producer_settings(plan: ProducerPlan, shared: dict[str, Any]) -> dict[str, A
         **shared,
         "acks": plan.acks_in_force,
         "enable.idempotence": plan.idempotent,
+        # With more, librdkafka answers a follow-on OUT_OF_ORDER_SEQUENCE_NUMBER with a new epoch, which can
+        # duplicate a record despite idempotence (librdkafka issue 4953). That would be blamed on Kafka.
+        **({"max.in.flight": 1} if plan.idempotent else {}),
         "request.timeout.ms": 5000,
         "message.timeout.ms": 300_000,
         **plan.config,

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from kafkalab.errors import LabError
-
-Key = tuple[str, int]
+from kafkalab.verdict.views import Key
 
 
 class Record(NamedTuple):
@@ -42,12 +41,12 @@ def read_to(
         "group.id": "kafkalab-never-joined",
         "enable.auto.commit": False,
         "enable.partition.eof": True,
-        "auto.offset.reset": "error",
+        "auto.offset.reset": "earliest",
         "fetch.wait.max.ms": 10,
         "fetch.queue.backoff.ms": 10,
     }
     with closing(Consumer(settings)) as consumer:
-        consumer.assign([TopicPartition(*key, starts.get(key) or OFFSET_BEGINNING) for key in waiting])
+        consumer.assign([TopicPartition(*key, starts.get(key, 0)) for key in waiting])
         deadline = time.monotonic() + patience
         while waiting:
             if time.monotonic() > deadline:

@@ -44,11 +44,11 @@ class Evidence:
 
     @property
     def has_acked(self) -> bool:
-        return bool(self._options.acked or self.acked.size())
+        return bool(self._options.acked or self.acked.path.exists())
 
     @property
     def has_seen(self) -> bool:
-        return bool(self._options.seen or self.seen.size())
+        return bool(self._options.seen or self.seen.path.exists())
 
     def await_seen(self, ready: dict[Key, int], ends: dict[Key, int], patience: float) -> None:
         """Due: all from the first record that their consumer processed, or from `ready`, up to `ends`."""

@@ -8,6 +8,7 @@ from kafkalab.errors import KafkaRefusal
 from kafkalab.run.client.ids import IdFile
 from kafkalab.run.stage import Stage
 from kafkalab.verdict.views import Key, newest
+from kafkalab.waiting import wait_until
 from kafkalab.workload.consumer import GroupConsumer
 
 
@@ -23,10 +24,27 @@ class Sign(Protocol):
 
 
 def log_ends(stage: Stage, topics: Sequence[str]) -> dict[Key, int]:
-    """Where each partition's leader has got to, as of now."""
-    views = stage.lab.views(topics).values()
-    keys = {key for view in views for key in view.partitions}
-    return {key: seen.log_end for key in keys if (seen := newest(views, key)) and seen.log_end is not None}
+    """Where every partition's leader has got to. No answer must not pass for an empty log, so it waits."""
+    ends: dict[Key, int] = {}
+
+    def unknown() -> str | None:
+        nonlocal ends
+        ends, whole = _known_ends(stage, topics)
+        return None if whole else "a leader does not answer"
+
+    wait_until(f"the end of {', '.join(topics)}", unknown, stage.lab.within, 0.1)
+    return ends
+
+
+def _known_ends(stage: Stage, topics: Sequence[str]) -> tuple[dict[Key, int], bool]:
+    views = stage.lab.views(topics)
+    keys = {key for view in views.values() for key in view.partitions}
+    ends = {}
+    for key in keys:
+        seen = newest(views.values(), key)
+        if seen and seen.leader in views and seen.log_end is not None:
+            ends[key] = seen.log_end
+    return ends, bool(views) and len(ends) == len(keys)
 
 
 class Writes:
@@ -49,12 +67,9 @@ class Writes:
                 (self._topic, number): offset + 1 for number, offset in dict(self._consumer.foreign).items()
             }
         else:
-            ends = log_ends(self._stage, [self._topic])
-        # A partition that could not be marked proves nothing, unless the topic was not there at all.
-        known = {key: end for key, end in ends.items() if key in self._marks or not self._marks}
-        return {
-            key: end - self._marks.get(key, 0) for key, end in known.items() if end > self._marks.get(key, 0)
-        }
+            ends, _ = _known_ends(self._stage, [self._topic])
+        grown = {key: end - self._marks.get(key, 0) for key, end in ends.items()}
+        return {key: records for key, records in grown.items() if records > 0}
 
     def moved(self) -> bool:
         return bool(self.growth())

@@ -1,5 +1,6 @@
 """Following the user's service through a run, and judging its traffic apart from the lab's."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -42,7 +43,8 @@ class Client:
         self._healed: dict[Key, int] = {}
         self._seen_lines = Lines(self._evidence.seen)
         self._idle: list[Sign] = []
-        self._faults = 0
+        self._period: float | None = None
+        self._hold_until = 0.0
 
     def start_on_their_topics(self) -> tuple[list[int], int] | None:
         """With --topic: the replicas, leader first, and the min ISR of the partition that they write to most."""
@@ -82,14 +84,30 @@ class Client:
 
     def before_fault(self) -> None:
         """A service that still sits out the last fault would sleep through the next one."""
-        if self._faults:
-            self._await_all(self._signs(), self._patience, lambda sign: ("failed", sign.stopped))
-        else:
+        if self._period is None:
             self._ready = log_ends(self._stage, self._topics)
-        self._faults += 1
+            writing = [sign for sign in self._signs() if sign in self._writes]
+            for _ in range(2):  # the second wait runs from one write to the next
+                began = time.monotonic()
+                self._await_all(
+                    writing, self._patience, lambda sign: ("untested", f"{sign.stopped} before any fault")
+                )
+            self._period = time.monotonic() - began
+        else:
+            self._await_all(self._signs(), self._patience, lambda sign: ("failed", sign.stopped))
         self._mark(self._writes)
 
+    def after_fault(self) -> None:
+        self._hold_until = time.monotonic() + 2 * (self._period or 0)
+
+    def before_mending(self) -> None:
+        """A fault lasts for two of their gaps between writes, so that a slow producer meets it too."""
+        while time.monotonic() < self._hold_until:
+            self.check_program()
+            time.sleep(0.1)
+
     def before_healing(self) -> None:
+        self.before_mending()
         self._idle = [sign for sign in self._signs() if sign in self._writes and not sign.moved()]
 
     def after_recovery(self) -> None:
@@ -138,7 +156,10 @@ class Client:
         if program is None:
             return False
         if not (clean := program.end()):
-            self._stage.note(f"your program was still running {GRACE} s after SIGTERM, and was killed")
+            self._stage.note(
+                f"your program was still running {GRACE} s after SIGTERM, and was killed"
+                "; a `docker run` needs --rm --init to end with it"
+            )
         return clean
 
     def _start(self) -> None:

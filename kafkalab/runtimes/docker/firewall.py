@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from kafkalab.runtimes.protocol import CLIENTS, NetworkFault
+from kafkalab.runtimes.protocol import NetworkFault
+from kafkalab.scenario.targets import CLIENTS
 
 
 @dataclass(frozen=True)

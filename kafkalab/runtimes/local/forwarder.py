@@ -16,8 +16,8 @@ from typing import Any
 import psutil
 
 from kafkalab.paths import write_whole
+from kafkalab.scenario.targets import CLIENTS
 
-CLIENTS = "clients"
 _CHUNK = 256 * 1024
 
 

@@ -27,6 +27,11 @@ class Links:
         faults = json.loads(file.read_text(encoding="utf-8"))["faults"] if file.exists() else []
         return [NetworkFault(**fault) for fault in faults]
 
+    def ensure(self) -> None:
+        """Bring back a forwarder that has died, with the faults that it had."""
+        if not self._forwarder.find():
+            self.confirm(self.request(self.held()))
+
     def request(self, faults: Sequence[NetworkFault]) -> str:
         """Ask for exactly these faults, starting the forwarder if need be. Returns what to `confirm`."""
         generation = uuid.uuid4().hex

@@ -58,6 +58,7 @@ class LocalRuntime:
 
     def start(self, node: NodeSpec) -> None:
         archive = self._prepared(lambda _: None)
+        self._links.ensure()
         tracked, data = self._tracked(node), self._data(node)
         self._format(node, archive)
         config = tracked.folder / "server.properties"

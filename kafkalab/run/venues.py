@@ -1,0 +1,110 @@
+"""Which lab a run is played on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from kafkalab.errors import LabError, UsageError
+from kafkalab.lab import borrowing, fitting, health, lifecycle
+from kafkalab.lab.blueprints import Hosting
+from kafkalab.lab.live import LiveLab
+from kafkalab.lab.reaper import Reaper
+from kafkalab.lab.state import Borrowed
+from kafkalab.run.planning import Play
+from kafkalab.runtimes.protocol import Progress
+
+
+class Venues:
+    """`running` is used where it fits. With `only_there` nothing else is, and a misfit is an error.
+
+    `check_runtime` may refuse a runtime before a lab starts on it.
+    """
+
+    def __init__(
+        self,
+        running: LiveLab | None,
+        progress: Progress,
+        check_runtime: Callable[[str], None],
+        *,
+        only_there: bool,
+        keep: bool,
+    ) -> None:
+        self._running, self._progress, self._check_runtime = running, progress, check_runtime
+        self._only_there, self._keep = only_there, keep
+        self._temporary: tuple[LiveLab, Reaper] | None = None
+        self._runtimes: dict[Hosting, str] = {}
+
+    def check(self, play: Play) -> None:
+        if not (self._only_there and self._running):
+            return
+        name = play.scenario.name
+        if play.needs_own_lab:
+            raise UsageError(
+                f"{name} cannot run on a lab of yours: {play.needs_own_lab}",
+                "give your program after --, and it runs against a temporary lab",
+            )
+        if found := fitting.differences(self._running.state, play.spec, play.hosting):
+            raise UsageError(f"{name} needs another cluster than this lab", *found[:5])
+
+    @contextmanager
+    def lab_for(self, play: Play, following: Play | None) -> Iterator[tuple[LiveLab, Borrowed]]:
+        """A temporary lab stays up if the `following` run can use it."""
+        if lab := self._running:
+            with lab.locked():
+                if lab.state.borrowed:  # by a run that died
+                    borrowing.hand_back(lab)
+                if (why := self._misfit(play, lab)) is None:
+                    self._check_runtime(lab.blueprint.runtime)
+                    self.release()
+                    with borrowing.borrow(lab, keep=self._keep, discard=False) as loan:
+                        yield lab, loan
+                    return
+        else:
+            why = "none is running"
+        lab = self._temporary_for(play, why)
+        alike = following and (following.spec, following.hosting) == (play.spec, play.hosting)
+        reusable = alike and not play.alters_lab
+        with borrowing.borrow(lab, keep=self._keep, discard=not (reusable or self._keep)) as loan:
+            yield lab, loan
+        if not reusable:
+            self.release()
+
+    def release(self) -> None:
+        if self._temporary is None:
+            return
+        (lab, reaper), self._temporary = self._temporary, None
+        if self._keep:
+            lab.update(temporary=False)
+            flag = f"--name {lab.store.name}"
+            self._progress(f"kept the lab: see `kafkalab status {flag}`, and `kafkalab down {flag}`")
+        else:
+            lifecycle.down(lab.store, self._progress)
+        reaper.disarm()
+
+    def _misfit(self, play: Play, lab: LiveLab) -> str | None:
+        if play.needs_own_lab:
+            return play.needs_own_lab
+        if found := fitting.differences(lab.state, play.spec, play.hosting):
+            return f'in the lab "{lab.store.name}" {found[0]}'
+        if lab.state.down or lab.state.network:
+            sick: str | None = "it has faults that were made by hand"
+        else:
+            # Someone may have started a node, or a whole project, a moment ago.
+            sick = health.sickness(lab, lab.within if self._only_there else 5)
+        if sick and self._only_there:
+            raise LabError(f"the cluster is not healthy before the first fault: {sick}", "mend that first")
+        return sick and f'the lab "{lab.store.name}" is not healthy: {sick}'
+
+    def _temporary_for(self, play: Play, why: str) -> LiveLab:
+        if self._temporary is None:
+            hosting = play.hosting
+            if self._running and hosting.asked_runtime == "auto" and not (hosting.image or hosting.ui):
+                inherited = fitting.inherited(hosting, self._running.state)
+                hosting = replace(inherited, ui=False, advertise_host=hosting.advertise_host)
+            if hosting not in self._runtimes:
+                self._runtimes[hosting] = hosting.choose_runtime(self._progress)
+            self._check_runtime(self._runtimes[hosting])
+            self._progress(f"starting a temporary lab, because {why}")
+            hosting = replace(hosting, runtime=self._runtimes[hosting])
+            self._temporary = lifecycle.start_temporary(play.options, hosting, self._progress)
+        return self._temporary[0]
