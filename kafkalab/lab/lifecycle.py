@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
@@ -133,7 +133,9 @@ def reap(name: str, token: str, duty: Duty) -> None:
         store.forget_lock()
 
 
-def add_broker(lab: LiveLab, rack: str | None = None) -> NodeSpec:
+def add_broker(
+    lab: LiveLab, rack: str | None = None, announce: Callable[[str], None] = lambda _: None
+) -> NodeSpec:
     """In a lab with racks it joins the one with the fewest brokers, unless `rack` names one."""
     spec = lab.spec
     if lab.blueprint.runtime == "attached":
@@ -165,6 +167,7 @@ def add_broker(lab: LiveLab, rack: str | None = None) -> NodeSpec:
             blueprint=replace(lab.blueprint, spec=grown, ports={**lab.blueprint.ports, **ports}),
             options=options,
         )
+    announce(node.name)
     lab.runtime.launch([node], lambda _: None)
     Faults(lab).set_network(lab.state.network)
     health.wait_serving(lab, [node])

@@ -131,8 +131,9 @@ def _(step: steps.Elect, scene: Scene) -> Done:
 
 @perform.register
 def _(step: steps.AddBroker, scene: Scene) -> Done:
-    node = lifecycle.add_broker(scene.stage.lab)
-    scene.stage.record_fault("add_broker", [node.name])
+    node = lifecycle.add_broker(
+        scene.stage.lab, announce=lambda name: scene.stage.record_fault("add_broker", [name])
+    )
     scene.stage.watch.follow_brokers()
     return Done([node])
 

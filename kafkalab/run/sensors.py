@@ -65,7 +65,9 @@ def sensors(stage: Stage, step: Expect, seen_by: int | None) -> list[Sensor]:
     if expect.writes:
 
         def write() -> str:
-            return stage.write(partition, stage.own_leader(partition, seen_by), patience).word
+            leader = stage.own_leader(partition, seen_by)
+            # With no workload, these are the only attempts that the history can show.
+            return stage.write(partition, leader, patience, if_sent=bool(stage.scenario.producer.rate)).word
 
         found.append(Sensor(stage, "writes", expect.writes, write))
     if expect.reads:

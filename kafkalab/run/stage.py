@@ -57,8 +57,13 @@ class Stage:
         now = self.situation(seen_by=seen_by)
         return now.partition(key) or (None if seen_by else newest(now.views.values(), key))
 
-    def write(self, partition: int, via: int | None, timeout: float) -> probe.Attempt:
-        """One Produce request for one fresh record, which is checked like any other."""
+    def write(
+        self, partition: int, via: int | None, timeout: float, *, if_sent: bool = False
+    ) -> probe.Attempt:
+        """One Produce request for one fresh record, which is checked like any other.
+
+        With `if_sent`, one that never left is no record: polling a dead leader would count as many refusals.
+        """
         record, value = self.ledger.issue(partition, producer=0)
         # acks=0 has no answer to show.
         acks = "all" if self.scenario.producer.acks_in_force == "all" else "1"
@@ -66,7 +71,10 @@ class Stage:
         if via is not None:
             address = self.lab.addresses("client")[via]
             attempt = probe.produce(address, (self.topic, partition), value, acks, timeout, value.rstrip())
-        self.ledger.settle(record, attempt.outcome, attempt.offset, via, attempt.error)
+        if if_sent and attempt.outcome == "refused" and not attempt.code:
+            self.ledger.withdraw(record)
+        else:
+            self.ledger.settle(record, attempt.outcome, attempt.offset, via, attempt.error)
         return attempt
 
     def own_partition(self, partition: int) -> int:

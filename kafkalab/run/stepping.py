@@ -68,6 +68,8 @@ class Stepper:
                 writes, problem = outcome.tried.get("writes"), outcome.problem
                 cause = self._explainer.cause(outcome, targets.key) if problem else None
                 seen_by = outcome.seen_by
+                witness = None if seen_by is None else (lab.spec.name_of(seen_by),)
+                text = describe(step.model_copy(update={"expect": outcome.expected, "seen_by": witness}))
             else:
                 done = perform(step, Scene(stage, targets, self._meanwhile))
                 if self._client and step.verb in BREAKS:

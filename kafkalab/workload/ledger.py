@@ -48,6 +48,10 @@ class Ledger:
                 self.last_from_workload = write
             self._recorder.add(write)
 
+    def withdraw(self, record: int) -> None:
+        with self._lock:
+            self._open.pop(record, None)
+
     def abandon(self, producer: int | None, error: str) -> None:
         """The records of one producer, or of all, that will never get a report."""
         with self._lock:

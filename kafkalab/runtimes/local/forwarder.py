@@ -4,18 +4,21 @@ It reads `links.json` at start and on SIGHUP, and answers in `links.applied`. It
 so it imports as little as it can.
 """
 
+import errno
 import json
 import signal
 import socket
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 from kafkalab.paths import write_whole
+from kafkalab.runtimes.local.door import Door
 from kafkalab.scenario.targets import CLIENTS
 
 _CHUNK = 256 * 1024
@@ -41,14 +44,17 @@ class Link:
         self.route, self.near, self.from_port = route, near, from_port
         self.far = socket.socket()
         self.dialler: str | None = CLIENTS if route["purpose"] == "client" else None
-        self.cut = self.muted = False
+        self.cut = self.muted = self.refused = False
         self.throttle: Throttle | None = None
         self._closed = threading.Event()
 
     def carry(self) -> None:
         with self.near, self.far, suppress(OSError):
             self._hold_if_cut()
-            self.far.connect(("127.0.0.1", self.route["to"]))
+            failure = self.far.connect_ex(("127.0.0.1", self.route["to"]))
+            if failure:
+                self.refused = failure == errno.ECONNREFUSED
+                return
             for end in (self.near, self.far):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             answers = threading.Thread(target=self._pump, args=(self.far, self.near), daemon=True)
@@ -89,7 +95,7 @@ class Link:
 class Forwarder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._listening: set[int] = set()
+        self._doors: dict[int, Door] = {}
         self._links: set[Link] = set()
         self._faults: list[dict[str, Any]] = []
         self._throttles: dict[str, Throttle] = {}
@@ -112,28 +118,21 @@ class Forwarder:
         write_whole(self._folder / "links.applied", json.dumps(answer))
 
     def _listen(self, route: dict[str, Any]) -> None:
-        if route["port"] not in self._listening:
-            server = socket.create_server((route["host"], route["port"]), backlog=256)
-            self._listening.add(route["port"])
-            threading.Thread(target=self._accept, args=(server, route), daemon=True).start()
+        if route["port"] not in self._doors:
+            self._doors[route["port"]] = Door(
+                (route["host"], route["port"]), route["to"], partial(self._serve, route)
+            )
 
-    def _accept(self, server: socket.socket, route: dict[str, Any]) -> None:
-        while True:
-            try:
-                near, (_, from_port) = server.accept()
-                threading.Thread(
-                    target=self._serve, args=(Link(route, near, from_port),), daemon=True
-                ).start()
-            except OSError:
-                time.sleep(0.1)  # out of file descriptors: some link will close
-
-    def _serve(self, link: Link) -> None:
+    def _serve(self, route: dict[str, Any], near: socket.socket, from_port: int) -> None:
+        link = Link(route, near, from_port)
         with self._lock:
             self._links.add(link)
             self._judge([link])
         link.carry()
         with self._lock:
             self._links.discard(link)
+        if link.refused and route["port"] in self._doors:
+            self._doors[route["port"]].shut()
 
     def _judge(self, links: list[Link]) -> None:
         between_nodes = any(set(f["peers"]) - {CLIENTS} or f["kind"] == "throttle" for f in self._faults)

@@ -1,0 +1,56 @@
+"""One advertised port. While its node is down it refuses connections, as the node's own port would.
+
+Clients tell a refusal from a connection that opens and closes, and some report only the first as an error.
+"""
+
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+_LOOK_EVERY = 0.01
+
+
+class Door:
+    """`enter` is given each accepted socket and its dialler's port, in a thread of its own."""
+
+    def __init__(
+        self, address: tuple[str, int], node_port: int, enter: Callable[[socket.socket, int], None]
+    ) -> None:
+        self._address, self._node_port, self._enter = address, node_port, enter
+        self._node_down = False
+        self._socket = socket.create_server(address, backlog=256)
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def shut(self) -> None:
+        """The node has refused a connection."""
+        self._node_down = True
+        _answers(self._address[1])  # wakes the accepting thread
+
+    def _run(self) -> None:
+        while True:
+            try:
+                if self._node_down:
+                    self._wait_for_node()
+                near, (_, from_port) = self._socket.accept()
+                threading.Thread(target=self._enter, args=(near, from_port), daemon=True).start()
+            except OSError:
+                time.sleep(0.1)  # out of file descriptors: some link will close
+
+    def _wait_for_node(self) -> None:
+        """Bound and not listening: the port stays ours, and refuses."""
+        self._socket.close()
+        self._socket = socket.socket()
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._socket.bind(self._address)
+        while not _answers(self._node_port):
+            time.sleep(_LOOK_EVERY)
+        self._socket.listen(256)
+        self._node_down = False
+
+
+def _answers(port: int) -> bool:
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+        return True
+    return False
