@@ -6,6 +6,7 @@ import pytest
 
 from kafkalab.errors import LabError
 from kafkalab.run import expecting, sensors
+from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.steps import Expect, Expectation, Members, Who
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.timers import Deadlines
@@ -34,6 +35,7 @@ class ScriptedStage:
         self._controller, self._down = controller or script("controller-1"), down
         self._sampled, self._quorum_sampled = sampled or (lambda t: t), quorum_sampled or (lambda t: t)
         self.lab = SimpleNamespace(deadlines=Deadlines.of(SPEC), within=WITHIN)
+        self.scenario = Scenario("scripted", None, "", ())
         self.watch = self
 
     def monotonic(self):
@@ -59,7 +61,7 @@ class ScriptedStage:
         witnesses = [seen_by] if seen_by else [n.id for n in SPEC.brokers if n.name not in self._down]
         return Situation(SPEC, views, witnesses, self._down, self._controller(self._quorum_sampled(self.t)))
 
-    def write(self, partition, via, timeout):
+    def write(self, partition, via, timeout, **_):
         self.tried_at.append(self.t)
         return SimpleNamespace(word=self._writes(self.t))
 
