@@ -8,23 +8,20 @@ import json
 import os
 import random
 import signal
-import subprocess
 import sys
 import tempfile
 import time
 
 from kafkalab.errors import WaitTimeout
 from kafkalab.waiting import wait_until
-from tests.driving import COMMAND, kafkalab, leftovers, succeed
+from tests.driving import kafkalab, leftovers, started, succeed
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
 SHAPE = ["--mode", "kraft-combined"]
 
 
 def interrupted(arguments: list[str], number: int, after: float) -> str | None:
-    with subprocess.Popen(
-        [*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as owner:
+    with started(*arguments) as owner:
         time.sleep(after)
         owner.send_signal(number)
         said = owner.communicate()[0]

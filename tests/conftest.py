@@ -8,13 +8,22 @@ from kafkalab.runtimes.docker import engine
 from tests.driving import STANDIN, kafkalab
 
 
+# By KAFKALAB_TESTS. CI has 30 minutes, and one cluster at a time.
+LEFT_OUT = {"quick": ("slow", "extra"), "ci": ("extra",), "all": ()}
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if os.environ.get("KAFKALAB_TEST_ALL") != "1":
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
-    # Quick tests first, so that a plain mistake shows before any broker starts.
-    slow_files = {item.path for item in items if item.get_closest_marker("kafka")}
-    items.sort(key=lambda item: item.path in slow_files)
+    left_out = LEFT_OUT[os.environ.get("KAFKALAB_TESTS", "quick")]
+    wanted = [item for item in items if not any(map(item.get_closest_marker, left_out))]
+    config.hook.pytest_deselected(items=[item for item in items if item not in wanted])
+    items[:] = wanted
+    for item in items:
+        if item.get_closest_marker("kafka"):
+            # Under `-n 2 --dist loadgroup` there is still only one cluster at a time.
+            item.add_marker(pytest.mark.xdist_group("clusters"))
+    # Quick tests first, so that a plain mistake shows early; Docker last, so that its images may still be building.
+    items.sort(key=lambda item: [bool(item.get_closest_marker(name)) for name in ("docker", "kafka")])
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +29,17 @@ def kafkalab(*arguments, env=None, cwd=None, input=None):
         capture_output=True,
         encoding="utf-8",
         timeout=1500,
+    )
+
+
+def started(*arguments):
+    """kafkalab in the background, as at a terminal: a shell's `&` would have it ignore SIGINT."""
+    return subprocess.Popen(
+        [*COMMAND, *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -10,12 +10,16 @@ from typing import Annotated, Any
 
 import typer
 
+from kafkalab.cli.flags import AsJson
+from kafkalab.cli.terminal import print_json, progress, say, write
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.scenario import catalogue
 
-app = typer.Typer(help="Browse, copy and check scenarios.", no_args_is_help=True)
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+app = typer.Typer(
+    help="Browse, copy and check scenarios.",
+    epilog="Example: kafkalab scenarios show leader-kill",
+    no_args_is_help=True,
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ def list_scenarios(as_json: AsJson = False) -> None:
         for name, path in catalogue.bundled_scenarios().items()
     ]
     if as_json:
-        _print_json({"format": 1, "scenarios": found})
+        print_json({"scenarios": found})
     else:
         _print_columns([(scenario["name"], scenario["about"]) for scenario in found])
 
@@ -69,14 +73,14 @@ def validate(
     """Report every mistake in scenario files, without starting a cluster."""
     results = [_check(name) for name in scenarios]
     if as_json:
-        _print_json(_as_document(results))
+        print_json(_as_document(results))
     else:
         for result in results:
             if not result.error:
                 variants = f" (variants: {', '.join(result.variants)})" if result.variants else ""
-                typer.echo(f"ok  {result.file}{variants}")
+                say(f"ok  {result.file}{variants}")
             for note in result.notes:
-                typer.echo(f"note: {note}", err=True)
+                progress(f"note: {note}")
     errors = [result.error for result in results if result.error]
     if len(errors) == 1:
         raise errors[0]
@@ -89,7 +93,7 @@ def schema() -> None:
     """Print the format's JSON Schema, for an editor."""
     from kafkalab.scenario.schema import json_schema
 
-    _print_json(json_schema())
+    write([json.dumps(json_schema(), indent=2), "\n"])
 
 
 def _check(name: str) -> Checked:
@@ -122,10 +126,6 @@ def _as_document(results: list[Checked]) -> dict[str, Any]:
     return {"format": 1, "valid": all(file["valid"] for file in files), "files": files}
 
 
-def _print_json(document: dict[str, Any]) -> None:
-    typer.echo(json.dumps(document, indent=2))
-
-
 def _print_columns(rows: list[tuple[str, str]]) -> None:
     """A terminal gets wrapped text; a pipe gets one line a scenario, for grep."""
     import shutil
@@ -135,4 +135,4 @@ def _print_columns(rows: list[tuple[str, str]]) -> None:
     width = max(shutil.get_terminal_size().columns - indent, 30)
     for name, about in rows:
         lines = textwrap.wrap(about, width) if sys.stdout.isatty() else [about]
-        typer.echo(name.ljust(indent) + f"\n{' ' * indent}".join(lines))
+        say(name.ljust(indent) + f"\n{' ' * indent}".join(lines))

@@ -38,13 +38,22 @@ def attach(reading: Reading, progress: Progress) -> LiveLab:
     store = Store(f"attached-{re.sub(r'[^a-z0-9_-]', '-', reading.project)}"[:63])
     containers = _containers(reading)
     ids = {name: details["Id"] for name, details in containers.items()}
-    state = store.load()
-    if not state or {name: known.id for name, known in state.blueprint.containers.items()} != ids:
+
+    def current() -> LabState | None:
+        state = store.load()
+        return (
+            state
+            if state and {name: each.id for name, each in state.blueprint.containers.items()} == ids
+            else None
+        )
+
+    if (state := current()) is None:
         with store.locked(progress):
-            if old := store.load():
-                Faults(LiveLab(store, old, progress)).undo()
-            state = LabState(_blueprint(store.name, reading, containers), ClusterOptions(), "running")
-            store.save(state)
+            if (state := current()) is None:
+                if old := store.load():
+                    Faults(LiveLab(store, old, progress)).undo()
+                state = LabState(_blueprint(store.name, reading, containers), ClusterOptions(), "running")
+                store.save(state)
     lab = LiveLab(store, state, progress)
     processes = lab.runtime.processes()
     if not state.borrowed and any(processes[name].state == "running" for name in state.down):

@@ -87,6 +87,8 @@ class _Wait:
                 if problem not in (_UNDER_WAY, seen):
                     seen, seen_since = problem, now
             time.sleep(_TICK)
+        if self._held:
+            return self._outcome(f"it could not be observed to hold for {self._hold:g} s")
         return self._outcome(f"after {now - self._began:.0f} s, {seen} (for {now - seen_since:.0f} s)")
 
     def _gap(self, situation: Situation, now: float) -> str | None:

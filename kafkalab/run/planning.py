@@ -112,6 +112,10 @@ def plan(
     for variant in variants:
         if variant not in known:
             raise UsageError(f'there is no variant "{variant}"', suggest(variant, known))
+    for source, _ in files if variants and not skip_misfits else ():
+        own = [scenario.variant for named, scenario in read if named == source and scenario.variant]
+        if own and set(own).isdisjoint(variants):
+            raise UsageError(f"--variant leaves nothing of {source} to play", f"add one of: {', '.join(own)}")
     plays: list[Play | RunResult] = []
     for (source, scenario), flags in product(read, asked):
         # Under --all, --variant picks runs. Among named scenarios, one with no variants is still meant.
@@ -163,9 +167,9 @@ def _play(
         if flags.get(name, None if attached else pinned) != pinned:
             raise _contradiction(scenario, name, pinned, flags.get(name, "none"), attached=bool(attached))
     options = scenario.cluster.over(asked.options)
-    for name, value in asked.options.given().items():
+    for name, value in _given(asked.options).items():
         # Such as --rf 3 where two brokers are pinned. What is merely inherited would be capped instead.
-        if name not in ("settings", "kafka") and getattr(options, name) != value:
+        if _given(options).get(name) != value:
             raise UsageError(
                 f"{scenario.name} pins a cluster that cannot have {name.replace('_', '-')} {value}",
                 f"leave that flag out, or see `kafkalab scenarios show {scenario.name}`",

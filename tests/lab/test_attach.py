@@ -73,9 +73,9 @@ def containers():
     }
 
 
-def rules():
+def rules(*services):
     listing = ["run", "--rm", "--cap-add=NET_ADMIN"]
-    nodes = compose("ps", "--quiet", "kafka1", "kafka2", "kafka3").split()
+    nodes = compose("ps", "--quiet", *services or ("kafka1", "kafka2", "kafka3")).split()
     return "".join(
         docker(*listing, f"--network=container:{node}", STANDIN["base"], "nft", "list", "tables")
         for node in nodes
@@ -100,7 +100,7 @@ def test_the_example_passes_and_is_left_as_it_was(example):
             lambda: None if Path("seen.txt").exists() and Path("seen.txt").read_text() else "none",
             90,
         )
-        records, before = lab.topic("orders").values(), containers()
+        records, before = lab.topic("orders").values(), (containers(), rules())
 
         (run,) = chaos("client-safety", *ATTACH, *THEIRS, "--yes")
 
@@ -111,7 +111,7 @@ def test_the_example_passes_and_is_left_as_it_was(example):
         assert [group for node in lab.brokers for group in lab._live.coordinators.groups_of(node.id)] == [
             "billing"
         ]
-        assert (containers(), rules()) == (before, "")
+        assert (containers(), rules()) == before
 
         # Now kafkalab dies with one container killed and another cut off.
         Path("both.yaml").write_text(
@@ -121,21 +121,12 @@ def test_the_example_passes_and_is_left_as_it_was(example):
             [*COMMAND, "chaos", "both.yaml", *ATTACH, "--yes"], stdout=subprocess.PIPE, text=True
         ) as owner:
             next(line for line in owner.stdout if "kill kafka3" in line)
-            assert "kafkalab" in docker(
-                "run",
-                "--rm",
-                "--cap-add=NET_ADMIN",
-                f"--network=container:{compose('ps', '-q', 'kafka1').strip()}",
-                STANDIN["base"],
-                "nft",
-                "list",
-                "tables",
-            )
+            assert "kafkalab" in rules("kafka1")
             owner.send_signal(signal.SIGKILL)
         wait_until("the reaper", lambda: "at work" if lab._live.store.load().borrowed else None, 120, 0.5)
         assert [topic.name for topic in lab.topics()] == ["orders"]
         assert "let go" in succeed("down", "--all")
-        assert (containers(), rules()) == (before, "")
+        assert (containers(), rules()) == before
 
 
 def test_one_copy_of_the_offsets_fails_and_points_at_the_line(example):

@@ -3,7 +3,6 @@
 import json
 import random
 import signal
-import subprocess
 import time
 
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from kafkalab import Lab
 from kafkalab.spec.versions import KNOWN
 from kafkalab.waiting import wait_until
-from tests.driving import COMMAND, flags, kafkalab, leftovers, succeed
+from tests.driving import flags, kafkalab, leftovers, started, succeed
 
 pytestmark = [pytest.mark.kafka, pytest.mark.usefixtures("scratch")]
 SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
@@ -20,12 +19,6 @@ slow, on_docker = pytest.mark.slow, [pytest.mark.docker, pytest.mark.slow]
 
 def wait_for_no_leftovers(runtime):
     wait_until("the reaper", lambda: ", ".join(leftovers(runtime)) or None, 90, 0.3)
-
-
-def started(*arguments):
-    return subprocess.Popen(
-        [*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
 
 
 @pytest.mark.parametrize("runtime", ["local", pytest.param("docker", marks=on_docker)])

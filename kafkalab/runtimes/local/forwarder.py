@@ -77,15 +77,19 @@ class Link:
     def _pump(self, source: socket.socket, sink: socket.socket) -> None:
         answering = source is self.far
         with suppress(OSError):
-            while data := source.recv(self.throttle.slice if answering and self.throttle else _CHUNK):
+            while data := source.recv(_CHUNK):
                 self._hold_if_cut()
                 if answering and self.muted:
                     continue
-                if answering and (throttle := self.throttle):
-                    throttle.spend(len(data))
                 # A ZooKeeper server tells its peers which address to dial back, and names its private one.
                 for private, advertised in self.route["rewrite"]:
                     data = data.replace(private.encode(), advertised.encode())
+                # In slices, so that the end of a throttle is noticed.
+                while data and answering and (throttle := self.throttle):
+                    piece, data = data[: throttle.slice], data[throttle.slice :]
+                    throttle.spend(len(piece))
+                    self._hold_if_cut()
+                    sink.sendall(piece)
                 sink.sendall(data)
         if self.cut:
             self._closed.wait()

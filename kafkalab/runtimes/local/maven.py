@@ -77,7 +77,8 @@ def _with_jgo(wanted: Sequence[str], folder: Path) -> None:
             artifact = context.project(group, name).at_version(version).artifact(*classifier)
             artifact.resolve().replace(folder / file_name(coordinates))
         except (OSError, RuntimeError, ValueError) as error:
-            raise LabError(f"could not download {coordinates}", str(error)[:400], _ADVICE) from None
+            said = re.sub(r"//[^/@\s]+@", "//", str(error))  # a repository's URL may hold a password
+            raise LabError(f"could not download {coordinates}", said[:400], _ADVICE) from None
 
     pool = ThreadPoolExecutor(6)
     try:
