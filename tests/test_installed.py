@@ -73,6 +73,7 @@ def test_from_the_wheel(scratch):
     assert leftovers() == []
 
 
+@pytest.mark.extra
 def test_from_a_git_url(scratch):
     if not (ROOT / ".git").exists():
         pytest.skip("this is no git checkout")

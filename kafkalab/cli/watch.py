@@ -43,7 +43,7 @@ def _draw(board: "Board") -> None:
     from rich.text import Text
 
     console = Console()
-    with Live(console=console, screen=True, auto_refresh=False) as live:
+    with Live(console=console, screen=True, auto_refresh=False, redirect_stdout=False) as live:
         while True:
             board.update()
             cells = (

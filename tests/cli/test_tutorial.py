@@ -33,7 +33,7 @@ def test_the_tutorial():
         )
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 def test_the_api_page():
     (code,) = blocks("api.md", "python")
     exec(code, {})

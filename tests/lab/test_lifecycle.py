@@ -14,7 +14,7 @@ from tests.driving import flags, kafkalab, leftovers, started, succeed
 
 pytestmark = [pytest.mark.kafka, pytest.mark.usefixtures("scratch")]
 SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
-slow, on_docker = pytest.mark.slow, [pytest.mark.docker, pytest.mark.slow]
+slow, extra, on_docker = pytest.mark.slow, pytest.mark.extra, [pytest.mark.docker, pytest.mark.slow]
 
 
 def wait_for_no_leftovers(runtime):
@@ -48,8 +48,8 @@ def test_a_wrong_image_is_reported_and_nothing_is_left(image, said):
     "where",
     [
         pytest.param(("local", "kraft"), id="local-kraft"),
-        pytest.param(("local", "zookeeper"), id="local-zookeeper", marks=slow),
-        pytest.param(("docker", "kraft-combined"), id="docker-combined", marks=on_docker),
+        pytest.param(("local", "zookeeper"), id="local-zookeeper", marks=extra),
+        pytest.param(("docker", "kraft-combined"), id="docker-combined", marks=[extra, *on_docker]),
     ],
 )
 def test_kept_data_returns_and_a_lab_that_differs_is_never_replaced(where):
@@ -66,7 +66,7 @@ def test_kept_data_returns_and_a_lab_that_differs_is_never_replaced(where):
 
 
 @slow
-@pytest.mark.parametrize("runtime", ["local", pytest.param("docker", marks=pytest.mark.docker)])
+@pytest.mark.parametrize("runtime", ["local", pytest.param("docker", marks=[extra, *on_docker])])
 def test_a_signal_at_any_moment_leaves_nothing_behind(runtime):
     """A slice of benchmarks/leaks.py."""
     chance = random.Random(9)
@@ -85,7 +85,7 @@ def test_a_signal_at_any_moment_leaves_nothing_behind(runtime):
         wait_for_no_leftovers(runtime)
 
 
-@slow
+@pytest.mark.extra
 def test_two_runs_on_one_lab_take_turns_and_a_killed_run_is_healed():
     succeed("up", "--mode", "kraft-combined")
     with started("chaos", "leader-kill") as first:
@@ -123,7 +123,7 @@ def test_three_labs_start_at_once_on_an_empty_cache_in_an_awkward_place(scratch,
     assert leftovers() == []
 
 
-@slow
+@pytest.mark.extra
 @pytest.mark.parametrize("version", [version for version in KNOWN if version not in ("3.9.2", "4.3.2")])
 def test_every_version_starts_and_serves(version):
     with Lab.start(kafka=version, brokers=1, controllers=1) as lab:

@@ -38,7 +38,7 @@ def assert_refusal(run):
     [
         pytest.param(("local", "kraft-combined"), id="local-combined"),
         pytest.param(
-            ("docker", "zookeeper"), id="docker-zookeeper", marks=[pytest.mark.docker, pytest.mark.slow]
+            ("docker", "zookeeper"), id="docker-zookeeper", marks=[pytest.mark.docker, pytest.mark.extra]
         ),
     ],
 )
@@ -60,7 +60,7 @@ def test_a_failover_and_a_refusal(where):
 )
 def test_one_scenario_for_each_fault(where):
     variants = [word for variant in VARIED_FAULTS.values() for word in ("--variant", variant)]
-    runs = chaos(*PLAIN_FAULTS, *VARIED_FAULTS, *variants, *flags(*where))
+    runs = chaos(*PLAIN_FAULTS, *VARIED_FAULTS, *variants, *flags(*where), "--controllers", 1)
     assert [(run["scenario"], run["verdict"]) for run in runs] == [
         (name, "pass") for name in [*PLAIN_FAULTS, *VARIED_FAULTS]
     ]

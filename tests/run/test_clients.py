@@ -85,6 +85,7 @@ def test_aiokafka_rides_through():
     assert run["client"]["acknowledged"] > 20
 
 
+@pytest.mark.extra
 def test_the_java_producer_rides_through(tmp_path):
     if not shutil.which("mvn"):
         pytest.skip("mvn is needed to resolve kafka-tools")

@@ -62,7 +62,7 @@ def test_a_plain_consumer_misses_exactly_the_records_that_are_reported_lost():
     assert len(run["losses"]) == run["records"]["lost"] >= 50
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 def test_the_other_loss_scenarios_fail_when_they_claim_no_loss():
     losing = {"unclean-election": "unclean-on", "last-replica-standing": "kafka-3.9", "disk-wipe": "rf-1"}
     variants = [word for variant in losing.values() for word in ("--variant", variant)]

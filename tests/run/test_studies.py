@@ -49,6 +49,7 @@ def test_a_wrong_prediction_is_reported(monkeypatch):
     assert {(len(trial.failures), trial.observed) for trial in study.disagreements} == {(1, "stalled")}
 
 
+@pytest.mark.extra
 def test_a_fragile_public_file_is_shown_to_stall_its_groups():
     done, stopped = proof("bitnami-zookeeper")
     assert done.returncode == 1
@@ -56,6 +57,7 @@ def test_a_fragile_public_file_is_shown_to_stall_its_groups():
     assert any(use == "consumer groups" and len(down) == 1 for down, use in stopped)
 
 
+@pytest.mark.extra
 def test_a_sound_public_file_is_shown_to_survive():
     done, stopped = proof("cp-combined-anchors")
     assert (done.returncode, stopped) == (0, set())
