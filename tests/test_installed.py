@@ -46,7 +46,8 @@ def installed(folder, *requirements):
 
 @pytest.fixture(autouse=True)
 def away_from_the_checkout(monkeypatch):
-    monkeypatch.delenv("PYTHONPATH", raising=False)
+    for name in ("PYTHONPATH", "PYTEST_ADDOPTS"):
+        monkeypatch.delenv(name, raising=False)
 
 
 def test_from_the_wheel(scratch):
