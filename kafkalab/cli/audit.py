@@ -60,7 +60,9 @@ def audit(
         from kafkalab.run import studies
 
         options, names = lookalike(reading)
-        study = studies.prove(options, Hosting(runtime), survive, progress)
+        study = studies.prove(
+            options, Hosting(runtime), survive, lambda text: progress(study_view.renamed(text, names))
+        )
         document["proof"] = study_view.proof_document(study, names)
         passed = passed and not study.disagreements
         if not as_json:

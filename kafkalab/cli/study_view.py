@@ -76,11 +76,15 @@ def show_proof(study: Study, names: Mapping[str, str]) -> None:
             (f"kill {killed}" if failures else "all nodes up", "bold"),
             f" ({', '.join(parts)})" if parts else "",
         )
-        rows: list[list[Cell]] = [["  use", "predicted", "observed", ""]]
-        for trial in trials:
-            why = "" if trial.predicted.works else _renamed(trial.predicted.reason, names)
-            rows.append([f"  {trial.subject.use}", *_pair(trial), (why, "dim")])
-        table(rows)
+        tried = list(trials)
+        table(
+            [
+                ["  use", "predicted", "observed"],
+                *([f"  {trial.subject.use}", *_pair(trial)] for trial in tried),
+            ]
+        )
+        for reason in dict.fromkeys(trial.predicted.reason for trial in tried if not trial.predicted.works):
+            say((f"  why: {renamed(reason, names)}", "dim"))
     _conclude(study, names)
 
 
@@ -96,7 +100,7 @@ def _head(study: Study) -> dict[str, Any]:
 
 
 def _trial(trial: Trial, names: Mapping[str, str] | None = None) -> dict[str, Any]:
-    reason = _renamed(trial.predicted.reason, names or {})
+    reason = renamed(trial.predicted.reason, names or {})
     return {
         "predicted": trial.predicted.outcome,
         "observed": trial.observed,
@@ -111,7 +115,7 @@ def _pair(trial: Trial) -> list[Cell]:
     return [trial.predicted.outcome, (trial.observed, "green" if trial.predicted.works else "yellow")]
 
 
-def _renamed(text: str, names: Mapping[str, str]) -> str:
+def renamed(text: str, names: Mapping[str, str]) -> str:
     return " ".join(names.get(word, word) for word in text.split(" "))
 
 
@@ -119,7 +123,7 @@ def _conclude(study: Study, names: Mapping[str, str]) -> None:
     say()
     for trial in study.disagreements:
         down = ", ".join(names.get(failure.node, failure.node) for failure in trial.failures) or "nothing"
-        expected = f"{trial.predicted.outcome} ({_renamed(trial.predicted.reason, names)})"
+        expected = f"{trial.predicted.outcome} ({renamed(trial.predicted.reason, names)})"
         say(
             ("DISAGREEMENT ", "bold red"),
             f"{trial.subject.use} on {trial.subject.topic} with {down} down: ",

@@ -1,5 +1,6 @@
 """From scenarios and flags to the runs that will be played. All that can be refused is refused here."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -127,7 +128,8 @@ def plan(
         except UsageError as error:
             if not skip_misfits:
                 raise
-            plays.append(RunResult(scenario.name, labelled.variant, "skipped", error.message.splitlines()[0]))
+            reason = re.sub(r"^.*? pins ", "it pins ", error.message.splitlines()[0])
+            plays.append(RunResult(scenario.name, labelled.variant, "skipped", reason))
     if not any(isinstance(play, Play) for play in plays):
         reasons = dict.fromkeys(play.reason or "" for play in plays if isinstance(play, RunResult))
         raise UsageError("no scenario fits these flags, so there is nothing to run", *list(reasons)[:3])

@@ -45,6 +45,18 @@ def test_an_acks_1_producer_is_caught_losing_records():
     assert len(run["client"]["lost"]) > 0 == run["records"]["lost"]
 
 
+@pytest.mark.extra
+def test_a_slow_acks_1_producer_cannot_sleep_through_the_cut(tmp_path):
+    source = (SERVICE / "producer.py").read_text()
+    slow = source.replace("stopping.wait(0.02)", "stopping.wait(7)").replace("poll(0)", "flush(1)")
+    assert slow.count("(7)") == slow.count("flush(1)") == 1
+    (tmp_path / "slow.py").write_text(slow)
+    (run,) = chaos(
+        "client-safety", "--id-from", "json:id", "--", sys.executable, "slow.py", "--acks=1", code=1
+    )
+    assert run["client"]["lost"]
+
+
 def test_a_sound_producer_and_consumer_pass_and_their_topic_is_only_theirs(lab):
     orders = lab.create_topic("orders", partitions=3)
     orders.produce('{"id": "older"}')

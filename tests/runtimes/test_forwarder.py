@@ -1,5 +1,6 @@
 """The real forwarder process, with echo servers where the nodes would listen."""
 
+import errno
 import json
 import secrets
 import select
@@ -15,11 +16,12 @@ import pytest
 
 from kafkalab import processes
 from kafkalab.errors import LabError
-from kafkalab.runtimes.local.configuration import forwarded
+from kafkalab.runtimes.local.configuration import forwarded, port_purposes
 from kafkalab.runtimes.local.links import Links
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NetworkFault
 from kafkalab.scenario.targets import CLIENTS
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.spec.ports import PortPicker, is_free
 from kafkalab.waiting import wait_until
 
 SPEC = ClusterOptions(controllers=1).spec()
@@ -209,3 +211,35 @@ def test_a_port_that_another_program_holds_is_named(tmp_path):
         cleanup.enter_context(socket.create_server((LOOPBACK, port)))
         with pytest.raises(LabError, match=rf"(?s)cannot listen on port {port}.*--port"):
             network.hold()
+
+
+@pytest.fixture
+def deserted(tmp_path):
+    """The ports of a ZooKeeper-mode lab whose forwarder runs, and none of whose nodes does."""
+    spec, token = ClusterOptions(mode="zookeeper", brokers=1, controllers=1).spec(), secrets.token_hex(8)
+    ports = PortPicker(is_free, familiar=False).for_nodes(spec.nodes, port_purposes)
+    links = Links(Blueprint("lab", "local", token, "", spec, ports), tmp_path)
+    links.confirm(links.request([]))
+    yield ports
+    processes.kill_marked(token)
+
+
+def test_the_port_of_a_node_that_is_down_refuses_until_the_node_listens(deserted):
+    def refused():
+        with socket.socket() as link:
+            return link.connect_ex((LOOPBACK, deserted[ONE]["client"])) == errno.ECONNREFUSED
+
+    wait_until("a refusal", lambda: None if refused() else "accepted", PATIENCE)
+    with socket.create_server((LOOPBACK, deserted[ONE]["client.private"])):
+        wait_until("the port to open", lambda: "refused" if refused() else None, PATIENCE)
+
+
+def test_a_zookeeper_follower_may_dial_its_leader_before_that_listens(deserted):
+    ports = deserted["zookeeper-1"]
+    with socket.create_connection((LOOPBACK, ports["peer"]), PATIENCE) as early:
+        early.sendall(b"follower")
+        assert silent(early)
+        with socket.create_server((LOOPBACK, ports["peer.private"])) as leader:
+            leader.settimeout(PATIENCE)
+            with leader.accept()[0] as link:
+                assert receive(link, 8) == b"follower"

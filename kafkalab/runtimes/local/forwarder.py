@@ -49,24 +49,38 @@ class Link:
         self._closed = threading.Event()
 
     def carry(self) -> None:
-        with self.near, self.far, suppress(OSError):
+        with suppress(OSError):
             self._hold_if_cut()
-            failure = self.far.connect_ex(("127.0.0.1", self.route["to"]))
-            if failure:
-                self.refused = failure == errno.ECONNREFUSED
-                return
-            for end in (self.near, self.far):
-                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            answers = threading.Thread(target=self._pump, args=(self.far, self.near), daemon=True)
-            answers.start()
-            self._pump(self.near, self.far)
-            answers.join()
+            if self._reach_node():
+                for end in (self.near, self.far):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                answers = threading.Thread(target=self._pump, args=(self.far, self.near), daemon=True)
+                answers.start()
+                self._pump(self.near, self.far)
+                answers.join()
+        self.near.close()
+        self.far.close()
 
     def close(self) -> None:
         self._closed.set()
         for end in (self.near, self.far):
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
+
+    def _reach_node(self) -> bool:
+        # A ZooKeeper follower dials a new leader before that listens. Refused, it would try again; but we have
+        # accepted, and if we now hang up, the leader waits ten seconds for it in vain.
+        patient = self.route["purpose"] == "peer"
+        for _ in range(100 if patient else 1):
+            failure = self.far.connect_ex(("127.0.0.1", self.route["to"]))
+            if failure != errno.ECONNREFUSED:
+                return not failure
+            if patient:
+                self.far.close()
+                self.far = socket.socket()
+                time.sleep(0.02)
+        self.refused = not patient
+        return False
 
     def _hold_if_cut(self) -> None:
         """A cut link is silent, not refused: not even its closing gets across."""
