@@ -22,7 +22,7 @@ class GroupInUse(WaitTimeout):
 def borrow(lab: LiveLab, *, keep: bool, discard: bool) -> Iterator[Borrowed]:
     """Lock the lab. Afterwards it is healthy and, unless `keep`, rid of the run's topics and groups.
 
-    `discard` says that the lab is about to be removed, which saves the trouble.
+    With `discard` that is left to the caller, who may be about to remove the lab.
     """
     with lab.locked():
         if lab.state.borrowed:

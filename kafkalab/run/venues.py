@@ -64,8 +64,10 @@ class Venues:
         lab = self._temporary_for(play, why)
         alike = following and (following.spec, following.hosting) == (play.spec, play.hosting)
         reusable = alike and not play.alters_lab
-        with borrowing.borrow(lab, keep=self._keep, discard=not (reusable or self._keep)) as loan:
+        with borrowing.borrow(lab, keep=self._keep, discard=not self._keep) as loan:
             yield lab, loan
+            if reusable and not self._keep:  # not after Ctrl-C, when the lab is about to go anyway
+                borrowing.hand_back(lab)
         if not reusable:
             self.release()
 

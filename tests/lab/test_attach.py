@@ -113,6 +113,14 @@ def test_the_example_passes_and_is_left_as_it_was(example):
         ]
         assert (containers(), rules()) == before
 
+        succeed("node", "pause", "kafka2", *ATTACH, "--yes")
+        states = {
+            node["name"]: node["state"] for node in json.loads(succeed("status", *ATTACH, "--json"))["nodes"]
+        }
+        assert states == {"kafka1": "running", "kafka2": "paused", "kafka3": "running"}
+        succeed("node", "resume", "kafka2", *ATTACH)
+        assert kafkalab("node", "add", *ATTACH).returncode == 2
+
         # Now kafkalab dies with one container killed and another cut off.
         Path("both.yaml").write_text(
             "about: x\nsteps:\n- {cut: kafka1, from: kafka2}\n- kill: kafka3\n- wait: 60s\n- expect: {isr: all}\n"
