@@ -10,7 +10,7 @@ import uuid
 import pytest
 
 from kafkalab.waiting import wait_until
-from tests.driving import COMMAND, ROOT, kafkalab, succeed
+from tests.driving import COMMAND, ROOT, chaos, kafkalab, succeed
 
 pytestmark = [pytest.mark.kafka, pytest.mark.usefixtures("scratch")]
 
@@ -100,3 +100,11 @@ def test_the_live_view_fits_and_follows_a_cluster_that_froze():
         await_screen("no active controller", "controller-1: running → paused")
     finally:
         subprocess.run([*tmux, "kill-server"], check=True)
+
+
+@pytest.mark.extra
+def test_the_scenario_pages_examples_pass(scratch):
+    whole = [block for block in blocks("scenarios.md", "yaml") if "steps:" in block]
+    for number, block in enumerate(whole):
+        (scratch / f"example-{number}.yaml").write_text(block)
+    assert len(chaos(*sorted(scratch.glob("*.yaml")))) >= len(whole) > 3
