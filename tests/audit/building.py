@@ -11,7 +11,7 @@ from kafkalab.audit.assessment import assess
 from kafkalab.audit.reading import read_cluster
 
 REPOSITORY = Path(__file__).parents[2]
-SAMPLES = REPOSITORY.parent / "shared" / "compose-samples"
+SAMPLES = (REPOSITORY.parent / "shared" / "compose-samples").resolve()
 FINDINGS = Path(__file__).parent / "findings"
 needs_samples = pytest.mark.skipif(
     not SAMPLES.is_dir(), reason="the public samples are not beside the repository"
