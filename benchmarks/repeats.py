@@ -38,7 +38,7 @@ def main() -> None:
     ]
     try:
         if what == "loss":
-            results = [count([name], 10, "pass", out) for name in LOSS]
+            results = [count([name, "--controllers", "1"], 10, "pass", out) for name in LOSS]
         else:
             results = [count(CORE, 30 if what == "calm" else 10, "pass", out)]
         if what == "busy":
