@@ -108,7 +108,8 @@ def plan(
     skip_misfits: bool = False,
 ) -> list[Play | RunResult]:
     """A play for each variant, or with `skip_misfits` a skipped result where it contradicts the flags."""
-    read = [(source, scenario) for source, path in files for scenario in read_scenario(path)]
+    services = [node.name for node in attached.nodes] if attached else []
+    read = [(source, scenario) for source, path in files for scenario in read_scenario(path, services)]
     known = dict.fromkeys(scenario.variant for _, scenario in read if scenario.variant)
     for variant in variants:
         if variant not in known:

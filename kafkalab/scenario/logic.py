@@ -70,14 +70,15 @@ def _complaint(scenario: Scenario, moment: Moment, use: Use, word: str) -> tuple
         return None
     if word in targets.SPECIAL:
         return f'"{word}" is only for {targets.SPECIAL[word]}', "name the nodes, like brokers or quorum"
-    if word in moment.names or word in targets.WORDS or targets.is_node_name(word) or is_rack(scenario, word):
+    is_node = targets.is_node_name(word) or word in scenario.services
+    if is_node or word in moment.names or word in targets.WORDS or is_rack(scenario, word):
         return None
     if any(word in _names_given(step) for step in scenario.all_steps()):
         fix = "give it before this step; a name given in an each ends with it"
         return f"the name {quote(word)} is not in force here", fix
     digits = "".join(filter(str.isdecimal, word)).lstrip("0")[:4]
     nodes = [f"{role}-{digits}" for role in ("broker", "controller", "zookeeper") if digits]
-    near = nearest(word, nodes) or nearest(
+    near = nearest(word, scenario.services or nodes) or nearest(
         word, [*moment.names, *targets.WORDS, *use.special, *scenario.cluster.rack]
     )
     fix = f'did you mean "{near}"?' if near else 'give it with "as" or "name" in an earlier step'

@@ -89,7 +89,7 @@ FILE = Keys(
 )
 
 
-def read_scenario(path: Path) -> tuple[Scenario, ...]:
+def read_scenario(path: Path, services: Sequence[str] = ()) -> tuple[Scenario, ...]:
     """One Scenario per variant, in the file's order; one with no variant when the file has none."""
     tree = yaml_input.load(path)
     if isinstance(tree, Table) and "services" in tree.entries and "steps" not in tree.entries:
@@ -106,6 +106,7 @@ def read_scenario(path: Path) -> tuple[Scenario, ...]:
     if "variants" in found or "variants" not in top:
         problems += _only_problems(written, list(found.get("variants", ())))
     scenarios = [_resolve(path, tree, top, name, own) for name, own in variants.items()]
+    scenarios = [replace(scenario, services=tuple(services)) for scenario in scenarios]
     problems += _variant_problems(scenarios)
     if problems := in_file_order(problems):
         if len(problems) > MAX_PROBLEMS:

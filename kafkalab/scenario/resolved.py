@@ -66,6 +66,7 @@ class Scenario:
     producer: ProducerPlan = field(default_factory=ProducerPlan)
     outcome: Mapping[str, Amount] = field(default_factory=dict)
     document: Mapping[str, Any] = field(default_factory=dict)
+    services: tuple[str, ...] = ()  # an attached project's nodes, which are targets too
     places: Places = field(default_factory=Places, compare=False, repr=False)
 
     def expected(self) -> dict[str, Amount]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from kafkalab.errors import UsageError
@@ -194,6 +196,16 @@ def test_an_attached_cluster_is_played_as_it_is():
 def test_what_an_attached_cluster_refuses(name, variant, said):
     with pytest.raises(UsageError, match=said):
         planned(name, variants=[variant] if variant else [], attached=THEIRS)
+
+
+def test_an_attached_projects_services_are_targets(tmp_path):
+    file = tmp_path / "mine.yaml"
+    file.write_text("steps:\n- {cut: kafka1, from: kafka2}\n- expect: {leader: {not: kafka1}}\n")
+    nodes = tuple(replace(node, name=node.name.replace("broker-", "kafka")) for node in THEIRS.nodes)
+    (play,) = plan([("mine", file)], [Asked()], attached=replace(THEIRS, nodes=nodes))
+    assert play.scenario.steps[0].target == ("kafka1",)
+    with pytest.raises(UsageError, match='unknown target "kafka1"'):
+        plan([("mine", file)], [Asked()])
 
 
 def test_consent_is_asked_for_the_quorum_only_when_a_fault_may_hit_it():
