@@ -39,6 +39,7 @@ def test_the_api_page():
     exec(code, {})
 
 
+@pytest.mark.extra
 def test_faults_and_topics_by_hand():
     status = json.loads(succeed("up", "--mode", "kraft-combined", "--racks", 3, "--json"))
     refused = kafkalab("topic", "create", "wide", "--replication-factor", 4)
@@ -72,7 +73,7 @@ def test_faults_and_topics_by_hand():
     assert (again.returncode, "it is running" in again.stderr) == (2, True)
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 def test_the_live_view_fits_and_follows_a_cluster_that_froze():
     if not shutil.which("tmux"):
         pytest.skip("tmux is not installed")

@@ -100,7 +100,7 @@ def test_two_runs_on_one_lab_take_turns_and_a_killed_run_is_healed():
     assert ({node["state"] for node in status["nodes"]}, status["topics"]) == ({"running"}, [])
 
 
-@slow
+@pytest.mark.extra
 def test_three_labs_start_at_once_on_an_empty_cache_in_an_awkward_place(scratch, monkeypatch):
     monkeypatch.setenv("KAFKALAB_CACHE_DIR", str(scratch / "캐시 cache"))
     monkeypatch.setenv("KAFKALAB_STATE_DIR", str(scratch / "상태 state"))

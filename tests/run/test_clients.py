@@ -89,6 +89,7 @@ def test_a_program_that_was_not_tested_never_passes(program, code, said):
     assert said in done.stdout
 
 
+@pytest.mark.extra
 def test_aiokafka_rides_through():
     (run,) = chaos(
         "client-safety", "--id-from", "header:id", "--", sys.executable, OTHERS / "aiokafka_producer.py"

@@ -26,9 +26,9 @@ def claiming_no_loss(name):
         pytest.param(
             "leader-kill --rf 1",
             "replication factor (default.replication.factor) is 1",
-            marks=pytest.mark.slow,
+            marks=pytest.mark.extra,
         ),
-        pytest.param("not-enough-replicas --min-isr 1", "min.insync.replicas is 1", marks=pytest.mark.slow),
+        pytest.param("not-enough-replicas --min-isr 1", "min.insync.replicas is 1", marks=pytest.mark.extra),
     ],
 )
 def test_a_fragile_setting_fails_and_is_named(arguments, cause):
@@ -74,7 +74,7 @@ def test_the_other_loss_scenarios_fail_when_they_claim_no_loss():
     )
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 def test_nothing_passes_by_default():
     """Each of these is true of the brokers' views for a moment, or never put to the test."""
     claims = {
