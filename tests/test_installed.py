@@ -8,7 +8,7 @@ import pytest
 
 from tests.driving import ROOT, leftovers
 
-pytestmark = [pytest.mark.kafka, pytest.mark.slow]
+pytestmark = [pytest.mark.kafka, pytest.mark.extra]
 
 FAILING = """
 import pytest
@@ -74,7 +74,6 @@ def test_from_the_wheel(scratch):
     assert leftovers() == []
 
 
-@pytest.mark.extra
 def test_from_a_git_url(scratch):
     if not (ROOT / ".git").exists():
         pytest.skip("this is no git checkout")
