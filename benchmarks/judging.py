@@ -1,10 +1,12 @@
 """Time and memory to read, judge and draw a run, at two sizes.
 
-    python benchmarks/judging.py [--records 100000 1000000]
+    python benchmarks/judging.py [--records 100000 1000000] [--rounds 5]
 
 Each run is an isolated leader at 1,000 records a second: every record is written, consumed and read at the
-end, except the 3% that the old leader loses. Each is judged in a process of its own, whose peak memory is
-the figure. Imports are outside the times. Exits 1 when a target is missed.
+end, except those that the old leader loses: 3% in one case, and 97% in the other. Every round judges both
+cases at both sizes, so that a busy spell falls on all alike, and each figure is the median of the rounds.
+A run is judged in a process of its own, whose peak memory is the figure. Imports are outside the times.
+Exits 1 when a target is missed.
 """
 
 import argparse
@@ -16,6 +18,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from kafkalab.history import events as e
 from kafkalab.history.reading import FILE_NAME, read_history
@@ -35,13 +38,19 @@ MOST_GROWTH = 1.2
 MOST_MIB = 500
 MOST_REPORT_BYTES = 2_000_000
 
+# case: how far through the run the loss begins and ends, in percent
+CASES = {"few lost": (40, 43), "nearly all lost": (1, 98)}
 
-def lost_ids(records: int) -> range:
-    return range(records * 40 // 100, records * 43 // 100)
+Figures = dict[str, float]
 
 
-def run(records: int) -> Iterator[e.Event]:
-    lost, end = lost_ids(records), records / RATE
+def lost_ids(case: str, records: int) -> range:
+    begins, ends = CASES[case]
+    return range(records * begins // 100, records * ends // 100)
+
+
+def run(records: int, lost: range) -> Iterator[e.Event]:
+    end = records / RATE
     cut, healed = lost.start / RATE, lost.stop / RATE
     spec = ClusterOptions().spec()
     yield e.Start(
@@ -71,8 +80,8 @@ def run(records: int) -> Iterator[e.Event]:
     yield e.StepDone(healed, cut, "expect", "another broker leads", True, 2, (2, 3))
     yield e.Fault(healed, "heal", ("broker-1",))
     yield from traffic(records, lost)
-    yield e.Phase(end * 0.8, "healing")
-    yield e.Phase(end * 0.9, "recovered")
+    yield e.Phase(end * 0.98, "healing")
+    yield e.Phase(end * 0.99, "recovered")
     kept = records - len(lost)
     yield e.Settled(end + 1, 0, kept, dict.fromkeys(BROKERS, kept))
     for first in range(0, kept, RECORDS_PER_READ):
@@ -95,7 +104,7 @@ def traffic(records: int, lost: range) -> Iterator[e.Event]:
                 yield e.Offsets(t, broker, TOPIC, 0, offset + 1, mark if broker == leader else None)
 
 
-def measure(folder: Path) -> dict[str, float]:
+def measure(folder: Path) -> Figures:
     from kafkalab.report.files import write_reports
 
     began = time.perf_counter()
@@ -105,7 +114,7 @@ def measure(folder: Path) -> dict[str, float]:
     was_judged = time.perf_counter()
     write_reports(history, result)
     was_drawn = time.perf_counter()
-    if not result.passed or result.records.lost != len(lost_ids(len(history.writes))):
+    if not result.passed:
         raise SystemExit(f"the run was misjudged: {result.verdict}, {result.records}, {result.reason}")
     # macOS counts bytes, and Linux KiB.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
@@ -115,36 +124,51 @@ def measure(folder: Path) -> dict[str, float]:
         "draw": was_drawn - was_judged,
         "total": was_drawn - began,
         "mib": peak,
+        "lost": len(result.losses),
         "report": (folder / "report.html").stat().st_size,
     }
 
 
-def measure_apart(records: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        recorder = Recorder(Path(folder) / FILE_NAME)
-        for event in run(records):
-            recorder.add(event)
-        recorder.close()
-        child = [sys.executable, __file__, "--measure", folder]
-        return json.loads(subprocess.run(child, check=True, stdout=subprocess.PIPE).stdout)
+def save(case: str, records: int, folder: Path) -> None:
+    folder.mkdir()
+    recorder = Recorder(folder / FILE_NAME)
+    for event in run(records, lost_ids(case, records)):
+        recorder.add(event)
+    recorder.close()
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--records", type=int, nargs=2, default=(100_000, 1_000_000), metavar="N")
-    parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.measure:
-        print(json.dumps(measure(arguments.measure)))
-        return 0
-    few, many = sorted(arguments.records)
-    if few < 100:
-        parser.error("a run needs at least 100 records")
-    print("  records    read   judge    draw   total  peak MiB  report bytes")
-    small, large = measure_apart(few), measure_apart(many)
+def measure_apart(case: str, records: int, folder: Path) -> Figures:
+    child = [sys.executable, __file__, "--measure", str(folder)]
+    figures: Figures = json.loads(subprocess.run(child, check=True, stdout=subprocess.PIPE).stdout)
+    if figures["lost"] != (lost := len(lost_ids(case, records))):
+        raise SystemExit(f"the run was misjudged: it lost {lost:,} records, not {figures['lost']:,}")
+    return figures
+
+
+def medians(sizes: tuple[int, int], rounds: int) -> dict[tuple[str, int], Figures]:
+    """By case and size."""
+    with tempfile.TemporaryDirectory() as parent:
+        folders = {(case, size): Path(parent) / f"{case} {size}" for case in CASES for size in sizes}
+        for which, folder in folders.items():
+            save(*which, folder)
+        samples: dict[tuple[str, int], list[Figures]] = {which: [] for which in folders}
+        for _ in range(rounds):
+            for which, folder in folders.items():
+                samples[which].append(measure_apart(*which, folder))
+    return {
+        which: {name: median(figures[name] for figures in taken) for name in taken[0]}
+        for which, taken in samples.items()
+    }
+
+
+def show(few: int, small: Figures, many: int, large: Figures) -> bool:
+    """Print one case, and say whether it met every target."""
+    print("  records       lost    read   judge    draw   total  peak MiB  report bytes")
     for records, figures in ((few, small), (many, large)):
         seconds = "".join(f"{figures[part]:7.2f}s" for part in ("read", "judge", "draw", "total"))
-        print(f"{records:9,}{seconds}{figures['mib']:10.0f}{figures['report']:14,}")
+        print(
+            f"{records:9,}{figures['lost']:11,.0f}{seconds}{figures['mib']:10.0f}{figures['report']:14,.0f}"
+        )
     targets = (
         ("time ratio", large["total"] / small["total"], MOST_GROWTH * many / few),
         ("peak MiB", large["mib"], MOST_MIB),
@@ -152,7 +176,30 @@ def main() -> int:
     )
     for name, value, most in targets:
         print(f"{name} {value:.1f}, at most {most:g}: {'met' if value <= most else 'MISSED'}")
-    return 0 if all(value <= most for _, value, most in targets) else 1
+    return all(value <= most for _, value, most in targets)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--records", type=int, nargs=2, default=(100_000, 1_000_000), metavar="N")
+    parser.add_argument("--rounds", type=int, default=5, metavar="N")
+    parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.measure:
+        print(json.dumps(measure(arguments.measure)))
+        return 0
+    few, many = sorted(arguments.records)
+    if few < 1000:
+        parser.error("a run needs at least 1,000 records")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    figures = medians((few, many), arguments.rounds)
+    met = []
+    for case in CASES:
+        print(f"{case}, median of {arguments.rounds}")
+        met.append(show(few, figures[case, few], many, figures[case, many]))
+        print()
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":
