@@ -207,7 +207,7 @@ class Lab:
         """
         from kafkalab.run.client.options import ClientOptions
         from kafkalab.run.planning import Asked, Play, plan
-        from kafkalab.run.player import Setting
+        from kafkalab.run.player import RunOptions
         from kafkalab.run.series import Series
         from kafkalab.scenario.catalogue import find
 
@@ -234,7 +234,7 @@ class Lab:
                 tuple(command), tuple(topics), tuple(groups), files[0], files[1], id_from, ready_timeout
             )
         elsewhere = any(isinstance(play, Play) and play.needs_own_lab for play in plays)
-        return Series(Setting(Path(out), client=client), live, only_there=not elsewhere).play(plays)[0]
+        return Series(RunOptions(Path(out), client=client), live, only_there=not elsewhere).play(plays)[0]
 
     def down(self, *, keep_data: bool = False) -> None:
         """Remove the lab. With `keep_data`, `Lab.start(name=…)` brings it back with every record."""

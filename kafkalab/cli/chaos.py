@@ -80,7 +80,7 @@ def chaos(
     from kafkalab.lab import lifecycle
     from kafkalab.run import planning
     from kafkalab.run.client.options import ClientOptions
-    from kafkalab.run.player import Setting
+    from kafkalab.run.player import RunOptions
     from kafkalab.run.series import Series
 
     files = _files(scenarios or [], everything)
@@ -117,7 +117,7 @@ def chaos(
     origins = {key: f"{each.file}:{each.line}" for key, each in reading.effective.items()} if reading else {}
     audience = Commentary(quiet=as_json)
     series = Series(
-        Setting(out, keep, client, origins, audience),
+        RunOptions(out, keep, client, origins, audience),
         running,
         only_there=bool(attached) or theirs_runs_by_itself,
         arguments=_arguments(cluster, where, client),

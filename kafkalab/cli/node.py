@@ -20,7 +20,7 @@ app = typer.Typer(
     help="Break and mend nodes by hand.", epilog="Example: kafkalab node kill broker-1", no_args_is_help=True
 )
 
-Nodes = Annotated[
+NodeWords = Annotated[
     list[str],
     typer.Argument(
         metavar="NODE...",
@@ -35,7 +35,7 @@ _UP = ("running",)
 
 @app.command(epilog="Example: kafkalab node stop broker-1")
 @grouped
-def stop(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
+def stop(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Stop nodes cleanly, with SIGTERM."""
     with _acting(where, nodes, topic, _UP, "stop", "stopped") as (faults, found):
         _stop(faults, found)
@@ -43,7 +43,7 @@ def stop(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
 
 @app.command(epilog="Example: kafkalab node kill leader --topic orders")
 @grouped
-def kill(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
+def kill(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Kill nodes, with SIGKILL."""
     with _acting(where, nodes, topic, ("running", "paused"), "kill", "killed") as (faults, found):
         faults.kill(found)
@@ -51,7 +51,7 @@ def kill(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
 
 @app.command(epilog="Example: kafkalab node start all")
 @grouped
-def start(where: LabFlags, nodes: Nodes) -> None:
+def start(where: LabFlags, nodes: NodeWords) -> None:
     """Start nodes that are down, and wait until they serve."""
     with _acting(where, nodes, None, ("down",), None, "started") as (faults, found):
         _start(faults, found)
@@ -59,7 +59,7 @@ def start(where: LabFlags, nodes: Nodes) -> None:
 
 @app.command(epilog="Example: kafkalab node restart broker-2")
 @grouped
-def restart(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
+def restart(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Stop nodes cleanly, and start them again."""
     with _acting(where, nodes, topic, _UP, "restart", "restarted") as (faults, found):
         _stop(faults, found)
@@ -68,7 +68,7 @@ def restart(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
 
 @app.command(epilog="Example: kafkalab node pause controller")
 @grouped
-def pause(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
+def pause(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Freeze nodes, as a long garbage collection would."""
     with _acting(where, nodes, topic, _UP, "pause", "paused") as (faults, found):
         faults.pause(found)
@@ -76,7 +76,7 @@ def pause(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
 
 @app.command(epilog="Example: kafkalab node resume all")
 @grouped
-def resume(where: LabFlags, nodes: Nodes) -> None:
+def resume(where: LabFlags, nodes: NodeWords) -> None:
     """Let paused nodes run again."""
     with _acting(where, nodes, None, ("paused",), None, "resumed") as (faults, found):
         faults.resume(found)
@@ -86,7 +86,7 @@ def resume(where: LabFlags, nodes: Nodes) -> None:
 @grouped
 def isolate(
     where: LabFlags,
-    nodes: Nodes,
+    nodes: NodeWords,
     peers: Annotated[
         list[str] | None,
         option("--from", metavar="NODE", help="Nodes, quorum or clients. Default: cluster. Repeatable."),
@@ -103,7 +103,7 @@ def isolate(
 @grouped
 def throttle(
     where: LabFlags,
-    nodes: Nodes,
+    nodes: NodeWords,
     to: Annotated[int, typer.Option(min=1, metavar="BYTES", help="Bytes a second.")],
     topic: OfTopic = None,
 ) -> None:
@@ -114,7 +114,7 @@ def throttle(
 
 @app.command(epilog="Example: kafkalab node mute broker-1")
 @grouped
-def mute(where: LabFlags, nodes: Nodes, topic: OfTopic = None) -> None:
+def mute(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Let clients' requests arrive, and lose the answers."""
     with _acting(where, nodes, topic, None, "mute", "muted") as (faults, found):
         faults.mute(found)
@@ -135,7 +135,7 @@ def heal(
 
 @app.command(epilog="Example: kafkalab node wipe broker-3")
 @grouped
-def wipe(where: LabFlags, nodes: Nodes) -> None:
+def wipe(where: LabFlags, nodes: NodeWords) -> None:
     """Empty the disks of nodes that are down."""
     with _acting(where, nodes, None, None, None, "wiped") as (faults, found):
         faults.wipe(found)
@@ -145,7 +145,7 @@ def wipe(where: LabFlags, nodes: Nodes) -> None:
 @grouped
 def lose_tail(
     where: LabFlags,
-    nodes: Nodes,
+    nodes: NodeWords,
     topic: Annotated[str, option("--topic", metavar="NAME", help="The topic whose log is cut short.")],
     keep: Annotated[str, option(metavar="PERCENT", help="How much of the log is left.")],
 ) -> None:

@@ -12,7 +12,7 @@ from kafkalab.cli.terminal import printable, progress, say
 from kafkalab.cli.topic import Flagged, Positional, topic_named
 from kafkalab.errors import UsageError
 
-Bootstrap = Annotated[
+BootstrapServers = Annotated[
     str | None,
     option(
         "--bootstrap-server", metavar="HOST:PORT", help="Start from these brokers. Default: all the lab's."
@@ -39,7 +39,7 @@ def produce(
         float, typer.Option(min=0.1, max=600, metavar="SECONDS", help="For each record.")
     ] = 10,
     name: Name = None,
-    bootstrap_server: Bootstrap = None,
+    bootstrap_server: BootstrapServers = None,
 ) -> None:
     """Write records, one attempt each, and show Kafka's own answer. It stops at the first refusal.
 
@@ -98,7 +98,7 @@ def consume(
     follow: Annotated[bool, option("--follow", "-f", help="Wait for more at the end of the topic.")] = False,
     offsets: Annotated[bool, option("--offsets", help="Put partition and offset before each value.")] = False,
     name: Name = None,
-    bootstrap_server: Bootstrap = None,
+    bootstrap_server: BootstrapServers = None,
 ) -> None:
     """Print records. With --from-beginning or --group it stops at the end of the topic; otherwise it waits.
 

@@ -22,7 +22,7 @@ Positional = Annotated[str | None, typer.Argument(metavar="TOPIC", show_default=
 Flagged = Annotated[
     str | None, option("--topic", metavar="TOPIC", help="The topic, as Kafka's tools take it.")
 ]
-Bootstrap = Annotated[
+LabAddress = Annotated[
     str | None,
     option("--bootstrap-server", metavar="HOST:PORT", help="Choose the lab by a broker's address."),
 ]
@@ -50,7 +50,7 @@ def create(
         str | None, option(metavar="1:2:3,2:3:1", help="Each partition's brokers, leader first.")
     ] = None,
     name: Name = None,
-    bootstrap_server: Bootstrap = None,
+    bootstrap_server: LabAddress = None,
 ) -> None:
     """Create a topic, and wait until it has leaders."""
     from kafkalab.lab import topics
@@ -74,7 +74,7 @@ def describe(
     ] = None,
     as_json: AsJson = False,
     name: Name = None,
-    bootstrap_server: Bootstrap = None,
+    bootstrap_server: LabAddress = None,
 ) -> None:
     """Show leader, replicas, ISR, high watermark, and each replica's log end and bytes. With no topic, all."""
     lab = _live(name, bootstrap_server)
@@ -83,7 +83,7 @@ def describe(
 
 
 @app.command("list", epilog="Example: kafkalab topic list")
-def list_topics(name: Name = None, bootstrap_server: Bootstrap = None) -> None:
+def list_topics(name: Name = None, bootstrap_server: LabAddress = None) -> None:
     """Print the topics' names."""
     for topic in _api(_live(name, bootstrap_server)).topics():
         say(topic.name)
@@ -102,7 +102,7 @@ def alter(
         list[str] | None, option(metavar="KEY", help="Back to the cluster's default.")
     ] = None,
     name: Name = None,
-    bootstrap_server: Bootstrap = None,
+    bootstrap_server: LabAddress = None,
 ) -> None:
     """Change a topic's settings, or add partitions."""
     from kafkalab.lab import topics
@@ -121,7 +121,7 @@ def alter(
 
 @app.command(epilog="Example: kafkalab topic delete orders")
 def delete(
-    topic: Positional = None, flagged: Flagged = None, name: Name = None, bootstrap_server: Bootstrap = None
+    topic: Positional = None, flagged: Flagged = None, name: Name = None, bootstrap_server: LabAddress = None
 ) -> None:
     """Delete a topic and its records."""
     found = _api(_live(name, bootstrap_server)).topic(topic_named(topic, flagged))
@@ -138,7 +138,7 @@ def elect(
     ] = "preferred",
     partition: Partition = None,
     name: Name = None,
-    bootstrap_server: Bootstrap = None,
+    bootstrap_server: LabAddress = None,
 ) -> None:
     """Hold a leader election."""
     lab = _live(name, bootstrap_server)
@@ -163,7 +163,7 @@ def reassign(
     replicas: Annotated[str | None, option(metavar="1,2,4", help="Or: the new replicas, in order.")] = None,
     partition: Partition = None,
     name: Name = None,
-    bootstrap_server: Bootstrap = None,
+    bootstrap_server: LabAddress = None,
 ) -> None:
     """Move replicas to other brokers, and wait until they have caught up."""
     from kafkalab.lab import topics

@@ -12,7 +12,7 @@ from kafkalab.scenario.steps import Expect, Expectation, Members, Who
 from kafkalab.verdict.expectations import Situation, unmet
 
 _TICK = 0.025
-# In place of a problem, while a sensor has no reading yet.
+# In place of a problem, while a sensor has no measurement yet.
 _UNDER_WAY = ""
 
 
@@ -117,15 +117,15 @@ class _Wait:
 
     def _in_sensor(self, sensor: Sensor) -> str | None:
         assert self._steady
-        reading = sensor.reading(self._steady)
-        if reading is None:
+        measurement = sensor.measurement(self._steady)
+        if measurement is None:
             sensor.try_again()
             return _UNDER_WAY
-        self._tried[sensor.name] = reading.word
-        if not sensor.matches(reading):
+        self._tried[sensor.name] = measurement.word
+        if not sensor.matches(measurement):
             sensor.try_again()
-            is_error = reading.word.isupper()
-            return f"{sensor.name} are {'refused with ' if is_error else ''}{reading.word}"
+            is_error = measurement.word.isupper()
+            return f"{sensor.name} are {'refused with ' if is_error else ''}{measurement.word}"
         if self._hold or (len(self._sensors) > 1 and not self._held):
             sensor.try_again()
         return None
@@ -140,8 +140,8 @@ class _Wait:
         if self._expected.controller:
             latest.append(self._stage.watch.controller_asked)
         for sensor in self._sensors if self._hold else ():
-            reading = sensor.reading(self._steady)
-            latest.append(reading.ended if reading else 0)
+            measurement = sensor.measurement(self._steady)
+            latest.append(measurement.ended if measurement else 0)
         return min(latest) >= end
 
     def _outcome(self, problem: str | None) -> Outcome:

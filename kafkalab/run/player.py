@@ -49,7 +49,7 @@ class Audience:
 
 
 @dataclass(frozen=True)
-class Setting:
+class RunOptions:
     """What all the runs of one invocation share. `origins` says where a compose file sets each setting."""
 
     out: Path = Path("kafkalab-runs")
@@ -67,18 +67,18 @@ class Player:
         loan: Borrowed,
         folder: Path,
         command: tuple[str, ...],
-        setting: Setting,
+        options: RunOptions,
     ) -> None:
-        self._scenario, self._lab, self._folder, self._audience = play.scenario, lab, folder, setting.audience
+        self._scenario, self._lab, self._folder, self._audience = play.scenario, lab, folder, options.audience
         (folder / "logs").mkdir()
         self._began = time.time()
         self._recorder = Recorder(folder / "history.jsonl")
         self._clients = client_settings(lab.blueprint.bootstrap, folder / "logs" / "clients.log")
-        theirs = setting.client
+        theirs = options.client
         self._start = self._start_event(loan.prefix, command, theirs)
         self._recorder.add(self._start)
         named = (theirs.topics, theirs.groups) if theirs else ((), ())
-        self._stage = Stage(lab, play.scenario, self._recorder, loan.prefix, *named, setting.origins)
+        self._stage = Stage(lab, play.scenario, self._recorder, loan.prefix, *named, options.origins)
         self._client = Client(theirs, self._stage, self._clients, folder, loan.token) if theirs else None
         self._producer: SteadyProducer | None = None
 
@@ -100,7 +100,7 @@ class Player:
 
     def _run(self, cleanup: ExitStack) -> None:
         stage, client = self._stage, self._client
-        cleanup.callback(stage.ledger.abandon, None, "NO_REPORT")
+        cleanup.callback(stage.tracker.abandon, None, "NO_REPORT")
         if client:
             cleanup.callback(client.close)
         focus = self._set_up(cleanup)
@@ -139,10 +139,10 @@ class Player:
         topics.create(
             self._lab, stage.topic, config={**plan.config, MIN_ISR: str(min_isr)}, assignment=assignment
         )
-        consumer = GroupConsumer(stage.own_group, self._clients, stage.ledger, self._recorder)
+        consumer = GroupConsumer(stage.own_group, self._clients, stage.tracker, self._recorder)
         cleanup.callback(consumer.close, 1)
         self._producer = SteadyProducer(
-            self._scenario.producer, self._clients, stage.ledger, plan.partitions, stage.note
+            self._scenario.producer, self._clients, stage.tracker, plan.partitions, stage.note
         )
         cleanup.callback(self._producer.close, 0)
         self._doing("writing the first records")
@@ -166,7 +166,7 @@ class Player:
         def pending() -> str | None:
             if not self._scenario.producer.rate:
                 return stage.write(0, stage.own_leader(0), PATIENCE).error
-            last = stage.ledger.last_from_workload
+            last = stage.tracker.last_from_workload
             return None if last and last.sent >= after else "the lab's producer has had none acknowledged"
 
         try:
@@ -208,7 +208,7 @@ class Player:
             for end in ends.values():
                 self._recorder.add(end)
         wanted = {(stage.topic, number): end.high_watermark or 0 for number, end in ends.items()}
-        record_reads(self._recorder, stage.ledger, "final", read_to(wanted, self._clients, lab.within))
+        record_reads(self._recorder, stage.tracker, "final", read_to(wanted, self._clients, lab.within))
         self._recorder.add(events.Phase(self._recorder.now(), "read"))
 
     def _conclude(self) -> RunResult:

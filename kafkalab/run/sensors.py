@@ -16,7 +16,7 @@ _PAUSE = 0.1
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     began: float
     ended: float
     word: str
@@ -28,17 +28,19 @@ class Sensor:
     def __init__(self, stage: Stage, name: str, wanted: str, attempt: Callable[[], str]) -> None:
         self._stage, self.name, self._wanted, self._attempt = stage, name, wanted, attempt
         self._busy = False
-        self._latest: Reading | None = None
+        self._latest: Measurement | None = None
         self._failure: Exception | None = None
 
-    def reading(self, since: float) -> Reading | None:
+    def measurement(self, since: float) -> Measurement | None:
         """The last finished attempt, if it began after `since`."""
         if self._failure:
             raise self._failure
         return self._latest if self._latest and self._latest.began >= since else None
 
-    def matches(self, reading: Reading) -> bool:
-        return reading.word != "accepted" if self._wanted == "blocked" else reading.word == self._wanted
+    def matches(self, measurement: Measurement) -> bool:
+        return (
+            measurement.word != "accepted" if self._wanted == "blocked" else measurement.word == self._wanted
+        )
 
     def try_again(self) -> None:
         if not self._busy and (self._latest is None or time.monotonic() - self._latest.ended > _PAUSE):
@@ -49,7 +51,7 @@ class Sensor:
         try:
             began = time.monotonic()
             word = self._attempt()
-            self._latest = Reading(began, time.monotonic(), word)
+            self._latest = Measurement(began, time.monotonic(), word)
         except Exception as error:  # raised again in the step's own thread
             self._failure = error
         finally:
@@ -93,7 +95,7 @@ class _Reads:
     def __call__(self) -> str:
         stage = self._stage
         # The same record is asked for until it shows, or reads that merely trail would pass for frozen.
-        wanted = self._hidden or self._fresh() or stage.ledger.latest(self._partition)
+        wanted = self._hidden or self._fresh() or stage.tracker.latest(self._partition)
         if wanted is None or wanted.offset is None:
             return "untested, since no record has been acknowledged"
         leader = stage.own_leader(self._partition, self._seen_by)
@@ -112,7 +114,7 @@ class _Reads:
     def _fresh(self) -> Write | None:
         deadline = time.monotonic() + self._patience
         while time.monotonic() < deadline:
-            if (latest := self._stage.ledger.latest(self._partition)) and latest.t > self._after:
+            if (latest := self._stage.tracker.latest(self._partition)) and latest.t > self._after:
                 return latest
             time.sleep(0.02)
         return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from kafkalab.errors import KafkaRefusal, LabError, UsageError
 from kafkalab.lab.live import LiveLab
 from kafkalab.run.planning import Play
-from kafkalab.run.player import Player, Setting
+from kafkalab.run.player import Player, RunOptions
 from kafkalab.run.venues import Venues
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.result import RunResult
@@ -20,16 +20,16 @@ class Series:
 
     def __init__(
         self,
-        setting: Setting,
+        options: RunOptions,
         running: LiveLab | None,
         *,
         only_there: bool = False,
         arguments: Sequence[str] = (),
     ) -> None:
-        self._setting, self._arguments, self._audience = setting, arguments, setting.audience
-        check_runtime = setting.client.check_runtime if setting.client else lambda _: None
+        self._options, self._arguments, self._audience = options, arguments, options.audience
+        check_runtime = options.client.check_runtime if options.client else lambda _: None
         self._venues = Venues(
-            running, self._audience.progress, check_runtime, only_there=only_there, keep=setting.keep
+            running, self._audience.progress, check_runtime, only_there=only_there, keep=options.keep
         )
 
     def play(self, plays: Sequence[Play | RunResult]) -> list[RunResult]:
@@ -46,10 +46,10 @@ class Series:
 
     def _check(self, plays: Sequence[Play]) -> None:
         for play in plays:
-            if self._setting.client:
-                self._setting.client.check(play.scenario)
+            if self._options.client:
+                self._options.client.check(play.scenario)
             self._venues.check(play)
-        out = self._setting.out
+        out = self._options.out
         try:
             out.mkdir(parents=True, exist_ok=True)
             new_folder(out, "trial").rmdir()
@@ -60,9 +60,9 @@ class Series:
         scenario, result = play.scenario, None
         try:
             with self._venues.lab_for(play, following) as (lab, loan):
-                folder = new_folder(self._setting.out, f"{scenario.name}-{scenario.variant or ''}")
+                folder = new_folder(self._options.out, f"{scenario.name}-{scenario.variant or ''}")
                 result = self._told(
-                    Player(play, lab, loan, folder, self._command(play, lab), self._setting).play()
+                    Player(play, lab, loan, folder, self._command(play, lab), self._options).play()
                 )
         except (LabError, KafkaRefusal) as error:
             self._venues.release()

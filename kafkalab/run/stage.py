@@ -14,7 +14,7 @@ from kafkalab.run.watching import Watch
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.verdict.expectations import Situation
 from kafkalab.verdict.views import Key, PartitionView, newest
-from kafkalab.workload.ledger import Ledger
+from kafkalab.workload.tracker import Tracker
 
 
 class Stage:
@@ -41,7 +41,7 @@ class Stage:
         self.group = their_groups[0] if their_groups else self.own_group
         self.focus: Key = (topic, 0)
         self.names: dict[str, tuple[str, ...]] = {}
-        self.ledger = Ledger(recorder, topic, scenario.producer.size)
+        self.tracker = Tracker(recorder, topic, scenario.producer.size)
         self.faults = Faults(lab, self.record_fault)
         self.watch = Watch(lab, [topic, *their_topics], recorder.add, recorder.at)
         self._threads: list[threading.Thread] = []
@@ -64,7 +64,7 @@ class Stage:
 
         With `if_sent`, one that never left is no record: polling a dead leader would count as many refusals.
         """
-        record, value = self.ledger.issue(partition, producer=0)
+        record, value = self.tracker.issue(partition, producer=0)
         # acks=0 has no answer to show.
         acks = "all" if self.scenario.producer.acks_in_force == "all" else "1"
         attempt = probe.NO_LEADER
@@ -72,9 +72,9 @@ class Stage:
             address = self.lab.addresses("client")[via]
             attempt = probe.produce(address, (self.topic, partition), value, acks, timeout, value.rstrip())
         if if_sent and attempt.outcome == "refused" and not attempt.code:
-            self.ledger.withdraw(record)
+            self.tracker.withdraw(record)
         else:
-            self.ledger.settle(record, attempt.outcome, attempt.offset, via, attempt.error)
+            self.tracker.settle(record, attempt.outcome, attempt.offset, via, attempt.error)
         return attempt
 
     def own_partition(self, partition: int) -> int:

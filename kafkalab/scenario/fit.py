@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.scenario import steps, targets
 from kafkalab.scenario.logic import is_rack
+from kafkalab.scenario.mentions import Mention, Moment, mentions, moments
 from kafkalab.scenario.places import in_file_order
 from kafkalab.scenario.resolved import Scenario
-from kafkalab.scenario.uses import Moment, Use, moments, uses
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec, counted
 from kafkalab.spec.options import MAX_BROKERS
 from kafkalab.yaml_input import quote
@@ -26,7 +26,7 @@ def check_fit(scenario: Scenario, spec: ClusterSpec) -> None:
 
 
 def needs_racks(scenario: Scenario) -> bool:
-    words = {word for step in scenario.all_steps() for use in uses(step) for word in use.words}
+    words = {word for step in scenario.all_steps() for mention in mentions(step) for word in mention.words}
     return not words.isdisjoint({targets.RACKS, targets.LEADER_RACK})
 
 
@@ -36,11 +36,11 @@ def fit_problems(scenario: Scenario, spec: ClusterSpec, *, racks_open: bool = Fa
     yield from fit.topic()
     for moment in moments(scenario.steps):
         yield from fit.step(moment.step)
-        for use in uses(moment.step):
-            for word in use.words:
+        for mention in mentions(moment.step):
+            for word in mention.words:
                 lacking = None if word in moment.names else fit.lacks(word)
-                if complaint := lacking or fit.wrong_role(moment, use, word):
-                    yield scenario.places.in_step(moment.step, *use.path, word=word).problem(*complaint)
+                if complaint := lacking or fit.wrong_role(moment, mention, word):
+                    yield scenario.places.in_step(moment.step, *mention.path, word=word).problem(*complaint)
         if isinstance(moment.step, steps.AddBroker):
             # How many rounds an `each` has is known only in the run.
             fit = fit.grown(MAX_BROKERS if moment.repeated else 1)
@@ -115,21 +115,21 @@ class _Fit:
             return f"the cluster has no rack {quote(word)}", f"choose from: {', '.join(spec.racks)}"
         return None
 
-    def wrong_role(self, moment: Moment, use: Use, word: str) -> tuple[str, str] | None:
-        if use.needs is None:
+    def wrong_role(self, moment: Moment, mention: Mention, word: str) -> tuple[str, str] | None:
+        if mention.needs is None:
             return None
         groups = [self._candidates(root) for pick in moment.picks((word,)) for root in pick.words]
         nodes = [node for group in groups for node in group]
-        if use.needs == "controller":
+        if mention.needs == "controller":
             able = self.spec.brokers if self.spec.uses_zookeeper else self.spec.quorum
             if nodes and not any(node in able for node in nodes):
                 message = f"{quote(word)} cannot be the active controller in {self.spec.mode} mode"
                 return message, "name a broker" if self.spec.uses_zookeeper else "name a member of the quorum"
             return None
         others = [node for node in nodes if not node.is_broker]
-        if not others or (use.needs == "some broker" and len(others) < len(nodes)):
+        if not others or (mention.needs == "some broker" and len(others) < len(nodes)):
             return None
-        key = use.path[min(1, len(use.path) - 1)] if use.path[0] == "expect" else use.path[0]
+        key = mention.path[min(1, len(mention.path) - 1)] if mention.path[0] == "expect" else mention.path[0]
         found = "is not one" if len(others) == len(nodes) else f"includes {others[0].name}"
         return f"{key} is for brokers, and in {self.spec.mode} mode {quote(word)} {found}", "name a broker"
 

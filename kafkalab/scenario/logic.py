@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from kafkalab.errors import Problem
 from kafkalab.scenario import steps, targets
 from kafkalab.scenario.forms import nearest
+from kafkalab.scenario.mentions import Mention, Moment, Pick, Unread, mentions, moments
 from kafkalab.scenario.resolved import Scenario
-from kafkalab.scenario.uses import Moment, Pick, Unread, Use, moments, uses
 from kafkalab.spec.cluster import counted
 from kafkalab.yaml_input import quote
 
@@ -15,7 +15,9 @@ def logic_problems(scenario: Scenario) -> Iterator[Problem]:
     yield from _blocks(scenario)
     played = list(moments(scenario.steps))
     for index, moment in enumerate(played):
-        faulty = [problem for use in uses(moment.step) for problem in _words(scenario, moment, use)]
+        faulty = [
+            problem for mention in mentions(moment.step) for problem in _words(scenario, moment, mention)
+        ]
         yield from faulty or _acts_on_a_down_node(scenario, moment, played[:index])
         yield from _step(scenario, moment)
     if not any(isinstance(m.step, steps.Expect) or getattr(m.step, "expects", False) for m in played):
@@ -44,17 +46,19 @@ def _blocks(scenario: Scenario) -> Iterator[Problem]:
         )
 
 
-def _words(scenario: Scenario, moment: Moment, use: Use) -> Iterator[Problem]:
+def _words(scenario: Scenario, moment: Moment, mention: Mention) -> Iterator[Problem]:
     sound = True
-    for word in use.words:
-        if complaint := _complaint(scenario, moment, use, word):
+    for word in mention.words:
+        if complaint := _complaint(scenario, moment, mention, word):
             sound = False
-            yield scenario.places.in_step(moment.step, *use.path, word=word).problem(*complaint)
-    picks = moment.picks(use.words)
-    if sound and use.one and (len(use.words) > 1 or len(picks) > 1 or _is_group(scenario, picks[0])):
-        found = "this list has several" if len(use.words) > 1 else f"{quote(use.words[0])} can be several"
-        yield scenario.places.in_step(moment.step, *use.path).problem(
-            f"{use.path[-1]} takes one node, and {found}", "name one, like broker-2 or follower"
+            yield scenario.places.in_step(moment.step, *mention.path, word=word).problem(*complaint)
+    picks = moment.picks(mention.words)
+    if sound and mention.one and (len(mention.words) > 1 or len(picks) > 1 or _is_group(scenario, picks[0])):
+        found = (
+            "this list has several" if len(mention.words) > 1 else f"{quote(mention.words[0])} can be several"
+        )
+        yield scenario.places.in_step(moment.step, *mention.path).problem(
+            f"{mention.path[-1]} takes one node, and {found}", "name one, like broker-2 or follower"
         )
 
 
@@ -63,9 +67,9 @@ def _is_group(scenario: Scenario, pick: Pick) -> bool:
     return pick.many and any(word in targets.RESERVED or is_rack(scenario, word) for word in pick.words)
 
 
-def _complaint(scenario: Scenario, moment: Moment, use: Use, word: str) -> tuple[str, str] | None:
-    if word in use.special:
-        if word in (targets.ALL, targets.RACKS) and len(use.words) > 1:
+def _complaint(scenario: Scenario, moment: Moment, mention: Mention, word: str) -> tuple[str, str] | None:
+    if word in mention.special:
+        if word in (targets.ALL, targets.RACKS) and len(mention.words) > 1:
             return f'"{word}" cannot be part of a list', "give it alone"
         return None
     if word in targets.SPECIAL:
@@ -79,7 +83,7 @@ def _complaint(scenario: Scenario, moment: Moment, use: Use, word: str) -> tuple
     digits = "".join(filter(str.isdecimal, word)).lstrip("0")[:4]
     nodes = [f"{role}-{digits}" for role in ("broker", "controller", "zookeeper") if digits]
     near = nearest(word, scenario.services or nodes) or nearest(
-        word, [*moment.names, *targets.WORDS, *use.special, *scenario.cluster.rack]
+        word, [*moment.names, *targets.WORDS, *mention.special, *scenario.cluster.rack]
     )
     fix = f'did you mean "{near}"?' if near else 'give it with "as" or "name" in an earlier step'
     return f"unknown target {quote(word)}", fix

@@ -22,12 +22,12 @@ from kafkalab.scenario.forms import (
     wrong_kind,
 )
 from kafkalab.scenario.logic import logic_problems
+from kafkalab.scenario.mentions import Unread
 from kafkalab.scenario.pins import pin_problems
 from kafkalab.scenario.places import Places, in_file_order
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.step_forms import STEPS, Written
 from kafkalab.scenario.steps import Each, Expect, Step
-from kafkalab.scenario.uses import Unread
 from kafkalab.yaml_input import Scalar, Table, Value, quote
 
 MAX_STEPS = 500

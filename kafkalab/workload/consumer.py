@@ -9,20 +9,20 @@ from confluent_kafka import Consumer, KafkaException
 
 from kafkalab.history.events import FOREIGN, Read
 from kafkalab.history.recorder import Recorder
-from kafkalab.workload.ledger import Ledger
 from kafkalab.workload.reading import Record, record_of
+from kafkalab.workload.tracker import Tracker
 
 _BATCH = 2000
 
 
 def record_reads(
-    recorder: Recorder, ledger: Ledger, source: Literal["group", "final"], records: Iterable[Record]
+    recorder: Recorder, tracker: Tracker, source: Literal["group", "final"], records: Iterable[Record]
 ) -> None:
     batches: dict[int, tuple[list[int], list[int]]] = {}
     for record in records:
         offsets, ids = batches.setdefault(record.partition, ([], []))
         offsets.append(record.offset)
-        ids.append(ledger.id_of(record.value))
+        ids.append(tracker.id_of(record.value))
         if len(ids) == _BATCH:
             recorder.add(Read(recorder.now(), source, record.partition, *batches.pop(record.partition)))
     for partition, batch in batches.items():
@@ -30,8 +30,8 @@ def record_reads(
 
 
 class GroupConsumer:
-    def __init__(self, group: str, shared: dict[str, Any], ledger: Ledger, recorder: Recorder) -> None:
-        self._ledger, self._recorder = ledger, recorder
+    def __init__(self, group: str, shared: dict[str, Any], tracker: Tracker, recorder: Recorder) -> None:
+        self._tracker, self._recorder = tracker, recorder
         self._settings = {
             **shared,
             "group.id": group,
@@ -56,11 +56,13 @@ class GroupConsumer:
 
     def _run(self) -> None:
         consumer = Consumer(self._settings)
-        consumer.subscribe([self._ledger.topic])
+        consumer.subscribe([self._tracker.topic])
         while not self._over.is_set():
             records = [record_of(message) for message in consumer.consume(_BATCH, 0.1) if not message.error()]
-            record_reads(self._recorder, self._ledger, "group", records)
+            record_reads(self._recorder, self._tracker, "group", records)
             self.has_read |= bool(records)
-            self.foreign |= {r.partition: r.offset for r in records if self._ledger.id_of(r.value) == FOREIGN}
+            self.foreign |= {
+                r.partition: r.offset for r in records if self._tracker.id_of(r.value) == FOREIGN
+            }
         with suppress(KafkaException):
             consumer.close()

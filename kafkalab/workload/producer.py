@@ -13,7 +13,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from kafkalab.errors import UsageError
 from kafkalab.scenario.resolved import ProducerPlan
 from kafkalab.workload.clients import client_settings
-from kafkalab.workload.ledger import Ledger
+from kafkalab.workload.tracker import Tracker
 
 # Every attempt gets the same answer to these. Any other error may follow an attempt that was written.
 _NEVER_WRITTEN = {KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.INVALID_RECORD}
@@ -52,12 +52,12 @@ class SteadyProducer:
         self,
         plan: ProducerPlan,
         shared: dict[str, Any],
-        ledger: Ledger,
+        tracker: Tracker,
         partitions: int,
         note: Callable[[str], None],
     ) -> None:
         self._settings = producer_settings(plan, shared)
-        self._rate, self._ledger, self._partitions, self._note = plan.rate, ledger, partitions, note
+        self._rate, self._tracker, self._partitions, self._note = plan.rate, tracker, partitions, note
         self._sent = 0
         self._fatal: str | None = None
         self._flush_until = 0.0
@@ -86,7 +86,7 @@ class SteadyProducer:
             with suppress(KafkaException, SystemError):
                 producer.purge()
                 producer.poll(0)
-            self._ledger.abandon(number, "NO_REPORT")
+            self._tracker.abandon(number, "NO_REPORT")
             del producer
             if self._fatal:
                 # Losing an idempotent producer's acknowledged tail does this.
@@ -107,24 +107,24 @@ class SteadyProducer:
     def _send_one(self, producer: Producer, number: int) -> None:
         partition = self._sent % self._partitions
         self._sent += 1
-        record, value = self._ledger.issue(partition, number)
+        record, value = self._tracker.issue(partition, number)
         try:
             report = partial(self._on_report, record)
-            producer.produce(self._ledger.topic, value, value.rstrip(), partition, on_delivery=report)
+            producer.produce(self._tracker.topic, value, value.rstrip(), partition, on_delivery=report)
         except BufferError:
-            self._ledger.settle(record, "refused", error="QUEUE_FULL")
+            self._tracker.settle(record, "refused", error="QUEUE_FULL")
         except KafkaException as error:
             if error.args[0].code() == KafkaError._FATAL:
                 raise
-            self._ledger.settle(record, "refused", error=error.args[0].name())
+            self._tracker.settle(record, "refused", error=error.args[0].name())
 
     def _on_report(self, record: int, error: KafkaError | None, message: Message) -> None:
         if error:
             certain = error.code() in _NEVER_WRITTEN
-            self._ledger.settle(record, "refused" if certain else "unknown", error=error.name().lstrip("_"))
+            self._tracker.settle(record, "refused" if certain else "unknown", error=error.name().lstrip("_"))
         else:
             offset = message.offset()
-            self._ledger.settle(
+            self._tracker.settle(
                 record, "acknowledged", offset if offset is not None and offset >= 0 else None
             )
 

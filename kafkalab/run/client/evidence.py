@@ -17,7 +17,7 @@ from kafkalab.waiting import wait_until
 from kafkalab.workload.reading import Record, read_to
 
 
-class Evidence:
+class IdEvidence:
     """Only records written from now on count: older ones with the same ids would hide a loss."""
 
     def __init__(
@@ -77,7 +77,7 @@ class Evidence:
         seen = self.seen.ids(finished=finished) if self.has_seen else None
         stored, listed, reaches = [], set(acked or ()), False
         for record, text in self._records(log_ends(self._stage, self._topics)) if acked else ():
-            if self._stage.ledger.id_of(record.value) == FOREIGN:
+            if self._stage.tracker.id_of(record.value) == FOREIGN:
                 stored.append(text)
                 reaches |= text in listed and record.offset >= healed.get((record.topic, record.partition), 0)
         whole = reaches or listed.isdisjoint(stored)

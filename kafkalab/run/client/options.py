@@ -9,7 +9,7 @@ from kafkalab.run.client.ids import id_reader
 from kafkalab.scenario import steps
 from kafkalab.scenario.resolved import Scenario
 
-DOCKER_ONLY = ("{network}", "{container_bootstrap}")
+_DOCKER_ONLY = ("{network}", "{container_bootstrap}")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,6 @@ class ClientOptions:
                 )
 
     def check_runtime(self, runtime: str) -> None:
-        for placeholder in DOCKER_ONLY if runtime == "local" else ():
+        for placeholder in _DOCKER_ONLY if runtime == "local" else ():
             if any(placeholder in word for word in self.command):
                 raise UsageError(f"{placeholder} needs a lab on Docker", "add --runtime docker")

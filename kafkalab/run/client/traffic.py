@@ -9,7 +9,7 @@ from typing import Any, Literal, NoReturn
 from kafkalab.errors import WaitTimeout
 from kafkalab.history.events import ClientCheck
 from kafkalab.lab import topics
-from kafkalab.run.client.evidence import Evidence
+from kafkalab.run.client.evidence import IdEvidence
 from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.program import GRACE, Program
 from kafkalab.run.client.signs import Commits, Lines, Sign, Writes, log_ends
@@ -33,7 +33,7 @@ class Client:
         self._options, self._stage, self._folder, self._token = options, stage, folder, token
         self._topics = options.topics or (stage.topic,)
         self._who = "your program" if options.command else "your service"
-        self._evidence = Evidence(options, stage, self._topics, clients, folder)
+        self._evidence = IdEvidence(options, stage, self._topics, clients, folder)
         self._patience = max(options.ready_timeout, stage.lab.within)
         self._program: Program | None = None
         self._consumer: GroupConsumer | None = None

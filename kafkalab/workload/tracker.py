@@ -8,7 +8,7 @@ from kafkalab.history.events import FOREIGN, Write
 from kafkalab.history.recorder import Recorder
 
 
-class Ledger:
+class Tracker:
     """A value is the topic's name and an id, so that no other program's record can be taken for one."""
 
     def __init__(self, recorder: Recorder, topic: str, size: int = 0) -> None:

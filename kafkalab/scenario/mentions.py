@@ -1,4 +1,4 @@
-"""Every use of a target in a scenario, with the names that are in force there."""
+"""Every mention of a target in a scenario, with the names that are in force there."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from kafkalab.scenario.steps import Step
 
 
 @dataclass(frozen=True)
-class Use:
+class Mention:
     """A target under the keys `path` of a step. `special` is which of `targets.SPECIAL` fit there."""
 
     path: tuple[str, ...]
@@ -110,42 +110,42 @@ def _given(moment: Moment) -> Names:
     return {step.as_: (Pick((targets.BROKERS,), False, moment.number),)}
 
 
-def uses(step: Step) -> Iterator[Use]:
+def mentions(step: Step) -> Iterator[Mention]:
     own = (step.verb,)
     match step:
         case steps.Start() | steps.Resume() | steps.Heal():
-            yield Use(own, step.target, special=(targets.ALL,))
+            yield Mention(own, step.target, special=(targets.ALL,))
         case steps.Wipe() | steps.LoseTail() | steps.Throttle() | steps.Mute():
-            yield Use(own, step.target, needs="broker")
+            yield Mention(own, step.target, needs="broker")
         case steps.Cut():
-            yield Use(own, step.target, needs="some broker" if step.from_ == (targets.CLIENTS,) else None)
-            yield Use(("from",), step.from_, special=(targets.CLUSTER, targets.CLIENTS))
+            yield Mention(own, step.target, needs="some broker" if step.from_ == (targets.CLIENTS,) else None)
+            yield Mention(("from",), step.from_, special=(targets.CLUSTER, targets.CLIENTS))
         case steps.Each():
-            yield Use(own, step.target, special=(targets.RACKS,))
+            yield Mention(own, step.target, special=(targets.RACKS,))
         case steps.NodeAction():
-            yield Use(own, step.target)
+            yield Mention(own, step.target)
         case steps.Name():
-            yield from (Use((*own, name), target) for name, target in step.names.items())
+            yield from (Mention((*own, name), target) for name, target in step.names.items())
         case steps.Reassign():
-            yield Use((*own, "from"), step.from_, one=True, needs="broker")
-            yield Use((*own, "to"), step.to, one=True, needs="broker")
+            yield Mention((*own, "from"), step.from_, one=True, needs="broker")
+            yield Mention((*own, "to"), step.to, one=True, needs="broker")
         case steps.Write() if step.via:
-            yield Use(("via",), step.via, one=True, needs="broker")
+            yield Mention(("via",), step.via, one=True, needs="broker")
         case steps.Expect():
-            yield from (use for use in _expected(step) if use.words)
+            yield from (mention for mention in _expected(step) if mention.words)
 
 
-def _expected(step: steps.Expect) -> Iterator[Use]:
+def _expected(step: steps.Expect) -> Iterator[Mention]:
     expect = step.expect
     # `not` and `without` take any node: whether the controller is a broker depends on the mode.
     for key, who in (("leader", expect.leader), ("controller", expect.controller)):
         if who:
-            yield Use(("expect", key), who.is_ or (), True, "broker" if key == "leader" else "controller")
-            yield Use(("expect", key, "not"), who.not_ or ())
+            yield Mention(("expect", key), who.is_ or (), True, "broker" if key == "leader" else "controller")
+            yield Mention(("expect", key, "not"), who.not_ or ())
     for key, members in (("isr", expect.isr), ("elr", expect.elr), ("replicas", expect.replicas)):
         if members:
-            yield Use(("expect", key), members.exactly or (), needs="some broker")
-            yield Use(("expect", key, "with"), members.with_, needs="some broker")
-            yield Use(("expect", key, "without"), members.without)
-    yield Use(("expect", "lagging"), expect.lagging or (), needs="some broker")
-    yield Use(("seen_by",), step.seen_by or (), one=True, needs="broker")
+            yield Mention(("expect", key), members.exactly or (), needs="some broker")
+            yield Mention(("expect", key, "with"), members.with_, needs="some broker")
+            yield Mention(("expect", key, "without"), members.without)
+    yield Mention(("expect", "lagging"), expect.lagging or (), needs="some broker")
+    yield Mention(("seen_by",), step.seen_by or (), one=True, needs="broker")
