@@ -1,7 +1,7 @@
 """The JSON that `chaos --json` prints and `result.json` holds. Its keys are a contract: only add to them."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,36 +9,23 @@ from kafkalab.report.comparison import compare, overall
 from kafkalab.spec.timers import changed_timers
 from kafkalab.verdict.result import Loss, RunResult
 
-__all__ = ["chaos_document", "chaos_json", "overall"]
-
 FORMAT = 1
-
-Losses = Callable[[Sequence[Loss]], object]
-
-
-def chaos_document(results: Sequence[RunResult]) -> dict[str, Any]:
-    """Plain dicts and lists. To print or save them, `chaos_json` needs far less memory."""
-    return _document(results, lambda losses: [_loss(loss) for loss in losses])
 
 
 def chaos_json(results: Sequence[RunResult]) -> Iterator[str]:
-    """The same document as pieces of text, with one loss a line and only one in memory at a time."""
-    yield from _pieces(_document(results, lambda losses: map(_loss, losses)), "\n")
-    yield "\n"
-
-
-def _document(results: Sequence[RunResult], losses: Losses) -> dict[str, Any]:
+    """The document as pieces of text, with one loss a line and only one in memory at a time."""
     document: dict[str, Any] = {
         "format": FORMAT,
         "verdict": overall(results),
-        "runs": [_run(result, losses) for result in results],
+        "runs": [_run(result) for result in results],
     }
     if len(results) > 1:
         document["comparison"] = [asdict(row) for row in compare(results)]
-    return document
+    yield from _pieces(document, "\n")
+    yield "\n"
 
 
-def _run(result: RunResult, losses: Losses) -> dict[str, Any]:
+def _run(result: RunResult) -> dict[str, Any]:
     changed = changed_timers(result.spec) if result.spec else {}
     return {
         "scenario": result.scenario,
@@ -52,21 +39,21 @@ def _run(result: RunResult, losses: Losses) -> dict[str, Any]:
         "lab": _lab(result),
         "timers": result.spec.timers if result.spec else None,
         "changed_timers": {key: {"kafka": stock, "fast": fast} for key, (stock, fast) in changed.items()},
-        "steps": [_plain(step) for step in result.steps],
-        "records": _plain(result.records),
-        "checks": [_plain(check) for check in result.checks],
-        "failovers": [_plain(failover) for failover in result.failovers],
+        "steps": [asdict(step) for step in result.steps],
+        "records": asdict(result.records),
+        "checks": [asdict(check) for check in result.checks],
+        "failovers": [asdict(failover) for failover in result.failovers],
         "write_stall": result.write_stall,
-        "client": _plain(result.client) if result.client else None,
-        "notes": list(result.notes),
-        "losses": losses(result.losses),
+        "client": asdict(result.client) if result.client else None,
+        "notes": result.notes,
+        "losses": map(_loss, result.losses),
     }
 
 
 def _lab(result: RunResult) -> dict[str, Any] | None:
     if result.lab is None:
         return None
-    lab = _plain(result.lab)
+    lab = asdict(result.lab)
     if spec := result.spec:
         lab |= {
             "mode": spec.mode,
@@ -86,6 +73,7 @@ def _lab(result: RunResult) -> dict[str, Any] | None:
 
 
 def _loss(loss: Loss) -> dict[str, Any]:
+    """`asdict` is too slow for a million of them."""
     return {
         "id": loss.id,
         "partition": loss.partition,
@@ -94,11 +82,6 @@ def _loss(loss: Loss) -> dict[str, Any]:
         "at": loss.at,
         "now": loss.now,
     }
-
-
-def _plain(flat: Any) -> dict[str, Any]:
-    """A flat dataclass as JSON would give it back."""
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(flat).items()}
 
 
 def _pieces(value: object, margin: str) -> Iterator[str]:

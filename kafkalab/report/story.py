@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from kafkalab.history.events import BREAKS, Fault
-from kafkalab.history.reading import History
 from kafkalab.report.actions import REQUESTS, actions
-from kafkalab.report.evidence import Evidence, gather
+from kafkalab.report.evidence import Evidence
 from kafkalab.report.replay import HEARSAY, Replay, Span, value_at
 from kafkalab.report.traffic import STALL
 from kafkalab.report.wording import UNSENT, far_side, listed, moment, seconds
@@ -28,10 +27,6 @@ _DONE = {
     "lose_tail": "lost the tail of the log",
     "add_broker": "{was} added",
 }
-
-
-def story(history: History, result: RunResult) -> list[str]:
-    return tell(gather(history, result))
 
 
 def tell(evidence: Evidence) -> list[str]:

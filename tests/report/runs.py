@@ -1,11 +1,15 @@
 """Runs for the report's tests: judged from a list of events, copied from `saved/`, or only a result."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from kafkalab.history.reading import read_history
+from kafkalab.report.documents import chaos_json
+from kafkalab.report.evidence import gather
 from kafkalab.report.files import write_reports
+from kafkalab.report.story import tell
 from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import Failover, Records, RunResult
 from tests.history.building import history, save
@@ -16,6 +20,14 @@ SAVED = Path(__file__).parent / "saved"
 def judged(events):
     whole = history(events)
     return whole, judge(whole)
+
+
+def story(whole, result):
+    return tell(gather(whole, result))
+
+
+def chaos_document(results):
+    return json.loads("".join(chaos_json(results)).encode())
 
 
 def reported(folder, events=None):

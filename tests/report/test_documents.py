@@ -1,12 +1,11 @@
-import json
 import tracemalloc
 from dataclasses import fields, replace
 
-from kafkalab.report.documents import chaos_document, chaos_json
+from kafkalab.report.documents import chaos_json
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.result import ClientRecords, Loss, RunResult
 from tests.history.building import TOPIC, isolated_leader, leader_kill
-from tests.report.runs import judged, result, skipped
+from tests.report.runs import chaos_document, judged, result, skipped
 
 
 def test_the_keys_that_scripts_rely_on(tmp_path):
@@ -65,10 +64,12 @@ def test_several_runs_get_a_comparison_and_a_skipped_one_has_every_key():
     ]
 
 
-def test_the_text_is_the_same_document():
+def test_the_text_is_json_whatever_it_holds():
     odd = result(reason='"\\\x00\ud800é', client=ClientRecords(2, ("a",)), notes=("one", "two"))
-    for results in ([], [judged(isolated_leader())[1], judged(leader_kill())[1], skipped(), odd]):
-        assert json.loads("".join(chaos_json(results)).encode()) == chaos_document(results)
+    (run,) = chaos_document([odd])["runs"]
+    assert (run["reason"], run["client"]["lost"], run["notes"]) == (odd.reason, ["a"], ["one", "two"])
+    assert run["losses"] == []
+    assert chaos_document([]) == {"format": 1, "verdict": "skipped", "runs": []}
 
 
 def test_the_text_holds_one_loss_at_a_time():

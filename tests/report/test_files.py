@@ -9,13 +9,12 @@ from junitparser import JUnitXml
 from kafkalab.errors import LabError, UsageError
 from kafkalab.history.events import End, Fault, Write
 from kafkalab.history.reading import History, read_history
-from kafkalab.report.documents import chaos_document
 from kafkalab.report.files import write_index, write_reports
 from kafkalab.report.pages import run_page
 from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import Loss, Records
 from tests.history.building import ALL, isolated_leader, leader_kill, log_ends, opening, save, start
-from tests.report.runs import judged, reported, skipped
+from tests.report.runs import chaos_document, judged, reported, skipped
 
 
 def test_a_run_gets_its_three_reports(tmp_path):

@@ -7,10 +7,9 @@ import sys
 import pytest
 
 from kafkalab.history.reading import read_history
-from kafkalab.report.story import story
 from kafkalab.verdict.result import Records
 from tests.report.browser import assert_report_matches_history, chromium, drawn, opened
-from tests.report.runs import SAVED, copy_of_saved, reported
+from tests.report.runs import SAVED, copy_of_saved, reported, story
 
 RUNS = {
     "not-enough-replicas": Records(acknowledged=835, refused=1, unknown=0, lost=0, duplicated=0),

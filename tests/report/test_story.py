@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 from kafkalab.history.events import Controller, End, Fault, Offsets, Phase, Read
-from kafkalab.report.story import story
 from kafkalab.verdict.result import ClientRecords
 from tests.history.building import (
     ALL,
@@ -16,7 +15,7 @@ from tests.history.building import (
     without,
     write,
 )
-from tests.report.runs import judged
+from tests.report.runs import judged, story
 
 
 def told(events):
