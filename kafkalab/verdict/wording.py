@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import groupby
 from typing import TypeVar
 
 from kafkalab.history.events import FOREIGN
@@ -23,7 +24,7 @@ def were(count: int, noun: str) -> str:
 
 def numbered(noun: str, numbers: Iterable[int]) -> str:
     """Such as "record 3", or "records 3–9, 12 and 40 more"."""
-    ordered = sorted(set(numbers))
+    ordered = [number for number, _ in groupby(sorted(numbers))]  # a set would take four times the memory
     runs: list[list[int]] = []
     for number in ordered:
         if runs and runs[-1][1] == number - 1:

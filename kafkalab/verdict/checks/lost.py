@@ -5,8 +5,10 @@ A record that is found at another offset than it was given is not lost; see `con
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
+from kafkalab.history.events import Read
 from kafkalab.verdict.acknowledgers import Acknowledgers
 from kafkalab.verdict.checks.finding import Finding, unread
 from kafkalab.verdict.ledger import Ledger
@@ -22,43 +24,47 @@ def losses(ledger: Ledger) -> tuple[Loss, ...]:
     def loss(id: int, partition: int, offset: int | None, broker: int | None, at: float) -> Loss:
         return Loss(id, partition, offset, broker, at, holding([ledger.holder(partition, offset)]))
 
-    present = ledger.copies
+    consumed: dict[int, Loss] = {}
+    for read, offset, id in _consumed_and_gone(ledger):
+        if id not in consumed:
+            consumed[id] = loss(id, read.partition, offset, None, read.t)
     acknowledgers = Acknowledgers(ledger.history)
-    found = {
-        write.id: loss(write.id, write.partition, write.offset, acknowledgers.of(write), write.t)
-        for write in ledger.writes("acknowledged")
-        if write.id not in present
-    }
-    for read, offset, id in ledger.consumed():
-        if id in present:
-            continue
-        if id not in found:
-            found[id] = loss(id, read.partition, offset, None, read.t)
-        elif found[id].offset is None:
+    # Nearly every record may be lost, so these go in a list: a dict or a set takes five times the memory.
+    found = []
+    for write in ledger.writes("acknowledged"):
+        if write.id not in ledger.copies:
+            seen = consumed.pop(write.id, None)
             # With acks=0 only the consumer learns the offset.
-            found[id] = loss(id, read.partition, offset, found[id].broker, found[id].at)
-    return tuple(found[id] for id in sorted(found))
+            place = seen if seen and write.offset is None else write
+            found.append(loss(write.id, place.partition, place.offset, acknowledgers.of(write), write.t))
+    found += consumed.values()
+    found.sort(key=attrgetter("id"))
+    return tuple(found)
 
 
 def lost(ledger: Ledger, gone: Sequence[Loss]) -> Finding:
     if not ledger.was_read:
         return unread("records were lost")
-    ids = {loss.id for loss in gone}
-    acknowledged = {write.id for write in ledger.writes("acknowledged") if write.id in ids}
-    noun = "acknowledged record" if acknowledged == ids else "acknowledged or consumed record"
+    only_consumed = {id for _, _, id in _consumed_and_gone(ledger)}
+    only_consumed.difference_update(write.id for write in ledger.writes("acknowledged"))
+    noun = "acknowledged or consumed record" if only_consumed else "acknowledged record"
     evidence = capped(
-        _stretches(gone, acknowledged),
-        lambda stretch: _line(ledger, stretch, stretch[0].id in acknowledged),
+        _stretches(gone, only_consumed),
+        lambda stretch: _line(ledger, stretch, acknowledged=stretch[0].id not in only_consumed),
         "lost range",
     )
-    return Finding(len(gone), f"{were(len(gone), noun)} lost", evidence, ids)
+    return Finding(len(gone), f"{were(len(gone), noun)} lost", evidence, [loss.id for loss in gone])
 
 
-def _stretches(gone: Sequence[Loss], acknowledged: set[int]) -> list[list[Loss]]:
+def _consumed_and_gone(ledger: Ledger) -> Iterator[tuple[Read, int, int]]:
+    return ((read, offset, id) for read, offset, id in ledger.consumed() if id not in ledger.copies)
+
+
+def _stretches(gone: Sequence[Loss], only_consumed: set[int]) -> list[list[Loss]]:
     """Losses at adjoining offsets that were promised in the same way, the earliest first."""
     alike = defaultdict(list)
     for loss in gone:
-        alike[loss.partition, loss.broker, loss.id in acknowledged, loss.offset is None].append(loss)
+        alike[loss.partition, loss.broker, loss.id in only_consumed, loss.offset is None].append(loss)
     stretches: list[list[Loss]] = []
     for group in alike.values():
         previous = None
@@ -70,18 +76,18 @@ def _stretches(gone: Sequence[Loss], acknowledged: set[int]) -> list[list[Loss]]
     return sorted(stretches, key=lambda stretch: stretch[0].at)
 
 
-def _line(ledger: Ledger, stretch: Sequence[Loss], acknowledged: bool) -> str:
+def _line(ledger: Ledger, stretch: Sequence[Loss], *, acknowledged: bool) -> str:
     first = stretch[0]
     records = numbered("record", (loss.id for loss in stretch))
     promise = "acknowledged" if acknowledged else "consumed by the group"
     if first.broker is not None:
         promise += f" by {ledger.history.broker_name(first.broker)}"
     promise += f" {during([loss.at for loss in stretch])}"
-    offsets = {loss.offset for loss in stretch if loss.offset is not None}
+    offsets = [loss.offset for loss in stretch if loss.offset is not None]
     if not offsets:
         return f"{records} of partition {first.partition}, {promise} with no offset"
     now = holding({ledger.holder(first.partition, offset) for offset in offsets})
-    there = "that offset now holds" if len(offsets) == 1 else "those offsets now hold"
+    there = "that offset now holds" if offsets[0] == offsets[-1] else "those offsets now hold"
     return (
         f"{records} at {numbered('offset', offsets)} of partition {first.partition}, {promise}; {there} {now}"
     )

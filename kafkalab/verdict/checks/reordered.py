@@ -14,7 +14,8 @@ def reordered(ledger: Ledger) -> Finding:
         return Finding(None, "Order is checked only for an idempotent producer, and this one is not")
     if not ledger.was_read:
         return unread("records were reordered")
-    producers = {write.id: write.producer for write in ledger.history.writes if write.producer > 0}
+    stored = (write for write in ledger.history.writes if write.id in ledger.copies)
+    producers = {write.id: write.producer for write in stored if write.producer > 0}
     late: list[tuple[int, int, int, int]] = []
     for partition, log in ledger.logs.items():
         highest: dict[int, int] = {}
