@@ -69,7 +69,9 @@ def sensors(stage: Stage, step: Expect, seen_by: int | None) -> list[Sensor]:
         def write() -> str:
             leader = stage.own_leader(partition, seen_by)
             # With no workload, these are the only attempts that the history can show.
-            return stage.write(partition, leader, patience, if_sent=bool(stage.scenario.producer.rate)).word
+            attempt = stage.write(partition, leader, patience, if_sent=bool(stage.scenario.producer.rate))
+            # REQUEST_TIMED_OUT counts as stalled, unless it is the very error that is expected.
+            return attempt.error if attempt.error and attempt.error == expect.writes else attempt.word
 
         found.append(Sensor(stage, "writes", expect.writes, write))
     if expect.reads:

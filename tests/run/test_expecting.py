@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from kafkalab.cluster.probe import Attempt
 from kafkalab.errors import LabError
 from kafkalab.run import expecting, sensors
 from kafkalab.scenario.resolved import Scenario
@@ -19,6 +20,7 @@ BEGAN = 1000.0
 FAILOVER, WITHIN = Deadlines.of(SPEC).failover, Deadlines.of(SPEC).within
 FULL, SHRUNK, SILENT = (1, 2, 3), (1, 2), None
 ALL = Members(all=True)
+ANSWERS = {"accepted": Attempt("acknowledged", 0), "stalled": Attempt("unknown", error="NO_ANSWER")}
 
 
 def script(first, *changes):
@@ -63,7 +65,8 @@ class ScriptedStage:
 
     def write(self, partition, via, timeout, **_):
         self.tried_at.append(self.t)
-        return SimpleNamespace(word=self._writes(self.t))
+        word = self._writes(self.t)
+        return ANSWERS.get(word) or Attempt("unknown", error=word, code=1)
 
     def own_partition(self, partition):
         return partition
@@ -195,6 +198,16 @@ def test_all_keys_must_hold_together(expect):
     assert "writes are stalled" in outcome.problem
     assert outcome.tried == {"writes": "stalled"}
     assert min(stage.tried_at) >= 2
+
+
+@pytest.mark.parametrize("wanted", ["REQUEST_TIMED_OUT", "stalled", "blocked"])
+def test_the_brokers_own_timeout_meets_its_name_and_stalled(expect, wanted):
+    assert expect(ScriptedStage(writes=script("REQUEST_TIMED_OUT")), writes=wanted).problem is None
+
+
+def test_silence_is_not_the_brokers_own_timeout(expect):
+    outcome = expect(ScriptedStage(writes=script("stalled")), writes="REQUEST_TIMED_OUT", within=2)
+    assert "writes are stalled" in outcome.problem
 
 
 def test_an_error_must_be_the_one_that_was_named(expect):
