@@ -125,7 +125,10 @@ def _(step: steps.Name, scene: Scene) -> Done:
 
 @perform.register
 def _(step: steps.Elect, scene: Scene) -> Done:
-    scene.stage.lab.admin.elect([(scene.stage.topic, step.partition)], unclean=step.kind == "unclean")
+    stage = scene.stage
+    stage.lab.admin.elect(
+        [(stage.topic, stage.own_partition(step.partition))], unclean=step.kind == "unclean"
+    )
     return Done()
 
 

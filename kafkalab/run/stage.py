@@ -1,7 +1,6 @@
 """What the steps of one run share: the lab, the observer and the record of all that happens."""
 
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -30,13 +29,8 @@ class Stage:
         their_groups: Sequence[str],
         origins: Mapping[str, str],
     ) -> None:
-        self.lab, self.scenario, self.recorder, self.topic, self.origins = (
-            lab,
-            scenario,
-            recorder,
-            topic,
-            origins,
-        )
+        self.lab, self.scenario, self.recorder = lab, scenario, recorder
+        self.topic, self.origins = topic, origins
         self.own_group = f"{topic}-group"
         self.group = their_groups[0] if their_groups else self.own_group
         self.focus: Key = (topic, 0)
@@ -78,8 +72,9 @@ class Stage:
         return attempt
 
     def own_partition(self, partition: int) -> int:
-        """A user's topic may have more partitions than the lab's, which mirrors only the one in focus."""
-        return partition if self.focus[0] == self.topic else 0
+        """The partition of the lab's topic that stands for a step's. Of a user's topic it mirrors only one."""
+        topic, number = self.key(partition)
+        return number if topic == self.topic else 0
 
     def own_leader(self, partition: int, seen_by: int | None = None) -> int | None:
         seen = self.partition((self.topic, partition), seen_by)
@@ -99,6 +94,4 @@ class Stage:
         self.recorder.add(events.Note(self.recorder.now(), text))
 
     def record_fault(self, action: str, nodes: Sequence[str], peers: Sequence[str] = ()) -> None:
-        self.recorder.add(
-            events.Fault(self.recorder.at(time.monotonic()), action, tuple(nodes), tuple(peers))
-        )
+        self.recorder.add(events.Fault(self.recorder.now(), action, tuple(nodes), tuple(peers)))

@@ -1,0 +1,27 @@
+"""Which partition a step's probes go to. Nothing here is Kafka."""
+
+import pytest
+
+from kafkalab.history.recorder import Recorder
+from kafkalab.run import stage
+from kafkalab.scenario.resolved import Scenario
+
+
+@pytest.mark.parametrize(
+    ("focus", "in_step", "probed"),
+    [
+        (("own", 0), 0, 0),
+        (("own", 0), 1, 1),
+        (("own", 2), 0, 2),  # the user's program writes mostly to partition 2 of the lab's topic
+        (("own", 2), 1, 1),
+        (("theirs", 2), 0, 0),
+        (("theirs", 2), 1, 0),
+    ],
+)
+def test_probes_go_to_the_partition_that_leader_speaks_of(monkeypatch, tmp_path, focus, in_step, probed):
+    monkeypatch.setattr(stage, "Watch", lambda *_: None)
+    recorder = Recorder(tmp_path / "history.jsonl")
+    played = stage.Stage(None, Scenario("any", None, "", ()), recorder, "own", (), (), {})
+    recorder.close()
+    played.focus = focus
+    assert played.own_partition(in_step) == probed
