@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from kafkalab.cli.flags import Name, option
-from kafkalab.cli.terminal import printable, progress, say
+from kafkalab.cli.terminal import printable, progress, reader_left, say, write_bytes
 from kafkalab.cli.topic import Flagged, Positional, topic_named
 from kafkalab.errors import UsageError
 
@@ -123,13 +123,8 @@ def consume(
             if sys.stdout.isatty():
                 value = printable(value.decode(errors="replace")).encode()
             place = f"{record.partition}\t{record.offset}\t".encode() if offsets else b""
-            try:
-                sys.stdout.buffer.write(place + value + b"\n")
-                sys.stdout.buffer.flush()
-            except BrokenPipeError:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                return
-            if count == max_messages:
+            write_bytes(place + value + b"\n")
+            if count == max_messages or reader_left():
                 return
 
 

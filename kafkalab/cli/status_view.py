@@ -1,18 +1,16 @@
 """A lab's status as text and as JSON."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from kafkalab.cli.terminal import Cell, ids, lab_line, number, print_json, say, table
-from kafkalab.errors import KafkalabError
 from kafkalab.lab import status
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import NodeStatus, PartitionStatus
-from kafkalab.spec.cluster import MIN_ISR
 
 # Worst first.
 TROUBLES = ("offline", "below min ISR", "under-replicated", "")
+PARTITION_HEADINGS = ("partition", "leader", "replicas", "ISR", "ELR", "high watermark")
 
 
 def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
@@ -36,28 +34,14 @@ def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
         say(("There is no active controller, so no leader or ISR can change.", "red"))
     if now.topics:
         down = down_brokers(now.nodes)
-        minimums = minimum_isrs(
-            lab, (t.name for t in now.topics if any(set(p.replicas) - set(p.isr) for p in t.partitions))
+        minimums = lab.admin.min_isrs(
+            t.name for t in now.topics if any(set(p.replicas) - set(p.isr) for p in t.partitions)
         )
-        rows: list[list[Cell]] = [
-            ["topic", "partition", "leader", "replicas", "ISR", "ELR", "high watermark", ""]
-        ]
+        rows: list[list[Cell]] = [["topic", *PARTITION_HEADINGS, ""]]
         for topic in now.topics:
             for p in topic.partitions:
                 flag = flagged(trouble(p, minimums.get(topic.name), down))
-                elr = ids(p.elr) if p.elr else ""
-                rows.append(
-                    [
-                        topic.name,
-                        str(p.partition),
-                        leader(p),
-                        ids(p.replicas),
-                        ids(p.isr),
-                        elr,
-                        number(p.high_watermark),
-                        flag,
-                    ]
-                )
+                rows.append([topic.name, *partition_cells(p), flag])
         say()
         table(rows)
 
@@ -71,25 +55,22 @@ def node_rows(
 ) -> list[list[Cell]]:
     rows: list[list[Cell]] = [["node", "id", "state", "address", "rack", ""]]
     for node in nodes:
-        parts = ["active controller"] * (node.name == controller) + ["ZooKeeper leader"] * (
-            node.name == zookeeper_leader
-        )
+        holders = {"active controller": controller, "ZooKeeper leader": zookeeper_leader}
+        parts = [part for part, holder in holders.items() if holder == node.name]
         remark = (", ".join([*parts, *node.faults]), "yellow" if node.faults else "")
         state = (node.state, "green" if node.state == "running" else "red")
         rows.append([node.name, str(node.id), state, node.address or "", node.rack or "", remark])
     return rows
 
 
+def partition_cells(p: PartitionStatus) -> list[Cell]:
+    """One for each of `PARTITION_HEADINGS`."""
+    elr = ids(p.elr) if p.elr else ""
+    return [str(p.partition), leader(p), ids(p.replicas), ids(p.isr), elr, number(p.high_watermark)]
+
+
 def down_brokers(nodes: Iterable[NodeStatus]) -> set[int]:
     return {node.id for node in nodes if "broker" in node.roles and node.state != "running"}
-
-
-def minimum_isrs(lab: LiveLab, topics: Iterable[str]) -> Mapping[str, int]:
-    found = {}
-    for topic in topics:
-        with suppress(KafkalabError):
-            found[topic] = int(lab.admin.topic_settings(topic)[MIN_ISR])
-    return found
 
 
 def trouble(partition: PartitionStatus, min_isr: int | None, down: set[int]) -> str:

@@ -4,8 +4,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ Cell = str | tuple[str, str]  # text, or text and a style
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
 _PLAIN = str.maketrans({"✓": "+", "✗": "x", "·": "|", "…": "...", "×": "x", "–": "-", "→": "->"})
+_closed_pipes: set[TextIO] = set()
 
 
 def printable(text: str) -> str:
@@ -41,10 +42,28 @@ def say(*cells: Cell, stream: TextIO | None = None) -> None:
 
 def write(pieces: Iterable[str], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
-    try:
+    with _flushed(stream):
         stream.writelines(pieces)
+
+
+def write_bytes(data: bytes) -> None:
+    with _flushed(sys.stdout):
+        sys.stdout.buffer.write(data)
+
+
+def reader_left() -> bool:
+    """Whether stdout is a pipe that was found closed. A command whose only job is to print should then end."""
+    return sys.stdout in _closed_pipes
+
+
+@contextmanager
+def _flushed(stream: TextIO) -> Iterator[None]:
+    try:
+        yield
         stream.flush()
     except BrokenPipeError:
+        _closed_pipes.add(stream)
+        # Python flushes once more as it exits, and would complain.
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kafkalab.cli.flags import AsJson, Name, option, pairs
-from kafkalab.cli.terminal import Cell, ids, number, print_json, progress, say, table
+from kafkalab.cli.terminal import Cell, number, print_json, progress, say, table
 from kafkalab.errors import KafkalabError, UsageError
 
 if TYPE_CHECKING:
@@ -237,7 +237,7 @@ def _describe(lab: "LiveLab", names: list[str], via: str | None, *, as_json: boo
     for broker in lab.askable():
         with suppress(KafkalabError):
             sizes[broker] = lab.admin.sizes(broker)
-    minimums = status_view.minimum_isrs(lab, names)
+    minimums = lab.admin.min_isrs(names)
     down = set() if via else status_view.down_brokers(node_statuses(lab, lab.runtime.processes()))
     documents = []
     for name, partitions in described.items():
@@ -252,28 +252,14 @@ def _describe(lab: "LiveLab", names: list[str], via: str | None, *, as_json: boo
             f" · replication factor {len(partitions[0].replicas)}",
             f" · min.insync.replicas {number(minimums.get(name))}{seen_by}",
         )
-        rows: list[list[Cell]] = [
-            ["partition", "leader", "replicas", "ISR", "ELR", "high watermark", "log ends", "bytes", ""]
-        ]
+        rows: list[list[Cell]] = [[*status_view.PARTITION_HEADINGS, "log ends", "bytes", ""]]
         for p, size in zip(partitions, held, strict=True):
             each = [
                 " ".join(number(values[replica], "d") for replica in p.replicas)
                 for values in (p.log_ends, size)
             ]
             flag = status_view.flagged(status_view.trouble(p, minimums.get(name), down))
-            elr = ids(p.elr) if p.elr else ""
-            rows.append(
-                [
-                    str(p.partition),
-                    status_view.leader(p),
-                    ids(p.replicas),
-                    ids(p.isr),
-                    elr,
-                    number(p.high_watermark),
-                    *each,
-                    flag,
-                ]
-            )
+            rows.append([*status_view.partition_cells(p), *each, flag])
         table(rows)
     if as_json:
         print_json({"via": via, "topics": documents})

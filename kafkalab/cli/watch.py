@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from kafkalab.cli import status_view
-from kafkalab.cli.terminal import Cell, aligned, ids, number, say, spelled
+from kafkalab.cli.terminal import Cell, aligned, ids, number, reader_left, say, spelled
 from kafkalab.errors import KafkalabError
 from kafkalab.lab import status
 from kafkalab.lab.live import LiveLab
@@ -22,14 +22,14 @@ _CHANGES = 5
 
 
 def follow(lab: LiveLab, *, internal: bool) -> None:
-    """In a pipe it prints the status once, and then a line for each change."""
+    """In a pipe it prints the status once, and then a line for each change until the pipe is closed."""
     board = Board(lab, internal)
     try:
         if sys.stdout.isatty():
             _draw(board)
         else:
             status_view.show(lab, as_json=False, internal=internal)
-            while True:
+            while not reader_left():
                 for change in board.update():
                     say(change)
                 time.sleep(_FRAME)
@@ -89,20 +89,19 @@ class Board:
         self._topics = (
             status.topic_statuses(now.views, internal=self._internal) if now.views else self._topics
         )
-        facts = {node.name: ", ".join([node.state, *node.faults]) for node in self._nodes}
+        nodes = {node.name: ", ".join([node.state, *node.faults]) for node in self._nodes}
         if self._watch.controller_asked:
-            facts["active controller"] = now.controller or "none"
-        for topic in self._topics:
-            for p in topic.partitions:
-                facts[f"{topic.name}-{p.partition}"] = f"leader {status_view.leader(p)}, ISR {ids(p.isr)}"
-        changed = [name for name, fact in facts.items() if self._facts.get(name, fact) != fact]
-        lines = [f"{name}: {self._facts[name]} → {facts[name]}" for name in changed]
-        if (
-            partitions := len(changed)
-            - sum(name in changed for name in (*(n.name for n in self._nodes), "active controller"))
-        ) > 2:
-            lines = [*lines[: len(lines) - partitions + 1], f"and {partitions - 1:,} more partitions changed"]
-        self._facts = facts
+            nodes["active controller"] = now.controller or "none"
+        partitions = {
+            f"{topic.name}-{p.partition}": f"leader {status_view.leader(p)}, ISR {ids(p.isr)}"
+            for topic in self._topics
+            for p in topic.partitions
+        }
+        moved = self._changed(partitions)
+        if len(moved) > 2:
+            moved = [moved[0], f"and {len(moved) - 1:,} more partitions changed"]
+        lines = [*self._changed(nodes), *moved]
+        self._facts = nodes | partitions
         stamped = [f"{time.strftime('%H:%M:%S')}  {line}" for line in lines]
         self._changes.extend(stamped)
         return stamped
@@ -118,15 +117,21 @@ class Board:
         foot: list[Line] = [[], [("latest changes (Ctrl-C quits)", "dim")], *changes]
         return [*head, [], *self._partition_lines(max(3, height - len(head) - len(foot) - 1)), *foot]
 
+    def _changed(self, facts: Mapping[str, str]) -> list[str]:
+        known = self._facts
+        return [
+            f"{name}: {known[name]} → {fact}" for name, fact in facts.items() if known.get(name, fact) != fact
+        ]
+
     def _node_lines(self, room: int) -> list[list[Cell]]:
         def calm(node: NodeStatus) -> bool:
             return node.state == "running" and not node.faults and node.name != self._controller
 
         nodes = self._nodes if len(self._nodes) < room else sorted(self._nodes, key=calm)[: room - 2]
         lines = aligned(status_view.node_rows(nodes, self._controller, self._zookeeper_leader))
-        return lines + [[(f"… and {len(self._nodes) - len(nodes)} more nodes", "dim")]] * (
-            len(nodes) < len(self._nodes)
-        )
+        if hidden := len(self._nodes) - len(nodes):
+            lines.append([(f"… and {hidden} more nodes", "dim")])
+        return lines
 
     def _partition_lines(self, room: int) -> list[Line]:
         down = status_view.down_brokers(self._nodes)
@@ -146,10 +151,10 @@ class Board:
             name = f"{topic if len(topic) <= 16 else topic[:15] + '…'}-{p.partition}"
             state = status_view.flagged(trouble) if trouble else "ok"
             rows.append([name, state, status_view.leader(p), ids(p.isr), number(p.high_watermark), _lags(p)])
-        more: list[Line] = [[(f"… and {len(found) - len(shown):,} more, none worse", "dim")]] * (
-            len(shown) < len(found)
-        )
-        return [summary, *(aligned(rows) if shown else []), *more]
+        lines: list[Line] = [summary, *(aligned(rows) if shown else [])]
+        if hidden := len(found) - len(shown):
+            lines.append([(f"… and {hidden:,} more, none worse", "dim")])
+        return lines
 
     def _repeat(self, work: Callable[[], None], interval: float) -> None:
         while not self._over.is_set():
@@ -169,7 +174,7 @@ class Board:
         if self._lab.spec.uses_zookeeper:
             self._zookeeper_leader = self._lab.quorum({}).leader
         names = {topic for view in self._lab.views(None).values() for topic, _ in view.partitions}
-        self._minimums = {**self._minimums, **status_view.minimum_isrs(self._lab, names)}
+        self._minimums = {**self._minimums, **self._lab.admin.min_isrs(names)}
 
 
 def _lags(partition: PartitionStatus) -> str:

@@ -1,12 +1,15 @@
 """Changing topics, and reading settings."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from kafka.protocol import admin as api
 
 from kafkalab.cluster import viewing
 from kafkalab.cluster.wire import Connection, NoAnswer, check
+from kafkalab.errors import KafkalabError
+from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.spec.ports import Address
 from kafkalab.verdict.views import Key
 
@@ -77,6 +80,17 @@ class Admin:
 
     def topic_settings(self, topic: str, broker: int | None = None) -> dict[str, str]:
         return self._settings(_TOPIC, topic, broker)
+
+    def min_isr(self, topic: str) -> int:
+        return int(self.topic_settings(topic)[MIN_ISR])
+
+    def min_isrs(self, topics: Iterable[str]) -> dict[str, int]:
+        """A topic whose settings cannot be read just now is left out."""
+        found = {}
+        for topic in topics:
+            with suppress(KafkalabError):
+                found[topic] = self.min_isr(topic)
+        return found
 
     def broker_settings(self, broker: int) -> dict[str, str]:
         return self._settings(_BROKER, str(broker), broker)

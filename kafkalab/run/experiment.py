@@ -14,7 +14,7 @@ from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import Failure, Partition, Prediction
 from kafkalab.model.uses import Question, Use, predict
-from kafkalab.spec.cluster import MIN_ISR, OFFSETS_RF, TXN_RF
+from kafkalab.spec.cluster import OFFSETS_RF, TXN_RF
 from kafkalab.verdict.views import newest
 from kafkalab.waiting import wait_until
 
@@ -105,9 +105,7 @@ def _partition(lab: LiveLab, subject: Subject) -> Partition | None:
     found = topics.partitions(lab, topic)
     seen = found[groups.partition_of(subject.name, len(found)) if subject.use in _INTERNAL else 0]
     leader = None if seen.leader is None else lab.spec.name_of(seen.leader)
-    return Partition(
-        tuple(map(lab.spec.name_of, seen.replicas)), int(lab.admin.topic_settings(topic)[MIN_ISR]), leader
-    )
+    return Partition(tuple(map(lab.spec.name_of, seen.replicas)), lab.admin.min_isr(topic), leader)
 
 
 def _settle(lab: LiveLab) -> None:

@@ -1,10 +1,8 @@
 """Why an expectation failed, in Kafka's terms, where the model predicts that it would."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from kafkalab.cluster import groups
-from kafkalab.errors import KafkalabError
 from kafkalab.model.partition import Failure, Partition, Prediction, has_quorum
 from kafkalab.model.uses import Question, Use, predict
 from kafkalab.run.expecting import Outcome
@@ -28,10 +26,7 @@ class Explainer:
         stage, lab = self._stage, self._stage.lab
         topics = list({stage.focus[0], stage.topic, groups.OFFSETS_TOPIC})
         views = lab.views(topics).values()
-        minimums = {}
-        for topic in topics:
-            with suppress(KafkalabError):
-                minimums[topic] = int(lab.admin.topic_settings(topic)[MIN_ISR])
+        minimums = lab.admin.min_isrs(topics)
         for key in {key for view in views for key in view.partitions if key[0] in minimums}:
             if (seen := newest(views, key)) and seen.leader is not None:
                 replicas = tuple(map(lab.spec.name_of, seen.replicas))

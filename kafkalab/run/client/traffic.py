@@ -14,12 +14,12 @@ from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.program import GRACE, Program
 from kafkalab.run.client.signs import Commits, Lines, Sign, Writes, log_ends
 from kafkalab.run.stage import Stage
-from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.verdict.views import Key
 from kafkalab.waiting import wait_until
 from kafkalab.workload.consumer import GroupConsumer
 
-Verdict = Callable[[Sign], tuple[Literal["failed", "untested"], str]]
+# The status and the words to record when a sign does not move in time.
+Complaint = Callable[[Sign], tuple[Literal["failed", "untested"], str]]
 
 
 class ClientGaveUp(Exception):
@@ -60,7 +60,7 @@ class Client:
             )
         seen = topics.partitions(stage.lab, topic)[number]
         replicas = sorted(seen.replicas, key=lambda replica: replica != seen.leader)
-        return replicas, int(stage.lab.admin.topic_settings(topic)[MIN_ISR])
+        return replicas, stage.lab.admin.min_isr(topic)
 
     def start_on_lab_topic(self, consumer: GroupConsumer) -> None:
         if not self._options.topics:
@@ -86,7 +86,7 @@ class Client:
         """A service that still sits out the last fault would sleep through the next one."""
         if self._period is None:
             self._ready = log_ends(self._stage, self._topics)
-            writing = [sign for sign in self._signs() if sign in self._writes]
+            writing = self._writing()
             for _ in range(2):  # the second wait runs from one write to the next
                 began = time.monotonic()
                 self._await_all(
@@ -108,7 +108,7 @@ class Client:
 
     def before_healing(self) -> None:
         self.before_mending()
-        self._idle = [sign for sign in self._signs() if sign in self._writes and not sign.moved()]
+        self._idle = [sign for sign in self._writing() if not sign.moved()]
 
     def after_recovery(self) -> None:
         stage, evidence = self._stage, self._evidence
@@ -135,9 +135,9 @@ class Client:
             with suppress(WaitTimeout):
                 wait_until("ids", lambda: None if listing.moved() else "none", 5)
         self.check_program()
-        self.collect()
+        self._collect()
 
-    def collect(self) -> None:
+    def _collect(self) -> None:
         """End the program, and record its ids beside what the topics hold."""
         clean = self.close()
         ids, whole = self._evidence.collect(self._healed, finished=clean)
@@ -200,6 +200,9 @@ class Client:
             consuming = [*self._commits]  # a program may well flush its file only as it ends
         return consuming if only_consumes else [*self._writes, *consuming]
 
+    def _writing(self) -> list[Sign]:
+        return [sign for sign in self._signs() if sign in self._writes]
+
     def _await_catching_up(self, commits: Commits, ends: dict[Key, int]) -> None:
         def behind() -> str | None:
             self.check_program()
@@ -212,11 +215,11 @@ class Client:
                 commits.name, "failed", f"{self._who} did not catch up in {self._patience:.0f} s: {behind()}"
             )
 
-    def _await_all(self, signs: Sequence[Sign], patience: float, verdict: Verdict) -> None:
+    def _await_all(self, signs: Sequence[Sign], patience: float, complaint: Complaint) -> None:
         self._mark(signs)
-        self._await(lambda: signs, patience, verdict)
+        self._await(lambda: signs, patience, complaint)
 
-    def _await(self, signs: Callable[[], Sequence[Sign]], patience: float, verdict: Verdict) -> None:
+    def _await(self, signs: Callable[[], Sequence[Sign]], patience: float, complaint: Complaint) -> None:
         still: list[Sign] = []
 
         def waiting() -> str | None:
@@ -227,7 +230,7 @@ class Client:
         try:
             wait_until("their traffic", waiting, patience, 0.1)
         except WaitTimeout:
-            status, text = verdict(still[0])
+            status, text = complaint(still[0])
             self._give_up(still[0].name, status, f"{self._who} {text}")
 
     @staticmethod
