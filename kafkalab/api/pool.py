@@ -11,8 +11,9 @@ from typing import Any, Self
 from kafkalab.api.lab import Lab, cluster_options
 from kafkalab.errors import KafkalabError, UsageError, suggest
 from kafkalab.history import events
-from kafkalab.lab import borrowing
+from kafkalab.lab import borrowing, lifecycle
 from kafkalab.lab.blueprints import Hosting
+from kafkalab.lab.live import LiveLab
 from kafkalab.run.series import new_folder
 from kafkalab.run.watching import Watch
 
@@ -22,7 +23,7 @@ _HOSTING = {item.name for item in fields(Hosting)}
 
 class Pool:
     def __init__(self) -> None:
-        self._labs: dict[str, Lab] = {}
+        self._labs: dict[str, tuple[Lab, LiveLab]] = {}
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -34,28 +35,29 @@ class Pool:
     def lease(self, spec: Mapping[str, Any]) -> "Lease":
         """`spec` holds arguments of `Lab.start`. A lab that cannot be put back as it was is replaced."""
         known = [name for name in inspect.signature(Lab.start).parameters if name not in ("name", "progress")]
-        for name in spec.keys() - set(known):
-            raise UsageError(f'the marker has no argument "{name}"', suggest(name, known))
-        hosted = {name: value for name, value in spec.items() if name in _HOSTING and value}
-        wanted = cluster_options(
-            **{name: value for name, value in spec.items() if name not in _HOSTING}
-        ).spec()
-        key = repr((wanted, sorted(hosted.items())))
-        if key in self._labs and not _reset(self._labs[key], len(wanted.nodes)):
-            self._labs.pop(key).down()
+        if unknown := [name for name in spec if name not in known]:
+            raise UsageError(f'the marker has no argument "{unknown[0]}"', suggest(unknown[0], known))
+        hosting = Hosting(**{name: value for name, value in spec.items() if name in _HOSTING})
+        options = cluster_options(**{name: value for name, value in spec.items() if name not in _HOSTING})
+        wanted = options.spec()
+        key = repr((wanted, hosting))
+        if key in self._labs and not _reset(*self._labs[key], len(wanted.nodes)):
+            spoilt, _ = self._labs.pop(key)
+            spoilt.down()
         if key not in self._labs:
-            self._labs[key] = self._cleanup.enter_context(Lab.start(**spec))
-        return Lease(self._labs[key])
+            live, reaper = lifecycle.start_temporary(options, hosting, lambda _: None)
+            self._labs[key] = self._cleanup.enter_context(Lab(live, reaper, owned=True)), live
+        return Lease(*self._labs[key])
 
 
 class Lease:
-    """One test's turn, and what happened to the cluster in it."""
+    """One test's turn, and what happened to the cluster in it. The test gets `lab`, which wraps `live`."""
 
-    def __init__(self, lab: Lab) -> None:
-        self.lab = lab
+    def __init__(self, lab: Lab, live: LiveLab) -> None:
+        self.lab, self._live = lab, live
         self._began, zero = time.time(), time.monotonic()
         self._events: list[events.Event] = []
-        self._watch = Watch(lab._live, None, self._keep, lambda moment: moment - zero)
+        self._watch = Watch(live, None, self._keep, lambda moment: moment - zero)
 
     def end(self) -> None:
         self._watch.close()
@@ -63,24 +65,19 @@ class Lease:
     def account(self, out: Path, title: str) -> str:
         """The changes so far, and where the nodes' logs were saved: the lab itself will not outlive pytest."""
         lines = self._changes()
-        lines = (
-            lines if len(lines) <= _SHOWN else [f"… {len(lines) - _SHOWN} earlier changes", *lines[-_SHOWN:]]
-        )
+        if len(lines) > _SHOWN:
+            lines = [f"… {len(lines) - _SHOWN} earlier changes", *lines[-_SHOWN:]]
         try:
-            states = (
-                f"{node.name} is {', '.join([node.state, *node.faults])}" for node in self.lab.status().nodes
-            )
-            lines.append(
-                "now: "
-                + (
-                    "; ".join(state for state in states if not state.endswith(" running"))
-                    or "every node runs"
-                )
-            )
+            troubled = [
+                f"{node.name} is {', '.join([node.state, *node.faults])}"
+                for node in self.lab.status().nodes
+                if node.state != "running" or node.faults
+            ]
+            lines.append(f"now: {'; '.join(troubled) or 'every node runs'}")
             out.mkdir(parents=True, exist_ok=True)
             folder = new_folder(out, title)
-            for node in self.lab._live.spec.nodes:
-                log = self.lab._live.runtime.logs(node, since=self._began)
+            for node in self._live.spec.nodes:
+                log = self._live.runtime.logs(node, since=self._began)
                 (folder / f"{node.name}.log").write_text(log, encoding="utf-8")
             lines.append(f"logs: {folder}")
         except (KafkalabError, OSError) as error:
@@ -103,7 +100,7 @@ class Lease:
                 at = reached.get((event.broker, event.topic, event.partition), 0)
                 if state not in known[at:]:
                     known.append(state)
-                    leader = "none" if event.leader is None else self.lab._live.spec.name_of(event.leader)
+                    leader = "none" if event.leader is None else self._live.spec.name_of(event.leader)
                     lines.append(
                         f"{event.t:6.1f} s  {event.topic}-{event.partition}: leader {leader}, ISR {list(event.isr)}"
                     )
@@ -111,11 +108,11 @@ class Lease:
         return lines
 
 
-def _reset(lab: Lab, nodes: int) -> bool:
+def _reset(lab: Lab, live: LiveLab, nodes: int) -> bool:
     with suppress(KafkalabError):
         if len(lab.nodes) == nodes:
             lab.heal()
             with suppress(borrowing.GroupInUse):  # a consumer that the last test left open
-                borrowing.clear(lab._live, "", patience=0)
+                borrowing.clear(live, "", patience=0)
             return True
     return False
