@@ -68,13 +68,8 @@ class Writer:
     def __init__(
         self, bootstrap: str, topic: str, acks: str, timeout: float, via: tuple[int, Address] | None
     ) -> None:
-        self._bootstrap, self._topic, self._acks, self._timeout, self._via = (
-            bootstrap,
-            topic,
-            acks,
-            timeout,
-            via,
-        )
+        self._bootstrap, self._topic, self._via = bootstrap, topic, via
+        self._acks, self._timeout = acks, timeout
         self._connections: dict[Address, Connection] = {}
         self._turn = count()
         self._routes = discover(bootstrap, topic)
@@ -87,6 +82,9 @@ class Writer:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._disconnect()
+
+    def _disconnect(self) -> None:
         for connection in self._connections.values():
             connection.close()
 
@@ -94,7 +92,7 @@ class Writer:
         # A line that is typed after a failover must find the new leader.
         if time.monotonic() - self._asked > 0.5:
             self._routes = discover(self._bootstrap, self._topic)
-            self.__exit__()
+            self._disconnect()
             self._asked = time.monotonic()
         routes = self._routes
         choices = routes.choose(partition)

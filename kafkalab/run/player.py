@@ -10,7 +10,7 @@ from typing import Literal
 
 from kafkalab.errors import KafkalabError, UsageError, WaitTimeout
 from kafkalab.history import events
-from kafkalab.history.reading import read_history
+from kafkalab.history.reading import FILE_NAME, read_history
 from kafkalab.history.recorder import Recorder
 from kafkalab.lab import topics
 from kafkalab.lab.live import LiveLab
@@ -72,7 +72,7 @@ class Player:
         self._scenario, self._lab, self._folder, self._audience = play.scenario, lab, folder, options.audience
         (folder / "logs").mkdir()
         self._began = time.time()
-        self._recorder = Recorder(folder / "history.jsonl")
+        self._recorder = Recorder(folder / FILE_NAME)
         self._clients = client_settings(lab.blueprint.bootstrap, folder / "logs" / "clients.log")
         theirs = options.client
         self._start = self._start_event(loan.prefix, command, theirs)

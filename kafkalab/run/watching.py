@@ -8,7 +8,9 @@ from kafkalab.cluster.observer import Observer
 from kafkalab.history import events
 from kafkalab.lab.live import LiveLab
 from kafkalab.verdict.expectations import Situation
-from kafkalab.verdict.views import View
+from kafkalab.verdict.views import PartitionView, View
+
+Brokers = tuple[int, ...]
 
 _ASK_QUORUM_EVERY = 0.2
 
@@ -24,7 +26,7 @@ class Watch:
         clock: Callable[[float], float],
     ) -> None:
         self._lab, self._emit, self._clock = lab, emit, clock
-        self.observer = Observer(topics, self._on_view)
+        self._observer = Observer(topics, self._on_view)
         self._last: dict[int, View | None] = {}
         self._controller: tuple[float, str | None] | None = None
         self._over = threading.Event()
@@ -37,25 +39,25 @@ class Watch:
 
     def follow_brokers(self) -> None:
         for broker, address in self._lab.addresses().items():
-            self.observer.watch(broker, address)
+            self._observer.watch(broker, address)
 
     def situation(self, since: float = 0) -> Situation:
         """Only views that were asked for after `since` count."""
         lab, controller = self._lab, self._controller[1] if self._controller else None
-        earlier = self.observer.views_before(time.monotonic() - 1)
-        views = self.observer.views(since)
+        earlier = self._observer.views_before(time.monotonic() - 1)
+        views = self._observer.views(since)
         return Situation(
             lab.spec, views, lab.witnesses(controller), tuple(lab.state.down), controller, earlier
         )
 
     def close(self) -> None:
         self._over.set()
-        self.observer.close()
+        self._observer.close()
 
     def _follow_controller(self) -> None:
         while not self._over.is_set():
             asked = time.monotonic()
-            views = self.observer.views()
+            views = self._observer.views()
             if views or not self._lab.spec.uses_zookeeper or self._controller:
                 controller = self._lab.quorum(views).controller
                 if self._controller is None or controller != self._controller[1]:
@@ -68,11 +70,17 @@ class Watch:
         self._last[broker] = view
         if first or (view and view.brokers) != (last and last.brokers):
             self._emit(events.Members(t, broker, view.brokers if view else None))
-        for key, now in view.partitions.items() if view else ():
-            before = last.partitions.get(key) if last else None
-            if before is None or now[:5] != before[:5]:
-                self._emit(
-                    events.Seen(t, broker, *key, now.leader, now.epoch, now.replicas, now.isr, now.elr)
-                )
-            if now[5:] != (before[5:] if before else (None, None)):
-                self._emit(events.Offsets(t, broker, *key, now.log_end, now.high_watermark))
+        for (topic, number), now in view.partitions.items() if view else ():
+            before = last.partitions.get((topic, number)) if last else None
+            if before is None or _metadata(now) != _metadata(before):
+                self._emit(events.Seen(t, broker, topic, number, *_metadata(now)))
+            if _offsets(now) != _offsets(before):
+                self._emit(events.Offsets(t, broker, topic, number, *_offsets(now)))
+
+
+def _metadata(view: PartitionView) -> tuple[int | None, int, Brokers, Brokers, Brokers | None]:
+    return view.leader, view.epoch, view.replicas, view.isr, view.elr
+
+
+def _offsets(view: PartitionView | None) -> tuple[int | None, int | None]:
+    return (view.log_end, view.high_watermark) if view else (None, None)

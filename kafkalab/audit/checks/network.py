@@ -55,9 +55,9 @@ def _peers(reading: Reading) -> Iterator[Finding]:
             lost.append(node)
     if lost:
         message = (
-            f"{listed([node.name for node in lost])} advertise{'s' * (len(lost) == 1)} "
-            "localhost to the other "
-            "brokers. In a container that is the container itself, so the brokers cannot reach each other."
+            f"{listed([node.name for node in lost])} {'advertises' if len(lost) == 1 else 'advertise'} "
+            "localhost to the other brokers. "
+            "In a container that is the container itself, so the brokers cannot reach each other."
         )
         yield blocker(
             "peers-advertise-localhost", lost[0].place(*_PLACES), message, edits=_own_listener(reading)

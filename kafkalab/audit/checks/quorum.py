@@ -60,9 +60,8 @@ def _size(reading: Reading, survive: int) -> Iterator[Finding]:
             f"A majority of {size} {noun}s is {size // 2 + 1}, "
             f"so they survive no more failures than {size - 1}."
         )
-        advice = (
-            advice if tolerated < survive else f"run {size + 1} of them" + f", or {size - 1}" * (size > 2)
-        )
+        if tolerated >= survive:
+            advice = f"run {size + 1} of them" + (f", or {size - 1}" if size > 2 else "")
         yield Finding("even-quorum", severity, *place, message, advice)
     elif tolerated < survive and size > 1:
         message = f"{size} {noun}s keep a majority through {counted(tolerated, 'failure')}, not {survive}."

@@ -46,9 +46,9 @@ def check(reading: Reading) -> Iterator[Finding]:
             "exit with InconsistentClusterIdException" if lost[0].is_zookeeper else "find their topics gone"
         )
         message = (
-            f"{listed(kept)} keep{'s' * (len(kept) == 1)} data in a volume, "
-            f"and {listed([node.name for node in lost])} "
-            f"do{'es' * (len(lost) == 1)} not. After `down` and `up` the brokers {fate}."
+            f"{listed(kept)} {'keeps' if len(kept) == 1 else 'keep'} data in a volume, "
+            f"and {listed([node.name for node in lost])} {'does' if len(lost) == 1 else 'do'} not. "
+            f"After `down` and `up` the brokers {fate}."
         )
         folders = _folders(lost[0])
         if lost[0].image.name == "cp-zookeeper":
