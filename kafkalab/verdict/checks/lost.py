@@ -5,10 +5,9 @@ A record that is found at another offset than it was given is not lost; see `con
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 
-from kafkalab.history.events import Read
 from kafkalab.verdict.acknowledgers import Acknowledgers
 from kafkalab.verdict.checks.finding import Finding, unread
 from kafkalab.verdict.ledger import Ledger
@@ -24,15 +23,16 @@ def losses(ledger: Ledger) -> tuple[Loss, ...]:
     def loss(id: int, partition: int, offset: int | None, broker: int | None, at: float) -> Loss:
         return Loss(id, partition, offset, broker, at, holding([ledger.holder(partition, offset)]))
 
+    present = ledger.copies
     consumed: dict[int, Loss] = {}
-    for read, offset, id in _consumed_and_gone(ledger):
-        if id not in consumed:
+    for read, offset, id in ledger.consumed():
+        if id not in present and id not in consumed:
             consumed[id] = loss(id, read.partition, offset, None, read.t)
     acknowledgers = Acknowledgers(ledger.history)
     # Nearly every record may be lost, so these go in a list: a dict or a set takes five times the memory.
     found = []
     for write in ledger.writes("acknowledged"):
-        if write.id not in ledger.copies:
+        if write.id not in present:
             seen = consumed.pop(write.id, None)
             # With acks=0 only the consumer learns the offset.
             place = seen if seen and write.offset is None else write
@@ -45,19 +45,17 @@ def losses(ledger: Ledger) -> tuple[Loss, ...]:
 def lost(ledger: Ledger, gone: Sequence[Loss]) -> Finding:
     if not ledger.was_read:
         return unread("records were lost")
-    only_consumed = {id for _, _, id in _consumed_and_gone(ledger)}
-    only_consumed.difference_update(write.id for write in ledger.writes("acknowledged"))
+    ids = [loss.id for loss in gone]
+    acknowledged = [write.id for write in ledger.writes("acknowledged") if write.id not in ledger.copies]
+    # Mostly every loss was acknowledged, and then no set of them all is needed.
+    only_consumed = set(ids).difference(acknowledged) if len(acknowledged) < len(ids) else set()
     noun = "acknowledged or consumed record" if only_consumed else "acknowledged record"
     evidence = capped(
         _stretches(gone, only_consumed),
         lambda stretch: _line(ledger, stretch, acknowledged=stretch[0].id not in only_consumed),
         "lost range",
     )
-    return Finding(len(gone), f"{were(len(gone), noun)} lost", evidence, [loss.id for loss in gone])
-
-
-def _consumed_and_gone(ledger: Ledger) -> Iterator[tuple[Read, int, int]]:
-    return ((read, offset, id) for read, offset, id in ledger.consumed() if id not in ledger.copies)
+    return Finding(len(gone), f"{were(len(gone), noun)} lost", evidence, ids)
 
 
 def _stretches(gone: Sequence[Loss], only_consumed: set[int]) -> list[list[Loss]]:
