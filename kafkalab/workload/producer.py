@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -17,6 +18,9 @@ from kafkalab.workload.tracker import Tracker
 
 # Every attempt gets the same answer to these. Any other error may follow an attempt that was written.
 _NEVER_WRITTEN = {KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.INVALID_RECORD}
+# With this many of a partition's records in flight, librdkafka's idempotent producer sends no more of them,
+# and spins a whole core for as long as one is waiting. So they wait on our side.
+_IN_FLIGHT = 5
 
 
 def producer_settings(plan: ProducerPlan, shared: dict[str, Any]) -> dict[str, Any]:
@@ -59,6 +63,10 @@ class SteadyProducer:
         self._settings = producer_settings(plan, shared)
         self._rate, self._tracker, self._partitions, self._note = plan.rate, tracker, partitions, note
         self._sent = 0
+        # A scenario's own timeouts and queue limits must apply from the moment that a record is due.
+        self._holds_back = plan.idempotent and not plan.config
+        self._waiting: defaultdict[int, list[tuple[int, bytes]]] = defaultdict(list)
+        self._in_flight: Counter[int] = Counter()
         self._fatal: str | None = None
         self._flush_until = 0.0
         self._over = threading.Event()
@@ -88,6 +96,8 @@ class SteadyProducer:
                 producer.poll(0)
             self._tracker.abandon(number, "NO_REPORT")
             del producer
+            self._waiting.clear()
+            self._in_flight.clear()
             if self._fatal:
                 # Losing an idempotent producer's acknowledged tail does this.
                 self._note(f"the lab's producer died and was replaced: {self._fatal}")
@@ -96,21 +106,28 @@ class SteadyProducer:
         due = time.monotonic()
         while not self._over.is_set() and not self._fatal:
             while due <= time.monotonic() and not self._over.is_set():
-                self._send_one(producer, number)
+                partition = self._sent % self._partitions
+                self._sent += 1
+                self._waiting[partition].append(self._tracker.issue(partition, number))
                 # After a hiccup of this machine, make up for a second at most.
                 due = max(due + 1 / self._rate, time.monotonic() - 1)
-                producer.poll(0)
-            producer.poll(min(0.05, max(0.001, due - time.monotonic())))
-        while len(producer) and not self._fatal and time.monotonic() < self._flush_until:
-            producer.poll(0.02)
+                self._serve(producer, 0)
+            self._serve(producer, min(0.05, max(0.001, due - time.monotonic())))
+        while (self._waiting or len(producer)) and not self._fatal and time.monotonic() < self._flush_until:
+            self._serve(producer, 0.02)
 
-    def _send_one(self, producer: Producer, number: int) -> None:
-        partition = self._sent % self._partitions
-        self._sent += 1
-        record, value = self._tracker.issue(partition, number)
+    def _serve(self, producer: Producer, wait: float) -> None:
+        for partition in list(self._waiting):
+            if not self._holds_back or self._in_flight[partition] < _IN_FLIGHT:
+                for record, value in self._waiting.pop(partition):
+                    self._produce(producer, partition, record, value)
+        producer.poll(wait)
+
+    def _produce(self, producer: Producer, partition: int, record: int, value: bytes) -> None:
         try:
-            report = partial(self._on_report, record)
+            report = partial(self._on_report, partition, record)
             producer.produce(self._tracker.topic, value, value.rstrip(), partition, on_delivery=report)
+            self._in_flight[partition] += 1
         except BufferError:
             self._tracker.settle(record, "refused", error="QUEUE_FULL")
         except KafkaException as error:
@@ -118,7 +135,8 @@ class SteadyProducer:
                 raise
             self._tracker.settle(record, "refused", error=error.args[0].name())
 
-    def _on_report(self, record: int, error: KafkaError | None, message: Message) -> None:
+    def _on_report(self, partition: int, record: int, error: KafkaError | None, message: Message) -> None:
+        self._in_flight[partition] -= 1
         if error:
             certain = error.code() in _NEVER_WRITTEN
             self._tracker.settle(record, "refused" if certain else "unknown", error=error.name().lstrip("_"))
