@@ -19,6 +19,9 @@ LEAN_FLAGS = (
     "-Xss512k",
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
+    # Most of what starts a node runs too seldom to repay its compiling, and loading it needs no collection.
+    "-XX:CompileThresholdScaling=5",
+    "-XX:MetaspaceSize=64m",
     "-XX:-UsePerfData",
     "-XX:+ExitOnOutOfMemoryError",
 )
@@ -47,6 +50,8 @@ def command(version: str, flags: Sequence[str], main: str, *arguments: str) -> l
         "-Djava.net.preferIPv4Stack=true",
         "-Duser.timezone=UTC",
         f"-Dlog4j.configuration={(Path(__file__).parent / 'log4j.properties').as_uri()}",
+        # Kafka 4 would set up Log4j 2 as well, find no configuration for it, and log that as an error.
+        "-Dlog4j2.loggerContextFactory=org.apache.logging.log4j.simple.SimpleLoggerContextFactory",
         "-cp",
         os.pathsep.join(map(str, jars.class_path(version))),
         main,
