@@ -83,6 +83,7 @@ def chaos(
     from kafkalab.run.player import RunOptions
     from kafkalab.run.series import Series
 
+    outputs.check_writable(junit)
     files = _files(scenarios or [], everything)
     if context.obj == ():
         raise UsageError("there is no command after --", "name your program, or leave out the --")
@@ -92,7 +93,6 @@ def chaos(
         client = ClientOptions(
             context.obj or (), topics, groups, acked, seen, id_from, _seconds(ready_timeout)
         )
-    outputs.check_writable(junit)
     base = planning.Asked(cluster.options(), cluster.hosting(), planning.parse_acks(acks) if acks else None)
     reading = where.reading()
     if reading and (cluster != ClusterFlags() or any(not axis.startswith("acks=") for axis in compare or ())):

@@ -83,7 +83,7 @@ class Player:
         self._producer: SteadyProducer | None = None
 
     def play(self) -> RunResult:
-        """Whatever happens, the run's folder ends up with a history, logs and reports."""
+        """Also after an error or an interrupt, the run's folder ends up with a history, logs and reports."""
         try:
             with ExitStack() as cleanup:
                 cleanup.callback(self._stage.watch.close)

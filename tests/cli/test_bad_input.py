@@ -68,6 +68,12 @@ def test_a_named_port_in_use_is_refused_and_nothing_is_left():
     assert leftovers() == []
 
 
+def test_a_refused_run_leaves_no_earlier_pass_in_the_junit_file():
+    Path("junit.xml").write_text('<testsuite failures="0"/>')
+    assert kafkalab("chaos", "leader-kil", "--junit", "junit.xml").returncode == 2
+    assert Path("junit.xml").read_text() == ""
+
+
 def test_a_state_folder_that_cannot_be_written():
     done = kafkalab("up", env={"KAFKALAB_STATE_DIR": "file/state"})
     assert_refused(done, 3, "file/state", "KAFKALAB_STATE_DIR")

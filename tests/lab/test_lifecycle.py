@@ -3,16 +3,20 @@
 import json
 import random
 import signal
+import subprocess
 import time
+from dataclasses import asdict
 
 import pytest
 
-from kafkalab import Lab
+from kafkalab import Lab, processes
+from kafkalab.lab.state import Store
 from kafkalab.spec.versions import KNOWN
 from kafkalab.waiting import wait_until
 from tests.driving import flags, kafkalab, leftovers, started, succeed
 
 pytestmark = [pytest.mark.kafka, pytest.mark.usefixtures("scratch")]
+MODES = ["kraft", "kraft-combined", "zookeeper"]
 SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
 slow, extra, on_docker = pytest.mark.slow, pytest.mark.extra, [pytest.mark.docker, pytest.mark.slow]
 
@@ -48,8 +52,9 @@ def test_a_wrong_image_is_reported_and_nothing_is_left(image, said):
     "where",
     [
         pytest.param(("local", "kraft"), id="local-kraft"),
+        pytest.param(("local", "kraft-combined"), id="local-combined", marks=extra),
         pytest.param(("local", "zookeeper"), id="local-zookeeper", marks=extra),
-        pytest.param(("docker", "kraft-combined"), id="docker-combined", marks=[extra, *on_docker]),
+        *(pytest.param(("docker", mode), id=f"docker-{mode}", marks=[extra, *on_docker]) for mode in MODES),
     ],
 )
 def test_kept_data_returns_and_a_lab_that_differs_is_never_replaced(where):
@@ -98,6 +103,29 @@ def test_two_runs_on_one_lab_take_turns_and_a_killed_run_is_healed():
     assert json.loads(said[said.index("{") :])["runs"][0]["lab"]["name"] == "default"
     status = json.loads(succeed("status", "--json"))
     assert ({node["state"] for node in status["nodes"]}, status["topics"]) == ({"running"}, [])
+
+
+@pytest.mark.extra
+def test_after_a_reboot_the_records_return_and_the_new_owner_of_a_pid_is_left_alone():
+    succeed("up", *SMALL)
+    succeed("produce", "orders", "one")
+    folder = Store("default").folder
+    processes.kill_marked(Store("default").load().blueprint.token)
+    with subprocess.Popen(["sleep", "600"]) as stranger:
+        try:
+            # Even its start time is the one that was written down.
+            identities = list(folder.rglob("process.json"))
+            for file in identities:
+                file.write_text(json.dumps(asdict(processes.ProcessId.of(stranger.pid))))
+            assert len(identities) == 2
+            assert "its data is kept" in kafkalab("node", "kill", "broker-1").stderr
+            succeed("up")
+            assert succeed("consume", "orders", "--from-beginning") == "one\n"
+            succeed("down", "--all")
+            assert stranger.poll() is None
+        finally:
+            stranger.kill()
+    assert leftovers() == []
 
 
 @pytest.mark.extra

@@ -95,7 +95,9 @@ def _service(blueprint: Blueprint, node: NodeSpec, anchors: list[str]) -> list[s
     lines.append("    ports:")
     for purpose in port_purposes(node):
         mapping = f"{blueprint.bind_host}:{blueprint.ports[node.name][purpose]}:{PORTS[purpose]}"
-        comment = "  # kafkalab watches through this one, which no fault touches" * (purpose != "client")
+        comment = (
+            "" if purpose == "client" else "  # kafkalab watches through this one, which no fault touches"
+        )
         lines.append(f"      - {_quoted(mapping)}{comment}")
     return [
         *lines,

@@ -1,0 +1,65 @@
+"""Real labs on a disk that fills and with no network, each in Linux namespaces of its own."""
+
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+from tests.driving import COMMAND, leftovers, succeed
+
+pytestmark = [pytest.mark.kafka, pytest.mark.extra]
+
+SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
+UNSHARE = ["unshare", "--map-root-user", "--mount", "--net"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def warm_cache():
+    if not (shutil.which("unshare") and shutil.which("ip")) or subprocess.run([*UNSHARE, "true"]).returncode:
+        pytest.skip("it needs unshare, ip and the right to make namespaces")
+    succeed("up", *SMALL)
+    succeed("down")
+
+
+@pytest.fixture(autouse=True)
+def disk(scratch, monkeypatch):
+    (scratch / "disk").mkdir()
+    monkeypatch.setenv("KAFKALAB_STATE_DIR", str(scratch / "disk/state"))
+
+
+def offline(size, script):
+    """Run a script that has only loopback, and a file system of this size at `disk`."""
+    setup = f"""
+        ip link set lo up && mount -t tmpfs -o size={size} tmpfs disk || exit 99
+        kafkalab() {{ {shlex.join(COMMAND)} "$@"; }}
+        fill() {{ cat /dev/zero >disk/filler 2>/dev/null; }}
+    """
+    done = subprocess.run([*UNSHARE, "bash", "-c", setup + script], capture_output=True, text=True)
+    assert "Traceback" not in done.stderr
+    assert leftovers() == []
+    return done
+
+
+def test_a_warm_cache_needs_no_network():
+    done = offline("200m", "kafkalab chaos leader-kill --mode kraft-combined")
+    assert (done.returncode, "PASS" in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.parametrize("size", ["4k", "48k", "96k"])
+def test_a_disk_that_fills_as_a_lab_starts_is_named(size):
+    done = offline(size, f"kafkalab up {shlex.join(SMALL)}; code=$?; ls disk/state/labs; exit $code")
+    assert (done.returncode, done.stdout) == (3, ""), done.stderr
+    assert "No space left on device" in done.stderr
+
+
+def test_a_lab_on_a_full_disk_can_be_removed():
+    done = offline("200m", f"kafkalab up {shlex.join(SMALL)} >/dev/null; fill; kafkalab down")
+    assert (done.returncode, done.stdout) == (0, 'the lab "default" is removed\n'), done.stderr
+
+
+def test_a_run_whose_history_does_not_fit_has_no_verdict():
+    script = 'KAFKALAB_STATE_DIR="$PWD/state" kafkalab chaos leader-kill --mode kraft-combined --out disk'
+    done = offline("32k", script)
+    assert (done.returncode, "PASS" in done.stdout) == (3, False), done.stderr
+    assert "No space left on device" in done.stdout + done.stderr
