@@ -44,10 +44,16 @@ x-jvm: &jvm
   KAFKA_HEAP_OPTS: "-Xms32m -Xmx256m"
   KAFKA_JVM_PERFORMANCE_OPTS: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dsun.net.inetaddr.ttl=1"
 
+# Docker would ask the host's DNS server for a stopped node's name. If that is slow, the quorum stalls.
+x-dns: &dns
+  dns_opt: ["ndots:1"]
+  dns_search: ["."]
+
 services:
   broker-1:
     image: "apache/kafka:4.3.2"
     hostname: broker-1
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     ports:
       - "127.0.0.1:9092:9092"
@@ -64,13 +70,14 @@ services:
       - broker-1-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/19092"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   broker-2:
     image: "apache/kafka:4.3.2"
     hostname: broker-2
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     ports:
       - "127.0.0.1:9093:9092"
@@ -87,13 +94,14 @@ services:
       - broker-2-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/19092"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   broker-3:
     image: "apache/kafka:4.3.2"
     hostname: broker-3
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     ports:
       - "127.0.0.1:9094:9092"
@@ -110,8 +118,8 @@ services:
       - broker-3-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/19092"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
 volumes:

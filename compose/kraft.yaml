@@ -44,10 +44,16 @@ x-jvm: &jvm
   KAFKA_HEAP_OPTS: "-Xms32m -Xmx256m"
   KAFKA_JVM_PERFORMANCE_OPTS: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dsun.net.inetaddr.ttl=1"
 
+# Docker would ask the host's DNS server for a stopped node's name. If that is slow, the quorum stalls.
+x-dns: &dns
+  dns_opt: ["ndots:1"]
+  dns_search: ["."]
+
 services:
   controller-1:
     image: "apache/kafka:4.3.2"
     hostname: controller-1
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     ports:
       - "127.0.0.1:29193:9093"  # kafkalab watches through this one, which no fault touches
@@ -61,13 +67,14 @@ services:
       - controller-1-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/9093"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   controller-2:
     image: "apache/kafka:4.3.2"
     hostname: controller-2
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     ports:
       - "127.0.0.1:29194:9093"  # kafkalab watches through this one, which no fault touches
@@ -81,13 +88,14 @@ services:
       - controller-2-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/9093"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   controller-3:
     image: "apache/kafka:4.3.2"
     hostname: controller-3
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     ports:
       - "127.0.0.1:29195:9093"  # kafkalab watches through this one, which no fault touches
@@ -101,13 +109,14 @@ services:
       - controller-3-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/9093"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   broker-1:
     image: "apache/kafka:4.3.2"
     hostname: broker-1
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     depends_on: [controller-1, controller-2, controller-3]
     ports:
@@ -124,13 +133,14 @@ services:
       - broker-1-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/19092"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   broker-2:
     image: "apache/kafka:4.3.2"
     hostname: broker-2
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     depends_on: [controller-1, controller-2, controller-3]
     ports:
@@ -147,13 +157,14 @@ services:
       - broker-2-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/19092"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   broker-3:
     image: "apache/kafka:4.3.2"
     hostname: broker-3
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     depends_on: [controller-1, controller-2, controller-3]
     ports:
@@ -170,8 +181,8 @@ services:
       - broker-3-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/19092"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
 volumes:

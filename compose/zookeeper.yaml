@@ -41,10 +41,16 @@ x-jvm: &jvm
   KAFKA_HEAP_OPTS: "-Xms32m -Xmx256m"
   KAFKA_JVM_PERFORMANCE_OPTS: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dsun.net.inetaddr.ttl=1"
 
+# Docker would ask the host's DNS server for a stopped node's name. If that is slow, the quorum stalls.
+x-dns: &dns
+  dns_opt: ["ndots:1"]
+  dns_search: ["."]
+
 services:
   zookeeper-1:
     image: "confluentinc/cp-zookeeper:7.9.6"
     hostname: zookeeper-1
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     ports:
       - "127.0.0.1:2181:2181"  # kafkalab watches through this one, which no fault touches
@@ -62,13 +68,14 @@ services:
       - zookeeper-1-log:/var/lib/zookeeper/log
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/2181"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   zookeeper-2:
     image: "confluentinc/cp-zookeeper:7.9.6"
     hostname: zookeeper-2
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     ports:
       - "127.0.0.1:2182:2181"  # kafkalab watches through this one, which no fault touches
@@ -86,13 +93,14 @@ services:
       - zookeeper-2-log:/var/lib/zookeeper/log
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/2181"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   zookeeper-3:
     image: "confluentinc/cp-zookeeper:7.9.6"
     hostname: zookeeper-3
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     ports:
       - "127.0.0.1:2183:2181"  # kafkalab watches through this one, which no fault touches
@@ -110,13 +118,14 @@ services:
       - zookeeper-3-log:/var/lib/zookeeper/log
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/2181"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   broker-1:
     image: "confluentinc/cp-kafka:7.9.6"
     hostname: broker-1
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     depends_on: [zookeeper-1, zookeeper-2, zookeeper-3]
     ports:
@@ -132,13 +141,14 @@ services:
       - broker-1-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/19092"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   broker-2:
     image: "confluentinc/cp-kafka:7.9.6"
     hostname: broker-2
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     depends_on: [zookeeper-1, zookeeper-2, zookeeper-3]
     ports:
@@ -154,13 +164,14 @@ services:
       - broker-2-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/19092"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
   broker-3:
     image: "confluentinc/cp-kafka:7.9.6"
     hostname: broker-3
+    <<: *dns
     labels: {kafkalab.lab: "default"}
     depends_on: [zookeeper-1, zookeeper-2, zookeeper-3]
     ports:
@@ -176,8 +187,8 @@ services:
       - broker-3-data:/var/lib/kafka/data
     healthcheck:
       test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/19092"]
-      interval: 2s
-      retries: 90
+      interval: 5s
+      retries: 36
     stop_grace_period: 30s
 
 volumes:

@@ -5,6 +5,8 @@ x-node: &node
   image: ${KAFKA_IMAGE:-apache/kafka:4.3.2}
   restart: always
   networks: [backend, replication]
+  dns_opt: ["ndots:1"]
+  dns_search: ["."]
 
 x-settings: &settings
   CLUSTER_ID: c2hvcC1leGFtcGxlLWlkMQ

@@ -69,6 +69,13 @@ def test_one_scenario_for_each_fault(where):
     assert leftovers(where[0]) == []
 
 
+@pytest.mark.docker
+@pytest.mark.extra
+def test_a_quorum_on_docker_is_not_stalled_by_looking_up_its_dead_members():
+    (run,) = chaos("quorum-size", "--variant", "five", *flags("docker"))
+    assert run["verdict"] == "pass"
+
+
 @pytest.mark.slow
 def test_the_whole_catalogue():
     runs = {(run["scenario"], run["variant"]): run for run in chaos("--all")}

@@ -30,6 +30,12 @@ _JVM = {
     "KAFKA_HEAP_OPTS": "-Xms32m -Xmx256m",
     "KAFKA_JVM_PERFORMANCE_OPTS": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dsun.net.inetaddr.ttl=1",
 }
+_DNS = (
+    "# Docker would ask the host's DNS server for a stopped node's name. If that is slow, the quorum stalls.",
+    "x-dns: &dns",
+    '  dns_opt: ["ndots:1"]',
+    '  dns_search: ["."]',
+)
 
 
 def port_purposes(node: NodeSpec) -> list[str]:
@@ -66,7 +72,7 @@ def render(blueprint: Blueprint) -> str:
     ]
     for theme, variables in blocks.items():
         lines += ["", f"# {_THEMES[theme]}", f"x-{theme}: &{theme}", *_entries(variables, 2)]
-    lines += ["", "services:"]
+    lines += ["", *_DNS, "", "services:"]
     for node in sorted(spec.nodes, key=lambda node: node.is_broker):
         lines += [*_service(blueprint, node, list(blocks)), ""]
     if blueprint.ui_port:
@@ -87,6 +93,7 @@ def _service(blueprint: Blueprint, node: NodeSpec, anchors: list[str]) -> list[s
         f"  {node.name}:",
         f"    image: {_quoted(image_of(blueprint, node))}",
         f"    hostname: {node.name}",
+        "    <<: *dns",
         f"    {_labels(blueprint)}",
     ]
     needs = [voter.name for voter in blueprint.spec.quorum if not voter.is_broker]
@@ -108,8 +115,8 @@ def _service(blueprint: Blueprint, node: NodeSpec, anchors: list[str]) -> list[s
         *(f"      - {volume}:{path}" for volume, path in _volumes(node).items()),
         "    healthcheck:",
         f'      test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/{PORTS[serves]}"]',
-        "      interval: 2s",
-        "      retries: 90",
+        "      interval: 5s",
+        "      retries: 36",
         "    stop_grace_period: 30s",
     ]
 
