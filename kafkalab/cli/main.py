@@ -1,10 +1,12 @@
 """The entry point: the list of commands, and the one place where errors become exit codes."""
 
 import errno
+import gc
 import io
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -16,28 +18,39 @@ from kafkalab.errors import KafkalabError
 
 INTERRUPTED = 130
 
-app = typer.Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-for command in (
-    lifecycle.up,
-    lifecycle.down,
-    status.status,
-    lifecycle.render,
-    chaos.chaos,
-    report.report,
-    audit.audit,
-    matrix.matrix,
-    records.produce,
-    records.consume,
-):
-    app.command()(command)
-app.add_typer(scenarios.app, name="scenarios")
-app.add_typer(node.app, name="node")
-app.add_typer(topic.app, name="topic")
+_COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
+    "up": lifecycle.up,
+    "down": lifecycle.down,
+    "status": status.status,
+    "render": lifecycle.render,
+    "chaos": chaos.chaos,
+    "report": report.report,
+    "audit": audit.audit,
+    "matrix": matrix.matrix,
+    "produce": records.produce,
+    "consume": records.consume,
+    "scenarios": scenarios.app,
+    "node": node.app,
+    "topic": topic.app,
+}
+
+
+def application(wanted: str | None = None) -> typer.Typer:
+    """With only the `wanted` command, if there is one of that name: the parsers of all take long to build."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback(epilog="Example: kafkalab chaos leader-kill")(kafkalab)
+    for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
+        command = _COMMANDS[name]
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
 
 
 def _version(asked: bool) -> None:
@@ -46,7 +59,6 @@ def _version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog="Example: kafkalab chaos leader-kill")
 def kafkalab(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
@@ -72,13 +84,15 @@ def main() -> None:
         split = arguments.index("--")
         arguments, program = arguments[:split], tuple(arguments[split + 1 :])
     try:
-        app(arguments, prog_name="kafkalab", obj=program)
+        application(next(iter(arguments), None))(arguments, prog_name="kafkalab", obj=program)
     except KafkalabError as error:
         _fail(str(error), error.exit_code)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except OSError as error:
         _fail(_worded(error), KafkalabError.exit_code)
+    finally:
+        gc.freeze()  # or Python, as it exits, searches all that was imported for cycles
 
 
 def _worded(error: OSError) -> str:

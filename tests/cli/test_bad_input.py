@@ -12,7 +12,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from kafkalab.cli.main import app
+from kafkalab.cli.main import application
 from tests.driving import COMMAND, ROOT, kafkalab, leftovers
 
 UNIX_ONLY = {"fcntl", "grp", "posix", "pty", "pwd", "resource", "syslog", "termios", "tty"}
@@ -153,9 +153,11 @@ def commands(command, *path):
 
 
 def test_every_commands_help_has_an_example_of_that_command():
-    every = list(commands(typer.main.get_command(app)))
+    every = list(commands(typer.main.get_command(application())))
     assert {("up",), ("node", "kill"), ("scenarios", "schema")} <= set(every)
-    helps = {path: " ".join(CliRunner().invoke(app, [*path, "--help"]).stdout.split()) for path in every}
+    helps = {
+        path: " ".join(CliRunner().invoke(application(), [*path, "--help"]).stdout.split()) for path in every
+    }
     assert [path for path in every if " ".join(["Example: kafkalab", *path]) not in helps[path]] == []
 
 

@@ -2,14 +2,14 @@ import pytest
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
-from kafkalab.cli.main import app
+from kafkalab.cli.main import application
 from kafkalab.errors import UsageError
 from kafkalab.spec.options import MODES
 from tests.driving import ROOT
 
 
 def rendered(*flags):
-    return CliRunner().invoke(app, ["render", *flags], catch_exceptions=False).stdout
+    return CliRunner().invoke(application(), ["render", *flags], catch_exceptions=False).stdout
 
 
 def document(*flags):
