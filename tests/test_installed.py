@@ -8,7 +8,7 @@ import pytest
 
 from tests.driving import ROOT, leftovers
 
-pytestmark = [pytest.mark.kafka, pytest.mark.extra]
+pytestmark = [pytest.mark.kafka, pytest.mark.slow]
 
 FAILING = """
 import pytest

@@ -158,6 +158,7 @@ def test_a_producer_on_acks_1_fails_and_the_lost_ids_are_listed(example):
     assert set(lost) <= set(Path("sent.txt").read_text().split())
 
 
+@pytest.mark.extra
 def test_a_rendered_file_runs_alone_and_passes_on_stock_zookeeper_timers(scratch):
     port = PortPicker(is_free, familiar=False).pick("client")
     name = f"alone-{os.getpid()}"
