@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from kafkalab.audit import membership
+from kafkalab.audit.addresses import is_loopback, named
 from kafkalab.audit.compose.project import Project, load_project
 from kafkalab.audit.compose.service import Service
 from kafkalab.audit.compose.text import shown
@@ -77,6 +78,23 @@ class Reading:
     def doubts(self) -> tuple[Doubt, ...]:
         """What a verdict would need, and the files do not tell."""
         return tuple(doubts(self.nodes, self.contacts, self.effective))
+
+    @property
+    def detour(self) -> str | None:
+        """A host that one node dials to reach another and that is no node's name, such as the machine's own."""
+        dialled = [
+            (node, contact.host) for node in self.nodes for contact in self.contacts.get(node.name, ())
+        ]
+        dialled += [
+            (node, listener.advertised_host)
+            for node in self.brokers
+            for listener in node.listeners
+            if listener.inter_broker and listener.advertised_host and len(self.brokers) > 1
+        ]
+        for node, host in dialled:
+            if not is_loopback(host) and not named(host, node, self.nodes, self.project):
+                return host
+        return None
 
     def node(self, name: str) -> Node:
         for node in self.nodes:

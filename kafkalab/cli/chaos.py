@@ -156,8 +156,7 @@ def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | 
     """What the command that repeats a run needs, beyond the cluster's shape."""
     flags: list[tuple[str, object]] = [("--from", file) for file in cluster.from_files or ()]
     flags += [("--attach", file) for file in where.attach or ()]
-    flags += [("--project-name", where.project_name), ("--image", cluster.image)]
-    flags += [("--zookeeper-image", cluster.zookeeper_image)]
+    flags += [("--project-name", where.project_name)]
     if client:
         flags += [
             *(("--topic", name) for name in client.topics),

@@ -48,11 +48,11 @@ def down(
     for each in lab_names() if everything else [name or "default"]:
         try:
             fate = lifecycle.down(Store(each), progress, keep_data=keep_data)
-        except KafkalabError as error:
+        except (KafkalabError, OSError) as error:
             if not everything:
                 raise
-            progress(f"warning: {error}")
-            code = error.exit_code
+            progress(f'warning: the lab "{each}" is left: {error}')
+            code = KafkalabError.exit_code
         else:
             done += [{"name": each, "fate": fate}] if fate else []
     words = {

@@ -103,7 +103,9 @@ def _blueprint(name: str, reading: Reading, containers: Mapping[str, Details]) -
         )
         for port in _published(containers[node.name], inside)[:1]:
             ports.setdefault(node.name, {})["zookeeper" if node.is_zookeeper else "controller"] = port
-    confirmed = {name: _confirm(name, address, containers[name]) for name, address in reachable.items()}
+    confirmed = {
+        name: _confirm(name, address, containers[name], len(reachable)) for name, address in reachable.items()
+    }
     if len({cluster for cluster, *_ in confirmed.values()}) > 1:
         raise LabError(
             "the project's brokers belong to different clusters",
@@ -130,7 +132,7 @@ def _blueprint(name: str, reading: Reading, containers: Mapping[str, Details]) -
     }
     token, _ = blueprints.new_identity()
     blueprint = Blueprint(name, "attached", token, cluster_id, spec, ports, host, containers=listening)
-    return replace(blueprint, container_network=_network(reading, containers))
+    return replace(blueprint, container_network=_network(reading, containers), detour=reading.detour)
 
 
 def _published(details: Details, port: int | None) -> list[int]:
@@ -193,7 +195,7 @@ def _listener_lines(reading: Reading, node: Node) -> list[str]:
     ]
 
 
-def _confirm(name: str, address: Address, details: Details) -> tuple[str, int, dict[str, str]]:
+def _confirm(name: str, address: Address, details: Details, brokers: int) -> tuple[str, int, dict[str, str]]:
     """The cluster id, the broker's id and its settings, from the broker itself."""
     if not details["State"]["Running"] or details["State"]["Paused"]:
         raise LabError(
@@ -205,6 +207,11 @@ def _confirm(name: str, address: Address, details: Details) -> tuple[str, int, d
     def identify() -> None:
         with Connection(address) as connection:
             answer = viewing.metadata(connection, [])
+        if len(answer.brokers) > brokers:
+            raise LabError(
+                f"the cluster has {len(answer.brokers)} brokers and the files describe {brokers}",
+                "faults would miss the others: give --attach every file, and set COMPOSE_PROFILES as for Compose",
+            )
         found.extend(
             (answer.cluster_id or "", broker.node_id)
             for broker in answer.brokers

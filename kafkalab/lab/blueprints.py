@@ -39,20 +39,26 @@ class Hosting:
             raise UsageError(f'unknown runtime "{asked}"', suggest(asked, RUNTIMES))
         return asked
 
+    def check(self) -> None:
+        if self.asked_runtime == "local" and (flag := self._docker_flag):
+            raise UsageError(f"{flag} works only on Docker", f"use --runtime docker, or leave {flag} out")
+
+    @property
+    def _docker_flag(self) -> str | None:
+        only_docker = {"--image": self.image, "--zookeeper-image": self.zookeeper_image, "--ui": self.ui}
+        return next((flag for flag, value in only_docker.items() if value), None)
+
     def choose_runtime(self, progress: Progress) -> Literal["docker", "local"]:
         from kafkalab.runtimes.docker import engine
         from kafkalab.runtimes.local.runtime import require_unix
 
+        self.check()
         asked = self.asked_runtime
-        only_docker = {"--image": self.image, "--zookeeper-image": self.zookeeper_image, "--ui": self.ui}
-        flag = next((flag for flag, value in only_docker.items() if value), None)
-        if flag and asked == "local":
-            raise UsageError(f"{flag} works only on Docker", f"use --runtime docker, or leave {flag} out")
         if asked != "local":
             try:
                 engine.require()
             except LabError as error:
-                if asked == "docker" or flag:
+                if asked == "docker" or self._docker_flag:
                     raise
                 progress(f"runtime: local, because {error.message}")
             else:
@@ -103,6 +109,7 @@ def draw(
         image=image(hosting.image, "KAFKALAB_IMAGE"),
         zookeeper_image=image(hosting.zookeeper_image, "KAFKALAB_ZOOKEEPER_IMAGE"),
         ui_port=picker.pick("ui") if hosting.ui else None,
+        named_port=hosting.port,
     )
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, TypeVar
 
@@ -11,7 +12,8 @@ from kafkalab.lab import health
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Down
 from kafkalab.model.partition import has_quorum
-from kafkalab.runtimes.protocol import NetworkFault
+from kafkalab.runtimes.protocol import NetworkFault, NotApplied
+from kafkalab.scenario.targets import CLIENTS
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.waiting import wait_until
 
@@ -91,6 +93,10 @@ class Faults:
         others = tuple(peer for peer in peers if peer not in {node.name for node in nodes})
         if not others:
             raise UsageError(f"there is nothing to cut {nodes[0].name} from", "name other nodes, or clients")
+        if others == (CLIENTS,) and not any(node.is_broker for node in nodes):
+            raise UsageError(
+                f"no client talks to {nodes[0].name}", "name a broker, or cut it from other nodes"
+            )
         self._break("cut", [NetworkFault("cut", node.name, others) for node in nodes], others)
 
     def throttle(self, nodes: Nodes, rate: int) -> None:
@@ -118,10 +124,11 @@ class Faults:
         lab, before = self.lab, self.lab.state.network
         if not faults and not before:
             return
-        lab.update(network=tuple(dict.fromkeys([*before, *faults])))
+        if added := [fault for fault in faults if fault not in before]:  # healing must work on a full disk
+            lab.update(network=(*before, *added))
         try:
             lab.runtime.set_network(faults, before)
-        except UsageError:  # refused before anything was touched
+        except (UsageError, NotApplied):  # nothing was touched
             lab.update(network=before)
             raise
         lab.update(network=tuple(faults))
@@ -153,6 +160,31 @@ class Faults:
 
     def restore(self) -> None:
         """Every link healed, every node up, every replica in sync."""
+        try:
+            self._restore()
+        except (LabError, OSError):
+            if self.lab.blueprint.runtime == "attached":  # a user's containers must run again even so
+                with suppress(LabError, OSError):
+                    self.undo()
+            raise
+
+    def undo(self) -> None:
+        """Take back what the lab did to those containers that still exist, and wait for nothing."""
+        lab = self.lab
+        try:
+            self.set_network([])
+        finally:
+            for name, process in lab.runtime.processes().items():
+                if name in lab.state.down and process.container and process.state != "running":
+                    mend = lab.runtime.resume if process.state == "paused" else lab.runtime.start
+                    mend(lab.spec.node(name))
+        lab.update(down={})
+
+    def in_state(self, state: str) -> list[NodeSpec]:
+        processes = self.lab.runtime.processes()
+        return [node for node in self.lab.spec.nodes if processes[node.name].state == state]
+
+    def _restore(self) -> None:
         lab = self.lab
         if lab.state.network:
             self.heal(lab.spec.nodes)
@@ -167,19 +199,6 @@ class Faults:
         if down := self.in_state("down"):
             self.start(down)
         health.wait_healthy(lab)
-
-    def undo(self) -> None:
-        """Take back what the lab did to those containers that still exist, and wait for nothing."""
-        lab = self.lab
-        self.set_network([])
-        for name, process in lab.runtime.processes().items():
-            if name in lab.state.down and process.container and process.state != "running":
-                (lab.runtime.resume if process.state == "paused" else lab.runtime.start)(lab.spec.node(name))
-        lab.update(down={})
-
-    def in_state(self, state: str) -> list[NodeSpec]:
-        processes = self.lab.runtime.processes()
-        return [node for node in self.lab.spec.nodes if processes[node.name].state == state]
 
     def _start(self, nodes: Nodes) -> None:
         if not nodes:

@@ -1,5 +1,7 @@
 """Whether a lab that exists is the one that was asked for."""
 
+from dataclasses import replace
+
 from kafkalab.errors import UsageError
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.state import LabState
@@ -12,11 +14,22 @@ def inherited(hosting: Hosting, state: LabState) -> Hosting:
     old = state.blueprint
     return Hosting(
         old.runtime,
-        hosting.port,
+        hosting.port or old.named_port,
         hosting.advertise_host or (old.host if old.bind_host != old.host else None),
         hosting.image or old.image,
         hosting.zookeeper_image or old.zookeeper_image,
         hosting.ui or old.ui_port is not None,
+    )
+
+
+def beside(hosting: Hosting, state: LabState) -> Hosting:
+    """For a temporary lab next to this one: its runtime and images, unless others are asked for."""
+    old = state.blueprint
+    needs_docker = hosting.image or hosting.zookeeper_image or hosting.ui
+    if hosting.asked_runtime not in ("auto", old.runtime) or (needs_docker and old.runtime == "local"):
+        return hosting
+    return replace(
+        inherited(hosting, state), port=hosting.port, advertise_host=hosting.advertise_host, ui=hosting.ui
     )
 
 

@@ -11,6 +11,7 @@ from kafkalab.cluster.wire import Connection, NoAnswer
 from kafkalab.errors import KafkaRefusal, LabError, WaitTimeout
 from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import has_quorum
+from kafkalab.runtimes.protocol import Process
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import OFFSETS_RF, NodeSpec
 from kafkalab.verdict.views import newest
@@ -120,7 +121,7 @@ def wait_ready(lab: LiveLab) -> None:
         lab.coordinators.warm_up(node.id)
 
 
-def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> None:
+def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> dict[str, Process]:
     processes = lab.runtime.processes()
     for node in nodes:
         if (process := processes[node.name]).state == "down":
@@ -131,6 +132,7 @@ def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> None:
                     "check the settings given with --set, and that the machine has memory and disk to spare"
                 )
             raise LabError(f"{node.name} exited{code} {when}", cause_in(lab.runtime.logs(node)), advice)
+    return processes
 
 
 def cause_in(log: str) -> str:

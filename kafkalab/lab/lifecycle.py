@@ -41,6 +41,8 @@ def up(name: str, options: ClusterOptions, hosting: Hosting, progress: Progress)
             if state.status == "running" and _has_nodes(lab):
                 progress(f'the lab "{name}" is running already')
                 _mend(lab)
+                if state.relaunching:
+                    lab.update(relaunching=False)
                 return lab
             _remove(store, state, keep_data=True)
             progress("starting on the data that was kept")
@@ -104,9 +106,7 @@ def down(
             return None
         lab = LiveLab(store, state, progress)
         if state.blueprint.runtime == "attached":
-            if all(process.container for process in lab.runtime.processes().values()):
-                _mend(lab)
-            Faults(lab).undo()
+            _let_go(lab)
             keep_data = False
         keep_data = keep_data and state.status in ("running", "kept")
         if keep_data and state.status == "running":
@@ -119,13 +119,14 @@ def down(
 
 def reap(name: str, token: str, duty: Duty) -> None:
     store = Store(name)
-    processes.kill_marked(token)
+    if duty != "keep-data":  # there, a later `up` has the same token
+        processes.kill_marked(token)
     with store.locked():
         state = store.load()
         if state and duty == "hand-back":
             if state.borrowed and state.borrowed.token == token and not state.temporary:
                 borrowing.hand_back(LiveLab(store, state, lambda _: None))
-        elif state and state.blueprint.token == token:
+        elif state and state.blueprint.token == token and (duty == "remove" or state.relaunching):
             _remove(store, state, keep_data=duty == "keep-data")
         elif state is None:
             store.erase()
@@ -157,12 +158,12 @@ def add_broker(
             lab.state.options,
             brokers=len(grown.brokers),
             controllers=len(spec.quorum),
-            replication_factor=spec.replication_factor,
-            min_isr=spec.min_isr,
             nodes=grown.nodes if lab.state.options.nodes or spec.racks else (),
             racks=None,
             rack={},
         )
+        if not lab.state.options.nodes:  # their defaults would follow the number of brokers
+            options = replace(options, replication_factor=spec.replication_factor, min_isr=spec.min_isr)
         lab.update(
             blueprint=replace(lab.blueprint, spec=grown, ports={**lab.blueprint.ports, **ports}),
             options=options,
@@ -191,7 +192,9 @@ def _launch(
         with _picker(temporary, hosting.port, "0.0.0.0" if hosting.advertise_host else "127.0.0.1") as picker:
             blueprint = blueprints.draw(store.name, spec, hosting, runtime, picker, identity)
             status: Literal["running", "starting"] = "running" if kept else "starting"
-            lab = LiveLab(store, LabState(blueprint, options, status, temporary), progress)
+            lab = LiveLab(
+                store, LabState(blueprint, options, status, temporary, relaunching=bool(kept)), progress
+            )
             lab.update()
         for warning in review.warnings(spec):
             progress(f"warning: {warning}")
@@ -200,7 +203,7 @@ def _launch(
         else:
             lab.runtime.launch(spec.nodes, progress)
         health.wait_ready(lab)
-        lab.update(status="running")
+        lab.update(status="running", relaunching=False)
     except BaseException:
         with suppress(
             KafkalabError, OSError
@@ -247,7 +250,11 @@ def _remove(store: Store, state: LabState, *, keep_data: bool) -> None:
         processes.kill_marked(state.borrowed.token)
     runtime_for(state.blueprint, store).remove(keep_data=keep_data)
     if keep_data:
-        store.save(replace(state, status="kept", temporary=False, down={}, network=(), borrowed=None))
+        store.save(
+            replace(
+                state, status="kept", temporary=False, down={}, network=(), borrowed=None, relaunching=False
+            )
+        )
     else:
         store.erase()
 
@@ -261,12 +268,28 @@ def _stop_cleanly(lab: LiveLab) -> None:
     faults.set_network([])
     if paused := faults.in_state("paused"):
         faults.resume(paused)
-    running = faults.in_state("running")
+    brokers = [node for node in faults.in_state("running") if node.is_broker]
     # A broker's shutdown waits for a quorum. Without one, a kill is all there is; it loses no page cache.
-    for node in sorted(running, key=lambda node: (not node.is_broker, node.votes)):
-        if node.is_broker and lab.quorum().leader:
+    for node in sorted(brokers, key=lambda node: node.votes):
+        if lab.quorum().leader:
             faults.stop([node])
     faults.kill(faults.in_state("running"))
+
+
+def _let_go(lab: LiveLab) -> None:
+    """An attached project gets back what we took. What its owner stopped or removed stays so."""
+    whole = all(
+        process.state == "running" or (process.container and name in lab.state.down)
+        for name, process in lab.runtime.processes().items()
+    )
+    if whole:
+        try:
+            _mend(lab)
+        except LabError as error:
+            lab.progress(f"warning: the project is not healthy: {error}")
+    Faults(lab).undo()
+    if loan := lab.state.borrowed:
+        lab.progress(f"warning: a topic or group named {loan.prefix}… may be left in the project")
 
 
 def _mend(lab: LiveLab) -> None:

@@ -1,11 +1,12 @@
 """A detached process that cleans up when a lab's owner dies, even by SIGKILL."""
 
 import os
+import shutil
 import time
 from typing import Literal
 
 from kafkalab import processes
-from kafkalab.paths import state_dir
+from kafkalab.paths import cache_dir, state_dir
 from kafkalab.processes import ProcessId
 
 Duty = Literal["remove", "keep-data", "hand-back"]
@@ -18,7 +19,10 @@ class Reaper:
         owner = ProcessId.of(os.getpid())
         command = processes.own_module(__name__, name, token, duty, str(owner.pid), str(owner.started))
         state_dir().mkdir(parents=True, exist_ok=True)
-        env = {**os.environ, "KAFKALAB_STATE_DIR": str(state_dir())}
+        # It works in another folder, where a relative path would lead elsewhere.
+        env = {**os.environ, "KAFKALAB_STATE_DIR": str(state_dir()), "KAFKALAB_CACHE_DIR": str(cache_dir())}
+        if java := shutil.which(env.get("KAFKALAB_JAVA", "")):
+            env["KAFKALAB_JAVA"] = os.path.abspath(java)
         env.pop(processes.MARK, None)
         self._process = processes.spawn(command, state_dir() / "reaper.log", env)
 

@@ -50,7 +50,7 @@ class Borrowed:
 class LabState:
     """`kept` has data and no nodes. `starting` has never been ready, so its data is worth nothing.
 
-    `down` is in the order in which the nodes went.
+    `down` is in the order in which the nodes went. `relaunching` lasts until a start on kept data is ready.
     """
 
     blueprint: Blueprint
@@ -61,6 +61,7 @@ class LabState:
     network: tuple[NetworkFault, ...] = ()
     quorum_back_at: float = 0
     borrowed: Borrowed | None = None
+    relaunching: bool = False
     format: int = FORMAT
 
 

@@ -80,7 +80,7 @@ def parse_acks(text: str) -> Acks:
 
 def comparisons(base: Asked, compared: Sequence[str]) -> list[Asked]:
     """Every combination of `KEY=A,B` arguments. A key is a cluster flag, `acks`, or a Kafka setting."""
-    axes = []
+    axes: list[list[tuple[str, str]]] = []
     for argument in compared:
         key, _, listed = argument.removeprefix("--").partition("=")
         values = list(dict.fromkeys(value.strip() for value in listed.split(",") if value.strip()))
@@ -88,12 +88,15 @@ def comparisons(base: Asked, compared: Sequence[str]) -> list[Asked]:
             raise UsageError(
                 f'"{argument}" compares nothing', "give two values or more: --compare mode=zookeeper,kraft"
             )
+        if any(axis[0][0] == key.strip() for axis in axes):
+            raise UsageError(f"{key} is compared twice", "give all its values in one --compare")
         axes.append([(key.strip(), value) for value in values])
     found = []
     for combination in product(*axes):
         asked = base
         for key, value in combination:
             asked = _changed(asked, key, value)
+        asked.hosting.check()
         found.append(replace(asked, label=", ".join(f"{key}={value}" for key, value in combination) or None))
     return found
 

@@ -83,8 +83,12 @@ class Series:
         words = ["kafkalab", "chaos", play.source, *(["--variant", play.variant] if play.variant else [])]
         if lab.blueprint.runtime != "attached":
             words += [*_flags(play.options, play.scenario.cluster), "--runtime", lab.blueprint.runtime]
-        if play.acks:
-            words += ["--acks", play.acks]
+        given = {
+            "--image": play.hosting.image,
+            "--zookeeper-image": play.hosting.zookeeper_image,
+            "--acks": play.acks,
+        }
+        words += [word for flag, value in given.items() if value for word in (flag, value)]
         return (*words, *self._arguments)
 
 
@@ -103,10 +107,8 @@ def new_folder(out: Path, title: str) -> Path:
 
 
 def _flags(options: ClusterOptions, pinned: ClusterOptions) -> list[str]:
-    if options.nodes:
-        options = replace(options, nodes=(), settings={})
     words = []
-    for name, value in options.given().items():
+    for name, value in replace(options, nodes=()).given().items():
         if name == "settings":
             words += [
                 w

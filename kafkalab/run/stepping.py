@@ -28,6 +28,7 @@ class Stepper:
         self._stage, self._client, self._on_begin, self._on_done = stage, client, on_begin, on_done
         self._explainer = Explainer(stage)
         self._meanwhile = client.check_program if client else lambda: None
+        self._restarts = {name: process.restarts for name, process in stage.lab.runtime.processes().items()}
 
     def play(self, sequence: Sequence[steps.Step]) -> bool:
         return all(
@@ -82,9 +83,7 @@ class Stepper:
                     text += f" ({', '.join(names)})"
         except (NoSuchNode, KafkaRefusal) as error:
             problem = ": ".join([error.message, *error.advice])
-        # A node that died by itself is the lab's trouble, and could make a step pass or fail for the wrong reason.
-        up = [node for node in lab.spec.nodes if node.name not in lab.state.down]
-        health.require_running(lab, up, "by itself during the run")
+        self._require_no_crash()
         event = StepDone(
             stage.recorder.now(),
             began,
@@ -100,6 +99,19 @@ class Stepper:
         stage.recorder.add(event)
         self._on_done(event)
         return event.ok
+
+    def _require_no_crash(self) -> None:
+        """A node that died by itself is the lab's trouble, and could make a step pass or fail for the wrong reason."""
+        lab = self._stage.lab
+        up = [node for node in lab.spec.nodes if node.name not in lab.state.down]
+        processes = health.require_running(lab, up, "by itself during the run")
+        for name, before in self._restarts.items():
+            if processes[name].restarts > before:
+                raise LabError(
+                    f"{name} exited by itself during the run, and Docker started it again",
+                    f"see: docker logs {processes[name].container}",
+                )
+        self._restarts = {node.name: processes[node.name].restarts for node in up}
 
     def _state(self, key: Key, seen_by: int | None) -> tuple[int | None, tuple[int, ...]]:
         seen = self._stage.partition(key, seen_by)

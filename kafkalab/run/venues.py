@@ -100,9 +100,8 @@ class Venues:
     def _temporary_for(self, play: Play, why: str) -> LiveLab:
         if self._temporary is None:
             hosting = play.hosting
-            if self._running and hosting.asked_runtime == "auto" and not (hosting.image or hosting.ui):
-                inherited = fitting.inherited(hosting, self._running.state)
-                hosting = replace(inherited, ui=False, advertise_host=hosting.advertise_host)
+            if self._running:
+                hosting = fitting.beside(hosting, self._running.state)
             if hosting not in self._runtimes:
                 self._runtimes[hosting] = hosting.choose_runtime(self._progress)
             self._check_runtime(self._runtimes[hosting])

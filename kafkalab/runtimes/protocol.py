@@ -4,12 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from kafkalab.errors import LabError
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.ports import Address, Ports
 
 LOOPBACK = "127.0.0.1"
 
 Progress = Callable[[str], None]
+
+
+class NotApplied(LabError):
+    """A runtime gave up on a fault before it had changed anything."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,10 @@ class Container:
 
 @dataclass(frozen=True)
 class Blueprint:
-    """All that a runtime needs to make a lab's nodes, or to find them again. Part of the stored lab state."""
+    """All that a runtime needs to make a lab's nodes, or to find them again. Part of the stored lab state.
+
+    `detour` is a host by which an attached project's nodes reach each other, and which is none of them.
+    """
 
     name: str
     runtime: Literal["local", "docker", "attached"]
@@ -36,6 +44,8 @@ class Blueprint:
     ui_port: int | None = None
     containers: Mapping[str, Container] = field(default_factory=dict)
     container_network: tuple[str, str] | None = None
+    detour: str | None = None
+    named_port: int | None = None
 
     @property
     def bind_host(self) -> str:
@@ -71,10 +81,13 @@ class NetworkFault:
 
 @dataclass(frozen=True)
 class Process:
+    """`restarts` counts the times that a container's restart policy has brought it back."""
+
     state: Literal["running", "paused", "down"]
     pid: int | None = None
     container: str | None = None
     exit_code: int | None = None
+    restarts: int = 0
 
 
 class Runtime(Protocol):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kafkalab.audit.assessment import assess
 from kafkalab.audit.reading import read_cluster
-from tests.audit.building import FINDINGS, SAFE, audit, fixed, kinds, kraft, with_zookeeper
+from tests.audit.building import FINDINGS, SAFE, audit, fixed, kinds, kraft, read, with_zookeeper
 
 CASES = sorted(path.stem for path in FINDINGS.glob("*.yaml"))
 HARMLESS = {
@@ -187,3 +187,14 @@ def test_topics_that_the_file_makes_with_one_replica_are_a_warning(tmp_path):
     first, second = (each.message for each in audit(tmp_path, services).findings if each.kind == "topic-rf-1")
     assert "makes orders with" in first
     assert second.startswith("job makes")
+
+
+@pytest.mark.parametrize("host", ["192.168.1.5", "host.docker.internal", "laptop.lan"])
+def test_nodes_that_reach_each_other_through_the_host_are_known_to(tmp_path, host):
+    services = kraft()
+    assert read(tmp_path, services).detour is None
+    name, service = next(iter(services.items()))
+    for variable in ("KAFKA_ADVERTISED_LISTENERS", "KAFKA_CONTROLLER_QUORUM_VOTERS"):
+        environment = service["environment"]
+        changed = {**environment, variable: environment[variable].replace(name, host)}
+        assert read(tmp_path, {**services, name: {**service, "environment": changed}}).detour == host

@@ -14,7 +14,7 @@ from kafkalab import Lab
 from kafkalab.runtimes.docker.engine import compose_command
 from kafkalab.spec.ports import PortPicker, is_free
 from kafkalab.waiting import wait_until
-from tests.driving import COMMAND, ROOT, STANDIN, chaos, docker, flags, kafkalab, succeed
+from tests.driving import COMMAND, ROOT, STANDIN, chaos, docker, flags, kafkalab, started, succeed
 
 pytestmark = [pytest.mark.kafka, pytest.mark.docker, pytest.mark.slow]
 ATTACH = ["--attach", "compose.yaml"]
@@ -188,6 +188,36 @@ def test_a_rendered_file_runs_alone_and_passes_on_stock_zookeeper_timers(scratch
 
         (run,) = chaos("leader-kill", *ATTACH, "--yes")
     assert run["failovers"][0]["seconds"] > 10  # Kafka's 18 s session, and not the lab's 3 s
+
+
+@pytest.mark.extra
+def test_what_would_spoil_a_verdict_gets_none(example):
+    Path("quiet.yaml").write_text(
+        "about: x\nsteps:\n- expect: {isr: all}\n- wait: 15s\n- expect: {isr: all}\n"
+    )
+    with running("kafka1", "kafka2", "kafka3"):
+        succeed("status", *ATTACH)
+
+        # The restart policy hides a crash.
+        with started("chaos", "quiet.yaml", *ATTACH, "--yes") as owner:
+            next(line for line in owner.stdout if "expect ISR all" in line)
+            compose("exec", "-T", "kafka3", "bash", "-c", "kill 1")
+            said = owner.stdout.read()
+        assert (owner.returncode, "kafka3 exited by itself" in said) == (3, True), said
+
+        succeed("node", "kill", "kafka1", *ATTACH, "--yes")
+        absent = {"KAFKALAB_HELPER_IMAGE": "127.0.0.1:1/absent:1"}
+        done = kafkalab("node", "isolate", "kafka2", *ATTACH, "--yes", env=absent)
+        assert (done.returncode, "cannot get the image" in done.stderr) == (3, True)
+        succeed("down", "--all", env=absent)
+        assert {state for state, _ in containers().values()} == {"running"}
+
+        text = example.read_text()
+        Path("two.yaml").write_text(text[: text.index("  kafka3:")])
+        done = kafkalab("status", "--attach", "two.yaml")
+        assert (done.returncode, "has 3 brokers and the files describe 2" in done.stderr) == (3, True), (
+            done.stderr
+        )
 
 
 def test_a_broker_that_the_host_cannot_reach_gets_the_lines_to_add(example):

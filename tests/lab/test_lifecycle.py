@@ -129,6 +129,24 @@ def test_after_a_reboot_the_records_return_and_the_new_owner_of_a_pid_is_left_al
 
 
 @pytest.mark.extra
+def test_a_lab_from_a_file_that_has_grown_still_fits_itself_and_its_runs_can_be_repeated(scratch):
+    succeed("render", "--mode", "kraft-combined", "-o", "compose.yaml")
+    file = scratch / "compose.yaml"
+    file.write_text(
+        file.read_text().replace('DEFAULT_REPLICATION_FACTOR: "3"', 'DEFAULT_REPLICATION_FACTOR: "1"')
+    )
+    asked = ["--from", "compose.yaml", "--set", "log.retention.ms=600000"]
+    succeed("up", *asked)
+    succeed("node", "add")
+    assert "is running already" in kafkalab("up").stderr
+    succeed("down")
+    (scratch / "calm.yaml").write_text("about: x\nsteps:\n- expect: {isr: all}\n")
+    succeed("chaos", "calm.yaml", *asked)
+    (history,) = scratch.glob("kafkalab-runs/*/history.jsonl")
+    assert set(asked) <= set(json.loads(history.read_text().splitlines()[0])["command"])
+
+
+@pytest.mark.extra
 def test_three_labs_start_at_once_on_an_empty_cache_in_an_awkward_place(scratch, monkeypatch):
     monkeypatch.setenv("KAFKALAB_CACHE_DIR", str(scratch / "캐시 cache"))
     monkeypatch.setenv("KAFKALAB_STATE_DIR", str(scratch / "상태 state"))

@@ -171,3 +171,13 @@ def test_a_process_of_the_lab_is_ended_even_if_its_pid_was_never_written_down(st
     with sleeper(stale.load().blueprint.token) as node:
         lifecycle.down(stale, quiet)
         assert node.communicate(b"alive", timeout=30)[0] == b""
+
+
+@pytest.mark.parametrize(("relaunching", "status"), [(True, "kept"), (False, "running")])
+def test_the_reaper_of_a_dead_up_spares_the_lab_that_a_later_up_has_started(stale, relaunching, status):
+    stale.save(replace(stale.load(), relaunching=relaunching))
+    token = stale.load().blueprint.token
+    with sleeper(token) as node:
+        lifecycle.reap("old", token, "keep-data")
+        assert node.communicate(b"alive", timeout=30)[0] == (b"" if relaunching else b"alive")
+    assert stale.load().status == status

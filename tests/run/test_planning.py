@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from kafkalab.errors import UsageError
+from kafkalab.lab.blueprints import Hosting
 from kafkalab.run.planning import Asked, Play, comparisons, plan, touched
 from kafkalab.run.venues import Venues
 from kafkalab.scenario.catalogue import bundled_scenarios, find
@@ -213,3 +214,16 @@ def test_consent_is_asked_for_the_quorum_only_when_a_fault_may_hit_it():
     assert touched(planned("client-safety", "follower-cut"), THEIRS) == brokers
     for name in ("controller-kill", "quorum-loss"):
         assert touched(planned(name), THEIRS) == [*brokers, "controller-1", "controller-2", "controller-3"]
+
+
+@pytest.mark.parametrize(
+    ("hosting", "compare", "said"),
+    [
+        (Hosting(), ["runtime=local,dokcer"], 'unknown runtime "dokcer"'),
+        (Hosting(ui=True), ["runtime=docker,local"], "--ui works only on Docker"),
+        (Hosting(), ["rf=2,3", "rf=3,2"], "rf is compared twice"),
+    ],
+)
+def test_a_comparison_is_refused_before_its_first_run(hosting, compare, said):
+    with pytest.raises(UsageError, match=said):
+        comparisons(Asked(hosting=hosting), compare)

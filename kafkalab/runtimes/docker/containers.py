@@ -51,7 +51,11 @@ class ContainerRuntime:
         for name, details in self._inspect().items():
             state, container = details["State"], details["Name"].lstrip("/")
             if state["Running"] and not state["Restarting"]:
-                found[name] = Process("paused" if state["Paused"] else "running", container=container)
+                found[name] = Process(
+                    "paused" if state["Paused"] else "running",
+                    container=container,
+                    restarts=details["RestartCount"],
+                )
             else:
                 found[name] = Process("down", container=container, exit_code=state["ExitCode"])
         return found
@@ -82,6 +86,11 @@ class ContainerRuntime:
             self._client.api.unpause(self._id(node))
 
     def set_network(self, faults: Sequence[NetworkFault], before: Sequence[NetworkFault]) -> None:
+        if faults and (detour := self._blueprint.detour):
+            raise UsageError(
+                f"the nodes reach each other by way of {detour}, where a network fault cannot tell them from clients",
+                "give the links between nodes a listener that advertises service names, or use stop, kill and pause",
+            )
         containers, details = self._containers(), self._inspect()
         hosts = {
             node.name: firewall.Host(

@@ -9,6 +9,7 @@ from docker.errors import DockerException, ImageNotFound, NotFound
 
 from kafkalab.errors import LabError
 from kafkalab.paths import bundled
+from kafkalab.runtimes.protocol import NotApplied
 
 _BUILT = "kafkalab-helper:1"
 _LABEL = "kafkalab.helper"
@@ -29,7 +30,7 @@ class Helper:
             else:
                 self._client.images.pull(self._image)
         except DockerException as error:
-            raise LabError(
+            raise NotApplied(
                 f"cannot get the image {self._image}, which applies network and disk faults",
                 str(error)[:300],
                 "name any image that has sh and nft in KAFKALAB_HELPER_IMAGE",

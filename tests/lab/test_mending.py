@@ -1,0 +1,102 @@
+"""A user's project runs again when mending goes wrong. The containers here are a table of states."""
+
+import errno
+from dataclasses import replace
+
+import pytest
+
+from kafkalab.errors import LabError, UsageError
+from kafkalab.lab import lifecycle, live
+from kafkalab.lab.faults import Faults
+from kafkalab.lab.state import Borrowed, LabState, Store, lab_names
+from kafkalab.runtimes.docker.containers import ContainerRuntime
+from kafkalab.runtimes.protocol import Blueprint, NetworkFault, NotApplied, Process
+from kafkalab.spec.options import ClusterOptions
+
+SPEC = ClusterOptions(controllers=1).spec()
+ONE, TWO, THREE, CONTROLLER = SPEC.nodes
+BLUEPRINT = Blueprint("attached-shop", "attached", "no-process-has-this", "", SPEC, {})
+
+
+class Containers:
+    def __init__(self):
+        self.states = {node.name: "running" for node in SPEC.nodes}
+        self.rules, self.failure = [], None
+
+    def processes(self):
+        return {name: Process(state, container=name) for name, state in self.states.items()}
+
+    def kill(self, node):
+        self.states[node.name] = "down"
+
+    def start(self, node):
+        self.states[node.name] = "running"
+
+    def set_network(self, faults, before):
+        if self.failure:
+            raise self.failure
+        self.rules = list(faults)
+
+    def remove(self, *, keep_data):
+        pass
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    """broker-1 has been killed."""
+    monkeypatch.setenv("KAFKALAB_STATE_DIR", str(tmp_path))
+    containers = Containers()
+    monkeypatch.setattr(live, "runtime_for", lambda *_: containers)
+    monkeypatch.setattr(lifecycle, "runtime_for", lambda *_: containers)
+    lab = live.LiveLab(Store(BLUEPRINT.name), LabState(BLUEPRINT, ClusterOptions(), "running"), print)
+    Faults(lab).kill([ONE])
+    return lab
+
+
+def test_a_fault_that_was_never_applied_is_forgotten(lab):
+    lab.runtime.failure = NotApplied("no helper image")
+    with pytest.raises(NotApplied):
+        Faults(lab).mute([TWO])
+    assert lab.store.load().network == ()
+
+
+def test_containers_run_again_even_if_a_link_cannot_be_healed(lab):
+    Faults(lab).mute([TWO])
+    lab.runtime.failure = LabError("the helper failed")
+    with pytest.raises(LabError, match="the helper failed"):
+        Faults(lab).restore()
+    assert lab.runtime.states["broker-1"] == "running"
+    assert lab.store.load().network == (NetworkFault("mute", "broker-2"),)
+
+
+def test_a_full_disk_keeps_nothing_from_being_mended(lab, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Faults(lab).mute([TWO])
+    monkeypatch.setattr(Store, "save", full)
+    with pytest.raises(OSError, match="No space"):
+        Faults(lab).restore()
+    assert (lab.runtime.states["broker-1"], lab.runtime.rules) == ("running", [])
+
+
+def test_down_starts_what_kafkalab_killed_and_not_what_the_user_stopped(lab):
+    Faults(lab).mute([TWO])
+    lab.update(borrowed=Borrowed("nor-this", "kafkalab-1234"))
+    lab.runtime.kill(THREE)
+    said = []
+    assert lifecycle.down(lab.store, said.append) == "released"
+    assert [lab.runtime.states[node.name] for node in (ONE, THREE)] == ["running", "down"]
+    assert (lab.runtime.rules, lab_names()) == ([], [])
+    assert "kafkalab-1234… may be left" in said[0]
+
+
+def test_a_controller_cannot_be_cut_from_clients(lab):
+    with pytest.raises(UsageError, match="no client talks to controller-1"):
+        Faults(lab).cut([CONTROLLER], ["clients"])
+
+
+def test_links_that_lead_through_the_host_are_not_said_to_be_cut():
+    runtime = ContainerRuntime(replace(BLUEPRINT, detour="192.168.1.5"))
+    with pytest.raises(UsageError, match=r"by way of 192\.168\.1\.5"):
+        runtime.set_network([NetworkFault("cut", "broker-1", ("broker-2",))], [])
