@@ -50,11 +50,19 @@ def away_from_the_checkout(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+def from_the_wheel(folder, *others):
+    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", ROOT, cwd=folder)
+    return installed(folder, *folder.glob("*.whl"), *others)
+
+
 def test_from_the_wheel(scratch):
-    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", ROOT, cwd=scratch)
-    tools = installed(scratch, *scratch.glob("*.whl"), "pytest", "pytest-xdist")
+    tools = from_the_wheel(scratch)
     assert "PASS" in run(tools / "kafkalab", "chaos", "leader-kill", "--mode", "kraft-combined", cwd=scratch)
 
+
+@pytest.mark.extra
+def test_the_pytest_plugin_from_the_wheel(scratch):
+    tools = from_the_wheel(scratch, "pytest", "pytest-xdist")
     (scratch / "test_unrelated.py").write_text(
         "import sys\ndef test_it():\n"
         "    assert sorted(m for m in sys.modules if 'kafka' in m) == ['kafkalab', 'kafkalab.pytest_plugin']\n"

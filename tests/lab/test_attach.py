@@ -113,6 +113,14 @@ def test_the_example_passes_and_is_left_as_it_was(example):
         ]
         assert (containers(), rules()) == before
 
+
+@pytest.mark.extra
+def test_the_example_is_mended_after_faults_by_hand_and_after_a_killed_run(example):
+    with running("kafka1", "kafka2", "kafka3"):
+        lab = Lab.attach(json.loads(succeed("status", *ATTACH, "--json"))["name"])
+        lab.create_topic("orders")
+        before = containers(), rules()
+
         succeed("node", "pause", "kafka2", *ATTACH, "--yes")
         states = {
             node["name"]: node["state"] for node in json.loads(succeed("status", *ATTACH, "--json"))["nodes"]
@@ -140,7 +148,7 @@ def test_the_example_passes_and_is_left_as_it_was(example):
 def test_one_copy_of_the_offsets_fails_and_points_at_the_line(example):
     line = change(example, "OFFSETS_TOPIC_REPLICATION_FACTOR: 3", "OFFSETS_TOPIC_REPLICATION_FACTOR: 1")
     with running():
-        (run,) = chaos("client-safety", *ATTACH, *THEIRS, "--yes", code=1)
+        (run,) = chaos("client-safety", *ATTACH, *THEIRS, "--yes", "--ready-timeout", 30, code=1)
     assert (
         f"billing stopped committing: offsets.topic.replication.factor is 1 (compose.yaml:{line})"
         in run["reason"]

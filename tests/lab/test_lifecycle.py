@@ -18,7 +18,7 @@ from tests.driving import flags, kafkalab, leftovers, started, succeed
 pytestmark = [pytest.mark.kafka, pytest.mark.usefixtures("scratch")]
 MODES = ["kraft", "kraft-combined", "zookeeper"]
 SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
-slow, extra, on_docker = pytest.mark.slow, pytest.mark.extra, [pytest.mark.docker, pytest.mark.slow]
+extra, on_docker = pytest.mark.extra, [pytest.mark.docker, pytest.mark.slow]
 
 
 def wait_for_no_leftovers(runtime):
@@ -70,8 +70,8 @@ def test_kept_data_returns_and_a_lab_that_differs_is_never_replaced(where):
     assert leftovers(where[0]) == []
 
 
-@slow
-@pytest.mark.parametrize("runtime", ["local", pytest.param("docker", marks=[extra, *on_docker])])
+@extra
+@pytest.mark.parametrize("runtime", ["local", pytest.param("docker", marks=on_docker)])
 def test_a_signal_at_any_moment_leaves_nothing_behind(runtime):
     """A slice of benchmarks/leaks.py."""
     chance = random.Random(9)

@@ -57,6 +57,7 @@ def test_a_slow_acks_1_producer_cannot_sleep_through_the_cut(tmp_path):
     assert run["client"]["lost"]
 
 
+@pytest.mark.extra
 def test_a_sound_producer_and_consumer_pass_and_their_topic_is_only_theirs(lab):
     orders = lab.create_topic("orders", partitions=3)
     orders.produce('{"id": "older"}')
@@ -69,6 +70,7 @@ def test_a_sound_producer_and_consumer_pass_and_their_topic_is_only_theirs(lab):
     assert all(value.startswith(b'{"id"') for number in range(3) for value in orders.values(number))
 
 
+@pytest.mark.extra
 def test_a_consumer_that_stops_after_an_error_is_caught():
     program = [sys.executable, SERVICE / "consumer.py", "--fragile"]
     (run,) = chaos("client-safety", "--group", "billing", "--ready-timeout", "15", "--", *program, code=1)

@@ -27,6 +27,7 @@ def proof(sample):
     }
 
 
+@pytest.mark.extra
 def test_the_matrix():
     rows = json.loads(succeed("matrix", "--controllers", 1, "--json"))["rows"]
     seen = {
