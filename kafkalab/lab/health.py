@@ -1,6 +1,7 @@
 """Waiting until nodes serve, and saying why when they do not."""
 
 import re
+import shutil
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -125,6 +126,7 @@ def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> dict[
     processes = lab.runtime.processes()
     for node in nodes:
         if (process := processes[node.name]).state == "down":
+            require_room(lab)
             code = "" if process.exit_code is None else f" with code {process.exit_code}"
             advice = f"full log: kafkalab node logs {node.name} --name {lab.store.name}"
             if lab.state.status != "running" or lab.state.temporary:
@@ -133,6 +135,15 @@ def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> dict[
                 )
             raise LabError(f"{node.name} exited{code} {when}", cause_in(lab.runtime.logs(node)), advice)
     return processes
+
+
+def require_room(lab: LiveLab) -> None:
+    """A process that dies of a full disk cannot write that into its log."""
+    if lab.blueprint.runtime == "local" and shutil.disk_usage(lab.store.folder).free < 2**20:
+        raise LabError(
+            f"the lab in {lab.store.folder} has failed: No space left on device",
+            "free some space, or choose another disk with KAFKALAB_STATE_DIR",
+        )
 
 
 def cause_in(log: str) -> str:

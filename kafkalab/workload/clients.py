@@ -1,6 +1,7 @@
 """The settings that every librdkafka client of the lab shares."""
 
 import logging
+import socket
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ def client_settings(bootstrap: str, log: Path | None = None) -> dict[str, Any]:
         "bootstrap.servers": bootstrap,
         "client.id": "kafkalab",
         "logger": logger,
-        "broker.address.family": "v4",
+        "broker.address.family": _address_family(),
         "allow.auto.create.topics": False,
         "reconnect.backoff.ms": 50,
         "reconnect.backoff.max.ms": 250,
@@ -24,6 +25,15 @@ def client_settings(bootstrap: str, log: Path | None = None) -> dict[str, Any]:
         "socket.connection.setup.timeout.ms": 3000,
         "socket.nagle.disable": True,
     }
+
+
+def _address_family() -> str:
+    """IPv4, or `localhost` is tried at ::1 too. But with only loopback, glibc then refuses even 127.0.0.1."""
+    try:
+        socket.getaddrinfo("127.0.0.1", None, socket.AF_INET, flags=socket.AI_ADDRCONFIG)
+    except OSError:
+        return "any"
+    return "v4"
 
 
 class _Appender(logging.Handler):
