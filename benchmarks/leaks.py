@@ -58,8 +58,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--runtime", choices=["local", "docker"], default="local")
     asked = parser.parse_args()
-    chance, slower = random.Random(asked.seed), 2.5 if asked.runtime == "docker" else 1
-    lengths = {"up": 3.5 * slower, "chaos": 10 * slower, "chaos on a kept lab": 10, "down": 0.7 * slower}
+    chance, slower = random.Random(asked.seed), 2 if asked.runtime == "docker" else 1
+    lengths = {"up": 7 * slower, "chaos": 25 * slower, "chaos on a kept lab": 15, "down": 0.7 * slower}
     problems = 0
     with tempfile.TemporaryDirectory() as work:
         os.chdir(work)
