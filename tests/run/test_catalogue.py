@@ -33,13 +33,12 @@ def assert_refusal(run):
     assert run["records"]["lost"] == 0 < run["records"]["refused"]
 
 
+@pytest.mark.extra
 @pytest.mark.parametrize(
     "where",
     [
         pytest.param(("local", "kraft-combined"), id="local-combined"),
-        pytest.param(
-            ("docker", "zookeeper"), id="docker-zookeeper", marks=[pytest.mark.docker, pytest.mark.extra]
-        ),
+        pytest.param(("docker", "zookeeper"), id="docker-zookeeper", marks=pytest.mark.docker),
     ],
 )
 def test_a_failover_and_a_refusal(where):

@@ -31,6 +31,7 @@ def handed_back_healthy(lab, tmp_path, monkeypatch):
     assert not [topic for topic in lab.topics() if topic.name.startswith("kafkalab")]
 
 
+@pytest.mark.extra
 def test_an_acks_1_producer_is_caught_losing_records():
     (run,) = chaos(
         "client-safety",
