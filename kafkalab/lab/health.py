@@ -126,7 +126,7 @@ def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> dict[
     processes = lab.runtime.processes()
     for node in nodes:
         if (process := processes[node.name]).state == "down":
-            require_room(lab)
+            _require_room(lab)
             code = "" if process.exit_code is None else f" with code {process.exit_code}"
             advice = f"full log: kafkalab node logs {node.name} --name {lab.store.name}"
             if lab.state.status != "running" or lab.state.temporary:
@@ -137,7 +137,7 @@ def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> dict[
     return processes
 
 
-def require_room(lab: LiveLab) -> None:
+def _require_room(lab: LiveLab) -> None:
     """A process that dies of a full disk cannot write that into its log."""
     if lab.blueprint.runtime == "local" and shutil.disk_usage(lab.store.folder).free < 2**20:
         raise LabError(
