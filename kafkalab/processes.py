@@ -35,8 +35,7 @@ class ProcessId:
             process = psutil.Process(self.pid)
             if abs(ProcessId.of(self.pid).started - self.started) > 1 or not _runs(process):
                 return None
-            # The environment reads as empty for an instant during an exec.
-            environment = process.environ() if token else {}
+            environment = _environment(process) if token else {}
             return None if environment and environment.get(MARK) != token else process
         except psutil.Error:
             return None
@@ -105,6 +104,16 @@ def kill_marked(token: str) -> None:
                 process.kill()
         if not all(ended(process, 30) for process in found):
             return
+
+
+def _environment(process: psutil.Process) -> dict[str, str]:
+    """Empty for an instant during an exec, and while a process that has given up its memory finishes exiting."""
+    try:
+        return process.environ()
+    except psutil.Error:
+        if process.memory_info().vms:
+            raise
+        return {}
 
 
 def _carries(process: psutil.Process, token: str) -> bool:

@@ -49,6 +49,8 @@ class LocalRuntime:
 
     def remove(self, *, keep_data: bool) -> None:
         processes.kill_marked(self._blueprint.token)
+        for node in self._blueprint.spec.nodes:
+            self.kill(node)  # one that was already exiting shows no token, and still holds its ports
         (self._folder / "links.json").unlink(missing_ok=True)
         if not keep_data:
             shutil.rmtree(self._folder / "nodes", ignore_errors=True)

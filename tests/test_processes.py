@@ -1,0 +1,50 @@
+import os
+import signal
+import sys
+
+import psutil
+import pytest
+
+from kafkalab import processes
+from kafkalab.waiting import wait_until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a process in mid-exit")
+
+# A JVM passes through this state as it exits: its first thread is gone, and others still hold its ports.
+HALF_GONE = """
+import ctypes, os, signal, threading
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+threading.Thread(target=lambda: (signal.sigwait([signal.SIGUSR1]), os._exit(7))).start()
+ctypes.CDLL(None).pthread_exit(0)
+"""
+
+
+@pytest.fixture
+def exiting(tmp_path):
+    token = f"exiting-{os.getpid()}"
+    started = processes.spawn([sys.executable, "-c", HALF_GONE], tmp_path / "log", processes.marked(token))
+    process = psutil.Process(started.pid)
+    try:
+        wait_until("its first thread to end", lambda: None if process.status() == "zombie" else "it runs", 30)
+        yield started, token
+    finally:
+        processes.kill(process)
+
+
+def test_a_process_is_found_until_its_last_thread_ends_and_then_has_an_exit_code(exiting):
+    started, token = exiting
+    process = started.find(token)
+    assert process and started.exit_code() is None
+    process.send_signal(signal.SIGUSR1)
+    wait_until("its end", lambda: "it runs" if started.find(token) else None, 30, 0)
+    assert started.exit_code() == 7
+
+
+def test_a_process_that_dies_with_many_threads_is_never_gone_without_an_exit_code(tmp_path):
+    crowd = "import os, threading, time\n"
+    crowd += "for _ in range(200): threading.Thread(target=time.sleep, args=[60]).start()\nos._exit(1)"
+    for _ in range(10):
+        started = processes.spawn([sys.executable, "-c", crowd], tmp_path / "log", processes.marked("crowd"))
+        while started.find("crowd"):
+            pass
+        assert started.exit_code() == 1
