@@ -88,7 +88,7 @@ def comparisons(base: Asked, compared: Sequence[str]) -> list[Asked]:
             raise UsageError(
                 f'"{argument}" compares nothing', "give two values or more: --compare mode=zookeeper,kraft"
             )
-        if any(axis[0][0] == key.strip() for axis in axes):
+        if any(_subject(axis[0][0]) == _subject(key.strip()) for axis in axes):
             raise UsageError(f"{key} is compared twice", "give all its values in one --compare")
         axes.append([(key.strip(), value) for value in values])
     found = []
@@ -235,6 +235,12 @@ def _contradiction(
         f"{title} pins {name.replace('_', '-')} to {pinned}, and {other}",
         f"choose another --variant, or copy the scenario and change it: kafkalab scenarios show {scenario.name}",
     )
+
+
+def _subject(key: str) -> str:
+    """What a compared key changes, however it is spelt."""
+    flag = key.replace("_", "-")
+    return {DEFAULT_RF: "replication_factor", MIN_ISR: "min_isr"}.get(key) or _NUMBERS.get(flag, flag)
 
 
 def _changed(asked: Asked, key: str, value: str) -> Asked:

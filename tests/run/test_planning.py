@@ -222,6 +222,8 @@ def test_consent_is_asked_for_the_quorum_only_when_a_fault_may_hit_it():
         (Hosting(), ["runtime=local,dokcer"], 'unknown runtime "dokcer"'),
         (Hosting(ui=True), ["runtime=docker,local"], "--ui works only on Docker"),
         (Hosting(), ["rf=2,3", "rf=3,2"], "rf is compared twice"),
+        (Hosting(), ["rf=2,3", "replication_factor=3,2"], "replication_factor is compared twice"),
+        (Hosting(), ["min-isr=1,2", "min.insync.replicas=2,1"], "min.insync.replicas is compared twice"),
     ],
 )
 def test_a_comparison_is_refused_before_its_first_run(hosting, compare, said):
