@@ -1,11 +1,12 @@
 """A finding, and the lines that put it right."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
 from kafkalab.audit.nodes import Node
 from kafkalab.audit.reading import Reading
+from kafkalab.phrases import listed
 
 
 class Severity(StrEnum):
@@ -71,11 +72,3 @@ def edits_for(reading: Reading, changes: Iterable[tuple[Node, Mapping[str, str]]
         for where, each in lines.items():
             services.setdefault((where, tuple(each)), {})[node.service] = None
     return tuple(Edit(tuple(names), where, lines) for (where, lines), names in services.items())
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    """`a, b and c`, cut short when there are many."""
-    names = list(dict.fromkeys(names))
-    if len(names) > most:
-        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -9,11 +9,11 @@ from rich.text import Text
 
 from kafkalab.audit.assessment import Audit
 from kafkalab.audit.compose.text import shown
-from kafkalab.audit.findings import Finding, Severity, listed
+from kafkalab.audit.findings import Finding, Severity
 from kafkalab.audit.nodes import Node, Origin
 from kafkalab.audit.survival import Outage, Stop
 from kafkalab.model.uses import Use
-from kafkalab.spec.cluster import counted
+from kafkalab.phrases import counted, listed
 
 _COLOURS = {Severity.ERROR: "bold red", Severity.WARNING: "yellow", Severity.NOTE: "dim"}
 _HEADINGS = dict(zip(Use, ("acks=all", "acks=1", "reads", "groups", "transactions", "failover"), strict=True))

@@ -1,4 +1,4 @@
-"""The entry point: the list of commands, and the one place where errors become exit codes."""
+"""The list of commands, and the one place where errors become exit codes."""
 
 import errno
 import gc
@@ -15,8 +15,6 @@ from kafkalab import __version__
 from kafkalab.cli import audit, chaos, lifecycle, matrix, node, records, report, scenarios, status, topic
 from kafkalab.cli.terminal import printable
 from kafkalab.errors import KafkalabError
-
-INTERRUPTED = 130
 
 _COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "up": lifecycle.up,
@@ -87,8 +85,6 @@ def main() -> None:
         application(next(iter(arguments), None))(arguments, prog_name="kafkalab", obj=program)
     except KafkalabError as error:
         _fail(str(error), error.exit_code)
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
     except OSError as error:
         _fail(_worded(error), KafkalabError.exit_code)
     finally:

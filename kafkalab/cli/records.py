@@ -47,8 +47,8 @@ def produce(
     """
     from kafkalab.cluster.writing import Writer
     from kafkalab.lab import lifecycle
+    from kafkalab.phrases import counted
     from kafkalab.run.planning import parse_acks
-    from kafkalab.spec.cluster import counted
 
     if flagged and topic:
         values, topic = [topic, *(values or ())], None

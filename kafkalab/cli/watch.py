@@ -13,8 +13,8 @@ from kafkalab.errors import KafkalabError
 from kafkalab.lab import status
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import NodeStatus, PartitionStatus, TopicStatus
+from kafkalab.phrases import counted
 from kafkalab.run.watching import Watch
-from kafkalab.spec.cluster import counted
 
 Line = Sequence[Cell]
 _FRAME = 0.25

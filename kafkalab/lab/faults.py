@@ -1,8 +1,9 @@
 """Breaking a lab and mending it. Each fault is written down before it is made, so that it can always be undone."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, TypeVar
@@ -255,8 +256,16 @@ def _require_brokers(action: str, nodes: Nodes) -> None:
 
 
 def _together(action: Callable[[NodeSpec], T], nodes: Nodes) -> list[T]:
-    pool = ThreadPoolExecutor(len(nodes) or 1)
-    try:
-        return list(pool.map(action, nodes))
-    finally:
-        pool.shutdown(wait=False)  # Ctrl-C must not wait for a slow stop
+    """On daemon threads: Python waits for a pool's as it exits, and Ctrl-C must not wait for a slow stop."""
+
+    def act(node: NodeSpec, outcome: Future[T]) -> None:
+        try:
+            outcome.set_result(action(node))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    outcomes: list[Future[T]] = [Future() for _ in nodes]
+    for pair in zip(nodes, outcomes, strict=True):
+        threading.Thread(target=act, args=pair, daemon=True).start()
+    wait(outcomes)
+    return [outcome.result() for outcome in outcomes]

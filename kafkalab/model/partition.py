@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec, counted
+from kafkalab.phrases import counted
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec
 
 
 @dataclass(frozen=True)

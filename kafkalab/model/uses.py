@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from kafkalab.model.partition import Failure, Partition, PartitionState, Prediction, has_quorum, lost_quorum
-from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF, ClusterSpec, counted
+from kafkalab.phrases import counted
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF, ClusterSpec
 
 
 class Use(StrEnum):

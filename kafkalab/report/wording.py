@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from kafkalab.history.events import Fault
+from kafkalab.phrases import listed
 from kafkalab.verdict.result import Records
 
 # Control characters, lone surrogates and non-characters: XML forbids them, and UTF-8 cannot hold surrogates.
@@ -35,13 +36,6 @@ def number(count: int | None) -> str:
 
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    """`a, b and c`, or `a, b, c and 5 more`."""
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def records_line(records: Records) -> str:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from kafkalab.errors import Problem
+from kafkalab.phrases import counted
 from kafkalab.scenario import steps, targets
 from kafkalab.scenario.forms import nearest
 from kafkalab.scenario.mentions import Mention, Moment, Pick, Unread, mentions, moments
 from kafkalab.scenario.resolved import Scenario
-from kafkalab.spec.cluster import counted
 from kafkalab.yaml_input import quote
 
 

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kafkalab.errors import Problem, UsageError
+from kafkalab.phrases import counted
 from kafkalab.scenario.fit import fit_problems, needs_racks
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec import versions
-from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, counted
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
 from kafkalab.spec.options import MAX_BROKERS, MAX_QUORUM, MODES, ClusterOptions
 
 

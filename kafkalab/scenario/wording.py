@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from kafkalab.phrases import counted
 from kafkalab.scenario import steps
 from kafkalab.scenario.steps import Step
-from kafkalab.spec.cluster import counted
 
 
 def describe(step: Step) -> str:

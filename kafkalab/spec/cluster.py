@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from kafkalab.errors import UsageError, suggest
+from kafkalab.phrases import counted
 from kafkalab.spec import versions
 
 Role = Literal["broker", "controller", "zookeeper"]
@@ -112,7 +113,3 @@ class ClusterSpec:
     def rack(self, name: str) -> tuple[NodeSpec, ...]:
         """The nodes of a rack, which answers to `a` and to `rack-a`. Empty when there is no such rack."""
         return self.racks.get(name) or self.racks.get(name.removeprefix("rack-"), ())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

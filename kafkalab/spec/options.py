@@ -7,6 +7,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from kafkalab.errors import UsageError, suggest
+from kafkalab.phrases import counted
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import (
     DEFAULT_RF,
@@ -18,7 +19,6 @@ from kafkalab.spec.cluster import (
     ClusterSpec,
     NodeSpec,
     Role,
-    counted,
 )
 from kafkalab.spec.settings import check_setting
 

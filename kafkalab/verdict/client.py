@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 
 from kafkalab.history.events import ClientCheck, ClientIds
 from kafkalab.history.reading import History
-from kafkalab.spec.cluster import counted
+from kafkalab.phrases import counted
 from kafkalab.verdict.result import Check, ClientRecords
 from kafkalab.verdict.wording import capped, quoted, were
 

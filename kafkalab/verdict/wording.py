@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from kafkalab.history.events import FOREIGN
-from kafkalab.spec.cluster import counted
+from kafkalab.phrases import counted
 
 MOST_LINES = 8
 MOST_RANGES = 6

@@ -93,6 +93,12 @@ def test_native_windows_is_sent_to_docker_or_wsl():
     )
 
 
+def test_ctrl_c_while_the_command_still_loads_shows_no_traceback():
+    Path("typer.py").write_text("raise KeyboardInterrupt")
+    done = kafkalab("up", env={"PYTHONPATH": os.pathsep.join([".", str(ROOT)])})
+    assert (done.returncode, done.stderr) == (130, "")
+
+
 def test_no_module_imports_a_unix_only_one_as_it_loads():
     def loaded(node):
         if isinstance(node, ast.Import):

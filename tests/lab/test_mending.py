@@ -1,6 +1,8 @@
 """A user's project runs again when mending goes wrong. The containers here are a table of states."""
 
 import errno
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -89,6 +91,26 @@ def test_down_starts_what_kafkalab_killed_and_not_what_the_user_stopped(lab):
     assert [lab.runtime.states[node.name] for node in (ONE, THREE)] == ["running", "down"]
     assert (lab.runtime.rules, lab_names()) == ([], [])
     assert "kafkalab-1234… may be left" in said[0]
+
+
+def test_ctrl_c_does_not_wait_for_a_stop_that_hangs():
+    script = """
+import signal, threading, time
+from kafkalab.lab.faults import _together
+
+def hang(node):
+    while True:  # a signal that comes just before the main thread blocks does not wake it
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.1)
+
+def interrupt(*_):
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise SystemExit(130)
+
+signal.signal(signal.SIGINT, interrupt)
+_together(hang, ["broker-1"])
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 130
 
 
 def test_a_controller_cannot_be_cut_from_clients(lab):

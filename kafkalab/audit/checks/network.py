@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from kafkalab.audit.addresses import host_ports, is_loopback, means_the_host, named, reached
-from kafkalab.audit.findings import Edit, Finding, Severity, blocker, edits_for, listed
+from kafkalab.audit.findings import Edit, Finding, Severity, blocker, edits_for
 from kafkalab.audit.listeners import is_malformed
 from kafkalab.audit.nodes import Listener, Node
 from kafkalab.audit.reading import Reading
+from kafkalab.phrases import listed
 
 ADVERTISED = "advertised.listeners"
 _PLACES = (ADVERTISED, "advertised.host.name", "listeners")

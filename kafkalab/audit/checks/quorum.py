@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from kafkalab.audit.findings import Finding, Severity, blocker, edits_for, listed
+from kafkalab.audit.findings import Finding, Severity, blocker, edits_for
 from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT
 from kafkalab.audit.membership import quorum_setting
 from kafkalab.audit.nodes import VOTERS, ZOOKEEPER_CONNECT, Node
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.zookeeper_service import SERVERS, servers_variable
-from kafkalab.spec.cluster import counted
+from kafkalab.phrases import counted, listed
 
 
 def check(reading: Reading, survive: int) -> Iterator[Finding]:

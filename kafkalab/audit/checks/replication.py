@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from kafkalab.audit.effective import readers
-from kafkalab.audit.findings import Edit, Finding, Severity, edits_for, listed
+from kafkalab.audit.findings import Edit, Finding, Severity, edits_for
 from kafkalab.audit.nodes import UNCLEAN, Origin
 from kafkalab.audit.reading import Reading
+from kafkalab.phrases import counted, listed
 from kafkalab.spec import versions
-from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF, counted
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF
 
 
 @dataclass(frozen=True)

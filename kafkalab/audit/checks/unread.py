@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from kafkalab.audit.checks.replication import good_settings, replication_edits
-from kafkalab.audit.findings import Finding, Severity, edits_for, listed
+from kafkalab.audit.findings import Finding, Severity, edits_for
 from kafkalab.audit.nodes import UNCLEAN, Ignored, Node
 from kafkalab.audit.reading import Reading
+from kafkalab.phrases import listed
 from kafkalab.spec.cluster import REPLICATION_DEFAULTS
 
 _MAX_IGNORED = 8

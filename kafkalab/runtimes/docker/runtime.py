@@ -12,12 +12,13 @@ from docker.errors import APIError, ImageNotFound, NotFound
 from kafkalab import processes
 from kafkalab.errors import LabError
 from kafkalab.paths import write_whole
+from kafkalab.phrases import counted
 from kafkalab.runtimes import disks
 from kafkalab.runtimes.docker import compose_file, engine
 from kafkalab.runtimes.docker.compose_file import KAFKA_DATA, PORTS, ZOOKEEPER_DATA
 from kafkalab.runtimes.docker.containers import ContainerRuntime
 from kafkalab.runtimes.protocol import Blueprint, Container, Progress
-from kafkalab.spec.cluster import NodeSpec, counted
+from kafkalab.spec.cluster import NodeSpec
 from kafkalab.waiting import wait_until
 
 

@@ -13,13 +13,14 @@ import psutil
 
 from kafkalab import processes
 from kafkalab.errors import UsageError
+from kafkalab.phrases import counted
 from kafkalab.runtimes import disks
 from kafkalab.runtimes.local import configuration, jars, jvm
 from kafkalab.runtimes.local.archive import Archive
 from kafkalab.runtimes.local.links import Links
 from kafkalab.runtimes.local.tracked import Tracked
 from kafkalab.runtimes.protocol import Blueprint, NetworkFault, Process, Progress
-from kafkalab.spec.cluster import NodeSpec, counted
+from kafkalab.spec.cluster import NodeSpec
 
 
 def require_unix() -> None:

@@ -6,7 +6,7 @@ that is given one offset twice, as after a rebalance, has found no duplicate: th
 
 from collections import defaultdict
 
-from kafkalab.spec.cluster import counted
+from kafkalab.phrases import counted
 from kafkalab.verdict.checks.finding import Finding, unread
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.wording import capped, numbered, were
