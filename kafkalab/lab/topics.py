@@ -61,7 +61,10 @@ def delete(lab: LiveLab, names: Sequence[str]) -> None:
 
 
 def wait_until_led(lab: LiveLab, topic: str, count: int = 1) -> None:
-    """Until each partition's leader has its log open, so that a first write is not refused."""
+    """Until each in-sync replica has its log open, so that a first write is neither refused nor held up.
+
+    Brokers open the logs that they lead first, and take in no news of the cluster until they have opened all.
+    """
 
     def pending() -> str | None:
         now = lab.situation([topic])
@@ -70,9 +73,15 @@ def wait_until_led(lab: LiveLab, topic: str, count: int = 1) -> None:
         for key in now.views[now.witnesses[0]].partitions:
             if (seen := now.partition(key)) is None or seen.leader is None or seen.high_watermark is None:
                 return f"partition {key[1]} has no leader yet"
+            for broker in set(seen.isr).intersection(now.witnesses):
+                own = now.views[broker].partitions.get(key)
+                if own is None or own.log_end is None:
+                    return f"{lab.spec.name_of(broker)} has not opened partition {key[1]} yet"
         return None
 
-    wait_until(f"the topic {topic} to be ready", pending, lab.within + lab.deadlines.start)
+    # Each look costs every broker as much as the topic is wide, just when it is busiest.
+    interval = 0.05 + count / 1000
+    wait_until(f"the topic {topic} to be ready", pending, lab.within + lab.deadlines.start, interval)
 
 
 def spread(lab: LiveLab, count: int, factor: int, first: Sequence[int] = ()) -> list[list[int]]:

@@ -72,6 +72,13 @@ def test_the_settings_reach_the_brokers_and_the_internal_topics(lab):
     assert (len(plain.replicas()), settings("topic", "plain")["min.insync.replicas"]) == (3, "2")
 
 
+def test_a_new_topic_has_every_replicas_log_open(lab):
+    topic = lab.create_topic("wide", partitions=30)
+    views = lab._live.views([topic.name]).values()
+    topic.delete()
+    assert [seen.log_end for view in views for seen in view.partitions.values()] == [0] * 90
+
+
 def test_status_names_the_true_controller_every_time(lab):
     statuses = [lab.status() for _ in range(5)]
     assert {status.controller for status in statuses} == {lab.controller().name}
