@@ -21,7 +21,7 @@ def pytest_collection_modifyitems(config, items):
         if item.get_closest_marker("kafka"):
             # Under `-n 2 --dist loadgroup` there is still only one cluster at a time.
             item.add_marker(pytest.mark.xdist_group("clusters"))
-    # Quick tests first, so that a plain mistake shows early; Docker last, so that its images may still be building.
+    # Quick tests first, so that a plain mistake shows early.
     items.sort(key=lambda item: [bool(item.get_closest_marker(name)) for name in ("docker", "kafka")])
 
 
