@@ -80,6 +80,15 @@ def kill(process: psutil.Process) -> None:
     ended(process, 30)
 
 
+def freeze(process: psutil.Process) -> None:
+    """A signal takes hold only when the process next gets a core, so wait for that."""
+    deadline = time.monotonic() + 30
+    with suppress(psutil.NoSuchProcess):
+        process.suspend()
+        while _runs(process) and process.status() != psutil.STATUS_STOPPED and time.monotonic() < deadline:
+            time.sleep(0.001)
+
+
 def ended(process: psutil.Process, timeout: float) -> bool:
     """Wait for the end. psutil's own wait never returns for a zombie that nobody reaps."""
     deadline = time.monotonic() + timeout

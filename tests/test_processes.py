@@ -40,6 +40,17 @@ def test_a_process_is_found_until_its_last_thread_ends_and_then_has_an_exit_code
     assert started.exit_code() == 7
 
 
+def test_a_process_is_stopped_by_the_time_it_is_frozen(tmp_path):
+    process = processes.spawn(["sleep", "60"], tmp_path / "log", os.environ).find()
+    try:
+        for _ in range(200):
+            processes.freeze(process)
+            assert process.status() == psutil.STATUS_STOPPED
+            process.resume()
+    finally:
+        processes.kill(process)
+
+
 def test_a_process_that_dies_with_many_threads_is_never_gone_without_an_exit_code(tmp_path):
     crowd = "import os, threading, time\n"
     crowd += "for _ in range(200): threading.Thread(target=time.sleep, args=[60]).start()\nos._exit(1)"

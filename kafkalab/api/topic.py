@@ -1,11 +1,12 @@
 """A topic of a lab."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from kafkalab.api.node import Node
-from kafkalab.cluster import probe
-from kafkalab.errors import LabError, UsageError
+from kafkalab.cluster import probe, viewing
+from kafkalab.errors import LabError, UsageError, WaitTimeout
 from kafkalab.lab import status, topics
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import PartitionStatus
@@ -118,8 +119,15 @@ class Topic:
 
     def values(self, partition: int = 0) -> list[bytes | None]:
         """Every value that a consumer can read now, from the start."""
-        end = self._partition(partition).high_watermark
-        if end is None:
+
+        def withheld() -> str | None:
+            seen = self._partition(partition)
+            return "no high watermark" if seen.leader is not None and seen.high_watermark is None else None
+
+        # A new leader withholds the high watermark until its followers have fetched from it.
+        with suppress(WaitTimeout):
+            wait_until("the leader", withheld, self._lab.deadlines.failover, 0.1)
+        if (end := self._partition(partition).high_watermark) is None:
             raise LabError(
                 f"partition {partition} of {self.name} cannot be read now", "wait for a leader and a full ISR"
             )
@@ -166,7 +174,17 @@ class Topic:
 
         def seen() -> str | None:
             self._lab.refresh()
-            return unmet(expected, self._lab.situation([self.name]), (self.name, partition))
+            now, key = self._lab.situation([self.name]), (self.name, partition)
+            if problem := unmet(expected, now, key):
+                return problem
+            leader = found.leader if expected.leader and (found := now.partition(key)) else None
+            if (
+                leader is not None
+                and leader in now.witnesses
+                and not viewing.leads(self._lab.addresses()[leader], key)
+            ):
+                return f"{self._lab.spec.name_of(leader)} has not begun to lead"
+            return None
 
         patience = self._lab.within if timeout is None else timeout
         wait_until(f"partition {partition} of {self.name}", seen, patience, 0.1)

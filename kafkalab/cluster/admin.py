@@ -14,6 +14,8 @@ from kafkalab.spec.ports import Address
 from kafkalab.verdict.views import Key
 
 _TOPIC, _BROKER = 2, 4  # resource types
+# Seconds that one broker gets before the next is tried.
+_BRIEF = 2.0
 
 
 class Admin:
@@ -103,11 +105,12 @@ class Admin:
             (topic.name, p.partition_index): p.partition_size for topic in topics for p in topic.partitions
         }
 
-    def ask(self, request: Any, broker: int | None = None, **fields: Any) -> Any:
-        with self.connect(broker) as connection:
+    def ask(self, request: Any, broker: int | None = None, *, patient: bool = False, **fields: Any) -> Any:
+        """`patient` waits out a broker that is slow even to greet, as one that has just started is."""
+        with self.connect(broker, self._timeout if patient else _BRIEF) as connection:
             return connection.call(request, wait=self._timeout, **fields)
 
-    def connect(self, broker: int | None = None) -> Connection:
+    def connect(self, broker: int | None = None, patience: float = _BRIEF) -> Connection:
         """An open connection to that broker, or to the first that answers."""
         failure = NoAnswer(
             "no broker is up" if broker is None else f"the broker with id {broker} is not up",
@@ -116,7 +119,7 @@ class Admin:
         for candidate, address in self._brokers().items():
             if broker in (None, candidate):
                 try:
-                    connection = Connection(address)
+                    connection = Connection(address, patience)
                     connection.open()
                 except NoAnswer as error:
                     failure = error
@@ -126,8 +129,8 @@ class Admin:
 
     def _settings(self, kind: int, name: str, broker: int | None) -> dict[str, str]:
         wanted = api.DescribeConfigsRequest.DescribeConfigsResource(kind, name, None)
-        result = self.ask(api.DescribeConfigsRequest, broker, resources=[wanted]).results[0]
-        check(result)
+        answer = self.ask(api.DescribeConfigsRequest, broker, patient=kind == _BROKER, resources=[wanted])
+        check(result := answer.results[0])
         return {config.name: config.value for config in result.configs if config.value is not None}
 
     def _control(self, request: Any, **fields: Any) -> Any:

@@ -16,7 +16,7 @@ from kafkalab.verdict.views import Key, PartitionView, View
 
 # As a consumer, ListOffsets gives the high watermark. As a debugger, any replica's own log end.
 _CONSUMER, _DEBUGGER = -1, -2
-_LATEST = -1
+_LATEST, _EARLIEST = -1, -2
 
 
 def metadata(connection: Connection, topics: Sequence[str] | None) -> Any:
@@ -68,6 +68,18 @@ def views(
         return {found.broker: found for found in pool.map(ask, addresses) if found}
 
 
+def leads(address: Address, key: Key) -> bool:
+    """Whether a broker acts as leader. It names itself in Metadata a moment before it does.
+
+    The earliest offset tells: the latest is withheld until the high watermark moves, which may be never.
+    """
+    with Connection(address) as connection:
+        try:
+            return key in _offsets(connection, _CONSUMER, [key], _EARLIEST)
+        except NoAnswer:
+            return False
+
+
 def by_topic(keys: Iterable[Key]) -> dict[str, list[int]]:
     grouped = defaultdict(list)
     for topic, partition in keys:
@@ -75,14 +87,16 @@ def by_topic(keys: Iterable[Key]) -> dict[str, list[int]]:
     return grouped
 
 
-def _offsets(connection: Connection, replica_id: int, keys: Sequence[Key]) -> dict[Key, int]:
+def _offsets(
+    connection: Connection, replica_id: int, keys: Sequence[Key], at: int = _LATEST
+) -> dict[Key, int]:
     if not keys:
         return {}
     topic = ListOffsetsRequest.ListOffsetsTopic
     wanted = [
         topic(
             name=name,
-            partitions=[topic.ListOffsetsPartition(partition_index=n, timestamp=_LATEST) for n in numbers],
+            partitions=[topic.ListOffsetsPartition(partition_index=n, timestamp=at) for n in numbers],
         )
         for name, numbers in by_topic(keys).items()
     ]

@@ -54,6 +54,7 @@ class Faults:
         self._announce("resume", nodes)
         _together(self.lab.runtime.resume, nodes)
         self._mark_up(nodes)
+        self._note_return([node.name for node in nodes])
 
     def start(self, nodes: Nodes) -> None:
         """Returns when they serve, or at once if the lack of a quorum keeps them from it."""
@@ -119,7 +120,10 @@ class Faults:
             if fault.node not in names
         )
         self._announce("heal", nodes)
+        before = self.lab.state.network
         self.set_network([fault for fault in trimmed if fault.kind != "cut" or fault.peers])
+        ended = set(before) - set(self.lab.state.network)
+        self._note_return([fault.node for fault in ended if set(fault.peers) - {CLIENTS}])
 
     def set_network(self, faults: Sequence[NetworkFault]) -> None:
         lab, before = self.lab, self.lab.state.network
@@ -199,7 +203,14 @@ class Faults:
             _together(lambda node: lab.runtime.stop(node, lab.deadlines.stop), going)
         if down := self.in_state("down"):
             self.start(down)
+        # After a change in the quorum each broker has one session to find it again, and seems well until then.
+        settled = lab.state.quorum_back_at + lab.deadlines.session
+        time.sleep(min(max(settled - time.time(), 0), lab.deadlines.session))
         health.wait_healthy(lab)
+
+    def _note_return(self, names: Sequence[str]) -> None:
+        if any(self.lab.spec.node(name).votes for name in names):
+            self.lab.update(quorum_back_at=time.time())
 
     def _start(self, nodes: Nodes) -> None:
         if not nodes:

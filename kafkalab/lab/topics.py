@@ -61,7 +61,7 @@ def delete(lab: LiveLab, names: Sequence[str]) -> None:
 
 
 def wait_until_led(lab: LiveLab, topic: str, count: int = 1) -> None:
-    """Until each in-sync replica has its log open, so that a first write is neither refused nor held up.
+    """Until each live replica has its log open, so that a first write is neither refused nor held up.
 
     Brokers open the logs that they lead first, and take in no news of the cluster until they have opened all.
     """
@@ -73,7 +73,7 @@ def wait_until_led(lab: LiveLab, topic: str, count: int = 1) -> None:
         for key in now.views[now.witnesses[0]].partitions:
             if (seen := now.partition(key)) is None or seen.leader is None or seen.high_watermark is None:
                 return f"partition {key[1]} has no leader yet"
-            for broker in set(seen.isr).intersection(now.witnesses):
+            for broker in set(seen.replicas).intersection(now.witnesses):
                 own = now.views[broker].partitions.get(key)
                 if own is None or own.log_end is None:
                     return f"{lab.spec.name_of(broker)} has not opened partition {key[1]} yet"

@@ -10,6 +10,7 @@ from kafkalab.run.stage import Stage
 from kafkalab.run.targets import Targets
 from kafkalab.scenario.steps import Expect, Expectation, Members, Who
 from kafkalab.verdict.expectations import Situation, unmet
+from kafkalab.verdict.views import PartitionView
 
 _TICK = 0.025
 # In place of a problem, while a sensor has no measurement yet.
@@ -18,12 +19,16 @@ _UNDER_WAY = ""
 
 @dataclass(frozen=True)
 class Outcome:
-    """`tried` holds the last word of each sensor, such as {"writes": "accepted"}."""
+    """`tried` holds the last word of each sensor, such as {"writes": "accepted"}.
+
+    `seen` is the partition as it was when the expectation held.
+    """
 
     problem: str | None
     tried: dict[str, str]
     expected: Expectation
     seen_by: int | None
+    seen: PartitionView | None
 
 
 def resolved(expect: Expectation, targets: Targets) -> Expectation:
@@ -77,7 +82,7 @@ class _Wait:
             if problem is None:
                 self._held = self._held or now
                 if self._confirmed(situation):
-                    return self._outcome(None)
+                    return self._outcome(None, situation.partition(self._key))
             elif self._held and self._step.for_ and not gap:
                 return self._outcome(f"it held for {now - self._held:.1f} s, and then {problem}")
             else:
@@ -144,5 +149,5 @@ class _Wait:
             latest.append(measurement.ended if measurement else 0)
         return min(latest) >= end
 
-    def _outcome(self, problem: str | None) -> Outcome:
-        return Outcome(problem, self._tried, self._expected, self._seen_by)
+    def _outcome(self, problem: str | None, seen: PartitionView | None = None) -> Outcome:
+        return Outcome(problem, self._tried, self._expected, self._seen_by, seen)

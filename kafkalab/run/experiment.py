@@ -135,9 +135,16 @@ def _settle(lab: LiveLab) -> None:
 
 
 def _observe(lab: LiveLab, subject: Subject) -> str:
-    """One success shows that it works. Anything else must last."""
-    deadline = time.monotonic() + lab.deadlines.session + 1
-    while (word := _attempt(lab, subject)) != WORKS and time.monotonic() < deadline:
+    """One success shows that it works. Anything else must last, so that one slow answer is not the result."""
+    began = since = time.monotonic()
+    last = None
+    while (word := _attempt(lab, subject)) != WORKS:
+        now = time.monotonic()
+        if last not in (None, word):
+            since = now
+        last = word
+        if now - since >= lab.deadlines.session + 1 or now - began >= lab.within:
+            break
         time.sleep(0.2)
     return word
 

@@ -14,7 +14,6 @@ from kafkalab.run.targets import NoSuchNode, Targets
 from kafkalab.scenario import steps
 from kafkalab.scenario import targets as words
 from kafkalab.scenario.wording import describe
-from kafkalab.verdict.views import Key
 
 
 class Stepper:
@@ -62,13 +61,13 @@ class Stepper:
                 self._client.before_fault()
         if self._client and step.verb in ("start", "resume", "heal"):
             self._client.before_mending()
-        began, writes, problem, cause, seen_by = stage.recorder.now(), None, None, None, None
+        began, writes, problem, cause, seen_by, seen = stage.recorder.now(), None, None, None, None, None
         try:
             if isinstance(step, steps.Expect):
                 outcome = await_expectation(stage, step, targets, self._meanwhile)
                 writes, problem = outcome.tried.get("writes"), outcome.problem
                 cause = self._explainer.cause(outcome, targets.key) if problem else None
-                seen_by = outcome.seen_by
+                seen_by, seen = outcome.seen_by, outcome.seen
                 witness = None if seen_by is None else (lab.spec.name_of(seen_by),)
                 text = describe(step.model_copy(update={"expect": outcome.expected, "seen_by": witness}))
             else:
@@ -84,13 +83,15 @@ class Stepper:
         except (NoSuchNode, KafkaRefusal) as error:
             problem = ": ".join([error.message, *error.advice])
         self._require_no_crash()
+        seen = seen or stage.partition(targets.key, seen_by)
         event = StepDone(
             stage.recorder.now(),
             began,
             step.verb,
             text,
             not problem,
-            *self._state(targets.key, seen_by),
+            seen.leader if seen else None,
+            seen.isr if seen else (),
             writes,
             step.why,
             problem,
@@ -112,10 +113,6 @@ class Stepper:
                     f"see: docker logs {processes[name].container}",
                 )
         self._restarts = {node.name: processes[node.name].restarts for node in up}
-
-    def _state(self, key: Key, seen_by: int | None) -> tuple[int | None, tuple[int, ...]]:
-        seen = self._stage.partition(key, seen_by)
-        return (seen.leader, seen.isr) if seen else (None, ())
 
     def _targets(self, step: steps.Step) -> Targets:
         stage = self._stage

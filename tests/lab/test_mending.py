@@ -4,11 +4,12 @@ import errno
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from kafkalab.errors import LabError, UsageError
-from kafkalab.lab import lifecycle, live
+from kafkalab.lab import faults, lifecycle, live
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.state import Borrowed, LabState, Store, lab_names
 from kafkalab.runtimes.docker.containers import ContainerRuntime
@@ -111,6 +112,20 @@ signal.signal(signal.SIGINT, interrupt)
 _together(hang, ["broker-1"])
 """
     assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 130
+
+
+@pytest.mark.parametrize(("node", "waits"), [(CONTROLLER, True), (TWO, False)])
+def test_health_counts_only_a_session_after_a_voter_is_back(lab, monkeypatch, node, waits):
+    clock, looked = [1000.0], []
+    stopped = SimpleNamespace(
+        time=lambda: clock[0], sleep=lambda seconds: clock.insert(0, clock[0] + seconds)
+    )
+    monkeypatch.setattr(faults, "time", stopped)
+    monkeypatch.setattr(faults.health, "wait_serving", lambda *_: None)
+    monkeypatch.setattr(faults.health, "wait_healthy", lambda _: looked.append(clock[0]))
+    Faults(lab).cut([node], ["broker-3"])
+    Faults(lab).restore()
+    assert looked == [1000 + waits * lab.deadlines.session]
 
 
 def test_a_controller_cannot_be_cut_from_clients(lab):

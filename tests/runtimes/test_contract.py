@@ -11,6 +11,7 @@ import pytest
 from confluent_kafka.admin import AdminClient, ConfigResource
 
 from kafkalab import Lab, LabError, UsageError
+from kafkalab.cluster import viewing
 from kafkalab.waiting import wait_until
 from tests.driving import hosted, leftovers
 
@@ -135,6 +136,10 @@ def test_an_isolated_leader_serves_clients_and_is_observed_until_it_is_healed(to
     with topic.leader().isolated() as old:
         topic.wait_for(leader_not=old, isr=2)
         assert topic.describe(via=old)[0].leader == old.id
+        leading = {
+            broker for broker, at in topic._lab.addresses().items() if viewing.leads(at, (topic.name, 0))
+        }
+        assert leading == {old.id, topic.leader().id}
         assert topic.produce("doomed", acks=1, via=old) == topic.produce("kept") == 1
     topic.wait_for(isr="all")
     assert topic.values() == [b"before", b"kept"]

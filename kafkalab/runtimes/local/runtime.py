@@ -86,7 +86,7 @@ class LocalRuntime:
 
     def pause(self, node: NodeSpec) -> None:
         if process := self._tracked(node).find():
-            process.suspend()
+            processes.freeze(process)
 
     def resume(self, node: NodeSpec) -> None:
         if process := self._tracked(node).find():
