@@ -1,4 +1,4 @@
-"""Every broker's own view, about ten times a second."""
+"""Every broker's own view, ten times a second, or less often if it is large."""
 
 import threading
 import time
@@ -14,8 +14,14 @@ INTERVAL = 0.1
 TIMEOUT = 2.0
 # An older view says nothing of the present.
 FRESH = 2.5
-# The share of one core that all the watching may take.
-_BUDGET = 0.5
+# The share of one core that all the watching may take here. Answering costs the brokers about twice as much,
+# and on a small machine an observer that asks without pause starves the cluster that it watches.
+_BUDGET = 0.12
+
+
+def slack(view: View) -> float:
+    """The seconds that a large view adds to TIMEOUT and FRESH: 4 for 12 brokers with 1,000 partitions."""
+    return len(view.brokers) * len(view.partitions) / 3000
 
 
 class Observer:
@@ -41,11 +47,10 @@ class Observer:
 
     def views(self, since: float = 0) -> dict[int, View]:
         """Each broker's latest view, if it is fresh and was asked for after `since`."""
-        oldest = max(since, time.monotonic() - FRESH)
+        now = time.monotonic()
         with self._lock:
-            return {
-                broker: kept[-1] for broker, kept in self._recent.items() if kept and kept[-1].asked > oldest
-            }
+            latest = [kept[-1] for kept in self._recent.values() if kept]
+        return {view.broker: view for view in latest if view.asked > max(since, now - FRESH - slack(view))}
 
     def views_before(self, moment: float) -> list[View]:
         with self._lock:
@@ -61,6 +66,7 @@ class Observer:
                 began, used = time.monotonic(), time.thread_time()
                 try:
                     view = viewing.view(connection, broker, self._topics)
+                    connection.timeout = TIMEOUT + slack(view)
                 except NoAnswer:
                     view = None
                 with self._lock:

@@ -55,7 +55,7 @@ class Connection:
     """It connects on first use and after any failure, and never sends a request twice."""
 
     def __init__(self, address: Address, timeout: float = 2.0) -> None:
-        self._address, self._timeout = address, timeout
+        self._address, self.timeout = address, timeout
         self._socket: socket.socket | None = None
         self._protocol: Any = None
         self._versions: dict[int, int] = {}
@@ -70,12 +70,12 @@ class Connection:
         if self._socket:
             return
         try:
-            self._socket = socket.create_connection(self._address, self._timeout)
+            self._socket = socket.create_connection(self._address, self.timeout)
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         except (OSError, UnicodeError) as error:
             raise self._failed(error) from None
         self._protocol = KafkaProtocol(client_id="kafkalab")
-        offered = self._exchange(ApiVersionsRequest(version=0), self._timeout)
+        offered = self._exchange(ApiVersionsRequest(version=0), self.timeout)
         self._versions = {api.api_key: api.max_version for api in offered.api_keys}
 
     def speaks(self, request: Any) -> bool:
@@ -87,7 +87,7 @@ class Connection:
         if not self.speaks(request):
             raise LabError(f"this Kafka is too old for {request.name}", "kafkalab needs Kafka 2.4 or later")
         version = min(self._versions[request.API_KEY], _NEWEST.get(request.name, request.max_version))
-        return self._exchange(request(version=version, **fields), wait or self._timeout)
+        return self._exchange(request(version=version, **fields), wait or self.timeout)
 
     def close(self) -> None:
         if self._socket:
