@@ -44,7 +44,14 @@ class Archive:
         files = [self._folder / name for name in _ARCHIVES]
         if not all(file.exists() for file in files):
             return []
-        return [f"-XX:SharedArchiveFile={files[0]}:{files[1]}", "-Xlog:cds=off", "-Xlog:cds+dynamic=off"]
+        return [
+            f"-XX:SharedArchiveFile={files[0]}:{files[1]}",
+            # Since Java 20 each JVM would move the archive to a random address, and so make a copy of its own.
+            "-XX:+UnlockDiagnosticVMOptions",
+            "-XX:ArchiveRelocationMode=0",
+            "-Xlog:cds=off",
+            "-Xlog:cds+dynamic=off",
+        ]
 
     def ensure(self, progress: Progress) -> None:
         """Build it when it is missing, stale or corrupt. The JVM would crash on a corrupt one."""
