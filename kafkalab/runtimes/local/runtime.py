@@ -50,8 +50,10 @@ class LocalRuntime:
 
     def remove(self, *, keep_data: bool) -> None:
         processes.kill_marked(self._blueprint.token)
+        # One that was already exiting shows no token, and still holds its ports. It needs only waiting for.
         for node in self._blueprint.spec.nodes:
-            self.kill(node)  # one that was already exiting shows no token, and still holds its ports
+            if process := self._tracked(node).find():
+                processes.ended(process, 30)
         (self._folder / "links.json").unlink(missing_ok=True)
         if not keep_data:
             shutil.rmtree(self._folder / "nodes", ignore_errors=True)
