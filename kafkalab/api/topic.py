@@ -177,14 +177,12 @@ class Topic:
             now, key = self._lab.situation([self.name]), (self.name, partition)
             if problem := unmet(expected, now, key):
                 return problem
-            leader = found.leader if expected.leader and (found := now.partition(key)) else None
-            if (
-                leader is not None
-                and leader in now.witnesses
-                and not viewing.leads(self._lab.addresses()[leader], key)
-            ):
-                return f"{self._lab.spec.name_of(leader)} has not begun to lead"
-            return None
+            found = now.partition(key)
+            leader = found.leader if found and expected.leader else None
+            if leader is None or leader not in now.witnesses:
+                return None
+            leads = viewing.leads(self._lab.addresses()[leader], key)
+            return None if leads else f"{self._lab.spec.name_of(leader)} has not begun to lead"
 
         patience = self._lab.within if timeout is None else timeout
         wait_until(f"partition {partition} of {self.name}", seen, patience, 0.1)
