@@ -42,12 +42,18 @@ def test_a_process_is_found_until_its_last_thread_ends_and_then_has_an_exit_code
 
 def test_a_process_is_stopped_by_the_time_it_is_frozen(tmp_path):
     process = processes.spawn(["sleep", "60"], tmp_path / "log", os.environ).find()
+    cores = os.sched_getaffinity(0)
     try:
+        # On our core, and with no right to interrupt us, it takes a signal only once we wait.
+        for pid in (0, process.pid):
+            os.sched_setaffinity(pid, [min(cores)])
+        os.sched_setscheduler(process.pid, os.SCHED_BATCH, os.sched_param(0))
         for _ in range(200):
             processes.freeze(process)
             assert process.status() == psutil.STATUS_STOPPED
             process.resume()
     finally:
+        os.sched_setaffinity(0, cores)
         processes.kill(process)
 
 
