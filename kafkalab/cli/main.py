@@ -70,6 +70,7 @@ def kafkalab(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # with Python's own, a tenth of the time to import goes on looking for cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -3,6 +3,7 @@
 import socket
 import struct
 import time
+from collections.abc import Callable
 from typing import Any, Self
 
 import kafka.errors
@@ -49,6 +50,15 @@ def check(answer: Any, *harmless: str) -> None:
     if answer.error_code and error_name(answer.error_code) not in harmless:
         detail = getattr(answer, "error_message", None) or ""
         raise KafkaRefusal(error_name(answer.error_code), answer.error_code, detail)
+
+
+def attempt(action: Callable[[], object]) -> str | None:
+    """An obstacle for `wait_until`: what Kafka said against an action, or None when it succeeded."""
+    try:
+        action()
+    except (KafkaRefusal, NoAnswer) as error:
+        return str(error)
+    return None
 
 
 class Connection:

@@ -13,9 +13,9 @@ from kafkalab.audit.nodes import Listener, Node
 from kafkalab.audit.reading import Reading
 from kafkalab.cluster import viewing
 from kafkalab.cluster.admin import Admin
-from kafkalab.cluster.wire import Connection
+from kafkalab.cluster.wire import Connection, attempt
 from kafkalab.errors import LabError, WaitTimeout
-from kafkalab.lab import blueprints, health
+from kafkalab.lab import blueprints
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import LabState, Store
@@ -221,7 +221,7 @@ def _confirm(name: str, address: Address, details: Details, brokers: int) -> tup
     try:
         wait_until(
             name,
-            lambda: health.attempt(identify) or (None if found else "it does not list itself"),
+            lambda: attempt(identify) or (None if found else "it does not list itself"),
             _STARTING,
             0.3,
         )

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kafkalab import processes
+from kafkalab.cluster.wire import attempt
 from kafkalab.errors import KafkaRefusal, WaitTimeout
-from kafkalab.lab import health, topics
+from kafkalab.lab import topics
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Reaper
@@ -71,6 +72,6 @@ def clear(lab: LiveLab, prefix: str, patience: float = 60) -> None:
         topics.delete(lab, doomed)
     # A killed consumer stays a member until its session ends, and a group with members cannot go.
     try:
-        wait_until("the groups to be deleted", lambda: health.attempt(delete_groups), patience, 0.2)
+        wait_until("the groups to be deleted", lambda: attempt(delete_groups), patience, 0.2)
     except WaitTimeout as error:
         raise GroupInUse(error.message, *error.advice) from None

@@ -8,8 +8,8 @@ from functools import partial
 
 from kafkalab.cluster import probe
 from kafkalab.cluster.groups import OFFSETS_TOPIC
-from kafkalab.cluster.wire import Connection, NoAnswer
-from kafkalab.errors import KafkaRefusal, LabError, WaitTimeout
+from kafkalab.cluster.wire import Connection, attempt
+from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import has_quorum
 from kafkalab.runtimes.protocol import Process
@@ -20,15 +20,6 @@ from kafkalab.waiting import wait_until
 
 # Topics and groups that are the lab's own business.
 PRIVATE = "__kafkalab"
-
-
-def attempt(action: Callable[[], object]) -> str | None:
-    """An obstacle for `wait_until`: what Kafka said against an action, or None when it succeeded."""
-    try:
-        action()
-    except (KafkaRefusal, NoAnswer) as error:
-        return str(error)
-    return None
 
 
 def unhealthy(lab: LiveLab) -> str | None:
@@ -62,7 +53,11 @@ def sickness(lab: LiveLab, patience: float) -> str | None:
 
 
 def wait_for_nodes(
-    lab: LiveLab, what: str, obstacle: Callable[[], str | None], nodes: Sequence[NodeSpec]
+    lab: LiveLab,
+    what: str,
+    obstacle: Callable[[], str | None],
+    nodes: Sequence[NodeSpec],
+    interval: float = 0.1,
 ) -> None:
     """Wait for something that needs these nodes, and give up at once when one of them exits."""
     checked = 0.0
@@ -75,7 +70,7 @@ def wait_for_nodes(
             checked = time.monotonic()
         return seen
 
-    wait_until(what, blocked, lab.deadlines.start + 3 * len(lab.spec.nodes), interval=0.1)
+    wait_until(what, blocked, lab.deadlines.start + 3 * len(lab.spec.nodes), interval)
 
 
 def wait_healthy(lab: LiveLab) -> None:
@@ -112,7 +107,7 @@ def wait_ready(lab: LiveLab) -> None:
     if spec.number(OFFSETS_RF) <= len(spec.brokers):
         # A commit is an acks=all write to the offsets topic, which must exist before any fault.
         commit = partial(lab.coordinators.commit, group, (OFFSETS_TOPIC, 0))
-        wait_for_nodes(lab, "a consumer group to commit", lambda: attempt(commit), spec.nodes)
+        wait_for_nodes(lab, "a consumer group to commit", lambda: attempt(commit), spec.nodes, 0.03)
         attempt(lambda: lab.coordinators.delete(group))
     if spec.number(OFFSETS_RF) != spec.replication_factor:
         _write_once(lab, group)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from kafkalab.cluster import groups, probe
 from kafkalab.cluster.admin import Admin
+from kafkalab.cluster.wire import attempt
 from kafkalab.errors import WaitTimeout
 from kafkalab.lab import health, topics
 from kafkalab.lab.faults import Faults
@@ -153,29 +154,27 @@ def _attempt(lab: LiveLab, subject: Subject) -> str:
     key = (subject.topic, 0)
     coordinators = groups.Coordinators(lab.admin, _PATIENCE)
     if subject.use is Use.GROUPS:
-        return STALLED if health.attempt(lambda: coordinators.commit(subject.name, key)) else WORKS
+        return STALLED if attempt(lambda: coordinators.commit(subject.name, key)) else WORKS
     if subject.use is Use.TRANSACTIONS:
-        return STALLED if health.attempt(lambda: coordinators.begin_producer(subject.name)) else WORKS
+        return STALLED if attempt(lambda: coordinators.begin_producer(subject.name)) else WORKS
     if subject.use is Use.FAILOVER:
         # A failover is a change of metadata, so any such change shows that one could happen.
         admin = Admin(lab.askable, zookeeper=lab.spec.uses_zookeeper, timeout=lab.deadlines.failover)
         change = {"retention.ms": str(int(time.time() * 1000))}
-        able = lab.quorum().controller and not health.attempt(lambda: admin.configure(subject.topic, change))
+        able = lab.quorum().controller and not attempt(lambda: admin.configure(subject.topic, change))
         return WORKS if able else STALLED
     seen = newest(lab.views([subject.topic]).values(), key)
     if seen is None or seen.leader is None:
         return STALLED
     address = lab.addresses("client")[seen.leader]
-    attempt = probe.produce(
-        address, key, b"trial", "all" if subject.use is Use.SAFE_WRITES else "1", _PATIENCE
-    )
+    write = probe.produce(address, key, b"trial", "all" if subject.use is Use.SAFE_WRITES else "1", _PATIENCE)
     if subject.use is Use.READS:
         return (
             WORKS
-            if attempt.offset is not None and probe.readable(address, key, attempt.offset, _PATIENCE)
+            if write.offset is not None and probe.readable(address, key, write.offset, _PATIENCE)
             else STALLED
         )
-    return WORKS if attempt.error is None else attempt.word
+    return WORKS if write.error is None else write.word
 
 
 def _coarse(subject: Subject, prediction: Prediction) -> Prediction:

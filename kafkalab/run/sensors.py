@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from kafkalab.cluster import groups, probe
+from kafkalab.cluster.wire import attempt
 from kafkalab.history.events import Write
-from kafkalab.lab import health
 from kafkalab.run.stage import Stage
 from kafkalab.scenario.steps import Expect
 
@@ -127,6 +127,4 @@ def _commits(stage: Stage, patience: float) -> Callable[[], str]:
     partitions = offsets_partitions(stage)
     twin = groups.name_on(groups.partition_of(stage.group, partitions), partitions, f"{stage.topic}-probe")
     coordinators = groups.Coordinators(stage.lab.admin, patience)
-    return lambda: (
-        "stalled" if health.attempt(lambda: coordinators.commit(twin, (stage.topic, 0))) else "accepted"
-    )
+    return lambda: "stalled" if attempt(lambda: coordinators.commit(twin, (stage.topic, 0))) else "accepted"

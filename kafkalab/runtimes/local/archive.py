@@ -5,23 +5,18 @@ import shutil
 import subprocess
 import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
-from kafkalab import processes
-from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.paths import cache_dir, write_whole
 from kafkalab.runtimes.local import jars, jvm
-from kafkalab.runtimes.local.configuration import properties
-from kafkalab.runtimes.protocol import LOOPBACK, Progress
-from kafkalab.spec.ports import PortPicker, is_free
-from kafkalab.spec.settings import LEAN
-from kafkalab.waiting import wait_until
+from kafkalab.runtimes.local.training import Training
+from kafkalab.runtimes.protocol import Progress
 
 _ARCHIVES = ("base.jsa", "app.jsa")
-_ANY_CLUSTER = "a2Fma2FsYWItdHJhaW5pbg"
+# Raise it when the training changes, so that archives are made anew.
+_EDITION = 2
 
 
 class Archive:
@@ -32,7 +27,7 @@ class Archive:
         # The JVM rejects an archive once it or a jar has changed, so those facts name the folder.
         files = [jvm.java().resolve(), *jars.class_path(version)]
         facts = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        key = hashlib.sha256(ascii((facts, jvm.LEAN_FLAGS)).encode()).hexdigest()[:12]
+        key = hashlib.sha256(ascii((facts, jvm.LEAN_FLAGS, _EDITION)).encode()).hexdigest()[:12]
         self._folder = cache_dir() / "archives" / f"{version}-{key}"
 
     @property
@@ -87,60 +82,13 @@ class Archive:
 
     def _build(self, work: Path) -> None:
         base, app = (self._folder / name for name in _ARCHIVES)
-        config = work / "server.properties"
-        config.write_text(properties(_training_settings(work / "data")), encoding="ascii")
+        training = Training(self._version, work, self._env)
         dump = [str(jvm.java()), *jvm.LEAN_FLAGS, "-Xshare:dump", f"-XX:SharedArchiveFile={base}"]
         dumping = subprocess.Popen(dump, env=self._env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:
-            self._format(config)
+            shutil.copytree(training.format(), self.formatted)
         finally:
             dumping.wait()
-        shutil.copytree(work / "data", self.formatted)
         # A JVM that cannot archive still runs Kafka, only slower.
-        if dumping.returncode == 0 and not self._train(config, base, app):
+        if dumping.returncode == 0 and not training.run(base, app):
             app.unlink(missing_ok=True)
-
-    def _format(self, config: Path) -> None:
-        arguments = ["format", f"--cluster-id={_ANY_CLUSTER}", "--config", str(config)]
-        command = jvm.command(self._version, [], jvm.STORAGE_TOOL, *arguments)
-        done = subprocess.run(command, env=self._env, capture_output=True, text=True, errors="replace")
-        if done.returncode:
-            raise LabError(
-                f"{jvm.java()} could not run Kafka {self._version}'s storage tool",
-                *(done.stdout + done.stderr).strip().splitlines()[:5],
-                "Kafka needs Java 17 or later, and room in the cache folder",
-            )
-
-    def _train(self, config: Path, base: Path, app: Path) -> bool:
-        """Run one node until it serves, and stop it: the JVM archives its classes as it exits."""
-        flags = [f"-XX:SharedArchiveFile={base}", f"-XX:ArchiveClassesAtExit={app}"]
-        log = config.with_name("training.log")
-        node = processes.spawn(jvm.command(self._version, flags, jvm.KAFKA, str(config)), log, self._env)
-
-        def starting() -> str | None:
-            return "starting" if node.find() and b"Kafka Server started" not in log.read_bytes() else None
-
-        with suppress(WaitTimeout):
-            wait_until("a node to start", starting, 120)
-        process = node.find()
-        if process is None:
-            return False
-        process.terminate()
-        if not processes.ended(process, 120):
-            processes.kill(process)
-        return node.exit_code() in (0, 143)
-
-
-def _training_settings(data: Path) -> dict[str, object]:
-    ports = PortPicker(is_free, familiar=False)
-    client, controller = (f"{LOOPBACK}:{ports.pick(purpose)}" for purpose in ("client", "controller"))
-    return {
-        **LEAN,
-        "node.id": 1,
-        "process.roles": "broker,controller",
-        "listeners": f"PLAINTEXT://{client},CONTROLLER://{controller}",
-        "controller.listener.names": "CONTROLLER",
-        "controller.quorum.voters": f"1@{controller}",
-        "broker.heartbeat.interval.ms": 100,
-        "log.dirs": data,
-    }

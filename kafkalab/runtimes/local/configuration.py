@@ -4,6 +4,8 @@ A port whose purpose ends in `.private` is the one that the node binds. Its twin
 advertised and belongs to the forwarder, which is where links are broken. The observer's has no twin.
 """
 
+import base64
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,6 +18,10 @@ _FORWARDED = {
     "controller": ("controller",),
     "zookeeper": ("zookeeper", "peer", "election"),
 }
+
+# A broker that is no voter never stands for election. Yet if it starts before the quorum has a leader, its Raft
+# thread spins from the moment this timer runs out, and takes the processor from the controllers that it waits for.
+_NO_ELECTIONS = {"controller.quorum.election.timeout.ms": "600000"}
 
 
 def forwarded(node: NodeSpec) -> list[str]:
@@ -30,6 +36,13 @@ def port_purposes(node: NodeSpec) -> list[str]:
 def node_file(blueprint: Blueprint, node: NodeSpec, data: Path) -> str:
     settings = _zookeeper if "zookeeper" in node.roles else _kafka
     return properties(settings(blueprint, node, data))
+
+
+def write_identity(data: Path, cluster_id: str, node_id: int) -> None:
+    """All that is particular to a node in a formatted log folder."""
+    directory_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+    identity = {"version": 1, "cluster.id": cluster_id, "node.id": node_id, "directory.id": directory_id}
+    (data / "meta.properties").write_text(properties(identity), encoding="ascii")
 
 
 def properties(settings: Mapping[str, object]) -> str:
@@ -47,7 +60,8 @@ def _kafka(blueprint: Blueprint, node: NodeSpec, data: Path) -> Mapping[str, obj
     purpose = "zookeeper" if spec.uses_zookeeper else "controller"
     quorum = {voter.name: f"{LOOPBACK}:{blueprint.ports[voter.name][purpose]}" for voter in spec.quorum}
     shared = {key: value for theme in shared_settings(spec, quorum).values() for key, value in theme.items()}
-    return shared | own_settings(spec, node, Wiring(listeners, advertised, str(data)))
+    idling = _NO_ELECTIONS if spec.timers == "fast" and not spec.uses_zookeeper and not node.votes else {}
+    return idling | shared | own_settings(spec, node, Wiring(listeners, advertised, str(data)))
 
 
 def _zookeeper(blueprint: Blueprint, node: NodeSpec, data: Path) -> Mapping[str, object]:

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from filelock import FileLock
@@ -28,7 +29,9 @@ def fetch(version: str, progress: Progress, env: Mapping[str, str]) -> None:
     lock = locked(version)
 
     def missing() -> list[str]:
-        return [name for name, digest in lock.items() if _digest(_cached(name)) != digest]
+        with ThreadPoolExecutor(4) as pool:
+            found = pool.map(_digest, class_path(version))
+        return [name for name, digest in zip(lock, found, strict=True) if digest != lock[name]]
 
     if not missing():
         return

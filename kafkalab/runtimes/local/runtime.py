@@ -143,8 +143,7 @@ class LocalRuntime:
             # Only a controller reads the bootstrap records, and without them ELR stays off.
             if node.votes:
                 shutil.copytree(archive.formatted, data, dirs_exist_ok=True)
-            identity = {"version": 1, "cluster.id": self._blueprint.cluster_id, "node.id": node.id}
-            (data / "meta.properties").write_text(configuration.properties(identity), encoding="ascii")
+            configuration.write_identity(data, self._blueprint.cluster_id, node.id)
 
     def _process(self, node: NodeSpec) -> Process:
         tracked = self._tracked(node)
