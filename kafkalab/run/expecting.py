@@ -21,14 +21,16 @@ _UNDER_WAY = ""
 class Outcome:
     """`tried` holds the last word of each sensor, such as {"writes": "accepted"}.
 
-    `seen` is the partition as it was when the expectation held.
+    `seen` is the partition as it was when the expectation held. `blind` says that the problem is only a lack of
+    answers: nothing that was seen at the end speaks against the expectation.
     """
 
     problem: str | None
     tried: dict[str, str]
     expected: Expectation
     seen_by: int | None
-    seen: PartitionView | None
+    seen: PartitionView | None = None
+    blind: bool = False
 
 
 def resolved(expect: Expectation, targets: Targets) -> Expectation:
@@ -73,16 +75,17 @@ class _Wait:
         deadline = self._began + within
         # However often a gap in the observation restarts the hold, the step ends.
         last_chance = deadline + 2 * self._hold + self._stage.lab.within
-        seen, seen_since = "nothing could be tried", self._began
+        seen, seen_since, blind = "nothing could be tried", self._began, False
         while (now := time.monotonic()) < last_chance and (self._held or now < deadline):
             meanwhile()
             situation = self._stage.situation(self._began, self._seen_by)
             gap = self._gap(situation, now)
+            blind = bool(gap) and self._blind(situation, now)
             problem = gap or self._in_views(situation, now) or self._in_sensors()
             if problem is None:
                 self._held = self._held or now
                 if self._confirmed(situation):
-                    return self._outcome(None, situation.partition(self._key))
+                    return replace(self._outcome(None), seen=situation.partition(self._key))
             elif self._held and self._step.for_ and not gap:
                 return self._outcome(f"it held for {now - self._held:.1f} s, and then {problem}")
             else:
@@ -93,18 +96,30 @@ class _Wait:
                     seen, seen_since = problem, now
             time.sleep(_TICK)
         if self._held:
-            return self._outcome(f"it could not be observed to hold for {self._hold:g} s")
-        return self._outcome(f"after {now - self._began:.0f} s, {seen} (for {now - seen_since:.0f} s)")
+            return self._outcome(f"it could not be observed to hold for {self._hold:g} s", blind=True)
+        return self._outcome(
+            f"after {now - self._began:.0f} s, {seen} (for {now - seen_since:.0f} s)", blind=blind
+        )
 
     def _gap(self, situation: Situation, now: float) -> str | None:
         """Why nothing can be said for or against it just now."""
-        if self._expected.controller and self._stage.watch.controller_asked < max(self._began, now - FRESH):
+        if self._quorum_silent(now):
             return "the quorum does not answer"
         if gap := situation.gap(self._key):
             return gap
         # News reaches brokers moments apart. While each of them alone meets it, that has broken nothing.
         each = (self._unmet(replace(situation, witnesses=[broker])) for broker in situation.witnesses)
         return None if any(each) else self._unmet(situation)
+
+    def _blind(self, situation: Situation, now: float) -> bool:
+        """All witnesses must agree, so one that answers can refute it while another is silent."""
+        answering = [broker for broker in situation.witnesses if broker in situation.views]
+        refuted = bool(answering and self._unmet(replace(situation, witnesses=answering)))
+        return self._quorum_silent(now) or (len(answering) < len(situation.witnesses) and not refuted)
+
+    def _quorum_silent(self, now: float) -> bool:
+        asked = self._stage.watch.controller_asked
+        return bool(self._expected.controller) and asked < max(self._began, now - FRESH)
 
     def _unmet(self, situation: Situation) -> str | None:
         return unmet(self._expected, situation, self._key, stays=bool(self._step.for_ or self._step.seen_by))
@@ -149,5 +164,5 @@ class _Wait:
             latest.append(measurement.ended if measurement else 0)
         return min(latest) >= end
 
-    def _outcome(self, problem: str | None, seen: PartitionView | None = None) -> Outcome:
-        return Outcome(problem, self._tried, self._expected, self._seen_by, seen)
+    def _outcome(self, problem: str | None, *, blind: bool = False) -> Outcome:
+        return Outcome(problem, self._tried, self._expected, self._seen_by, blind=blind)

@@ -70,6 +70,12 @@ class Stepper:
                 seen_by, seen = outcome.seen_by, outcome.seen
                 witness = None if seen_by is None else (lab.spec.name_of(seen_by),)
                 text = describe(step.model_copy(update={"expect": outcome.expected, "seen_by": witness}))
+                if outcome.blind and not cause:
+                    self._require_no_crash()
+                    raise LabError(
+                        f'the step "{text}" could not be judged: {problem}',
+                        "see the nodes' logs in the run's folder, or run it on a less busy machine",
+                    )
             else:
                 done = perform(step, Scene(stage, targets, self._meanwhile))
                 if self._client and step.verb in BREAKS:

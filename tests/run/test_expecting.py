@@ -127,6 +127,29 @@ def test_nor_does_an_old_answer_of_the_quorum(expect):
     assert "the quorum does not answer" in expect(stage, controller=Who(is_="controller-1"), within=2).problem
 
 
+@pytest.mark.parametrize(
+    ("stage", "expected", "blind"),
+    [
+        ({"isr": script(SHRUNK, (1, SILENT))}, {"isr": ALL}, True),
+        ({"isr": script({1: FULL, 2: SILENT, 3: FULL})}, {"isr": ALL}, True),
+        ({"quorum_sampled": lambda t: -0.1}, {"controller": Who(is_="controller-2")}, True),
+        ({"sampled": lambda t: min(t, 1)}, {"isr": ALL, "for_": 3}, True),
+        ({"isr": script({1: FULL, 2: SILENT, 3: SHRUNK})}, {"isr": ALL}, False),
+        ({"isr": script({1: SHRUNK, 2: SILENT, 3: SHRUNK})}, {"isr": ALL}, False),
+        ({"isr": script(SILENT, (1, SHRUNK))}, {"isr": ALL}, False),
+        ({"down": ["broker-1", "broker-2", "broker-3"]}, {"isr": ALL}, False),
+    ],
+)
+def test_silence_alone_refutes_nothing_but_one_answer_does(expect, stage, expected, blind):
+    outcome = expect(ScriptedStage(**stage), within=2, **expected)
+    assert (outcome.problem is not None, outcome.blind) == (True, blind)
+
+
+def test_the_outcome_holds_the_view_that_met_it(expect):
+    stage = ScriptedStage(isr=script(FULL, (1, SHRUNK), (1.2, (1,))))
+    assert expect(stage, isr=Members(count=2)).seen.isr == SHRUNK
+
+
 def test_for_lasts_until_a_sample_from_its_end(expect):
     stage = ScriptedStage(isr=script(SHRUNK, (1, FULL)))
     assert (expect(stage, isr=ALL, for_=3).problem, stage.t) == (None, about(4))

@@ -1,7 +1,9 @@
 """Runs that must fail do, and say why."""
 
 import json
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 from junitparser import JUnitXml
 
 from kafkalab.scenario.catalogue import find
-from tests.driving import chaos, kafkalab
+from tests.driving import chaos, kafkalab, started, succeed
 
 pytestmark = [pytest.mark.kafka, pytest.mark.usefixtures("scratch")]
 
@@ -95,3 +97,19 @@ def test_nothing_passes_by_default():
     Path("claims.yaml").write_text("\n".join(lines))
     runs = chaos("claims.yaml", "--mode", "kraft-combined", code=1)
     assert {run["variant"]: run["verdict"] for run in runs} == dict.fromkeys(claims, "fail")
+
+
+@pytest.mark.extra
+def test_a_broker_that_falls_silent_by_itself_leaves_no_verdict():
+    succeed("up", "--controllers", 1)
+    pid = next(n["pid"] for n in json.loads(succeed("status", "--json"))["nodes"] if n["name"] == "broker-3")
+    steps = "[{write: 1}, {wait: 2s}, {expect: {leader: broker-1}, within: 3s}]"
+    Path("calm.yaml").write_text(f"about: x\ntopic: {{replicas: [broker-1, broker-2]}}\nsteps: {steps}\n")
+    with started("chaos", "calm.yaml") as run:
+        next(line for line in run.stdout if "write 1" in line)
+        os.kill(pid, signal.SIGSTOP)
+        next(line for line in run.stdout if "healing" in line)
+        os.kill(pid, signal.SIGCONT)
+        said = " ".join(run.stdout.read().split())
+    assert run.returncode == 3, said
+    assert "could not be judged: after 3 s, broker-3 does not answer" in said
