@@ -1,11 +1,17 @@
+import json
 import os
 import signal
 import sys
+import threading
+from dataclasses import asdict
 
 import psutil
 import pytest
 
 from kafkalab import processes
+from kafkalab.runtimes.local.runtime import LocalRuntime
+from kafkalab.runtimes.protocol import Blueprint
+from kafkalab.spec.options import ClusterOptions
 from kafkalab.waiting import wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a process in mid-exit")
@@ -38,6 +44,19 @@ def test_a_process_is_found_until_its_last_thread_ends_and_then_has_an_exit_code
     process.send_signal(signal.SIGUSR1)
     wait_until("its end", lambda: "it runs" if started.find(token) else None, 30, 0)
     assert started.exit_code() == 7
+
+
+def test_removing_a_lab_waits_for_a_node_that_is_exiting_and_does_not_signal_it(exiting, tmp_path):
+    started, token = exiting
+    (folder := tmp_path / "nodes" / "broker-1").mkdir(parents=True)
+    (folder / "process.json").write_text(json.dumps(asdict(started)))
+    runtime = LocalRuntime(Blueprint("lab", "local", token, "", ClusterOptions().spec(), {}), tmp_path)
+    ending = threading.Timer(0.5, os.kill, [started.pid, signal.SIGUSR1])
+    ending.start()
+    runtime.remove(keep_data=True)
+    code = started.exit_code()
+    ending.join()
+    assert code == 7
 
 
 def test_a_process_is_stopped_by_the_time_it_is_frozen(tmp_path):

@@ -81,7 +81,7 @@ class Admin:
             check(result)
 
     def topic_settings(self, topic: str, broker: int | None = None) -> dict[str, str]:
-        return self._settings(_TOPIC, topic, broker)
+        return _settings(self.ask(api.DescribeConfigsRequest, broker, resources=_about(_TOPIC, topic)))
 
     def min_isr(self, topic: str) -> int:
         return int(self.topic_settings(topic)[MIN_ISR])
@@ -95,7 +95,8 @@ class Admin:
         return found
 
     def broker_settings(self, broker: int) -> dict[str, str]:
-        return self._settings(_BROKER, str(broker), broker)
+        about = _about(_BROKER, str(broker))
+        return _settings(self.ask_patiently(api.DescribeConfigsRequest, broker, resources=about))
 
     def sizes(self, broker: int) -> dict[Key, int]:
         """The bytes on disk of each of a broker's replicas."""
@@ -105,9 +106,13 @@ class Admin:
             (topic.name, p.partition_index): p.partition_size for topic in topics for p in topic.partitions
         }
 
-    def ask(self, request: Any, broker: int | None = None, *, patient: bool = False, **fields: Any) -> Any:
-        """`patient` waits out a broker that is slow even to greet, as one that has just started is."""
-        with self.connect(broker, self._timeout if patient else _BRIEF) as connection:
+    def ask(self, request: Any, broker: int | None = None, **fields: Any) -> Any:
+        with self.connect(broker) as connection:
+            return connection.call(request, wait=self._timeout, **fields)
+
+    def ask_patiently(self, request: Any, broker: int, **fields: Any) -> Any:
+        """Waits out a broker that is slow even to greet, as one that has just started is."""
+        with self.connect(broker, self._timeout) as connection:
             return connection.call(request, wait=self._timeout, **fields)
 
     def connect(self, broker: int | None = None, patience: float = _BRIEF) -> Connection:
@@ -127,12 +132,6 @@ class Admin:
                     return connection
         raise failure
 
-    def _settings(self, kind: int, name: str, broker: int | None) -> dict[str, str]:
-        wanted = api.DescribeConfigsRequest.DescribeConfigsResource(kind, name, None)
-        answer = self.ask(api.DescribeConfigsRequest, broker, patient=kind == _BROKER, resources=[wanted])
-        check(result := answer.results[0])
-        return {config.name: config.value for config in result.configs if config.value is not None}
-
     def _control(self, request: Any, **fields: Any) -> Any:
         """A KRaft broker passes a change on to the controller. In ZooKeeper mode we must find it."""
         controller = None
@@ -147,3 +146,12 @@ class Admin:
                 error.message,
                 "a change needs a majority of the quorum to be up",
             ) from None
+
+
+def _about(kind: int, name: str) -> list[Any]:
+    return [api.DescribeConfigsRequest.DescribeConfigsResource(kind, name, None)]
+
+
+def _settings(answer: Any) -> dict[str, str]:
+    check(result := answer.results[0])
+    return {config.name: config.value for config in result.configs if config.value is not None}

@@ -77,8 +77,8 @@ class Coordinators:
 
     def warm_up(self, broker: int) -> None:
         """A broker fetches producer ids when it is first asked for one, and makes that client retry."""
-        self._admin.ask(
-            InitProducerIdRequest, broker, patient=True, transactional_id=None, transaction_timeout_ms=0
+        self._admin.ask_patiently(
+            InitProducerIdRequest, broker, transactional_id=None, transaction_timeout_ms=0
         )
 
     def begin_producer(self, transactional_id: str) -> None:
