@@ -1,12 +1,12 @@
 """A topic of a lab."""
 
-import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from kafkalab.api.node import Node
 from kafkalab.cluster import probe, viewing
-from kafkalab.errors import LabError, UsageError
+from kafkalab.errors import LabError, UsageError, WaitTimeout
 from kafkalab.lab import status, topics
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import PartitionStatus
@@ -119,15 +119,20 @@ class Topic:
 
     def values(self, partition: int = 0) -> list[bytes | None]:
         """Every value that a consumer can read now, from the start."""
+        seen: list[PartitionStatus] = []
+
+        def withheld() -> str | None:
+            seen.append(self._partition(partition))
+            has_leader = seen[-1].leader is not None
+            return "no high watermark" if has_leader and seen[-1].high_watermark is None else None
+
         # A new leader withholds the high watermark until its followers have fetched from it.
-        deadline = time.monotonic() + self._lab.deadlines.failover
-        while (end := (seen := self._partition(partition)).high_watermark) is None:
-            if seen.leader is None or time.monotonic() > deadline:
-                raise LabError(
-                    f"partition {partition} of {self.name} cannot be read now",
-                    "wait for a leader and a full ISR",
-                )
-            time.sleep(0.1)
+        with suppress(WaitTimeout):
+            wait_until("the leader", withheld, self._lab.deadlines.failover, 0.1)
+        if (end := seen[-1].high_watermark) is None:
+            raise LabError(
+                f"partition {partition} of {self.name} cannot be read now", "wait for a leader and a full ISR"
+            )
         records = read_to(
             {(self.name, partition): end}, client_settings(self._lab.blueprint.bootstrap), self._lab.within
         )
