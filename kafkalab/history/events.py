@@ -70,7 +70,10 @@ class Focus:
 
 @dataclass(frozen=True, slots=True)
 class StepDone:
-    """A step ended at `t`. `problem` is what a failed one saw; `cause` is the model's reason, if it has one."""
+    """A step ended at `t`. `problem` is what a failed one saw; `cause` is the model's reason, if it has one.
+
+    A `blind` step failed only for lack of answers, and so shows nothing about the cluster.
+    """
 
     t: float
     began: float
@@ -84,6 +87,7 @@ class StepDone:
     problem: str | None = None
     cause: str | None = None
     kind: Literal["step"] = "step"
+    blind: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from kafkalab.cluster.observer import FRESH
+from kafkalab.model.partition import has_quorum
 from kafkalab.run.sensors import Sensor, sensors
 from kafkalab.run.stage import Stage
 from kafkalab.run.targets import Targets
 from kafkalab.scenario.steps import Expect, Expectation, Members, Who
-from kafkalab.verdict.expectations import Situation, unmet
+from kafkalab.verdict.expectations import Situation, refutation, unmet
 from kafkalab.verdict.views import PartitionView
 
 _TICK = 0.025
@@ -31,6 +32,25 @@ class Outcome:
     seen_by: int | None
     seen: PartitionView | None = None
     blind: bool = False
+
+
+@dataclass(frozen=True)
+class _Obstacle:
+    """Why it does not hold just now. A `gap` says nothing for or against it.
+
+    A `blind` gap is the silence of a node that the lab has given no reason to be silent.
+    """
+
+    text: str
+    gap: bool = False
+    blind: bool = False
+
+
+@dataclass(frozen=True)
+class _Spell:
+    obstacle: _Obstacle
+    first: float
+    last: float
 
 
 def resolved(expect: Expectation, targets: Targets) -> Expectation:
@@ -69,71 +89,83 @@ class _Wait:
         self._hold = max(step.for_ or 0, stage.lab.deadlines.failover if outlast else 0)
         self._steady: float | None = None  # since when the views have met it
         self._held: float | None = None  # since when all has
+        self._stays = bool(step.for_ or step.seen_by)
+        self._spells: list[_Spell] = []  # since it last held
 
     def run(self, meanwhile: Callable[[], None]) -> Outcome:
         within = self._step.within or self._stage.lab.within
         deadline = self._began + within
         # However often a gap in the observation restarts the hold, the step ends.
         last_chance = deadline + 2 * self._hold + self._stage.lab.within
-        seen, seen_since, blind = "nothing could be tried", self._began, False
         while (now := time.monotonic()) < last_chance and (self._held or now < deadline):
             meanwhile()
             situation = self._stage.situation(self._began, self._seen_by)
-            gap = self._gap(situation, now)
-            blind = bool(gap) and self._blind(situation, now)
-            problem = gap or self._in_views(situation, now) or self._in_sensors()
-            if problem is None:
-                self._held = self._held or now
+            obstacle = self._in_views(situation, now) or self._in_sensors()
+            if obstacle is None:
+                self._held, self._spells = self._held or now, []
                 if self._confirmed(situation):
                     return replace(self._outcome(None), seen=situation.partition(self._key))
-            elif self._held and self._step.for_ and not gap:
-                return self._outcome(f"it held for {now - self._held:.1f} s, and then {problem}")
+            elif self._held and self._step.for_ and not obstacle.gap:
+                return self._outcome(f"it held for {now - self._held:.1f} s, and then {obstacle.text}")
             else:
-                if gap and self._held:
+                if obstacle.gap and self._held:
                     deadline = now + within
-                self._held, self._steady = None, None if gap else self._steady
-                if problem not in (_UNDER_WAY, seen):
-                    seen, seen_since = problem, now
+                self._held = None
+                self._note(obstacle, now)
             time.sleep(_TICK)
+        return self._timed_out(now)
+
+    def _note(self, obstacle: _Obstacle, now: float) -> None:
+        if self._spells and self._spells[-1].obstacle == obstacle:
+            self._spells[-1] = replace(self._spells[-1], last=now)
+        elif obstacle.text != _UNDER_WAY:
+            self._spells.append(_Spell(obstacle, now, now))
+
+    def _timed_out(self, now: float) -> Outcome:
         if self._held:
             return self._outcome(f"it could not be observed to hold for {self._hold:g} s", blind=True)
-        return self._outcome(
-            f"after {now - self._began:.0f} s, {seen} (for {now - seen_since:.0f} s)", blind=blind
-        )
+        spells = self._spells or [_Spell(_Obstacle("nothing could be tried"), self._began, now)]
+        # What was seen against it still counts if a silence has only just begun.
+        recent = [spell for spell in spells if not spell.obstacle.blind and spell.last >= now - FRESH]
+        spell = (recent or spells)[-1]
+        problem = f"after {now - self._began:.0f} s, {spell.obstacle.text} (for {now - spell.first:.0f} s)"
+        return self._outcome(problem, blind=spell.obstacle.blind)
 
-    def _gap(self, situation: Situation, now: float) -> str | None:
-        """Why nothing can be said for or against it just now."""
-        if self._quorum_silent(now):
-            return "the quorum does not answer"
-        if gap := situation.gap(self._key):
-            return gap
+    def _in_views(self, situation: Situation, now: float) -> _Obstacle | None:
+        obstacle = self._without_all_answers(situation, now) or self._with_all_answers(situation)
+        self._steady = None if obstacle else self._steady or now
+        return obstacle
+
+    def _without_all_answers(self, situation: Situation, now: float) -> _Obstacle | None:
+        asked = self._stage.watch.controller_asked
+        quorum_silent = bool(self._expected.controller) and asked < max(self._began, now - FRESH)
+        gap = "the quorum does not answer" if quorum_silent else situation.gap(self._key)
+        if gap is None:
+            return None
+        observable = self._expected.model_copy(update={"controller": None} if quorum_silent else {})
+        if problem := refutation(observable, situation, self._key, stays=self._stays):
+            return _Obstacle(problem)
+        spec, down = situation.spec, situation.down
+        silent = [spec.name_of(broker) for broker in situation.witnesses if broker not in situation.views]
+        # A broker that starts while there is no quorum never begins to answer.
+        explained = any(name in down for name in silent) or not has_quorum(spec, down)
+        return _Obstacle(gap, gap=True, blind=(quorum_silent or bool(silent)) and not explained)
+
+    def _with_all_answers(self, situation: Situation) -> _Obstacle | None:
+        if (problem := self._unmet(situation)) is None:
+            return None
         # News reaches brokers moments apart. While each of them alone meets it, that has broken nothing.
         each = (self._unmet(replace(situation, witnesses=[broker])) for broker in situation.witnesses)
-        return None if any(each) else self._unmet(situation)
-
-    def _blind(self, situation: Situation, now: float) -> bool:
-        """All witnesses must agree, so one that answers can refute it while another is silent."""
-        answering = [broker for broker in situation.witnesses if broker in situation.views]
-        refuted = bool(answering and self._unmet(replace(situation, witnesses=answering)))
-        return self._quorum_silent(now) or (len(answering) < len(situation.witnesses) and not refuted)
-
-    def _quorum_silent(self, now: float) -> bool:
-        asked = self._stage.watch.controller_asked
-        return bool(self._expected.controller) and asked < max(self._began, now - FRESH)
+        return _Obstacle(problem, gap=not any(each))
 
     def _unmet(self, situation: Situation) -> str | None:
-        return unmet(self._expected, situation, self._key, stays=bool(self._step.for_ or self._step.seen_by))
+        return unmet(self._expected, situation, self._key, stays=self._stays)
 
-    def _in_views(self, situation: Situation, now: float) -> str | None:
-        problem = self._unmet(situation)
-        self._steady = None if problem else self._steady or now
-        return problem
-
-    def _in_sensors(self) -> str | None:
+    def _in_sensors(self) -> _Obstacle | None:
         problems = [self._in_sensor(sensor) for sensor in self._sensors]
         if all(problem is None for problem in problems):
             return None
-        return "; ".join(filter(None, problems))
+        return _Obstacle("; ".join(filter(None, problems)))
 
     def _in_sensor(self, sensor: Sensor) -> str | None:
         assert self._steady

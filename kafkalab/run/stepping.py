@@ -61,21 +61,16 @@ class Stepper:
                 self._client.before_fault()
         if self._client and step.verb in ("start", "resume", "heal"):
             self._client.before_mending()
-        began, writes, problem, cause, seen_by, seen = stage.recorder.now(), None, None, None, None, None
+        began, blind = stage.recorder.now(), False
+        writes, problem, cause, seen_by, seen = None, None, None, None, None
         try:
             if isinstance(step, steps.Expect):
                 outcome = await_expectation(stage, step, targets, self._meanwhile)
                 writes, problem = outcome.tried.get("writes"), outcome.problem
                 cause = self._explainer.cause(outcome, targets.key) if problem else None
-                seen_by, seen = outcome.seen_by, outcome.seen
+                seen_by, seen, blind = outcome.seen_by, outcome.seen, outcome.blind and not cause
                 witness = None if seen_by is None else (lab.spec.name_of(seen_by),)
                 text = describe(step.model_copy(update={"expect": outcome.expected, "seen_by": witness}))
-                if outcome.blind and not cause:
-                    self._require_no_crash()
-                    raise LabError(
-                        f'the step "{text}" could not be judged: {problem}',
-                        "see the nodes' logs in the run's folder, or run it on a less busy machine",
-                    )
             else:
                 done = perform(step, Scene(stage, targets, self._meanwhile))
                 if self._client and step.verb in BREAKS:
@@ -102,6 +97,7 @@ class Stepper:
             step.why,
             problem,
             cause,
+            blind=blind,
         )
         stage.recorder.add(event)
         self._on_done(event)

@@ -1,7 +1,7 @@
 """Whether brokers' views meet an expectation. Scenarios and the API's `wait_for` share these predicates."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kafkalab.scenario.steps import Expectation, Members, Who
 from kafkalab.spec.cluster import ClusterSpec
@@ -45,6 +45,17 @@ def unmet(expected: Expectation, now: Situation, key: Key, *, stays: bool = Fals
     unless the caller claims that it `stays` so.
     """
     return now.gap(key) or "; ".join(_problems(expected, now, key, () if stays else now.down)) or None
+
+
+def refutation(expected: Expectation, now: Situation, key: Key, *, stays: bool = False) -> str | None:
+    """What one witness has seen against it. All must agree, so that stands while another is silent."""
+    for alone in (replace(now, witnesses=[broker]) for broker in now.witnesses):
+        if alone.gap(key):
+            continue
+        measured = tuple(name for name in expected.lagging or () if None not in _log_ends(name, alone, key))
+        if problem := unmet(expected.model_copy(update={"lagging": measured}), alone, key, stays=stays):
+            return problem
+    return None
 
 
 def _problems(expected: Expectation, now: Situation, key: Key, dead: Collection[str]) -> Iterator[str]:
@@ -114,13 +125,19 @@ def _members(
 
 def _lagging(name: str, now: Situation, key: Key) -> Iterator[str]:
     """Any follower is behind for an instant. One that lags lacks what the leader had a second ago."""
+    own, leaders = _log_ends(name, now, key)
+    if own is None or leaders is None:
+        yield f"the log end of {name if own is None else 'the leader'} is not known"
+    elif own >= leaders:
+        yield f"{name} keeps up with the leader"
+
+
+def _log_ends(name: str, now: Situation, key: Key) -> tuple[int | None, int | None]:
+    """This broker's now, and the leader's a second ago."""
     view, current = now.views.get(now.spec.node(name).id), now.partition(key)
     own = view.partitions[key].log_end if view and key in view.partitions else None
     before = newest((old for old in now.earlier if current and old.broker == current.leader), key)
-    if own is None or before is None or before.log_end is None:
-        yield f"the log end of {name if own is None else 'the leader'} is not known"
-    elif own >= before.log_end:
-        yield f"{name} keeps up with the leader"
+    return own, before.log_end if before else None
 
 
 def _names(now: Situation, ids: Sequence[int]) -> tuple[str, ...]:

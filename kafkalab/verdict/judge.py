@@ -74,7 +74,7 @@ def step_result(step: StepDone) -> StepResult:
 
 def _decide(ledger: Ledger, checks: Sequence[Check]) -> tuple[Verdict, str | None]:
     """`checks` holds those that the verdict depends on."""
-    failed = [(step, too_slow(ledger.history, step)) for step in ledger.history.of(StepDone) if not step.ok]
+    failed = [(step, _excuse(ledger.history, step)) for step in ledger.history.of(StepDone) if not step.ok]
     for step, excuse in failed:
         if not excuse:
             problem = f": {step.problem}" if step.problem else ""
@@ -82,10 +82,16 @@ def _decide(ledger: Ledger, checks: Sequence[Check]) -> tuple[Verdict, str | Non
     for check in checks:
         if check.ok is False:
             return "fail", sentences(check.text)
-    slow = (
-        f'This machine was too slow: {excuse}. So it proves nothing that the step "{step.text}" failed'
-        for step, excuse in failed
-    )
-    for doubt in chain(slow, doubts(ledger), (check.text for check in checks if check.ok is None)):
+    excuses = (excuse for _, excuse in failed if excuse)
+    for doubt in chain(excuses, doubts(ledger), (check.text for check in checks if check.ok is None)):
         return "error", sentences(doubt)
     return "pass", None
+
+
+def _excuse(history: History, step: StepDone) -> str | None:
+    """Why this failed step says nothing of the cluster, if that is so."""
+    if evidence := too_slow(history, step):
+        return (
+            f'This machine was too slow: {evidence}. So it proves nothing that the step "{step.text}" failed'
+        )
+    return f'The step "{step.text}" could not be judged: {step.problem}' if step.blind else None

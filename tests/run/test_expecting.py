@@ -19,7 +19,7 @@ KEY = ("orders", 0)
 BEGAN = 1000.0
 FAILOVER, WITHIN = Deadlines.of(SPEC).failover, Deadlines.of(SPEC).within
 FULL, SHRUNK, SILENT = (1, 2, 3), (1, 2), None
-ALL = Members(all=True)
+ALL, NONE = Members(all=True), Who(none=True)
 ANSWERS = {"accepted": Attempt("acknowledged", 0), "stalled": Attempt("unknown", error="NO_ANSWER")}
 
 
@@ -131,6 +131,7 @@ def test_nor_does_an_old_answer_of_the_quorum(expect):
     ("stage", "expected", "blind"),
     [
         ({"isr": script(SHRUNK, (1, SILENT))}, {"isr": ALL}, True),
+        ({"isr": script({1: FULL, 2: SILENT, 3: FULL})}, {"lagging": ("broker-2",)}, True),
         ({"isr": script({1: FULL, 2: SILENT, 3: FULL})}, {"isr": ALL}, True),
         ({"quorum_sampled": lambda t: -0.1}, {"controller": Who(is_="controller-2")}, True),
         ({"sampled": lambda t: min(t, 1)}, {"isr": ALL, "for_": 3}, True),
@@ -138,11 +139,31 @@ def test_nor_does_an_old_answer_of_the_quorum(expect):
         ({"isr": script({1: SHRUNK, 2: SILENT, 3: SHRUNK})}, {"isr": ALL}, False),
         ({"isr": script(SILENT, (1, SHRUNK))}, {"isr": ALL}, False),
         ({"down": ["broker-1", "broker-2", "broker-3"]}, {"isr": ALL}, False),
+        ({"isr": script(SHRUNK), "quorum_sampled": lambda t: -0.1}, {"isr": ALL, "controller": NONE}, False),
+        ({"isr": script(SILENT), "down": ["controller-1", "controller-2"]}, {"isr": ALL}, False),
+        ({"isr": script(SILENT), "down": ["broker-3"]}, {"isr": ALL, "seen_by": "old"}, False),
     ],
 )
 def test_silence_alone_refutes_nothing_but_one_answer_does(expect, stage, expected, blind):
-    outcome = expect(ScriptedStage(**stage), within=2, **expected)
+    outcome = expect(ScriptedStage(**stage), within=5, **expected)
     assert (outcome.problem is not None, outcome.blind) == (True, blind)
+
+
+@pytest.mark.parametrize(
+    ("silent_from", "blind", "said"),
+    [(19, False, "NOT_ENOUGH_REPLICAS"), (1, True, "broker-2 does not answer")],
+)
+def test_a_silence_at_the_last_moment_does_not_hide_a_refusal(expect, silent_from, blind, said):
+    isr = script(FULL, (silent_from, {1: FULL, 2: SILENT, 3: FULL}))
+    outcome = expect(
+        ScriptedStage(isr=isr, writes=script("NOT_ENOUGH_REPLICAS")), writes="accepted", within=20
+    )
+    assert (outcome.blind, said in outcome.problem) == (blind, True)
+
+
+def test_for_fails_when_one_broker_sees_it_break_while_another_is_silent(expect):
+    stage = ScriptedStage(isr=script(FULL, (2, {1: SHRUNK, 2: SHRUNK, 3: SILENT}), (2.5, FULL)))
+    assert expect(stage, isr=ALL, for_=3).problem.endswith("and then the ISR is broker-1, broker-2")
 
 
 def test_the_outcome_holds_the_view_that_met_it(expect):

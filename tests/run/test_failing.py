@@ -101,14 +101,15 @@ def test_nothing_passes_by_default():
 
 @pytest.mark.extra
 def test_a_broker_that_falls_silent_by_itself_leaves_no_verdict():
-    succeed("up", "--controllers", 1)
+    # Within a session the broker is not fenced, which would be an excuse of another kind.
+    succeed("up", "--controllers", 1, "--set", "broker.session.timeout.ms=30000")
     pid = next(n["pid"] for n in json.loads(succeed("status", "--json"))["nodes"] if n["name"] == "broker-3")
-    steps = "[{write: 1}, {wait: 2s}, {expect: {leader: broker-1}, within: 3s}]"
+    steps = "[{write: 1}, {wait: 3s}, {expect: {leader: broker-1}, within: 3s}]"
     Path("calm.yaml").write_text(f"about: x\ntopic: {{replicas: [broker-1, broker-2]}}\nsteps: {steps}\n")
     with started("chaos", "calm.yaml") as run:
         next(line for line in run.stdout if "write 1" in line)
         os.kill(pid, signal.SIGSTOP)
-        next(line for line in run.stdout if "healing" in line)
+        next(line for line in run.stdout if "broker-3 does not answer" in line)
         os.kill(pid, signal.SIGCONT)
         said = " ".join(run.stdout.read().split())
     assert run.returncode == 3, said

@@ -52,6 +52,16 @@ def test_a_known_cause_or_a_failed_action_is_never_excused():
     assert verdict(FENCED, verb="elect") == "fail"
 
 
+def test_a_step_that_failed_on_silence_alone_is_listed_and_leaves_no_verdict():
+    events = changed(leader_kill(), StepDone, {"t": 4.3}, ok=False, problem="broker-3 is silent", blind=True)
+    result = judge(history(events))
+    assert (result.verdict, [step.problem for step in result.steps if not step.ok]) == (
+        "error",
+        ["broker-3 is silent"],
+    )
+    assert "could not be judged: broker-3 is silent" in result.reason
+
+
 def test_an_unexpected_loss_is_never_excused():
     early = Members(1.0, 2, (1, 2))
     assert verdict(early, events=isolated_leader()) == "error"
