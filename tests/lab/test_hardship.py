@@ -1,5 +1,6 @@
-"""Real labs on a disk that fills and with no network, each in Linux namespaces of its own."""
+"""Real labs on a disk that fills, with no network and with no privileges, each in Linux namespaces of its own."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -63,3 +64,23 @@ def test_a_run_whose_history_does_not_fit_has_no_verdict():
     done = offline("32k", script)
     assert (done.returncode, "PASS" in done.stdout) == (3, False), done.stderr
     assert "No space left on device" in done.stdout + done.stderr
+
+
+def unprivileged(*arguments, **env):
+    """As a user whom file permissions bind, also when the tests run as root."""
+    command = ["unshare", "--map-user=1000", "--map-group=1000", *COMMAND, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
+
+
+def test_a_user_with_no_privileges_gets_a_verdict():
+    done = unprivileged("chaos", "leader-kill", "--mode", "kraft-combined")
+    assert (done.returncode, "PASS" in done.stdout, leftovers()) == (0, True, []), done.stderr
+
+
+@pytest.mark.parametrize("variable", ["KAFKALAB_STATE_DIR", "KAFKALAB_CACHE_DIR"])
+def test_a_folder_that_may_not_be_written_is_named(scratch, variable):
+    (scratch / "locked").mkdir(mode=0o555)
+    done = unprivileged("up", *SMALL, **{variable: str(scratch / "locked")})
+    assert (done.returncode, leftovers()) == (3, []), done.stderr
+    assert all(words in done.stderr for words in ("locked", "Permission denied", variable)), done.stderr
+    assert "Traceback" not in done.stderr
