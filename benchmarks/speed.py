@@ -18,6 +18,7 @@ from statistics import median
 import psutil
 from confluent_kafka import Producer
 
+from kafkalab.paths import cache_dir
 from kafkalab.processes import MARK
 from kafkalab.runtimes.local import jvm, maven
 
@@ -61,10 +62,19 @@ def started(command: Sequence[str], *flags: str) -> tuple[float, float]:
     return measured
 
 
+def first() -> float:
+    """`up` with the jars in the cache, and no class-data archive yet."""
+    with tempfile.TemporaryDirectory() as cache:
+        Path(cache, "jars").symlink_to(cache_dir() / "jars")
+        return started(["env", f"KAFKALAB_CACHE_DIR={cache}", *OURS])[0]
+
+
 def up(rounds: int) -> None:
-    pairs = [(started(OURS), started(STOCK, *SLOW_TIMERS)) for _ in range(rounds)]
-    report("up", "s", [a[0] for a, _ in pairs], [b[0] for _, b in pairs], "0.30 at most")
-    report("memory", "MiB", [a[1] for a, _ in pairs], [b[1] for _, b in pairs], "0.45 at most")
+    turns = [(first(), started(OURS), started(STOCK, *SLOW_TIMERS)) for _ in range(rounds)]
+    firsts, ours, stock = zip(*turns, strict=True)
+    report("up", "s", [t for t, _ in ours], [t for t, _ in stock], "0.30 at most")
+    report("the first up", "s", firsts, [t for t, _ in stock], "none")
+    report("memory", "MiB", [m for _, m in ours], [m for _, m in stock], "0.45 at most")
 
 
 def chaos(rounds: int) -> None:

@@ -14,6 +14,8 @@ Ports = Mapping[str, Mapping[str, int]]  # node name -> purpose -> port
 FIRST_CLIENT_PORT = 9092
 # Below the ports that kernels hand to outgoing connections, so a dead node's port stays free for it.
 _PRIVATE = range(20000, 32000)
+# For nodes that belong to no lab, and so reserve nothing.
+SPARE = range(10000, 20000)
 # The ports that a user sees get familiar numbers in a named lab.
 _FAMILIAR = {
     "client": FIRST_CLIENT_PORT,
@@ -41,9 +43,14 @@ class PortPicker:
     """Hands out each port once. A port that the user named is never swapped for another."""
 
     def __init__(
-        self, free: Callable[[int], bool], *, named: int | None = None, familiar: bool = True
+        self,
+        free: Callable[[int], bool],
+        *,
+        named: int | None = None,
+        familiar: bool = True,
+        among: range = _PRIVATE,
     ) -> None:
-        self._free, self._named, self._familiar = free, named, familiar
+        self._free, self._named, self._familiar, self._among = free, named, familiar, among
         self._taken: set[int] = set()
 
     def for_nodes(
@@ -75,4 +82,4 @@ class PortPicker:
             yield from range(_FAMILIAR[purpose], 65536)
         chance = random.SystemRandom()  # a test's seed must not make two labs choose alike
         while True:
-            yield chance.choice(_PRIVATE)
+            yield chance.choice(self._among)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -29,6 +30,7 @@ class Archive:
         facts = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         key = hashlib.sha256(ascii((facts, jvm.LEAN_FLAGS, _EDITION)).encode()).hexdigest()[:12]
         self._folder = cache_dir() / "archives" / f"{version}-{key}"
+        self._sound = False
 
     @property
     def formatted(self) -> Path:
@@ -36,8 +38,9 @@ class Archive:
         return self._folder / "formatted"
 
     def flags(self) -> list[str]:
+        """No flags for an archive that is missing or corrupt: the JVM starts without one, and crashes on a bad one."""
         files = [self._folder / name for name in _ARCHIVES]
-        if not all(file.exists() for file in files):
+        if not (self._intact() and all(file.exists() for file in files)):
             return []
         return [
             f"-XX:SharedArchiveFile={files[0]}:{files[1]}",
@@ -49,7 +52,7 @@ class Archive:
         ]
 
     def ensure(self, progress: Progress) -> None:
-        """Build it when it is missing, stale or corrupt. The JVM would crash on a corrupt one."""
+        """Build it when it is missing, stale or corrupt."""
         if self._intact():
             return
         self._folder.parent.mkdir(parents=True, exist_ok=True)
@@ -63,12 +66,15 @@ class Archive:
             self._build(work)
             shutil.rmtree(work)
             write_whole(self._folder / "checksums", self._checksums())
+            if not self.flags():
+                progress(f"that did not work, so labs will start slowly; to try again, delete {self._folder}")
 
     def _intact(self) -> bool:
-        try:
-            return (self._folder / "checksums").read_bytes() == self._checksums().encode()
-        except FileNotFoundError:
-            return False
+        with suppress(FileNotFoundError):
+            self._sound = (
+                self._sound or (self._folder / "checksums").read_bytes() == self._checksums().encode()
+            )
+        return self._sound
 
     def _checksums(self) -> str:
         lines = []

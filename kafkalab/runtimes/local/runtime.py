@@ -42,7 +42,7 @@ class LocalRuntime:
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
         jvm.java()
         request = self._links.request(self._links.held())
-        self._prepared(progress)
+        self._fetched(progress).ensure(progress)
         self._links.confirm(request)
         progress(f"starting {counted(len(nodes), 'JVM')}")
         for node in sorted(nodes, key=lambda node: not node.votes):
@@ -62,7 +62,8 @@ class LocalRuntime:
         return {node.name: self._process(node) for node in self._blueprint.spec.nodes}
 
     def start(self, node: NodeSpec) -> None:
-        archive = self._prepared(lambda _: None)
+        # Only a launch builds the archive. Training beside a running lab would starve its brokers.
+        archive = self._fetched(lambda _: None)
         self._links.ensure()
         tracked, data = self._tracked(node), self._data(node)
         self._format(node, archive)
@@ -123,12 +124,10 @@ class LocalRuntime:
     def container_network(self) -> None:
         return None
 
-    def _prepared(self, progress: Progress) -> Archive:
+    def _fetched(self, progress: Progress) -> Archive:
         if self._archive is None:
             jars.fetch(self._version, progress, self._env)
-            archive = Archive(self._version, self._env)
-            archive.ensure(progress)
-            self._archive = archive
+            self._archive = Archive(self._version, self._env)
         return self._archive
 
     def _format(self, node: NodeSpec, archive: Archive) -> None:
@@ -142,6 +141,7 @@ class LocalRuntime:
         elif not self._blueprint.spec.uses_zookeeper:
             # Only a controller reads the bootstrap records, and without them ELR stays off.
             if node.votes:
+                archive.ensure(lambda _: None)
                 shutil.copytree(archive.formatted, data, dirs_exist_ok=True)
             configuration.write_identity(data, self._blueprint.cluster_id, node.id)
 

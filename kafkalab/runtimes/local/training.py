@@ -19,7 +19,7 @@ from kafkalab.errors import KafkalabError, LabError
 from kafkalab.processes import ProcessId
 from kafkalab.runtimes.local import configuration, jvm
 from kafkalab.runtimes.protocol import LOOPBACK
-from kafkalab.spec.ports import PortPicker, is_free
+from kafkalab.spec.ports import SPARE, PortPicker, is_free
 from kafkalab.spec.settings import LEAN
 from kafkalab.waiting import wait_until
 
@@ -34,7 +34,7 @@ class Training:
 
     def __init__(self, version: str, work: Path, env: Mapping[str, str]) -> None:
         self._version, self._work, self._env = version, work, env
-        ports = PortPicker(is_free, familiar=False)
+        ports = PortPicker(is_free, familiar=False, among=SPARE)
         self._brokers = {node: (LOOPBACK, ports.pick("client")) for node in (_TRAINEE, _PEER)}
         self._voters = {node: (LOOPBACK, ports.pick("controller")) for node in (_TRAINEE, _PEER)}
         self._started: list[ProcessId] = []
@@ -59,10 +59,11 @@ class Training:
         flags = [f"-XX:SharedArchiveFile={base}"]
         try:
             trainee = self._start(_TRAINEE, [*flags, f"-XX:ArchiveClassesAtExit={app}"])
-            self._start(_PEER, flags)
+            peer = self._start(_PEER, flags)
             with suppress(KafkalabError):  # half a training still makes a sound archive
                 self._exercise()
-            if process := trainee.find():
+            # Without its peer the trainee has no quorum, and would wait for one as it stops.
+            if peer.find() and (process := trainee.find()):
                 process.terminate()
                 processes.ended(process, _PATIENCE)
             return trainee.exit_code() in (0, 143)
