@@ -119,7 +119,7 @@ class Topic:
 
     def values(self, partition: int = 0) -> list[bytes | None]:
         """Every value that a consumer can read now, from the start."""
-        seen: list[PartitionStatus] = []
+        seen: list[PartitionView] = []
 
         def withheld() -> str | None:
             seen.append(self._partition(partition))

@@ -1,6 +1,6 @@
 """One partition's leader and ISR after a sequence of failures, and what it can then do."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -40,7 +40,7 @@ class Prediction:
         return self.outcome == "works"
 
 
-def has_quorum(spec: ClusterSpec, down: Sequence[str]) -> bool:
+def has_quorum(spec: ClusterSpec, down: Collection[str]) -> bool:
     return 2 * sum(node.name not in down for node in spec.quorum) > len(spec.quorum)
 
 
