@@ -142,6 +142,9 @@ def main() -> None:
     work = tempfile.mkdtemp()
     os.chdir(work)
     os.environ |= {"KAFKALAB_STATE_DIR": f"{work}/state", "KAFKALAB_RUNTIME": "local"}
+    # An installed package has its bytecode. Without it every command would first compile for a second or more.
+    os.environ["PYTHONPYCACHEPREFIX"] = f"{work}/bytecode"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     try:
         if asked.measures != ["commands"]:
             started(OURS)  # warms the cache
