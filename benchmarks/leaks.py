@@ -14,7 +14,7 @@ import time
 
 from kafkalab.errors import WaitTimeout
 from kafkalab.waiting import wait_until
-from tests.driving import kafkalab, leftovers, started, succeed
+from tests.driving import kafkalab, started, succeed, wait_for_no_leftovers
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
 SHAPE = ["--mode", "kraft-combined"]
@@ -46,7 +46,7 @@ def trial(case: str, number: int, after: float, runtime: str) -> str | None:
         # An `up` that finished has made a lab on purpose, and an interrupted `down` must be given again.
         if case != "chaos" and (case != "up" or kafkalab("status").returncode == 0):
             succeed("down", "--all")
-        wait_until("the reaper", lambda: ", ".join(leftovers(runtime)) or None, 90, 0.3)
+        wait_for_no_leftovers(runtime)
     except WaitTimeout as error:
         kafkalab("down", "--all")
         return str(error)

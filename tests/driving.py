@@ -9,7 +9,10 @@ from pathlib import Path
 
 import psutil
 
+from kafkalab.waiting import wait_until
+
 ROOT = Path(__file__).resolve().parent.parent
+SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
 COMMAND = [sys.executable, "-m", "kafkalab"]
 
 STANDIN = {
@@ -90,3 +93,7 @@ def leftovers(runtime="local"):
             found += docker(*listing, "--quiet", "--filter", "label=kafkalab.lab").split()
         found += docker("ps", "--all", "--quiet", "--filter", "label=kafkalab.helper").split()
     return found
+
+
+def wait_for_no_leftovers(runtime="local"):
+    wait_until("the reaper", lambda: ", ".join(leftovers(runtime)) or None, 90, 0.3)

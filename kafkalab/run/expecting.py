@@ -30,8 +30,8 @@ class Outcome:
     tried: dict[str, str]
     expected: Expectation
     seen_by: int | None
-    seen: PartitionView | None = None
-    blind: bool = False
+    seen: PartitionView | None
+    blind: bool
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class _Wait:
             if obstacle is None:
                 self._held, self._spells = self._held or now, []
                 if self._confirmed(situation):
-                    return replace(self._outcome(None), seen=situation.partition(self._key))
+                    return self._outcome(None, situation.partition(self._key))
             elif self._held and self._step.for_ and not obstacle.gap:
                 return self._outcome(f"it held for {now - self._held:.1f} s, and then {obstacle.text}")
             else:
@@ -196,5 +196,7 @@ class _Wait:
             latest.append(measurement.ended if measurement else 0)
         return min(latest) >= end
 
-    def _outcome(self, problem: str | None, *, blind: bool = False) -> Outcome:
-        return Outcome(problem, self._tried, self._expected, self._seen_by, blind=blind)
+    def _outcome(
+        self, problem: str | None, seen: PartitionView | None = None, *, blind: bool = False
+    ) -> Outcome:
+        return Outcome(problem, self._tried, self._expected, self._seen_by, seen, blind)

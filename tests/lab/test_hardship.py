@@ -7,11 +7,10 @@ import subprocess
 
 import pytest
 
-from tests.driving import COMMAND, leftovers, succeed
+from tests.driving import COMMAND, SMALL, leftovers, succeed
 
 pytestmark = [pytest.mark.kafka, pytest.mark.extra]
 
-SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
 UNSHARE = ["unshare", "--map-root-user", "--mount", "--net"]
 
 

@@ -12,17 +12,11 @@ import pytest
 from kafkalab import Lab, processes
 from kafkalab.lab.state import Store
 from kafkalab.spec.versions import KNOWN
-from kafkalab.waiting import wait_until
-from tests.driving import flags, kafkalab, leftovers, started, succeed
+from tests.driving import SMALL, flags, kafkalab, leftovers, started, succeed, wait_for_no_leftovers
 
 pytestmark = [pytest.mark.kafka, pytest.mark.usefixtures("scratch")]
 MODES = ["kraft", "kraft-combined", "zookeeper"]
-SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
 extra, on_docker = pytest.mark.extra, [pytest.mark.docker, pytest.mark.slow]
-
-
-def wait_for_no_leftovers(runtime):
-    wait_until("the reaper", lambda: ", ".join(leftovers(runtime)) or None, 90, 0.3)
 
 
 @pytest.mark.parametrize("runtime", ["local", pytest.param("docker", marks=on_docker)])

@@ -14,10 +14,9 @@ from kafkalab.runtimes.local import jars, jvm
 from kafkalab.runtimes.local.archive import Archive
 from kafkalab.spec.versions import KNOWN
 from kafkalab.waiting import wait_until
-from tests.driving import kafkalab, leftovers, started, succeed
+from tests.driving import SMALL, kafkalab, started, succeed, wait_for_no_leftovers
 
 pytestmark = pytest.mark.kafka
-SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
 # Of following a leader, of serving a write, and of the training's last act, handing out a producer id.
 USED = ["ReplicaFetcherThread", "ProduceResponse", "OffsetCommitResponse", "InitProducerIdResponse"]
 
@@ -64,7 +63,7 @@ def test_a_training_that_is_interrupted_leaves_nothing_and_begins_again(archives
             training_peer(owner)
             owner.send_signal(number)
             assert "Traceback" not in owner.stdout.read()
-        wait_until("the reaper", lambda: ", ".join(leftovers()) or None, 90, 0.3)
+        wait_for_no_leftovers()
     assert "preparing Kafka" in kafkalab("up", *SMALL).stderr
     assert len(list(archives.glob("*/app.jsa"))) == 1
 
@@ -87,3 +86,14 @@ def test_a_stale_archive_is_built_anew_by_the_next_lab_and_never_beside_a_runnin
     succeed("down")
     assert "preparing Kafka" in kafkalab("up", *SMALL).stderr
     assert len(list(archives.glob("*/app.jsa"))) == 2
+
+
+@pytest.mark.extra
+def test_an_archive_that_was_damaged_since_it_was_built_is_not_given_to_a_node(archives):
+    succeed("up", *SMALL)
+    succeed("down")
+    assert Archive("4.3.2", os.environ).flags()
+    (file,) = archives.glob("*/app.jsa")
+    file.chmod(0o644)
+    file.write_bytes(file.read_bytes()[:-1])
+    assert Archive("4.3.2", os.environ).flags() == []

@@ -62,7 +62,7 @@ class LocalRuntime:
         return {node.name: self._process(node) for node in self._blueprint.spec.nodes}
 
     def start(self, node: NodeSpec) -> None:
-        # Only a launch builds the archive. Training beside a running lab would starve its brokers.
+        # A stale archive is left to the next launch. Training beside a running lab would starve its brokers.
         archive = self._fetched(lambda _: None)
         self._links.ensure()
         tracked, data = self._tracked(node), self._data(node)
@@ -141,7 +141,7 @@ class LocalRuntime:
         elif not self._blueprint.spec.uses_zookeeper:
             # Only a controller reads the bootstrap records, and without them ELR stays off.
             if node.votes:
-                archive.ensure(lambda _: None)
+                archive.ensure(lambda _: None)  # a launch has done it, unless the data was deleted by hand
                 shutil.copytree(archive.formatted, data, dirs_exist_ok=True)
             configuration.write_identity(data, self._blueprint.cluster_id, node.id)
 
