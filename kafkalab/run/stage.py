@@ -40,8 +40,8 @@ class Stage:
         self.watch = Watch(lab, [topic, *their_topics], recorder.add, recorder.at)
         self._threads: list[threading.Thread] = []
 
-    def key(self, partition: int) -> Key:
-        return self.focus if partition == 0 else (self.focus[0], partition)
+    def key(self, partition: int | None) -> Key:
+        return self.focus if partition is None else (self.focus[0], partition)
 
     def situation(self, since: float = 0, seen_by: int | None = None) -> Situation:
         now = self.watch.situation(since)
@@ -71,7 +71,7 @@ class Stage:
             self.tracker.settle(record, attempt.outcome, attempt.offset, via, attempt.error)
         return attempt
 
-    def own_partition(self, partition: int) -> int:
+    def own_partition(self, partition: int | None) -> int:
         """The partition of the lab's topic that stands for a step's. Of a user's topic it mirrors only one."""
         topic, number = self.key(partition)
         return number if topic == self.topic else 0

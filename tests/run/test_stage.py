@@ -12,9 +12,10 @@ from kafkalab.scenario.resolved import Scenario
     [
         (("own", 0), 0, 0),
         (("own", 0), 1, 1),
-        (("own", 2), 0, 2),  # the user's program writes mostly to partition 2 of the lab's topic
+        (("own", 2), 0, 0),
+        (("own", 2), None, 2),  # the user's program writes mostly to partition 2 of the lab's topic
         (("own", 2), 1, 1),
-        (("theirs", 2), 0, 0),
+        (("theirs", 2), None, 0),
         (("theirs", 2), 1, 0),
     ],
 )

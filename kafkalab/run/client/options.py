@@ -48,7 +48,11 @@ class ClientOptions:
                     "choose another scenario, or leave out --topic and write to KAFKALAB_TOPIC",
                 )
 
+    @property
+    def needs_docker(self) -> str | None:
+        """The placeholder in the command that only a lab on Docker can fill."""
+        return next((name for name in _DOCKER_ONLY if any(name in word for word in self.command)), None)
+
     def check_runtime(self, runtime: str) -> None:
-        for placeholder in _DOCKER_ONLY if runtime == "local" else ():
-            if any(placeholder in word for word in self.command):
-                raise UsageError(f"{placeholder} needs a lab on Docker", "add --runtime docker")
+        if runtime == "local" and self.needs_docker:
+            raise UsageError(f"{self.needs_docker} needs a lab on Docker", "add --runtime docker")
