@@ -2,22 +2,31 @@
 
 import errno
 import json
+import os
 import secrets
 import select
+import signal
 import socket
 import socketserver
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack, suppress
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from kafkalab import processes
 from kafkalab.errors import LabError
+from kafkalab.runtimes.local import delays, diallers, door
 from kafkalab.runtimes.local.configuration import forwarded, port_purposes
 from kafkalab.runtimes.local.links import Links
+from kafkalab.runtimes.local.runtime import LocalRuntime
+from kafkalab.runtimes.local.tracked import Tracked
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NetworkFault
 from kafkalab.scenario.targets import CLIENTS
 from kafkalab.spec.options import ClusterOptions
@@ -58,7 +67,9 @@ class Network:
                         f"{purpose}.private": self.echo.server_address[1],
                     }
         cleanup.callback(processes.kill_marked, self._token)
-        self.links = Links(Blueprint("lab", "local", self._token, "", SPEC, self.ports), folder)
+        blueprint = Blueprint("lab", "local", self._token, "", SPEC, self.ports)
+        self.links, self.runtime = Links(blueprint, folder), LocalRuntime(blueprint, folder)
+        self.forwarder = Tracked(folder / "forwarder", self._token)
 
     def _owned_by(self, node):
         """Sockets that a process of the node's name also holds, which is how the forwarder knows a dialler."""
@@ -166,7 +177,13 @@ def test_a_second_fault_leaves_the_first_cut_as_it_was(network):
 
 def test_a_dialler_that_is_not_known_does_not_slip_past_a_cut(network):
     network.hold(NetworkFault("cut", ONE, (TWO,)))
-    assert receive(network.dial(CLIENTS, ONE, "internal"), 1) == b""
+    for _ in range(20):
+        link = network.dial(CLIENTS, ONE, "internal")
+        with suppress(ConnectionError):
+            link.sendall(b"lost")
+        assert receive(link, 1) == b""
+    assert echoes(network.dial(CLIENTS, ONE))
+    assert b"lost" not in network.echo.heard
 
 
 def test_a_muted_broker_hears_its_clients_and_answers_only_nodes(network):
@@ -243,3 +260,138 @@ def test_a_zookeeper_follower_may_dial_its_leader_before_that_listens(deserted):
             leader.settimeout(PATIENCE)
             with leader.accept()[0] as link:
                 assert receive(link, 8) == b"follower"
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    with ExitStack() as cleanup:
+        yield Network(tmp_path, cleanup)
+
+
+@contextmanager
+def blocked_look_up(network, folder):
+    """The look-up for a new link of a node stays blocked, on a pipe where it expects a node's file."""
+    pipe = folder / "nodes" / "slow" / "process.json"
+    pipe.parent.mkdir()
+    os.mkfifo(pipe)
+    link = network.dial(THREE, TWO)
+    with pipe.open("w") as writing:
+        yield link
+        pipe.unlink()
+        writing.write((folder / "nodes" / VOTER / "process.json").read_text())
+
+
+def test_healthy_links_carry_bytes_while_a_look_up_is_blocked(fresh, tmp_path):
+    fresh.hold(NetworkFault("cut", ONE, (TWO, THREE)))
+    lasting = fresh.dial(TWO, THREE)
+    assert echoes(lasting)
+    with blocked_look_up(fresh, tmp_path) as waiting:
+        assert echoes(lasting)
+        assert echoes(fresh.dial(CLIENTS, TWO))
+    assert echoes(waiting)
+
+
+def wait_for_delay(network, since):
+    def noted():
+        return None if any(waited >= 0.6 for _, waited in network.runtime.delays(since)) else "none"
+
+    wait_until("a note of the delay", noted, PATIENCE)
+
+
+def test_a_healthy_link_that_was_kept_waiting_is_noted(fresh, tmp_path):
+    fresh.hold(NetworkFault("cut", ONE, (TWO, THREE)))
+    with blocked_look_up(fresh, tmp_path):
+        time.sleep(0.7)
+        released = time.time() - 0.001
+    wait_for_delay(fresh, released)
+
+
+def test_a_forwarder_that_got_no_processor_time_notes_it(fresh):
+    fresh.hold()
+    process = fresh.forwarder.find()
+    processes.freeze(process)
+    time.sleep(0.8)
+    released = time.time() - 0.001
+    process.resume()
+    wait_for_delay(fresh, released)
+
+
+def test_delays_leave_out_earlier_ones_and_broken_lines(fresh, tmp_path):
+    assert fresh.runtime.delays(0) == []
+    (tmp_path / delays.FILE_NAME).write_text("10.0 0.7\n20.0 1.5\n2\n30.0 0.6\n40.0 1")
+    assert fresh.runtime.delays(20) == [(20.0, 1.5), (30.0, 0.6)]
+
+
+def test_all_who_ask_during_one_scan_share_the_next(tmp_path, monkeypatch):
+    scans, begun, release = [], threading.Event(), threading.Event()
+
+    def scan(_, connections):
+        scans.append(connections)
+        begun.set()
+        release.wait(PATIENCE)
+        return dict.fromkeys(connections, ONE)
+
+    monkeypatch.setattr(diallers, "scan", scan)
+    known, later = diallers.Diallers(tmp_path), {(port, 9) for port in range(1, 9)}
+    with ThreadPoolExecutor(9) as pool:
+        pool.submit(known.of, {(0, 9)})
+        assert begun.wait(PATIENCE)
+        answers = {ends: pool.submit(known.of, {ends}) for ends in later}
+        wait_until("all to ask", lambda: None if known._asked == later else "some", PATIENCE)
+        release.set()
+    assert scans == [{(0, 9)}, later]
+    assert all(answer.result()[ends] == ONE for ends, answer in answers.items())
+
+
+def test_a_connection_that_one_scan_misses_is_sought_again(tmp_path, monkeypatch):
+    answers = iter([{(1, 9): ONE}, {(2, 9): TWO}])
+    monkeypatch.setattr(diallers, "scan", lambda *_: next(answers))
+    assert diallers.Diallers(tmp_path).of({(1, 9), (2, 9), (3, 9)}) == {(1, 9): ONE, (2, 9): TWO}
+
+
+@pytest.mark.parametrize("platform", [sys.platform, "darwin"])
+def test_a_scan_names_the_node_that_owns_each_connection(fresh, tmp_path, monkeypatch, platform):
+    monkeypatch.setattr(diallers, "sys", SimpleNamespace(platform=platform))
+    fresh.hold()
+    links = {name: fresh.dial(name, ONE) for name in (TWO, THREE, CLIENTS)}
+    ends = {name: (link.getsockname()[1], link.getpeername()[1]) for name, link in links.items()}
+    assert diallers.scan(tmp_path, set(ends.values())) == {ends[TWO]: TWO, ends[THREE]: THREE}
+
+
+def test_off_linux_the_port_of_a_node_that_is_down_is_closed_until_the_node_listens(monkeypatch):
+    monkeypatch.setattr(door, "sys", SimpleNamespace(platform="darwin"))
+    bound = []
+
+    class Watched(socket.socket):
+        def bind(self, address):
+            bound.append(address)
+            super().bind(address)
+
+    with socket.create_server((LOOPBACK, 0)) as one, socket.create_server((LOOPBACK, 0)) as other:
+        address, private = one.getsockname(), other.getsockname()
+
+    def refused():
+        with socket.socket() as link:
+            return link.connect_ex(address) == errno.ECONNREFUSED
+
+    entrance = door.Door(address, private[1], lambda near, _: near.close())
+    monkeypatch.setattr(socket, "socket", Watched)
+    entrance.shut()
+    wait_until("a refusal", lambda: None if refused() else "accepted", PATIENCE)
+    time.sleep(0.1)
+    assert address not in bound
+    with socket.create_server(private):
+        wait_until("the port to open", lambda: "refused" if refused() else None, PATIENCE)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_forwarder_started_under_nohup_does_not_ignore_its_signal(fresh):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        fresh.hold()
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    status = Path(f"/proc/{fresh.forwarder.find().pid}/status").read_text()
+    ignored = int(status.split("SigIgn:")[1].split()[0], 16)
+    assert not ignored & 1 << (signal.SIGHUP - 1)
+    fresh.hold(NetworkFault("mute", ONE))

@@ -4,6 +4,7 @@ Clients tell a refusal from a connection that opens and closes, and some report 
 """
 
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -39,13 +40,16 @@ class Door:
                 time.sleep(0.1)  # out of file descriptors: some link will close
 
     def _wait_for_node(self) -> None:
-        """Bound and not listening: the port stays ours, and refuses."""
+        """On Linux a port that is bound and not listening stays ours, and refuses. On macOS it would be silent."""
         self._socket.close()
         self._socket = socket.socket()
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._socket.bind(self._address)
+        if keeps_port := sys.platform == "linux":
+            self._socket.bind(self._address)
         while not _answers(self._node_port):
             time.sleep(_LOOK_EVERY)
+        if not keeps_port:
+            self._socket.bind(self._address)
         self._socket.listen(256)
         self._node_down = False
 

@@ -15,9 +15,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from kafkalab.paths import write_whole
+from kafkalab.runtimes.local.delays import Delays
+from kafkalab.runtimes.local.diallers import Diallers
 from kafkalab.runtimes.local.door import Door
 from kafkalab.scenario.targets import CLIENTS
 
@@ -41,7 +41,7 @@ class Link:
     """One connection: `near` is the dialler's socket and `far` the node's."""
 
     def __init__(self, route: dict[str, Any], near: socket.socket, from_port: int) -> None:
-        self.route, self.near, self.from_port = route, near, from_port
+        self.route, self.near, self.ends = route, near, (from_port, route["port"])
         self.far = socket.socket()
         self.dialler: str | None = CLIENTS if route["purpose"] == "client" else None
         self.cut = self.muted = self.refused = False
@@ -86,6 +86,8 @@ class Link:
         """A cut link is silent, not refused: not even its closing gets across."""
         if self.cut:
             self._closed.wait()
+        # A socket that was shut down still gives up the bytes that it had received.
+        if self._closed.is_set():
             raise ConnectionAbortedError
 
     def _pump(self, source: socket.socket, sink: socket.socket) -> None:
@@ -117,6 +119,8 @@ class Forwarder:
         self._links: set[Link] = set()
         self._faults: list[dict[str, Any]] = []
         self._throttles: dict[str, Throttle] = {}
+        self._diallers, self._delays = Diallers(folder), Delays(folder)
+        # Every new link takes this, so nothing slow is done under it.
         self._lock = threading.Lock()
 
     def reload(self) -> None:
@@ -132,7 +136,10 @@ class Forwarder:
             self._throttles = {
                 f["node"]: Throttle(f["rate"]) for f in self._faults if f["kind"] == "throttle"
             }
-            self._judge(list(self._links))
+            links = list(self._links)
+        self._identify(links)
+        with self._lock:
+            self._judge(links)
         write_whole(self._folder / "links.applied", json.dumps(answer))
 
     def _listen(self, route: dict[str, Any]) -> None:
@@ -142,10 +149,14 @@ class Forwarder:
             )
 
     def _serve(self, route: dict[str, Any], near: socket.socket, from_port: int) -> None:
-        link = Link(route, near, from_port)
+        link, arrived = Link(route, near, from_port), time.monotonic()
         with self._lock:
             self._links.add(link)
+        self._identify([link])
+        with self._lock:
             self._judge([link])
+        if not link.cut:
+            self._delays.note(time.monotonic() - arrived)
         link.carry()
         with self._lock:
             self._links.discard(link)
@@ -153,9 +164,6 @@ class Forwarder:
             self._doors[route["port"]].shut()
 
     def _judge(self, links: list[Link]) -> None:
-        between_nodes = any(set(f["peers"]) - {CLIENTS} or f["kind"] == "throttle" for f in self._faults)
-        if between_nodes and (unknown := [link for link in links if link.dialler is None]):
-            self._identify(unknown)
         cuts = {frozenset((f["node"], peer)) for f in self._faults for peer in f["peers"]}
         muted = {f["node"] for f in self._faults if f["kind"] == "mute"}
         for link in links:
@@ -171,19 +179,14 @@ class Forwarder:
                 link.throttle = self._throttles.get(link.dialler or "") if copying else None
 
     def _identify(self, links: list[Link]) -> None:
-        """The dialler is the node whose process owns the other end. That holds for every protocol."""
-        owners = {}
-        for file in self._folder.glob("nodes/*/process.json"):
-            with suppress(psutil.Error, OSError):
-                process = psutil.Process(json.loads(file.read_text(encoding="utf-8"))["pid"])
-                for connection in process.net_connections("tcp4"):
-                    if connection.raddr:
-                        owners[connection.laddr.port, connection.raddr.port] = file.parent.name
-        for link in links:
-            link.dialler = owners.get((link.from_port, link.route["port"]))
-            # Its dialler is gone, or the kernel's table moved as it was read. It must not slip past a cut.
-            if link.dialler is None:
-                link.close()
+        between_nodes = any(set(f["peers"]) - {CLIENTS} or f["kind"] == "throttle" for f in self._faults)
+        if between_nodes and (unknown := [link for link in links if link.dialler is None]):
+            diallers = self._diallers.of({link.ends for link in unknown})
+            for link in unknown:
+                link.dialler = link.dialler or diallers.get(link.ends)
+                # Its dialler is gone, or is no node. It must not slip past a cut.
+                if link.dialler is None:
+                    link.close()
 
 
 def main(folder: str) -> None:
@@ -193,6 +196,8 @@ def main(folder: str) -> None:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most if most > 0 else 10240, most))
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    # Under nohup it is inherited as ignored, and macOS discards an ignored signal even while it is blocked.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     threading.stack_size(256 * 1024)
     forwarder = Forwarder(Path(folder))
     while True:

@@ -15,7 +15,7 @@ from kafkalab import processes
 from kafkalab.errors import UsageError
 from kafkalab.phrases import counted
 from kafkalab.runtimes import disks
-from kafkalab.runtimes.local import configuration, jars, jvm
+from kafkalab.runtimes.local import configuration, delays, jars, jvm
 from kafkalab.runtimes.local.archive import Archive
 from kafkalab.runtimes.local.links import Links
 from kafkalab.runtimes.local.tracked import Tracked
@@ -55,6 +55,7 @@ class LocalRuntime:
             if process := self._tracked(node).find():
                 processes.ended(process, 30)
         (self._folder / "links.json").unlink(missing_ok=True)
+        (self._folder / delays.FILE_NAME).unlink(missing_ok=True)
         if not keep_data:
             shutil.rmtree(self._folder / "nodes", ignore_errors=True)
 
@@ -97,6 +98,10 @@ class LocalRuntime:
 
     def set_network(self, faults: Sequence[NetworkFault], before: Sequence[NetworkFault]) -> None:
         self._links.confirm(self._links.request(faults))
+
+    def delays(self, since: float) -> Sequence[tuple[float, float]]:
+        """Each time that the forwarder kept healthy links waiting: the Unix time at its end, and the seconds."""
+        return delays.read_delays(self._folder, since)
 
     def wipe(self, node: NodeSpec) -> None:
         for entry in self._data(node).iterdir():
