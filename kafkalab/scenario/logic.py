@@ -97,7 +97,7 @@ def _names_given(step: steps.Step) -> list[str]:
 
 def _step(scenario: Scenario, moment: Moment) -> Iterator[Problem]:
     step, place = moment.step, scenario.places.in_step
-    if step.partition >= scenario.topic.partitions:
+    if step.partition is not None and step.partition >= scenario.topic.partitions:
         yield place(step, "partition").problem(
             f"there is no partition {step.partition}: "
             f"the topic has {scenario.topic.partitions}, counted from 0",

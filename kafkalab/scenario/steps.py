@@ -17,7 +17,7 @@ class Step(Model):
     verb: ClassVar[str]
     why: str | None = None
     only: tuple[str, ...] = ()
-    partition: int = 0
+    partition: int | None = None  # None leaves the choice to the run
 
 
 class Action(Step):

@@ -213,3 +213,8 @@ def test_a_variant_overrides_key_by_key_and_leaves_the_others_alone(read):
 def test_producer_settings_that_would_undo_the_verdict(one, setting):
     with pytest.raises(InputError, match=f'a scenario cannot set "{setting}"'):
         one(blocks=f"producer: {{config: {{{setting}: x}}}}")
+
+
+def test_partition_0_is_told_from_no_partition(one):
+    named, left_out, _ = one("{kill: leader, partition: 0}", "start: all").steps
+    assert (named.partition, left_out.partition) == (0, None)
