@@ -11,7 +11,7 @@ from kafkalab.lab import status, topics
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import PartitionStatus
 from kafkalab.run.planning import parse_acks
-from kafkalab.scenario.steps import Expectation, Members, Who
+from kafkalab.scenario.steps import Expectation, ReplicaSet, Who
 from kafkalab.verdict.expectations import unmet
 from kafkalab.verdict.views import PartitionView
 from kafkalab.waiting import wait_until
@@ -207,15 +207,15 @@ def _names(nodes: Nodes | None) -> tuple[str, ...]:
     return tuple(node.name for node in listed)
 
 
-def _members(wanted: Membership | None, without: Nodes | None) -> Members | None:
+def _members(wanted: Membership | None, without: Nodes | None) -> ReplicaSet | None:
     if isinstance(wanted, int):
-        return Members(count=wanted, without=_names(without))
+        return ReplicaSet(count=wanted, without=_names(without))
     if isinstance(wanted, str):
         if wanted != "all":
             raise UsageError(
                 f'"{wanted}" describes no set of replicas', 'give a count, a list of nodes, or "all"'
             )
-        return Members(all=True, without=_names(without))
+        return ReplicaSet(all=True, without=_names(without))
     if wanted is None and not without:
         return None
-    return Members(exactly=None if wanted is None else _names(wanted), without=_names(without))
+    return ReplicaSet(exactly=None if wanted is None else _names(wanted), without=_names(without))

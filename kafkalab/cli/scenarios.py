@@ -97,8 +97,8 @@ def schema() -> None:
 
 
 def _check(name: str) -> Checked:
+    from kafkalab.scenario.loading import read_scenario
     from kafkalab.scenario.pins import misfit_without_flags
-    from kafkalab.scenario.reading import read_scenario
 
     try:
         variants = read_scenario(catalogue.find(name))

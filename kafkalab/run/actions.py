@@ -39,7 +39,7 @@ class Scene:
         nodes = self.targets.nodes(step.target, states)
         if nodes:
             fault(nodes)
-        elif step.as_ or not isinstance(step, steps.Start | steps.Resume):
+        elif step.as_ or not isinstance(step, steps.StartNodes | steps.Resume):
             raise LabError(f"there is no node to {step.verb} among {', '.join(step.target)}")
         return Done(nodes)
 
@@ -60,7 +60,7 @@ def _(step: steps.Kill, scene: Scene) -> Done:
 
 
 @perform.register
-def _(step: steps.Start, scene: Scene) -> Done:
+def _(step: steps.StartNodes, scene: Scene) -> Done:
     return scene.on(step, ("down",), scene.stage.faults.start)
 
 
@@ -155,7 +155,7 @@ def _(step: steps.Configure, scene: Scene) -> Done:
 
 
 @perform.register
-def _(step: steps.Write, scene: Scene) -> Done:
+def _(step: steps.WriteRecords, scene: Scene) -> Done:
     stage, partition = scene.stage, scene.stage.own_partition(step.partition)
     via = scene.targets.nodes(step.via) if step.via else []
 

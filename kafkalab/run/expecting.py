@@ -9,7 +9,7 @@ from kafkalab.model.partition import has_quorum
 from kafkalab.run.sensors import Sensor, sensors
 from kafkalab.run.stage import Stage
 from kafkalab.run.targets import Targets
-from kafkalab.scenario.steps import Expect, Expectation, Members, Who
+from kafkalab.scenario.steps import Expect, Expectation, ReplicaSet, Who
 from kafkalab.verdict.expectations import Situation, refutation, unmet
 from kafkalab.verdict.views import PartitionView
 
@@ -56,7 +56,7 @@ class _Spell:
 def resolved(expect: Expectation, targets: Targets) -> Expectation:
     """The same expectation, about nodes by name."""
 
-    def named(part: Who | Members, *fields: str) -> Who | Members:
+    def named(part: Who | ReplicaSet, *fields: str) -> Who | ReplicaSet:
         given = {field: getattr(part, field) for field in fields}
         return part.model_copy(
             update={field: targets.resolve(words) for field, words in given.items() if words}
@@ -66,7 +66,7 @@ def resolved(expect: Expectation, targets: Targets) -> Expectation:
     for name, part in expect:
         if isinstance(part, Who):
             changes[name] = named(part, "is_", "not_")
-        elif isinstance(part, Members):
+        elif isinstance(part, ReplicaSet):
             changes[name] = named(part, "exactly", "with_", "without")
     return expect.model_copy(update=changes)
 

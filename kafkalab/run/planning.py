@@ -11,7 +11,7 @@ from kafkalab.errors import UsageError, suggest
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.scenario import steps
 from kafkalab.scenario.fit import check_fit, needs_racks
-from kafkalab.scenario.reading import read_scenario
+from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.resolved import Acks, Scenario
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec

@@ -13,7 +13,7 @@ from kafkalab.run.stage import Stage
 from kafkalab.run.targets import NoSuchNode, Targets
 from kafkalab.scenario import steps
 from kafkalab.scenario import targets as words
-from kafkalab.scenario.wording import describe
+from kafkalab.scenario.describing import describe
 
 
 class Stepper:

@@ -4,7 +4,7 @@ import re
 
 from kafkalab.errors import Problem
 from kafkalab.scenario.forms import Form, Key, Keys, choice, meanings, mistake, whole
-from kafkalab.scenario.steps import Expectation, Members, Who
+from kafkalab.scenario.steps import Expectation, ReplicaSet, Who
 from kafkalab.scenario.target_forms import TARGET
 from kafkalab.scenario.writes import WRITES
 from kafkalab.spec.options import MAX_BROKERS
@@ -39,22 +39,22 @@ def _who(value: Value, problems: list[Problem]) -> Who | None:
     return Who(is_=target) if target else None
 
 
-def _members(value: Value, problems: list[Problem]) -> Members | None:
+def _members(value: Value, problems: list[Problem]) -> ReplicaSet | None:
     _refuse_empty(value, "all, 2 or {without: old}")
     if isinstance(value, Table):
         found = meanings(_MEMBERS.read(value, problems))
-        return Members(
+        return ReplicaSet(
             count=found.get("count"), with_=found.get("with", ()), without=found.get("without", ())
         )
     word = value.text.strip().lower() if isinstance(value, Scalar) else ""
     if word == "all":
-        return Members(all=True)
+        return ReplicaSet(all=True)
     if word == "none" or (isinstance(value, Items) and not value.items):
-        return Members(count=0)
+        return ReplicaSet(count=0)
     if re.match(r"[+-]?[0-9]", word):
-        return Members(count=_COUNT.read(value, problems))
+        return ReplicaSet(count=_COUNT.read(value, problems))
     target = TARGET.attempt(value, problems)
-    return Members(exactly=target) if target else None
+    return ReplicaSet(exactly=target) if target else None
 
 
 WHO = Form(_who, {"anyOf": [{"const": "none"}, TARGET.schema, _NOT.schema | {"minProperties": 1}]})

@@ -116,7 +116,7 @@ def _step(scenario: Scenario, moment: Moment) -> Iterator[Problem]:
 
 def _acts_on_a_down_node(scenario: Scenario, moment: Moment, before: list[Moment]) -> Iterator[Problem]:
     step = moment.step
-    if not isinstance(step, steps.Wipe | steps.LoseTail | steps.Start):
+    if not isinstance(step, steps.Wipe | steps.LoseTail | steps.StartNodes):
         return
     for word in step.target:
         place = scenario.places.in_step(step, step.verb, word=word)
@@ -125,7 +125,7 @@ def _acts_on_a_down_node(scenario: Scenario, moment: Moment, before: list[Moment
                 f'{step.verb} needs a node that is down, and "{word}" picks a running one',
                 'name the node with "as" in the step that takes it down, and use that name',
             )
-        elif not isinstance(step, steps.Start):
+        elif not isinstance(step, steps.StartNodes):
             causes = [_why_down(pick, before) for pick in moment.picks((word,))]
             if not all(causes):
                 how = "stop or kill" if isinstance(step, steps.Wipe) else "kill"
@@ -144,7 +144,7 @@ def _why_down(pick: Pick, before: list[Moment]) -> set[str]:
         step = moment.step
         if isinstance(step, Unread):
             return {"kill"}
-        if isinstance(step, steps.Start | steps.Restart):
+        if isinstance(step, steps.StartNodes | steps.Restart):
             started |= moment.acted_on
             if step.target == (targets.ALL,) or pick in started:
                 break

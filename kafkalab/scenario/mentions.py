@@ -113,7 +113,7 @@ def _given(moment: Moment) -> Names:
 def mentions(step: Step) -> Iterator[Mention]:
     own = (step.verb,)
     match step:
-        case steps.Start() | steps.Resume() | steps.Heal():
+        case steps.StartNodes() | steps.Resume() | steps.Heal():
             yield Mention(own, step.target, special=(targets.ALL,))
         case steps.Wipe() | steps.LoseTail() | steps.Throttle() | steps.Mute():
             yield Mention(own, step.target, needs="broker")
@@ -129,7 +129,7 @@ def mentions(step: Step) -> Iterator[Mention]:
         case steps.Reassign():
             yield Mention((*own, "from"), step.from_, one=True, needs="broker")
             yield Mention((*own, "to"), step.to, one=True, needs="broker")
-        case steps.Write() if step.via:
+        case steps.WriteRecords() if step.via:
             yield Mention(("via",), step.via, one=True, needs="broker")
         case steps.Expect():
             yield from (mention for mention in _expected(step) if mention.words)

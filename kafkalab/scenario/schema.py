@@ -1,7 +1,7 @@
 """The format as JSON Schema, for editors. It knows each value's shape, and nothing of names or pins."""
 
 from kafkalab.scenario.forms import Schema
-from kafkalab.scenario.reading import FILE
+from kafkalab.scenario.loading import FILE
 from kafkalab.scenario.step_forms import SYNTAX
 
 

@@ -172,7 +172,7 @@ SYNTAX = {
         ),
         Syntax(steps.Stop, "the nodes to shut down cleanly"),
         Syntax(steps.Kill, "the nodes to end with SIGKILL"),
-        Syntax(steps.Start, "the nodes to start, or all"),
+        Syntax(steps.StartNodes, "the nodes to start, or all"),
         Syntax(steps.Restart, "the nodes to stop and start again"),
         Syntax(steps.Pause, "the nodes to freeze"),
         Syntax(steps.Resume, "the paused nodes to wake, or all"),
@@ -211,7 +211,7 @@ SYNTAX = {
             "config",
         ),
         Syntax(
-            steps.Write,
+            steps.WriteRecords,
             "how many records to write",
             whole(1, MAX_WRITES),
             "count",

@@ -36,7 +36,7 @@ class Kill(NodeAction):
     verb = "kill"
 
 
-class Start(NodeAction):
+class StartNodes(NodeAction):
     verb = "start"
 
 
@@ -109,7 +109,7 @@ class Configure(Action):
     config: dict[str, str]  # topic settings under Kafka's names
 
 
-class Write(Action):
+class WriteRecords(Action):
     verb = "write"
     count: int
     via: Target | None = None
@@ -128,7 +128,7 @@ class Who(Model):
     none: bool = False
 
 
-class Members(Model):
+class ReplicaSet(Model):
     """`isr`, `elr` or `replicas`. Whatever is set must hold."""
 
     all: bool = False
@@ -141,9 +141,9 @@ class Members(Model):
 class Expectation(Model):
     leader: Who | None = None
     controller: Who | None = None
-    isr: Members | None = None
-    elr: Members | None = None
-    replicas: Members | None = None
+    isr: ReplicaSet | None = None
+    elr: ReplicaSet | None = None
+    replicas: ReplicaSet | None = None
     writes: str | None = None  # accepted, stalled, blocked, or an error name like NOT_ENOUGH_REPLICAS
     reads: Literal["advancing", "frozen"] | None = None
     commits: Literal["accepted", "stalled"] | None = None

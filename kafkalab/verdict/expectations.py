@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from kafkalab.scenario.steps import Expectation, Members, Who
+from kafkalab.scenario.steps import Expectation, ReplicaSet, Who
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.verdict.views import Key, PartitionView, View, newest
 
@@ -107,7 +107,7 @@ def _who(
 
 
 def _members(
-    subject: str, wanted: Members, actual: Sequence[str], everyone: Sequence[str], dead: Collection[str]
+    subject: str, wanted: ReplicaSet, actual: Sequence[str], everyone: Sequence[str], dead: Collection[str]
 ) -> Iterator[str]:
     listed = ", ".join(actual) or "empty"
     members = set(actual)

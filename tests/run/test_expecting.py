@@ -8,7 +8,7 @@ from kafkalab.cluster.probe import Attempt
 from kafkalab.errors import LabError
 from kafkalab.run import expecting, sensors
 from kafkalab.scenario.resolved import Scenario
-from kafkalab.scenario.steps import Expect, Expectation, Members, Who
+from kafkalab.scenario.steps import Expect, Expectation, ReplicaSet, Who
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.expectations import Situation
@@ -19,7 +19,7 @@ KEY = ("orders", 0)
 BEGAN = 1000.0
 FAILOVER, WITHIN = Deadlines.of(SPEC).failover, Deadlines.of(SPEC).within
 FULL, SHRUNK, SILENT = (1, 2, 3), (1, 2), None
-ALL, NONE = Members(all=True), Who(none=True)
+ALL, NONE = ReplicaSet(all=True), Who(none=True)
 ANSWERS = {"accepted": Attempt("acknowledged", 0), "stalled": Attempt("unknown", error="NO_ANSWER")}
 
 
@@ -105,7 +105,7 @@ def about(seconds):
 
 def test_it_ends_as_soon_as_the_expectation_holds(expect):
     stage = ScriptedStage(isr=script(FULL, (4, SHRUNK)))
-    outcome = expect(stage, isr=Members(without="old"))
+    outcome = expect(stage, isr=ReplicaSet(without="old"))
     assert (outcome.problem, stage.t) == (None, about(4))
     assert outcome.expected.isr.without == ("broker-3",)
 
@@ -168,7 +168,7 @@ def test_for_fails_when_one_broker_sees_it_break_while_another_is_silent(expect)
 
 def test_the_outcome_holds_the_view_that_met_it(expect):
     stage = ScriptedStage(isr=script(FULL, (1, SHRUNK), (1.2, (1,))))
-    assert expect(stage, isr=Members(count=2)).seen.isr == SHRUNK
+    assert expect(stage, isr=ReplicaSet(count=2)).seen.isr == SHRUNK
 
 
 def test_for_lasts_until_a_sample_from_its_end(expect):
@@ -218,7 +218,7 @@ def test_gaps_that_keep_coming_end_the_step(expect):
 
 def test_for_survives_a_change_that_it_does_not_speak_of(expect):
     stage = ScriptedStage(isr=script((1,), (2, {1: SHRUNK, 2: (1,), 3: (1,)}), (2.2, SHRUNK)))
-    assert expect(stage, isr=Members(without="old"), for_=3).problem is None
+    assert expect(stage, isr=ReplicaSet(without="old"), for_=3).problem is None
 
 
 def test_a_dead_node_counts_only_under_for_or_seen_by(expect):
@@ -238,7 +238,7 @@ def test_seen_by_asks_that_broker_alone(expect):
 
 def test_all_keys_must_hold_together(expect):
     stage = ScriptedStage(isr=script(FULL, (2, SHRUNK)), writes=script("accepted", (2, "stalled")))
-    outcome = expect(stage, isr=Members(count=2), writes="accepted", within=4)
+    outcome = expect(stage, isr=ReplicaSet(count=2), writes="accepted", within=4)
     assert "writes are stalled" in outcome.problem
     assert outcome.tried == {"writes": "stalled"}
     assert min(stage.tried_at) >= 2

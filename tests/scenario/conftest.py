@@ -1,6 +1,6 @@
 import pytest
 
-from kafkalab.scenario.reading import read_scenario
+from kafkalab.scenario.loading import read_scenario
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from kafkalab import yaml_input
 from kafkalab.errors import InputError
+from kafkalab.scenario.describing import describe
 from kafkalab.scenario.fit import check_fit
+from kafkalab.scenario.loading import MAX_STEPS, MAX_VARIANTS, read_scenario
 from kafkalab.scenario.mentions import Unread
-from kafkalab.scenario.reading import MAX_STEPS, MAX_VARIANTS, read_scenario
-from kafkalab.scenario.wording import describe
 from kafkalab.spec.options import ClusterOptions
 
 HERE = Path(__file__).parent

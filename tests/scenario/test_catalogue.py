@@ -5,8 +5,8 @@ import pytest
 from kafkalab import paths
 from kafkalab.errors import UsageError
 from kafkalab.scenario.catalogue import about, bundled_scenarios, find
+from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.pins import misfit_without_flags
-from kafkalab.scenario.reading import read_scenario
 
 
 @pytest.fixture

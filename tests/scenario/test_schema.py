@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from kafkalab import yaml_input
 from kafkalab.errors import InputError
-from kafkalab.scenario import blocks, reading, targets
+from kafkalab.scenario import blocks, loading, targets
 from kafkalab.scenario.catalogue import bundled_scenarios
 from kafkalab.scenario.expectation_forms import EXPECTATIONS
 from kafkalab.scenario.schema import json_schema
@@ -49,7 +49,7 @@ def test_the_manuals_examples(read, example):
 
 
 def test_the_manual_names_every_key_word_and_limit():
-    tables = (reading.FILE, blocks.CLUSTER, blocks.TOPIC, blocks.PRODUCER, blocks.OUTCOME, EXPECTATIONS)
+    tables = (loading.FILE, blocks.CLUSTER, blocks.TOPIC, blocks.PRODUCER, blocks.OUTCOME, EXPECTATIONS)
     keys = {key for table in (*tables, *(syntax.keys for syntax in SYNTAX.values())) for key in table.keys}
     named = set(re.findall(r"`([\w-]+)[`:]", MANUAL))
     assert (keys | {*targets.WORDS, *targets.SPECIAL}) - named == set()
@@ -59,7 +59,7 @@ def test_the_manual_names_every_key_word_and_limit():
         yaml_input.MAX_VALUES,
         yaml_input.MAX_CHARACTERS,
     ]
-    for limit in (*limits, reading.MAX_STEPS, reading.MAX_VARIANTS):
+    for limit in (*limits, loading.MAX_STEPS, loading.MAX_VARIANTS):
         assert f"| {limit:,}" in MANUAL.partition("## Limits")[2]
 
 

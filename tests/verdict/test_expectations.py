@@ -2,7 +2,7 @@
 
 import pytest
 
-from kafkalab.scenario.steps import Expectation, Members, Who
+from kafkalab.scenario.steps import Expectation, ReplicaSet, Who
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.expectations import Situation, unmet
 from kafkalab.verdict.views import PartitionView, View
@@ -51,18 +51,18 @@ def test_leader(wanted, leader, seen):
 @pytest.mark.parametrize(
     ("wanted", "holds"),
     [
-        (Members(all=True), False),
-        (Members(count=2), True),
-        (Members(count=1), False),
-        (Members(count=0), False),
-        (Members(exactly=[THREE, ONE]), True),
-        (Members(exactly=[ONE]), False),
-        (Members(exactly=[ONE, TWO, THREE]), False),
-        (Members(with_=[ONE, THREE]), True),
-        (Members(with_=[ONE, TWO]), False),
-        (Members(without=[TWO, FOUR]), True),
-        (Members(without=[TWO, THREE]), False),
-        (Members(count=2, with_=ONE, without=THREE), False),
+        (ReplicaSet(all=True), False),
+        (ReplicaSet(count=2), True),
+        (ReplicaSet(count=1), False),
+        (ReplicaSet(count=0), False),
+        (ReplicaSet(exactly=[THREE, ONE]), True),
+        (ReplicaSet(exactly=[ONE]), False),
+        (ReplicaSet(exactly=[ONE, TWO, THREE]), False),
+        (ReplicaSet(with_=[ONE, THREE]), True),
+        (ReplicaSet(with_=[ONE, TWO]), False),
+        (ReplicaSet(without=[TWO, FOUR]), True),
+        (ReplicaSet(without=[TWO, THREE]), False),
+        (ReplicaSet(count=2, with_=ONE, without=THREE), False),
     ],
 )
 def test_isr(wanted, holds):
@@ -70,33 +70,40 @@ def test_isr(wanted, holds):
 
 
 def test_all_means_every_replica_for_the_isr_and_every_broker_for_the_replicas():
-    assert problem(agreed(), isr=Members(all=True)) is None
-    assert problem(agreed(), replicas=Members(all=True)) == "the replicas are broker-1, broker-2, broker-3"
+    assert problem(agreed(), isr=ReplicaSet(all=True)) is None
+    assert problem(agreed(), replicas=ReplicaSet(all=True)) == "the replicas are broker-1, broker-2, broker-3"
 
 
 def test_every_part_must_hold_and_each_that_does_not_is_told():
     now = agreed(leader=None, isr=())
-    assert problem(now, leader=Who(none=True), isr=Members(count=1)) == "the ISR is empty"
-    assert problem(now, leader=Who(is_=ONE), elr=Members(with_=TWO)) == "there is no leader; the ELR is empty"
+    assert problem(now, leader=Who(none=True), isr=ReplicaSet(count=1)) == "the ISR is empty"
+    assert (
+        problem(now, leader=Who(is_=ONE), elr=ReplicaSet(with_=TWO)) == "there is no leader; the ELR is empty"
+    )
 
 
 def test_a_dead_node_that_is_still_listed_satisfies_nothing():
     now = agreed(down=[ONE])
     for wanted in (Who(is_=ONE), Who(not_=TWO), Who()):
         assert problem(now, leader=wanted) == "the leader is still broker-1, which is down"
-    for wanted in (Members(all=True), Members(count=3), Members(with_=TWO), Members(without=FOUR)):
+    for wanted in (
+        ReplicaSet(all=True),
+        ReplicaSet(count=3),
+        ReplicaSet(with_=TWO),
+        ReplicaSet(without=FOUR),
+    ):
         assert problem(now, isr=wanted) == "the ISR is broker-1, broker-2, broker-3, though broker-1 is down"
 
 
 def test_a_dead_node_counts_where_the_claim_is_that_it_stays_listed():
     now = agreed(down=[ONE])
-    assert problem(now, leader=Who(is_=ONE), isr=Members(all=True), stays=True) is None
+    assert problem(now, leader=Who(is_=ONE), isr=ReplicaSet(all=True), stays=True) is None
     assert problem(now, leader=Who(not_=TWO), stays=True) == "the leader is still broker-1, which is down"
 
 
 def test_the_elr_and_the_replicas_rightly_list_a_dead_node():
     now = agreed(down=[TWO], isr=(1,), elr=(2,))
-    assert problem(now, elr=Members(exactly=TWO), replicas=Members(with_=TWO)) is None
+    assert problem(now, elr=ReplicaSet(exactly=TWO), replicas=ReplicaSet(with_=TWO)) is None
 
 
 @pytest.mark.parametrize(
@@ -123,7 +130,7 @@ def test_one_witness_that_disagrees_is_enough_to_wait():
 
 def test_witnesses_need_agree_only_on_what_is_expected_and_in_any_order():
     now = among(view(2, leader=2, isr=(3, 2)), view(3, leader=1, isr=(2, 3)))
-    assert problem(now, isr=Members(count=2)) is None
+    assert problem(now, isr=ReplicaSet(count=2)) is None
 
 
 def test_only_witnesses_count():
@@ -140,7 +147,7 @@ def test_only_witnesses_count():
         (among(View(1, 0, (1,), 0, {})), "broker-1 does not know partition 0 of orders"),
     ],
 )
-@pytest.mark.parametrize("expected", [{}, {"leader": Who(none=True)}, {"isr": Members(without=FOUR)}])
+@pytest.mark.parametrize("expected", [{}, {"leader": Who(none=True)}, {"isr": ReplicaSet(without=FOUR)}])
 def test_a_gap_satisfies_nothing_not_even_an_absence(now, gap, expected):
     assert problem(now, **expected) == gap
 

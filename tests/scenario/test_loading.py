@@ -5,10 +5,10 @@ import pytest
 
 from kafkalab.errors import InputError
 from kafkalab.scenario import steps
-from kafkalab.scenario.reading import read_scenario
+from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.resolved import ProducerPlan, TopicPlan
 from kafkalab.scenario.step_forms import SYNTAX
-from kafkalab.scenario.steps import Expect, Expectation, Members, Who
+from kafkalab.scenario.steps import Expect, Expectation, ReplicaSet, Who
 from kafkalab.spec.options import ClusterOptions
 
 EVERY_STEP = Path(__file__).parent / "good" / "every-step.yaml"
@@ -51,7 +51,7 @@ def test_every_model_has_a_syntax_and_a_sample():
             steps.Configure(config={"unclean.leader.election.enable": "true", "segment.ms": "100"}),
         ),
         ("elect: unclean", steps.Elect(kind="unclean")),
-        ("{write: 50, via: follower}", steps.Write(count=50, via="follower")),
+        ("{write: 50, via: follower}", steps.WriteRecords(count=50, via="follower")),
         ("name: {a: follower, b: follower}", steps.Name(names={"a": "follower", "b": "follower"})),
         (
             "{each: brokers, as: b, steps: [restart: b]}",
@@ -73,15 +73,15 @@ def test_steps(one, written, step):
         ("leader: none", {"leader": Who(none=True)}),
         ("leader: broker-2", {"leader": Who(is_="broker-2")}),
         ("controller: {not: [broker-1, leader]}", {"controller": Who(not_=("broker-1", "leader"))}),
-        ("isr: all", {"isr": Members(all=True)}),
-        ("isr: 2", {"isr": Members(count=2)}),
-        ("isr: '2'", {"isr": Members(count=2)}),
-        ("isr: leader", {"isr": Members(exactly="leader")}),
-        ("replicas: [broker-1, broker-2]", {"replicas": Members(exactly=("broker-1", "broker-2"))}),
-        ("elr: none", {"elr": Members(count=0)}),
-        ("elr: []", {"elr": Members(count=0)}),
-        ("elr: {count: 0}", {"elr": Members(count=0)}),
-        ("isr: {with: leader, without: broker-3}", {"isr": Members(with_="leader", without="broker-3")}),
+        ("isr: all", {"isr": ReplicaSet(all=True)}),
+        ("isr: 2", {"isr": ReplicaSet(count=2)}),
+        ("isr: '2'", {"isr": ReplicaSet(count=2)}),
+        ("isr: leader", {"isr": ReplicaSet(exactly="leader")}),
+        ("replicas: [broker-1, broker-2]", {"replicas": ReplicaSet(exactly=("broker-1", "broker-2"))}),
+        ("elr: none", {"elr": ReplicaSet(count=0)}),
+        ("elr: []", {"elr": ReplicaSet(count=0)}),
+        ("elr: {count: 0}", {"elr": ReplicaSet(count=0)}),
+        ("isr: {with: leader, without: broker-3}", {"isr": ReplicaSet(with_="leader", without="broker-3")}),
         ("reads: frozen, commits: stalled", {"reads": "frozen", "commits": "stalled"}),
         ("writes: Blocked", {"writes": "blocked"}),
         ("writes: NotEnoughReplicas", {"writes": "NOT_ENOUGH_REPLICAS"}),

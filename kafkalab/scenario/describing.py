@@ -35,7 +35,7 @@ def _words(step: Step) -> str:
             return f"reassign from {_nodes(step.from_)} to {_nodes(step.to)}"
         case steps.Configure():
             return "configure " + ", ".join(f"{key}={value}" for key, value in step.config.items())
-        case steps.Write():
+        case steps.WriteRecords():
             return f"write {counted(step.count, 'record')}" + (f" via {_nodes(step.via)}" if step.via else "")
         case steps.Wait():
             return f"wait {step.seconds:g} s"
@@ -67,7 +67,7 @@ def _claims(expect: steps.Expectation) -> Iterator[str]:
         yield f"{' and '.join(expect.lagging)} lagging"
 
 
-def _members(members: steps.Members) -> Iterator[str]:
+def _members(members: steps.ReplicaSet) -> Iterator[str]:
     if members.all:
         yield "all"
     if members.count is not None:

@@ -1,6 +1,6 @@
 import pytest
 
-from kafkalab.scenario.wording import describe
+from kafkalab.scenario.describing import describe
 
 
 @pytest.mark.parametrize(
