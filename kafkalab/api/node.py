@@ -7,8 +7,8 @@ from typing import Literal
 from kafkalab.lab import status
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
-from kafkalab.scenario.targets import CLIENTS
 from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.targets import CLIENTS
 
 
 class Node:

@@ -14,8 +14,8 @@ from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Down
 from kafkalab.model.partition import has_quorum
 from kafkalab.runtimes.protocol import NetworkFault, NotApplied
-from kafkalab.scenario.targets import CLIENTS
 from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.targets import CLIENTS
 from kafkalab.waiting import wait_until
 
 Nodes = Sequence[NodeSpec]

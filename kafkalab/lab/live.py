@@ -12,9 +12,9 @@ from kafkalab.errors import LabError
 from kafkalab.lab.state import LabState, Store
 from kafkalab.model.partition import has_quorum
 from kafkalab.runtimes.protocol import Blueprint, Progress, Runtime
-from kafkalab.scenario.targets import CLIENTS
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.ports import Address
+from kafkalab.spec.targets import CLIENTS
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.expectations import Situation
 from kafkalab.verdict.views import View

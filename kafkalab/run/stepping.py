@@ -12,8 +12,8 @@ from kafkalab.run.explaining import Explainer
 from kafkalab.run.stage import Stage
 from kafkalab.run.targets import NoSuchNode, Targets
 from kafkalab.scenario import steps
-from kafkalab.scenario import targets as words
 from kafkalab.scenario.describing import describe
+from kafkalab.spec import targets as words
 
 
 class Stepper:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import KafkaRefusal, UsageError, WaitTimeout, suggest
 from kafkalab.lab.live import LiveLab
-from kafkalab.scenario import targets as words
+from kafkalab.spec import targets as words
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.verdict.expectations import Situation
 from kafkalab.verdict.views import Key

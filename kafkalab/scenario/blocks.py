@@ -6,8 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from kafkalab.errors import Problem, UsageError
-from kafkalab.scenario import targets
-from kafkalab.scenario.forms import (
+from kafkalab.forms.settings import (
+    ACKS,
+    BROKER_SETTINGS,
+    COPIES,
+    PRODUCER_SETTINGS,
+    TOPIC_SETTINGS,
+    as_kafka_text,
+)
+from kafkalab.forms.units import PACE, SIZE
+from kafkalab.forms.values import (
     SWITCH,
     Entry,
     Form,
@@ -25,17 +33,8 @@ from kafkalab.scenario.forms import (
     wrong_kind,
 )
 from kafkalab.scenario.resolved import OUTCOMES, ProducerPlan, TopicPlan
-from kafkalab.scenario.settings import (
-    ACKS,
-    BROKER_SETTINGS,
-    COPIES,
-    PRODUCER_SETTINGS,
-    TOPIC_SETTINGS,
-    as_kafka_text,
-)
 from kafkalab.scenario.step_forms import MAX_PARTITIONS
-from kafkalab.scenario.units import PACE, SIZE
-from kafkalab.spec import versions
+from kafkalab.spec import targets, versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
 from kafkalab.spec.options import MAX_BROKERS, MAX_QUORUM, MODES, TIMERS, ClusterOptions
 from kafkalab.yaml_input import Table, Value, quote

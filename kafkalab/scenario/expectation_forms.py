@@ -3,9 +3,9 @@
 import re
 
 from kafkalab.errors import Problem
-from kafkalab.scenario.forms import Form, Key, Keys, choice, meanings, mistake, whole
+from kafkalab.forms.targets import TARGET
+from kafkalab.forms.values import Form, Key, Keys, choice, meanings, mistake, whole
 from kafkalab.scenario.steps import Expectation, ReplicaSet, Who
-from kafkalab.scenario.target_forms import TARGET
 from kafkalab.scenario.writes import WRITES
 from kafkalab.spec.options import MAX_BROKERS
 from kafkalab.yaml_input import Items, Scalar, Table, Value

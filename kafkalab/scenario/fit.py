@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.phrases import counted
-from kafkalab.scenario import steps, targets
+from kafkalab.scenario import steps
 from kafkalab.scenario.logic import is_rack
 from kafkalab.scenario.mentions import Mention, Moment, mentions, moments
 from kafkalab.scenario.places import in_file_order
 from kafkalab.scenario.resolved import Scenario
+from kafkalab.spec import targets
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.options import MAX_BROKERS
 from kafkalab.yaml_input import quote

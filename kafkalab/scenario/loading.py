@@ -8,8 +8,7 @@ from pathlib import Path
 
 from kafkalab import yaml_input
 from kafkalab.errors import InputError, Problem, suggest
-from kafkalab.scenario import blocks
-from kafkalab.scenario.forms import (
+from kafkalab.forms.values import (
     PROSE,
     Entry,
     Form,
@@ -21,6 +20,7 @@ from kafkalab.scenario.forms import (
     mistake,
     wrong_kind,
 )
+from kafkalab.scenario import blocks
 from kafkalab.scenario.logic import logic_problems
 from kafkalab.scenario.mentions import Unread
 from kafkalab.scenario.pins import pin_problems

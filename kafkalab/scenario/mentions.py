@@ -6,8 +6,9 @@ from functools import cached_property
 from itertools import count
 from typing import Literal
 
-from kafkalab.scenario import steps, targets
+from kafkalab.scenario import steps
 from kafkalab.scenario.steps import Step
+from kafkalab.spec import targets
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The format as JSON Schema, for editors. It knows each value's shape, and nothing of names or pins."""
 
-from kafkalab.scenario.forms import Schema
+from kafkalab.forms.values import Schema
 from kafkalab.scenario.loading import FILE
 from kafkalab.scenario.step_forms import SYNTAX
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kafkalab.errors import InputError, Problem
-from kafkalab.scenario import steps
-from kafkalab.scenario.expectation_forms import EXPECTATION, EXPECTATIONS
-from kafkalab.scenario.forms import (
+from kafkalab.forms.settings import TOPIC_SETTINGS, as_kafka_text
+from kafkalab.forms.targets import NAME, NAMES, TARGET
+from kafkalab.forms.units import BANDWIDTH, DURATION, SHARE
+from kafkalab.forms.values import (
     PROSE,
     Entry,
     Form,
@@ -24,9 +25,8 @@ from kafkalab.scenario.forms import (
     whole,
     wrong_kind,
 )
-from kafkalab.scenario.settings import TOPIC_SETTINGS, as_kafka_text
-from kafkalab.scenario.target_forms import NAME, NAMES, TARGET
-from kafkalab.scenario.units import BANDWIDTH, DURATION, SHARE
+from kafkalab.scenario import steps
+from kafkalab.scenario.expectation_forms import EXPECTATION, EXPECTATIONS
 from kafkalab.yaml_input import Items, Scalar, Table, Value, quote
 
 MAX_PARTITIONS = 1000

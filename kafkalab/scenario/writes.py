@@ -3,7 +3,7 @@
 import re
 
 from kafkalab.errors import Problem
-from kafkalab.scenario.forms import Form, mistake, nearest, text_of
+from kafkalab.forms.values import Form, mistake, nearest, text_of
 from kafkalab.yaml_input import Value, quote
 
 STATES = ("accepted", "stalled", "blocked")

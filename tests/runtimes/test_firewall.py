@@ -4,7 +4,7 @@ import pytest
 
 from kafkalab.runtimes.docker.firewall import Host, ruleset
 from kafkalab.runtimes.protocol import NetworkFault
-from kafkalab.scenario.targets import CLIENTS
+from kafkalab.spec.targets import CLIENTS
 
 HOSTS = {
     "one": Host(("192.0.2.1",), (9092, 19092)),

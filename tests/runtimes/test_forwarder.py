@@ -28,9 +28,9 @@ from kafkalab.runtimes.local.links import Links
 from kafkalab.runtimes.local.runtime import LocalRuntime
 from kafkalab.runtimes.local.tracked import Tracked
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NetworkFault
-from kafkalab.scenario.targets import CLIENTS
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.ports import PortPicker, is_free
+from kafkalab.spec.targets import CLIENTS
 from kafkalab.waiting import wait_until
 
 SPEC = ClusterOptions(controllers=1).spec()

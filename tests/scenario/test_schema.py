@@ -9,11 +9,12 @@ from ruamel.yaml import YAML
 
 from kafkalab import yaml_input
 from kafkalab.errors import InputError
-from kafkalab.scenario import blocks, loading, targets
+from kafkalab.scenario import blocks, loading
 from kafkalab.scenario.catalogue import bundled_scenarios
 from kafkalab.scenario.expectation_forms import EXPECTATIONS
 from kafkalab.scenario.schema import json_schema
 from kafkalab.scenario.step_forms import SYNTAX
+from kafkalab.spec import targets
 
 HERE = Path(__file__).parent
 MANUAL = (HERE.parents[1] / "docs" / "scenarios.md").read_text(encoding="utf-8")

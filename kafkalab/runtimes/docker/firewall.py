@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from kafkalab.runtimes.protocol import NetworkFault
-from kafkalab.scenario.targets import CLIENTS
+from kafkalab.spec.targets import CLIENTS
 
 
 @dataclass(frozen=True)

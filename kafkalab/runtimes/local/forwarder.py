@@ -19,7 +19,7 @@ from kafkalab.paths import write_whole
 from kafkalab.runtimes.local.delays import Delays
 from kafkalab.runtimes.local.diallers import Diallers
 from kafkalab.runtimes.local.door import Door
-from kafkalab.scenario.targets import CLIENTS
+from kafkalab.spec.targets import CLIENTS
 
 _CHUNK = 256 * 1024
 

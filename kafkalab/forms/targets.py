@@ -3,8 +3,8 @@
 import re
 
 from kafkalab.errors import Problem
-from kafkalab.scenario import targets
-from kafkalab.scenario.forms import Form, mistake, one_or_list, text_of, wrong_kind
+from kafkalab.forms.values import Form, mistake, one_or_list, text_of, wrong_kind
+from kafkalab.spec import targets
 from kafkalab.yaml_input import Scalar, Table, Value, quote
 
 _NAME = r"[^\W\d][\w.-]{0,63}"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from kafkalab.errors import Problem
-from kafkalab.scenario.forms import Form, Schema, mistake, text_of, wrong_kind
+from kafkalab.forms.values import Form, Schema, mistake, text_of, wrong_kind
 from kafkalab.yaml_input import Value, quote
 
 MAX_SECONDS = 24 * 3600
