@@ -15,28 +15,34 @@ import psutil
 MARK = "KAFKALAB_LAB_TOKEN"
 
 _children: dict[int, subprocess.Popen[bytes]] = {}
+# psutil knows a process that it has once met by a start time that no step of the clock moves.
+_met: dict["ProcessId", psutil.Process] = {}
 
 
 @dataclass(frozen=True)
 class ProcessId:
-    """A pid alone may have been reused. `started` counts from boot, so a clock change does not move it."""
+    """A pid alone may have been reused. `started` counts from boot; on macOS, setting the clock shifts it."""
 
     pid: int
     started: float
 
     @classmethod
     def of(cls, pid: int) -> "ProcessId":
-        return cls(pid, psutil.Process(pid).create_time() - psutil.boot_time())
+        process = psutil.Process(pid)
+        identity = cls(pid, _started(process))
+        _met[identity] = process
+        return identity
 
     def find(self, token: str | None = None) -> psutil.Process | None:
         """The process, if it still runs and, when `token` is given, carries it."""
         self.exit_code()
         try:
-            process = psutil.Process(self.pid)
-            if abs(ProcessId.of(self.pid).started - self.started) > 1 or not _runs(process):
+            process = _met.get(self) or psutil.Process(self.pid)
+            if not _runs(process):
                 return None
-            environment = _environment(process) if token else {}
-            return None if environment and environment.get(MARK) != token else process
+            if token and (environment := _environment(process)):
+                return process if environment.get(MARK) == token else None
+            return process if self in _met or abs(_started(process) - self.started) <= 1 else None
         except psutil.Error:
             return None
 
@@ -115,10 +121,21 @@ def kill_marked(token: str) -> None:
             return
 
 
+def _started(process: psutil.Process) -> float:
+    return process.create_time() - psutil.boot_time()
+
+
+def _environ(process: psutil.Process) -> dict[str, str]:
+    try:
+        return process.environ()
+    except SystemError:  # how psutil 7.2 on macOS reports some refusals
+        raise psutil.AccessDenied(process.pid) from None
+
+
 def _environment(process: psutil.Process) -> dict[str, str]:
     """Empty for an instant during an exec, and while a process that has given up its memory finishes exiting."""
     try:
-        return process.environ()
+        return _environ(process)
     except psutil.Error:
         if process.memory_info().vms:
             raise
@@ -127,7 +144,7 @@ def _environment(process: psutil.Process) -> dict[str, str]:
 
 def _carries(process: psutil.Process, token: str) -> bool:
     try:
-        return process.pid != os.getpid() and process.environ().get(MARK) == token
+        return process.pid != os.getpid() and _environ(process).get(MARK) == token
     except (psutil.Error, OSError):
         return False
 

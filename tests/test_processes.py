@@ -84,3 +84,43 @@ def test_a_process_that_dies_with_many_threads_is_never_gone_without_an_exit_cod
         while started.find("crowd"):
             pass
         assert started.exit_code() == 1
+
+
+@pytest.fixture
+def sleeping(tmp_path):
+    """Carries the token "mine"."""
+    started = processes.spawn(["sleep", "60"], tmp_path / "log", processes.marked("mine"))
+    process = started.find()
+    wait_until("its exec", lambda: None if process.environ() else "no environment yet", 30)
+    yield started
+    processes.kill(process)
+
+
+@pytest.mark.parametrize("step", [2, -3600])
+def test_a_process_is_found_after_the_boot_time_moved_as_it_does_on_macos(sleeping, monkeypatch, step):
+    booted = psutil.boot_time()
+    monkeypatch.setattr(psutil, "boot_time", lambda: booted + step)
+    assert sleeping.find()
+    monkeypatch.setattr(processes, "_met", {})  # as in a later command
+    assert sleeping.find("mine")
+    assert not sleeping.find("another")
+
+
+def test_with_no_token_to_go_by_another_start_time_is_another_process(sleeping, monkeypatch):
+    earlier = processes.ProcessId(sleeping.pid, sleeping.started - 5)
+    assert not earlier.find()
+    monkeypatch.setattr(psutil.Process, "environ", lambda _: {})
+    assert not earlier.find("mine")
+
+
+def test_a_system_error_from_an_environment_counts_as_access_denied(sleeping, monkeypatch):
+    readable = psutil.Process.environ
+
+    def only_the_sleeper(process):
+        if process.pid != sleeping.pid:
+            raise SystemError("returned a result with an exception set")
+        return readable(process)
+
+    monkeypatch.setattr(psutil.Process, "environ", only_the_sleeper)
+    assert [process.pid for process in processes.find_marked("mine")] == [sleeping.pid]
+    assert processes.ProcessId.of(os.getpid()).find("mine") is None

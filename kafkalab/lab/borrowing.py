@@ -1,15 +1,17 @@
 """Lending a lab to one run, and getting it back as it was."""
 
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
-from kafkalab import processes
 from kafkalab.cluster.wire import attempt
 from kafkalab.errors import KafkaRefusal, WaitTimeout
 from kafkalab.lab import topics
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
+from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.lab.reaper import Reaper
 from kafkalab.lab.state import Borrowed
 from kafkalab.waiting import wait_until
@@ -36,17 +38,24 @@ def borrow(lab: LiveLab, *, keep: bool, discard: bool) -> Iterator[Borrowed]:
             yield loan
         finally:
             if discard:
-                processes.kill_marked(token)
+                (lab.state.borrowed or loan).kill_program()
             else:
                 hand_back(lab, keep=keep)
             # Skipped when the handing back fails or is interrupted: the reaper then tries once more.
             reaper.disarm()
 
 
+def record_program(lab: LiveLab, pid: int) -> None:
+    """Write down the process group of a program that has just started, for whoever ends the loan."""
+    loan = lab.state.borrowed
+    assert loan
+    lab.update(borrowed=replace(loan, program=ProcessGroup(pid, time.time())))
+
+
 def hand_back(lab: LiveLab, *, keep: bool = False) -> None:
     loan = lab.state.borrowed
     assert loan
-    processes.kill_marked(loan.token)
+    loan.kill_program()
     if lab.state.down or lab.state.network:
         lab.progress("healing the lab")
     Faults(lab).restore()

@@ -247,7 +247,7 @@ def _remove(store: Store, state: LabState, *, keep_data: bool) -> None:
         with suppress(OSError):  # on a full disk, removing is the cure
             store.save(replace(state, status="removing"))
     if state.borrowed:
-        processes.kill_marked(state.borrowed.token)
+        state.borrowed.kill_program()
     runtime_for(state.blueprint, store).remove(keep_data=keep_data)
     if keep_data:
         store.save(

@@ -1,8 +1,11 @@
-"""A detached process that cleans up when a lab's owner dies, even by SIGKILL."""
+"""A detached process that cleans up when a lab's owner dies, even by SIGKILL.
+
+A waiting reaper outlives an upgrade. It then runs the new `lifecycle.reap` on its old copies of this module,
+`processes` and `paths`, so nothing that `lifecycle` imports may need a name that was added to those three.
+"""
 
 import os
 import shutil
-import time
 from typing import Literal
 
 from kafkalab import processes
@@ -17,7 +20,9 @@ class Reaper:
 
     def __init__(self, name: str, token: str, duty: Duty) -> None:
         owner = ProcessId.of(os.getpid())
-        command = processes.own_module(__name__, name, token, duty, str(owner.pid), str(owner.started))
+        command = processes.own_module(
+            "kafkalab.lab.reaper_main", name, token, duty, str(owner.pid), str(owner.started)
+        )
         state_dir().mkdir(parents=True, exist_ok=True)
         # It works in another folder, where a relative path would lead elsewhere.
         env = {**os.environ, "KAFKALAB_STATE_DIR": str(state_dir()), "KAFKALAB_CACHE_DIR": str(cache_dir())}
@@ -29,13 +34,3 @@ class Reaper:
     def disarm(self) -> None:
         if process := self._process.find():
             processes.kill(process)
-
-
-def main(name: str, token: str, duty: Duty, pid: str, started: str) -> None:
-    owner = ProcessId(int(pid), float(started))
-    while owner.find():
-        time.sleep(0.2)
-    # Imported only now, so that a reaper that merely waits stays small.
-    from kafkalab.lab import lifecycle
-
-    lifecycle.reap(name, token, duty)

@@ -14,8 +14,10 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
+from kafkalab import processes
 from kafkalab.errors import LabError
 from kafkalab.lab.blueprints import check_name
+from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.paths import state_dir, write_whole
 from kafkalab.runtimes.protocol import Blueprint, NetworkFault, Progress
 from kafkalab.spec.cluster import ClusterSpec
@@ -44,6 +46,12 @@ class Borrowed:
 
     token: str
     prefix: str
+    program: ProcessGroup | None = None
+
+    def kill_program(self) -> None:
+        if self.program:
+            self.program.kill()
+        processes.kill_marked(self.token)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,17 @@
 import json
+import os
 import secrets
+import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from kafkalab import processes
 from kafkalab.errors import LabError
+from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.run.client import program as programs
 from kafkalab.waiting import wait_until
 
@@ -116,3 +121,52 @@ def test_what_outlasts_the_grace_is_killed(start, token, monkeypatch, command):
     program = ready(start(*command))
     assert program.end() is False
     assert processes.find_marked(token) == []
+
+
+def test_a_child_with_no_token_is_waited_for(start):
+    program = ready(
+        start(*wrapped(CHILD.replace('print("flushed")', 'time.sleep(0.3); print("flushed")'), env={}))
+    )
+    assert program.end() is True
+    assert program.last_words() == "flushed"
+
+
+@pytest.mark.parametrize("how", [{}, {"process_group": 0}], ids=["same group", "group of its own"])
+def test_a_child_with_no_token_that_outlasts_the_grace_is_killed(start, monkeypatch, how):
+    monkeypatch.setattr(programs, "GRACE", 0.1)
+    program = ready(start(*wrapped(f"import os; print(os.getpid()); {DEAF}", env={}, **how)))
+    child = psutil.Process(int(program.log.read_text().split()[0]))
+    assert program.end() is False
+    assert processes.ended(child, 0)
+
+
+def test_where_no_environment_can_be_read_the_group_is_still_ended(start, monkeypatch):
+    monkeypatch.setattr(programs, "GRACE", 0.1)
+    monkeypatch.setattr(psutil.Process, "environ", lambda _: {})
+    program = ready(start(*wrapped(f"import os; print(os.getpid()); {DEAF}")))
+    child = psutil.Process(int(program.log.read_text().split()[0]))
+    assert program.end() is False
+    assert processes.ended(child, 0)
+
+
+def test_a_group_that_has_taken_over_the_id_is_not_signalled(start):
+    program = ended(start(*python("pass")))
+    with subprocess.Popen(
+        ["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+    ) as cat:
+        program._group = ProcessGroup(cat.pid, time.time() - 60)
+        assert program.end() is True
+        assert cat.communicate(b"alive", timeout=30)[0] == b"alive"
+
+
+def test_on_start_is_given_the_group_and_its_failure_ends_the_program(tmp_path, token):
+    told = []
+
+    def full(pid):
+        told.append((psutil.Process(pid), os.getpgid(pid)))
+        raise OSError("No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        programs.Program(python(DEAF), WORDS, {}, tmp_path / "log", token, full)
+    ((process, group),) = told
+    assert (process.pid, processes.ended(process, 0)) == (group, True)

@@ -1,0 +1,42 @@
+"""The reaper's own process. It imports little until its owner is gone, so that one that merely waits stays small."""
+
+import json
+import os
+import time
+from contextlib import suppress
+
+import psutil
+
+from kafkalab import processes
+from kafkalab.lab.process_group import ProcessGroup
+from kafkalab.lab.reaper import Duty
+from kafkalab.paths import state_dir
+from kafkalab.processes import ProcessId
+
+
+def main(name: str, token: str, duty: Duty, pid: str, started: str) -> None:
+    owner, program = _owner(ProcessId(int(pid), float(started))), None
+    while owner and not processes.ended(owner, 0):
+        time.sleep(0.2)
+        if duty == "hand-back" and (program := program or _program(name, token)):
+            program.members()  # only one who keeps looking can tell its later children from strangers
+    if program := program or _program(name, token):
+        program.kill()
+    from kafkalab.lab import lifecycle
+
+    lifecycle.reap(name, token, duty)
+
+
+def _owner(identity: ProcessId) -> psutil.Process | None:
+    """A parent needs no start time to be known, and on macOS a step of the clock may have spoilt that."""
+    with suppress(psutil.Error):
+        return psutil.Process(identity.pid) if os.getppid() == identity.pid else identity.find()
+    return None
+
+
+def _program(name: str, token: str) -> ProcessGroup | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        loan = json.loads((state_dir() / "labs" / name / "lab.json").read_bytes())["borrowed"]
+        if loan["token"] == token:
+            return ProcessGroup(loan["program"]["id"], loan["program"]["seen"])
+    return None
