@@ -111,10 +111,17 @@ def _eligible(connection: Connection, topics: set[str]) -> dict[Key, tuple[int, 
     if not topics or not connection.speaks(request):
         return {}
     named = [request.TopicRequest(name=name) for name in topics]
-    answer = connection.call(request, topics=named, response_partition_limit=2000, cursor=None)
-    return {
-        (topic.name, p.partition_index): tuple(sorted(p.eligible_leader_replicas))
-        for topic in answer.topics
-        for p in topic.partitions
-        if p.eligible_leader_replicas
-    }
+    found: dict[Key, tuple[int, ...]] = {}
+    cursor = None
+    # A broker answers with max.request.partition.size.limit partitions at most, and says where to go on.
+    while True:
+        answer = connection.call(request, topics=named, response_partition_limit=2000, cursor=cursor)
+        found |= {
+            (topic.name, p.partition_index): tuple(sorted(p.eligible_leader_replicas))
+            for topic in answer.topics
+            for p in topic.partitions
+            if p.eligible_leader_replicas
+        }
+        if (rest := answer.next_cursor) is None:
+            return found
+        cursor = request.Cursor(topic_name=rest.topic_name, partition_index=rest.partition_index)
