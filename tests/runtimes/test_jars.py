@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from urllib3.util import Retry
 
 from kafkalab.errors import LabError
 from kafkalab.runtimes.local import jars, maven
@@ -22,6 +23,7 @@ class Repository(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Answer)
         self.files, self.cut_off, self.asked = dict(CONTENTS), set(), []
+        self.refusals = {}  # path: the statuses to answer with first
         self.before_answering = lambda: None
 
 
@@ -31,6 +33,9 @@ class Answer(BaseHTTPRequestHandler):
         if self.path.endswith(".jar"):
             repository.asked.append(self.path)
             repository.before_answering()
+        if repository.refusals.get(self.path):
+            self.send_error(repository.refusals[self.path].pop(0))
+            return
         if self.path not in repository.files:
             self.send_error(404)
             return
@@ -57,6 +62,7 @@ def repository(cache, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("KAFKALAB_MAVEN_REPO", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(Retry, "sleep", lambda *_: None)
         monkeypatch.setattr(jars, "locked", lambda version: LOCK)
         yield server
         server.shutdown()
@@ -113,11 +119,43 @@ def test_the_repositorys_own_checksum_does_not_outrank_the_lock(repository):
         fetch()
 
 
-def test_nothing_is_on_the_class_path_while_it_downloads(repository):
-    seen = []
-    repository.before_answering = lambda: seen.append(class_path())
+def test_nothing_is_on_the_class_path_before_it_is_verified(repository, monkeypatch):
+    seen, digest = [], jars._digest
+
+    def watched(file):
+        if file.parent.name == "downloading":
+            seen.append((file.parent.parent / file.name).exists())
+        return digest(file)
+
+    monkeypatch.setattr(jars, "_digest", watched)
     fetch()
-    assert seen == [[None, None]] * 2
+    assert seen == [False, False]
+
+
+def test_a_busy_repository_is_asked_again(repository):
+    repository.refusals[CORE] = [429, 503, 500, 502]
+    fetch()
+    assert (repository.asked.count(CORE), class_path()) == (5, list(CONTENTS.values()))
+
+
+@pytest.mark.parametrize(("status", "tries"), [(401, 1), (403, 1), (404, 1), (429, 5), (503, 5)])
+def test_a_refusal_gives_its_status_and_costs_no_other_jar(repository, status, tries):
+    repository.refusals[NATIVE] = [status] * tries
+    with pytest.raises(LabError, match=rf"io:2.0:linux\n  {status} "):
+        fetch()
+    assert (repository.asked.count(NATIVE), class_path()) == (tries, [CONTENTS[CORE], None])
+    repository.asked.clear()
+    fetch()
+    assert repository.asked == [NATIVE]
+
+
+@pytest.mark.parametrize("scheme", ["http://", "ftp://", ""])
+def test_an_error_does_not_show_the_repositorys_password(repository, monkeypatch, scheme):
+    monkeypatch.setenv("KAFKALAB_MAVEN_REPO", f"{scheme}me:hunter2@127.0.0.1:{repository.server_port}")
+    repository.files.clear()
+    with pytest.raises(LabError, match="could not download") as caught:
+        fetch()
+    assert "hunter2" not in str(caught.value)
 
 
 def test_only_a_damaged_jar_is_fetched_again(repository):

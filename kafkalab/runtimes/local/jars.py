@@ -25,7 +25,7 @@ def class_path(version: str) -> list[Path]:
 
 
 def fetch(version: str, progress: Progress, env: Mapping[str, str]) -> None:
-    """Download whatever is missing or damaged. Nothing enters the cache before it is verified."""
+    """Download whatever is missing or damaged. Each jar enters the cache once it is verified, and stays."""
     lock = locked(version)
 
     def missing() -> list[str]:
@@ -44,14 +44,13 @@ def fetch(version: str, progress: Progress, env: Mapping[str, str]) -> None:
         shutil.rmtree(aside, ignore_errors=True)
         aside.mkdir()
         try:
-            maven.download(wanted, aside, env)
-            for coordinates in wanted:
-                _admit(coordinates, aside / maven.file_name(coordinates), lock[coordinates])
+            maven.download(wanted, aside, env, lambda name: _admit(name, aside, lock[name]))
         finally:
             shutil.rmtree(aside, ignore_errors=True)
 
 
-def _admit(coordinates: str, file: Path, digest: str) -> None:
+def _admit(coordinates: str, folder: Path, digest: str) -> None:
+    file = folder / maven.file_name(coordinates)
     if (found := _digest(file)) != digest:
         raise LabError(
             f"the download of {coordinates} is corrupt, and was thrown away",

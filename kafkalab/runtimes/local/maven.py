@@ -1,11 +1,10 @@
 """Downloading artifacts by their coordinates, `group:name:version[:classifier]`."""
 
-import logging
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -14,6 +13,7 @@ from kafkalab.errors import LabError
 
 DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1"
 REPOSITORY = "KAFKALAB_MAVEN_REPO"
+from jgo.constants import MAVEN_CENTRAL_URL as _CENTRAL
 _ADVICE = f"check the network or the proxy, or name a Maven mirror in {REPOSITORY}"
 
 
@@ -21,14 +21,18 @@ def file_name(coordinates: str) -> str:
     return "-".join(coordinates.split(":")[1:]) + ".jar"
 
 
-def download(wanted: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
-    """Leave each artifact in `folder` under its `file_name`, unchecked."""
-    mvn = shutil.which("mvn")
+def download(
+    wanted: Sequence[str], folder: Path, env: Mapping[str, str], arrived: Callable[[str], None]
+) -> None:
+    """Put each artifact in `folder` under its `file_name`, unchecked, and tell `arrived` as soon as it is whole."""
+    mvn, named = shutil.which("mvn"), os.environ.get(REPOSITORY)
     # mvn honours the user's mirrors and proxies. A repository named for kafkalab outranks those.
-    if mvn and not os.environ.get(REPOSITORY):
+    if mvn and not named:
         _with_mvn(mvn, wanted, folder, env)
+        for coordinates in wanted:
+            arrived(coordinates)
     else:
-        _with_jgo(wanted, folder)
+        _with_requests((named or _CENTRAL).rstrip("/"), wanted, folder, arrived)
 
 
 def pom(wanted: Sequence[str], *, transitive: bool) -> str:
@@ -60,28 +64,42 @@ def _with_mvn(mvn: str, wanted: Sequence[str], folder: Path, env: Mapping[str, s
         raise LabError("mvn could not download Kafka's jars", said[0][:400], _ADVICE)
 
 
-def _with_jgo(wanted: Sequence[str], folder: Path) -> None:
-    from jgo.maven import MavenContext
+def _with_requests(
+    repository: str, wanted: Sequence[str], folder: Path, arrived: Callable[[str], None]
+) -> None:
+    import requests
+    from requests.adapters import HTTPAdapter
+    from urllib3.util import Retry
 
-    logging.getLogger("jgo").addHandler(logging.NullHandler())
-    named = os.environ.get(REPOSITORY)
-    context = MavenContext(
-        repo_cache=folder / "repository",
-        local_repos=[],
-        remote_repos={"kafkalab": named.rstrip("/")} if named else None,
+    # It pauses for 14 s in all. A Retry-After header could make that hours, with nothing to see.
+    retry = Retry(
+        total=4,
+        connect=2,
+        read=2,
+        backoff_factor=1,
+        status_forcelist=[429, *range(500, 600)],
+        raise_on_status=False,
+        respect_retry_after_header=False,
     )
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
 
     def fetch(coordinates: str) -> None:
-        group, name, version, *classifier = coordinates.split(":")
+        group, name, version = coordinates.split(":")[:3]
+        url = "/".join([repository, *group.split("."), name, version, file_name(coordinates)])
         try:
-            artifact = context.project(group, name).at_version(version).artifact(*classifier)
-            artifact.resolve().replace(folder / file_name(coordinates))
-        except (OSError, RuntimeError, ValueError) as error:
-            said = re.sub(r"//[^/@\s]+@", "//", str(error))  # a repository's URL may hold a password
+            answer = session.get(url, timeout=(10, 60))
+            answer.raise_for_status()
+        except requests.RequestException as error:
+            said = re.sub(r"[^/\s]+@", "", str(error))  # a repository's URL may hold a password
             raise LabError(f"could not download {coordinates}", said[:400], _ADVICE) from None
+        (folder / file_name(coordinates)).write_bytes(answer.content)
+        arrived(coordinates)
 
     pool = ThreadPoolExecutor(6)
     try:
         list(pool.map(fetch, wanted))
     finally:
         pool.shutdown(cancel_futures=True)
+        session.close()
