@@ -13,13 +13,31 @@ jobs:
       matrix:
         python: ["3.11", "3.13"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - run: pip install -e '.[dev]'
       - run: ruff check . && ruff format --check . && mypy && lint-imports
       - run: pytest
+
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: pip install -e '.[test]'
+      - run: pytest
+      - run: kafkalab chaos leader-kill
+        if: ${{ !cancelled() }}
+      - uses: actions/upload-artifact@v6
+        if: failure()
+        with:
+          name: runs-macos
+          path: kafkalab-runs
 
   integration:
     name: NotEnoughReplicas on the official images (${{ matrix.mode }})
@@ -30,8 +48,8 @@ jobs:
       matrix:
         mode: [kraft, zookeeper]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: pip install .
@@ -42,7 +60,7 @@ jobs:
         run: >
           jq --exit-status '.runs[0]
           | any(.steps[]; .writes == "NOT_ENOUGH_REPLICAS") and .records.lost == 0' result.json
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: runs-${{ matrix.mode }}

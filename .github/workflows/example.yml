@@ -14,8 +14,8 @@ jobs:
       run:
         working-directory: examples/compose-project
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: pip install ../..
@@ -25,7 +25,7 @@ jobs:
           kafkalab chaos client-safety --attach compose.yaml --yes
           --topic orders --group billing --acked sent.txt --seen seen.txt --id-from json:id
           --junit junit.xml
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: kafkalab-runs
