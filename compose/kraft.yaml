@@ -44,6 +44,10 @@ x-jvm: &jvm
   KAFKA_HEAP_OPTS: "-Xms32m -Xmx256m"
   KAFKA_JVM_PERFORMANCE_OPTS: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dsun.net.inetaddr.ttl=1"
 
+# Fencing and elections show in `docker logs`. Apache's image would write them only to files.
+x-logging: &logging
+  KAFKA_LOG4J_LOGGERS: "org.apache.kafka.controller=INFO,state.change.logger=INFO"
+
 # Docker would ask the host's DNS server for a stopped node's name. If that is slow, the quorum stalls.
 x-dns: &dns
   dns_opt: ["ndots:1"]
@@ -58,7 +62,7 @@ services:
     ports:
       - "127.0.0.1:29193:9093"  # kafkalab watches through this one, which no fault touches
     environment:
-      <<: [*cluster, *replication, *timers, *jvm]
+      <<: [*cluster, *replication, *timers, *jvm, *logging]
       KAFKA_NODE_ID: "101"
       KAFKA_PROCESS_ROLES: "controller"
       KAFKA_LISTENERS: "CONTROLLER://:9093"
@@ -79,7 +83,7 @@ services:
     ports:
       - "127.0.0.1:29194:9093"  # kafkalab watches through this one, which no fault touches
     environment:
-      <<: [*cluster, *replication, *timers, *jvm]
+      <<: [*cluster, *replication, *timers, *jvm, *logging]
       KAFKA_NODE_ID: "102"
       KAFKA_PROCESS_ROLES: "controller"
       KAFKA_LISTENERS: "CONTROLLER://:9093"
@@ -100,7 +104,7 @@ services:
     ports:
       - "127.0.0.1:29195:9093"  # kafkalab watches through this one, which no fault touches
     environment:
-      <<: [*cluster, *replication, *timers, *jvm]
+      <<: [*cluster, *replication, *timers, *jvm, *logging]
       KAFKA_NODE_ID: "103"
       KAFKA_PROCESS_ROLES: "controller"
       KAFKA_LISTENERS: "CONTROLLER://:9093"
@@ -123,7 +127,7 @@ services:
       - "127.0.0.1:9092:9092"
       - "127.0.0.1:29092:29092"  # kafkalab watches through this one, which no fault touches
     environment:
-      <<: [*cluster, *replication, *timers, *jvm]
+      <<: [*cluster, *replication, *timers, *jvm, *logging]
       KAFKA_NODE_ID: "1"
       KAFKA_PROCESS_ROLES: "broker"
       KAFKA_LISTENERS: "INTERNAL://:19092,CLIENT://:9092,OBSERVER://:29092"
@@ -147,7 +151,7 @@ services:
       - "127.0.0.1:9093:9092"
       - "127.0.0.1:29093:29092"  # kafkalab watches through this one, which no fault touches
     environment:
-      <<: [*cluster, *replication, *timers, *jvm]
+      <<: [*cluster, *replication, *timers, *jvm, *logging]
       KAFKA_NODE_ID: "2"
       KAFKA_PROCESS_ROLES: "broker"
       KAFKA_LISTENERS: "INTERNAL://:19092,CLIENT://:9092,OBSERVER://:29092"
@@ -171,7 +175,7 @@ services:
       - "127.0.0.1:9094:9092"
       - "127.0.0.1:29094:29092"  # kafkalab watches through this one, which no fault touches
     environment:
-      <<: [*cluster, *replication, *timers, *jvm]
+      <<: [*cluster, *replication, *timers, *jvm, *logging]
       KAFKA_NODE_ID: "3"
       KAFKA_PROCESS_ROLES: "broker"
       KAFKA_LISTENERS: "INTERNAL://:19092,CLIENT://:9092,OBSERVER://:29092"

@@ -60,16 +60,16 @@ def lines_that_matter(history: History, focus: Focus | None) -> list[LogLine]:
         if path.name == PROGRAM_LOG:
             continue
         kinds: Counter[str] = Counter()
-        refusals: set[str] = set()
+        listed: set[tuple[float | None, str]] = set()
         for when, kind, text in _candidates(path):
             t = (when - began).total_seconds()
             if not 0 <= t <= history.duration or (kind in _OF_THE_PARTITION and not named.search(text)):
                 continue
-            # A refusal is logged once for every write, retries included.
-            if kinds[kind] < MOST_OF_A_KIND and text not in refusals:
+            # A refusal is logged once for every write, retries included. Some images print a line twice.
+            line = (None if kind == "refusal" else t, text)
+            if kinds[kind] < MOST_OF_A_KIND and line not in listed:
                 kinds[kind] += 1
-                if kind == "refusal":
-                    refusals.add(text)
+                listed.add(line)
                 found.append(LogLine(t, path.stem, kind, _tidied(text)))
     return sorted(found, key=lambda line: line.t)
 

@@ -38,8 +38,13 @@ def test_a_refusal_takes_the_time_of_the_line_above_and_is_listed_once(tmp_path)
     assert found(tmp_path, *lines) == [(3.0, "refusal", refusal)]
 
 
+def test_a_line_that_is_printed_twice_is_listed_once(tmp_path):
+    lines = [f"[2026-01-02 03:04:0{second},000] INFO {SHRINK} (a.B)" for second in (7, 7, 8)]
+    assert [t for t, _, _ in found(tmp_path, *lines)] == [2.0, 3.0]
+
+
 def test_a_flood_of_one_kind_does_not_crowd_out_another(tmp_path):
-    flood = [f"[2026-01-02T03:04:07.000Z] INFO {SHRINK} (a.B)"] * 500
+    flood = [f"[2026-01-02T03:04:07.{n:03}Z] INFO {SHRINK} (a.B)" for n in range(500)]
     cut = f"[UnifiedLog partition={TOPIC}-0, dir=/data] Truncating to offset 7"
     lines = found(tmp_path, *flood, f"[2026-01-02T03:04:09.000Z] INFO {cut} (a.B)")
     assert len(lines) == MOST_OF_A_KIND + 1

@@ -102,6 +102,17 @@ def test_a_controller_listener_is_never_advertised():
     assert "CONTROLLER://" not in combined["KAFKA_ADVERTISED_LISTENERS"]
 
 
+@pytest.mark.parametrize(("version", "level"), [("4.0", "INFO"), ("3.9", r"INFO\u002cstdout")])
+def test_the_controllers_lines_are_sent_to_the_console(version, level):
+    for service in services("--kafka", version).values():
+        loggers = dict(part.split("=") for part in service["environment"]["KAFKA_LOG4J_LOGGERS"].split(","))
+        assert loggers == {"org.apache.kafka.controller": level, "state.change.logger": level}
+
+
+def test_confluents_images_keep_their_own_logging():
+    assert "LOG4J" not in rendered("--mode", "zookeeper")
+
+
 def test_the_version_chooses_the_image():
     assert services("--kafka", "4.1")["broker-1"]["image"] == "apache/kafka:4.1.2"
     assert services("--image", "mine:{version}-slim")["controller-1"]["image"] == "mine:4.3.2-slim"

@@ -4,8 +4,8 @@ COPY kafka /opt/kafka
 RUN /opt/java/bin/java -Xshare:dump -XX:SharedClassListFile=/opt/kafka/classes \
       -XX:SharedArchiveFile=/opt/kafka/kafka.jsa -cp "$(cat /opt/kafka/classpath)" >/dev/null \
     && useradd --uid 1000 appuser \
-    && mkdir -p /opt/kafka/config /mnt/shared/config /var/lib/kafka/data /var/lib/zookeeper/data /var/lib/zookeeper/log \
-    && chown -R appuser /opt/kafka/config /var/lib/kafka /var/lib/zookeeper
+    && mkdir -p /opt/kafka/config /opt/kafka/logs /mnt/shared/config /var/lib/kafka/data /var/lib/zookeeper/data /var/lib/zookeeper/log \
+    && chown -R appuser /opt/kafka/config /opt/kafka/logs /var/lib/kafka /var/lib/zookeeper
 COPY start /opt/kafka/start
 USER appuser
 VOLUME /mnt/shared/config /var/lib/kafka/data

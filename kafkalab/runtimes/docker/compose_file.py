@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 
 from kafkalab.runtimes.protocol import Blueprint
+from kafkalab.spec import versions
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.settings import Wiring, own_settings, property_text, shared_settings, zookeeper_timing
 
@@ -24,6 +25,7 @@ _THEMES = {
     "cluster": "How the nodes find each other, and buffers that fit a small heap.",
     "replication": "Controllers need these too: they create topics, and decide who may lead.",
     "timers": "Failures are noticed in seconds. Leave this block out for Kafka's own timers.",
+    "logging": "Fencing and elections show in `docker logs`. Apache's image would write them only to files.",
     "jvm": "Small JVMs that start quickly, and that notice when a peer's address changes.",
 }
 _JVM = {
@@ -62,6 +64,7 @@ def render(blueprint: Blueprint) -> str:
     blocks = {theme: _variables(settings) for theme, settings in themes.items() if settings} | {"jvm": _JVM}
     if not spec.uses_zookeeper:
         blocks["cluster"] = {"CLUSTER_ID": blueprint.cluster_id, **blocks["cluster"]}
+        blocks["logging"] = {"KAFKA_LOG4J_LOGGERS": _loggers(spec.kafka)}
     lines = [
         f"# {spec.summary}. Written by `kafkalab render`.",
         "#   start:            docker compose up --wait",
@@ -82,6 +85,16 @@ def render(blueprint: Blueprint) -> str:
         lines += [f"  {volume}: {{{_labels(blueprint)}}}" for volume in _volumes(node)]
     lines += ["", "networks:", f"  default: {{{_labels(blueprint)}}}"]
     return "\n".join(lines) + "\n"
+
+
+def _loggers(version: str) -> str:
+    """From 4.0 a logger that is named here replaces Kafka's own, and so writes where the root logger does.
+
+    Kafka 3.9's stays apart from the root, and has to name the console: `INFO,stdout`. The image splits the variable
+    at commas and copies each part into a properties file, so that comma is written as an escape.
+    """
+    level = "INFO" if versions.numbers(version) >= (4,) else r"INFO\u002cstdout"
+    return f"org.apache.kafka.controller={level},state.change.logger={level}"
 
 
 def _service(blueprint: Blueprint, node: NodeSpec, anchors: list[str]) -> list[str]:
