@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from typing import Any, NoReturn
 
 from docker import DockerClient
 from docker.errors import NotFound
 
 from kafkalab.errors import LabError, UsageError
-from kafkalab.runtimes.docker import engine, firewall
+from kafkalab.runtimes.docker import engine, firewall, published
 from kafkalab.runtimes.docker.helper import Helper
-from kafkalab.runtimes.protocol import Blueprint, Container, NetworkFault, Process, Progress
+from kafkalab.runtimes.protocol import Blueprint, Container, NetworkFault, NotApplied, Process, Progress
 from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.targets import CLIENTS
 
 _KILLED = 137
 
@@ -86,6 +88,28 @@ class ContainerRuntime:
             self._client.api.unpause(self._id(node))
 
     def set_network(self, faults: Sequence[NetworkFault], before: Sequence[NetworkFault]) -> None:
+        self._set_rules(faults, before)
+        silenced = {f.node for f in faults if f not in before and (f.kind == "mute" or CLIENTS in f.peers)}
+        brokers = [node.name for node in self._blueprint.spec.brokers if node.name in silenced]
+        with ThreadPoolExecutor() as pool:
+            answers = list(pool.map(partial(published.answers_clients, self._blueprint), brokers))
+        if answering := list(compress(brokers, answers)):
+            self._set_rules(before, faults)
+            raise NotApplied(
+                f"{answering[0]} still answered clients, so the fault was taken back",
+                "this engine forwards ports from a node's own address, as rootless Podman does",
+                "use stop, kill or pause, another engine, or --runtime local",
+            )
+
+    def logs(self, node: NodeSpec, since: float | None = None) -> str:
+        with engine.doing(f"read the log of {node.name}"):
+            output: bytes = self._client.api.logs(self._id(node), since=since)
+        return output.decode(errors="replace")
+
+    def container_network(self) -> tuple[str, str] | None:
+        return self._blueprint.container_network
+
+    def _set_rules(self, faults: Sequence[NetworkFault], before: Sequence[NetworkFault]) -> None:
         if faults and (detour := self._blueprint.detour):
             raise UsageError(
                 f"the nodes reach each other by way of {detour}, where a network fault cannot tell them from clients",
@@ -116,15 +140,9 @@ class ContainerRuntime:
 
         with engine.doing("change the network"), ThreadPoolExecutor() as pool:
             self._helper.remove_leftovers()
+            if touched:
+                self._helper.prepare()  # once, and before any rule has changed
             list(pool.map(apply, touched))
-
-    def logs(self, node: NodeSpec, since: float | None = None) -> str:
-        with engine.doing(f"read the log of {node.name}"):
-            output: bytes = self._client.api.logs(self._id(node), since=since)
-        return output.decode(errors="replace")
-
-    def container_network(self) -> tuple[str, str] | None:
-        return self._blueprint.container_network
 
     def _id(self, node: NodeSpec) -> str:
         container = self._containers().get(node.name)

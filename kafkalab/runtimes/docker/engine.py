@@ -1,13 +1,16 @@
 """Finding the Docker engine and Compose, and wording their failures."""
 
 import os
+import re
 import shutil
+import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from kafkalab.errors import LabError
 
@@ -39,13 +42,37 @@ def connect(timeout: int = 120) -> "DockerClient":
 
 @cache
 def compose_command() -> tuple[str, ...]:
+    cause = "Docker Compose is not installed"
     for command in (("docker", "compose"), ("docker-compose",)):
-        if (
-            shutil.which(command[0])
-            and subprocess.run([*command, "version"], capture_output=True).returncode == 0
-        ):
+        if not shutil.which(command[0]):
+            continue
+        done = subprocess.run(
+            [*command, "version", "--short"], capture_output=True, text=True, errors="replace"
+        )
+        if done.returncode:
+            continue
+        # Version 1 refuses a file's top-level `name`. Some builds of later ones only say "dev".
+        version = re.search(r"(\d+)\.[\d.]+", done.stdout)
+        if not version or int(version[1]) >= 2:
             return command
-    raise LabError("Docker Compose is not installed", f"install the Compose plugin, {_LOCAL}")
+        cause = f"Docker Compose is version {version[0]}, and kafkalab needs 2 or later"
+    raise LabError(cause, f"install the Compose plugin, {_LOCAL}")
+
+
+def remote_host() -> str | None:
+    """The machine that the engine is on, unless it is this one."""
+    from docker.context import ContextAPI
+
+    url = os.environ.get("DOCKER_HOST") or ContextAPI.kwargs_from_context().get("base_url", "")
+    endpoint = urlsplit(url if "://" in url else f"tcp://{url}")
+    if endpoint.scheme not in ("tcp", "http", "https", "ssh") or not endpoint.hostname:
+        return None
+    try:  # only an address of this machine can be bound
+        with socket.socket(socket.AF_INET6 if ":" in endpoint.hostname else socket.AF_INET) as probe:
+            probe.bind((endpoint.hostname, 0))
+    except OSError:
+        return endpoint.hostname
+    return None
 
 
 def require() -> None:

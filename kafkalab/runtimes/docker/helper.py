@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from docker import DockerClient
+from docker.credentials.errors import StoreError
 from docker.errors import DockerException, ImageNotFound, NotFound
 
 from kafkalab.errors import LabError
@@ -26,10 +27,10 @@ class Helper:
                 self._client.images.get(self._image)
                 return
             if self._image == _BUILT:
-                self._client.images.build(path=str(bundled("compose") / "helper"), tag=_BUILT, forcerm=True)
+                self._build()
             else:
                 self._client.images.pull(self._image)
-        except DockerException as error:
+        except (DockerException, StoreError, OSError) as error:
             raise NotApplied(
                 f"cannot get the image {self._image}, which applies network and disk faults",
                 str(error)[:300],
@@ -62,3 +63,10 @@ class Helper:
         for found in self._client.api.containers(all=True, filters={"label": f"{_LABEL}={self._token}"}):
             with suppress(NotFound):
                 self._client.api.remove_container(found["Id"], force=True, v=True)
+
+    def _build(self) -> None:
+        """With no login: the base image is public, and the SDK would ask every credential store for all it has."""
+        folder = bundled("compose") / "helper"
+        # The file has one empty entry, since with none the SDK reads the user's file again.
+        self._client.api.reload_config(str(folder / "no-logins.json"))
+        self._client.images.build(path=str(folder), tag=_BUILT, forcerm=True)

@@ -1,5 +1,6 @@
 """The Docker runtime: a Compose project of kafkalab's own."""
 
+import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +15,10 @@ from kafkalab.errors import LabError
 from kafkalab.paths import write_whole
 from kafkalab.phrases import counted
 from kafkalab.runtimes import disks
-from kafkalab.runtimes.docker import compose_file, engine
+from kafkalab.runtimes.docker import compose_file, engine, published
 from kafkalab.runtimes.docker.compose_file import KAFKA_DATA, PORTS, ZOOKEEPER_DATA
 from kafkalab.runtimes.docker.containers import ContainerRuntime
-from kafkalab.runtimes.protocol import Blueprint, Container, Progress
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Container, Progress
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.waiting import wait_until
 
@@ -32,6 +33,12 @@ class DockerRuntime(ContainerRuntime):
         self._ours: dict[str, Any] = {"label": labels}
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
+        if self._blueprint.bind_host == LOOPBACK and (host := engine.remote_host()):
+            raise LabError(
+                f"the Docker engine is on {host}, whose loopback ports this machine cannot reach",
+                f"give --advertise-host {host}, which opens the lab to that machine's network",
+                "or use --runtime local, which needs no Docker",
+            )
         for image in {compose_file.image_of(self._blueprint, node) for node in nodes}:
             with engine.doing(f"look for the image {image}"):
                 try:
@@ -41,6 +48,7 @@ class DockerRuntime(ContainerRuntime):
         services = [node.name for node in nodes] + (["ui"] if self._blueprint.ui_port else [])
         progress(f"starting {counted(len(services), 'container')}")
         self._compose("up", "--detach", "--quiet-pull", "--no-deps", "--no-recreate", *services)
+        published.require_reachable(self._blueprint, lambda: [c["State"] for c in self._inspect().values()])
 
     def remove(self, *, keep_data: bool) -> None:
         processes.kill_marked(self._blueprint.token)
@@ -77,18 +85,15 @@ class DockerRuntime(ContainerRuntime):
         }
 
     def _compose(self, *arguments: str) -> None:
-        write_whole(self._file, compose_file.render(self._blueprint))
+        text = compose_file.render(self._blueprint)
+        write_whole(self._file, text)
+        # Snap's Compose cannot read a hidden folder in the home, so it gets the file on standard input.
+        # It would then take the working folder for the project's, and read the user's .env there.
+        source = ["--file", "-", "--project-directory", os.path.abspath(os.sep)]
         done = subprocess.run(
-            [
-                *engine.compose_command(),
-                "--project-name",
-                self._project,
-                "--file",
-                str(self._file),
-                *arguments,
-            ],
+            [*engine.compose_command(), "--project-name", self._project, *source, *arguments],
             env=processes.marked(self._blueprint.token),
-            stdin=subprocess.DEVNULL,
+            input=text,
             capture_output=True,
             encoding="utf-8",
             errors="replace",

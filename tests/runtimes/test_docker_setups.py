@@ -1,0 +1,213 @@
+"""The ways in which Docker is installed, imitated with no engine. test_docker.py has those that need one."""
+
+import base64
+import errno
+import json
+import socket
+
+import pytest
+
+from kafkalab.errors import LabError
+from kafkalab.runtimes.docker import compose_file, engine, published
+from kafkalab.runtimes.docker.helper import Helper
+from kafkalab.runtimes.docker.runtime import DockerRuntime
+from kafkalab.runtimes.protocol import Blueprint, NetworkFault, NotApplied
+from kafkalab.spec.options import ClusterOptions
+from tests.runtimes.fake_engine import Broker, Engine, serving
+
+SPEC = ClusterOptions(mode="kraft-combined", brokers=1).spec()
+# Like snap's, it can read no file that it is pointed at.
+COMPOSE = """
+case "$*" in
+  *version*) echo {version} ;;
+  *"--file - "*) /bin/cat >"$0.input" ;;
+  *) echo "open compose.yaml: permission denied" >&2; exit 1 ;;
+esac
+"""
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Puts a program on an otherwise empty PATH."""
+
+    def install(name, script):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    engine.compose_command.cache_clear()
+    yield install
+    engine.compose_command.cache_clear()
+
+
+@pytest.fixture
+def docker(install, tmp_path, monkeypatch):
+    install("docker", COMPOSE.format(version="2.29.1"))
+    with serving(Engine()) as server:
+        for name in ("DOCKER_CONTEXT", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "KAFKALAB_HELPER_IMAGE"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("DOCKER_HOST", f"tcp://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
+
+
+@pytest.fixture
+def broker():
+    with serving(Broker()) as server:
+        yield server
+
+
+def blueprint(broker, **changes):
+    ports = {"broker-1": dict.fromkeys(("client", "observer", "controller"), broker.server_address[1])}
+    return Blueprint("lab", "docker", "0123456789abcdef", "id", SPEC, ports, **changes)
+
+
+def launch(blueprint, folder):
+    DockerRuntime(blueprint, folder).launch(SPEC.nodes, lambda _: None)
+
+
+@pytest.mark.parametrize("version", ["1.29.2", "docker-compose version 1.25.0, build unknown"])
+def test_compose_1_is_refused(install, version):
+    install("docker", "exit 1")
+    install("docker-compose", f"echo {version}")
+    with pytest.raises(LabError, match=r"Compose is version 1\.2\d\.\d, and kafkalab needs 2 or later"):
+        engine.compose_command()
+
+
+@pytest.mark.parametrize("version", ["2.0.0", "v2.39.1-desktop.1", "10.1.0", "dev"])
+def test_a_later_compose_is_taken_even_behind_an_old_one(install, version):
+    install("docker", "echo 1.29.2")
+    install("docker-compose", f"echo {version}")
+    assert engine.compose_command() == ("docker-compose",)
+
+
+def test_compose_gets_the_file_on_standard_input(docker, broker, tmp_path):
+    launch(blueprint(broker), tmp_path)
+    assert (tmp_path / "docker.input").read_text() == compose_file.render(blueprint(broker))
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"credsStore": "absent"},
+        {"credHelpers": {"registry.example": "expired"}},
+        {"auths": {"registry.example": {"auth": base64.b64encode(b"me:secret").decode()}}},
+    ],
+)
+def test_the_helper_image_is_built_with_no_login(docker, install, tmp_path, config):
+    install("docker-credential-expired", "echo the login has expired; exit 1")
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    Helper(engine.connect(), "token").prepare()
+    (headers,) = docker.builds
+    assert not any(json.loads(base64.urlsafe_b64decode(headers["X-Registry-Config"])).values())
+
+
+@pytest.mark.filterwarnings("ignore:docker-credential-absent")
+def test_a_broken_credential_store_keeps_a_named_helper_image_from_being_pulled(
+    docker, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("KAFKALAB_HELPER_IMAGE", "own-tools")
+    (tmp_path / "config.json").write_text('{"credsStore": "absent"}')
+    with pytest.raises(NotApplied, match=r"(?s)own-tools.*docker-credential-absent not installed"):
+        Helper(engine.connect(), "token").prepare()
+
+
+@pytest.fixture
+def elsewhere(docker, broker, monkeypatch):
+    """From here on, no address is this machine's."""
+
+    def refuse(*_):
+        raise OSError(errno.EADDRNOTAVAIL, "Cannot assign requested address")
+
+    monkeypatch.setattr(socket.socket, "bind", refuse)
+
+
+def test_a_remote_engine_is_refused_before_anything_starts(elsewhere, broker, tmp_path):
+    with pytest.raises(LabError, match=r"(?s)engine is on 127.0.0.1.*--advertise-host 127.0.0.1"):
+        launch(blueprint(broker), tmp_path)
+    assert not (tmp_path / "docker.input").exists()
+
+
+def test_a_remote_engine_serves_an_advertised_host(elsewhere, broker, tmp_path):
+    launch(blueprint(broker, host="127.1"), tmp_path)  # loopback by a name that kafkalab does not know
+    assert (tmp_path / "docker.input").exists()
+
+
+@pytest.mark.parametrize(
+    ("url", "host"),
+    [
+        ("ssh://me@localhost:22", "localhost"),
+        ("localhost:2375", "localhost"),
+        ("tcp://[::1]:2376", "::1"),
+        ("tcp://:2375", None),
+        ("unix:///run/user/1000/docker.sock", None),
+        ("npipe:////./pipe/docker_engine", None),
+    ],
+)
+def test_the_engines_machine_is_read_from_its_address(elsewhere, monkeypatch, url, host):
+    monkeypatch.setenv("DOCKER_HOST", url)
+    assert engine.remote_host() == host
+
+
+def test_a_context_names_the_engines_machine_too(elsewhere, monkeypatch, tmp_path):
+    from docker.context import ContextAPI
+
+    (tmp_path / "config.json").write_text("{}")
+    ContextAPI.create_context("far", host="ssh://me@localhost")
+    monkeypatch.delenv("DOCKER_HOST")
+    monkeypatch.setenv("DOCKER_CONTEXT", "far")
+    assert engine.remote_host() == "localhost"
+
+
+@pytest.fixture
+def unpublished(broker, monkeypatch):
+    monkeypatch.setattr(published, "_FORWARDING", 0)
+    broker.shutdown()
+    broker.server_close()
+    return blueprint(broker)
+
+
+def test_containers_that_listen_where_no_port_answers_name_the_flag(docker, unpublished, tmp_path):
+    with pytest.raises(LabError, match=r"(?s)none of their ports answers at 127.0.0.1.*--advertise-host"):
+        launch(unpublished, tmp_path)
+
+
+def test_a_slow_start_or_an_exit_is_not_blamed_on_the_ports(unpublished):
+    states = [{"Running": True, "Health": {"Status": "starting"}}] * 4
+    published.require_reachable(unpublished, lambda: [states.pop() if states else {"Running": False}])
+    assert states == []
+
+
+@pytest.fixture
+def rules(docker, monkeypatch):
+    """Each set of rules that was put into the container."""
+    applied = []
+    monkeypatch.setattr(Helper, "remove_leftovers", lambda self: None)
+    monkeypatch.setattr(Helper, "run", lambda self, script, text, **_: applied.append(text))
+    return applied
+
+
+FROM_CLIENTS = [NetworkFault("mute", "broker-1"), NetworkFault("cut", "broker-1", ("clients",))]
+
+
+@pytest.mark.parametrize("fault", FROM_CLIENTS)
+def test_a_client_fault_that_did_nothing_is_taken_back(rules, broker, tmp_path, monkeypatch, fault):
+    monkeypatch.setattr(published, "_GREETING", 30)
+    runtime, earlier = (
+        DockerRuntime(blueprint(broker), tmp_path),
+        NetworkFault("throttle", "broker-1", rate=9),
+    )
+    runtime.set_network([earlier], [])
+    with pytest.raises(NotApplied, match="broker-1 still answered clients"):
+        runtime.set_network([earlier, fault], [earlier])
+    before, during, after = rules
+    assert after == before != during
+
+
+@pytest.mark.parametrize("fault", FROM_CLIENTS)
+def test_a_client_fault_that_silences_the_broker_stays(rules, broker, tmp_path, monkeypatch, fault):
+    monkeypatch.setattr(published, "_GREETING", 0.05)
+    broker.answers = False
+    DockerRuntime(blueprint(broker), tmp_path).set_network([fault], [])
+    assert ["drop" in text for text in rules] == [True]
