@@ -6,12 +6,15 @@ Scalars keep their raw text (`3.10` stays "3.10"), and the reader of each format
 import codecs
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from io import StringIO
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.representer import SafeRepresenter
 
 from kafkalab.errors import InputError, Problem, UsageError
 
@@ -116,6 +119,20 @@ def plain(value: Value) -> Any:
     return None if value.is_null else value.text
 
 
+def to_yaml(data: Mapping[str, Any]) -> str:
+    """Plain data as YAML, in its own order. `parse` reads every text in it back unchanged."""
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.Representer, yaml.width = _Representer, MAX_CHARACTERS
+    yaml.representer.sort_base_mapping_type_on_output = False
+    try:
+        yaml.dump(data, text)
+    except (YAMLError, RecursionError) as error:
+        raise UsageError(
+            f"this is not plain data: {error}", "use mappings, lists, text and numbers"
+        ) from None
+    return text.getvalue()
+
+
 def quote(text: str) -> str:
     """A user's text for a message: short, on one line, with nothing that a terminal would obey."""
     short = text if len(text) <= 60 else f"{text[:57]}..."
@@ -130,6 +147,22 @@ def _encodings(data: bytes) -> list[str]:
     if b"\0" in data[:2]:
         return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
     return ["utf-8-sig", "cp1252"]
+
+
+class _Representer(SafeRepresenter):
+    def represent_text(self, text: str) -> Any:
+        # Only in double quotes can every character be escaped.
+        simple = re.fullmatch(r"\w[\w ./%-]*", text)
+        return self.represent_scalar("tag:yaml.org,2002:str", text, None if simple else '"')
+
+    def represent_other(self, data: object) -> Any:
+        return (
+            self.represent_dict(dict(data)) if isinstance(data, Mapping) else self.represent_undefined(data)
+        )
+
+
+_Representer.add_representer(str, _Representer.represent_text)
+_Representer.add_representer(None, _Representer.represent_other)
 
 
 class _Builder:

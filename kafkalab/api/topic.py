@@ -11,7 +11,7 @@ from kafkalab.lab import status, topics
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import PartitionStatus
 from kafkalab.run.planning import parse_acks
-from kafkalab.scenario.steps import Expectation, ReplicaSet, Who
+from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.verdict.expectations import unmet
 from kafkalab.verdict.views import PartitionView
 from kafkalab.waiting import wait_until

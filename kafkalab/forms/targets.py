@@ -1,11 +1,18 @@
 """How targets and names are written. What a word stands for is checked later, in its variant."""
 
 import re
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from kafkalab.errors import Problem
 from kafkalab.forms.values import Form, mistake, one_or_list, text_of, wrong_kind
 from kafkalab.spec import targets
 from kafkalab.yaml_input import Scalar, Table, Value, quote
+
+Target = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
 
 _NAME = r"[^\W\d][\w.-]{0,63}"
 
@@ -57,4 +64,5 @@ NAMES = Form(
         "propertyNames": NAME.schema,
         "additionalProperties": TARGET.schema,
     },
+    lambda names: {name: TARGET.write(target) for name, target in names.items()},
 )

@@ -86,8 +86,21 @@ def _written(units: Mapping[str, object], **numeric: int) -> Schema:
     return {"type": ["string", "number"] if numeric else "string", "pattern": pattern, **numeric}
 
 
-DURATION = Form(_duration, _written(_SECONDS))
+def _digits(number: float, times: int = 1) -> str:
+    """Exact, and with no exponent."""
+    return f"{(Decimal(str(number)) * times).normalize():f}"
+
+
+def _as_duration(seconds: float) -> str:
+    return f"{_digits(seconds)}s" if seconds == int(seconds) else f"{_digits(seconds, 1000)}ms"
+
+
+DURATION = Form(_duration, _written(_SECONDS), _as_duration)
 BANDWIDTH = Form(_bandwidth, _written(_BYTES_A_SECOND, minimum=1))
 SIZE = Form(_size, _written(_BYTES, minimum=0, maximum=MAX_RECORD_BYTES))
-PACE = Form(_pace, _written(_RECORDS_A_SECOND, exclusiveMinimum=0, maximum=MAX_RECORDS_A_SECOND))
-SHARE = Form(_share, _written({"%": None}))
+PACE = Form(
+    _pace,
+    _written(_RECORDS_A_SECOND, exclusiveMinimum=0, maximum=MAX_RECORDS_A_SECOND),
+    lambda rate: f"{_digits(rate)}/s",
+)
+SHARE = Form(_share, _written({"%": None}), lambda share: f"{_digits(share, 100)}%")

@@ -1,4 +1,4 @@
-"""Forms: how one kind of value is written. Each has a reader and the JSON Schema that says the same.
+"""Forms: how one kind of value is written. Each has a reader, the JSON Schema that says the same, and a writer.
 
 A reader raises InputError when it has nothing to give. One that can go on notes its problems in the
 list and returns what it understood, so that a file's mistakes are all found in one pass.
@@ -20,8 +20,11 @@ MAX_LISTED = 100
 
 @dataclass(frozen=True)
 class Form:
+    """`write` turns a meaning back into plain data that `read` would give it for."""
+
     read: Callable[[Value, list[Problem]], Any]
     schema: Schema
+    write: Callable[[Any], Any] = lambda meaning: meaning
 
     def attempt(self, value: Value, problems: list[Problem]) -> Any:
         """What the value means, or None with the reasons added to `problems`."""
@@ -111,6 +114,9 @@ class Keys:
                 )
         return found
 
+    def write(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: key.form.write(given[name]) for name, key in self.keys.items() if name in given}
+
     def _fix(self, text: str) -> str:
         if text in self.misplaced:
             return self.misplaced[text]
@@ -173,7 +179,10 @@ def one_or_list(item: Form) -> Form:
         items = tuple(item.attempt(child, problems) for child in listed(value))
         return None if None in items else items
 
-    return Form(read, {"anyOf": [item.schema, {"type": "array", "items": item.schema, "minItems": 1}]})
+    schema = {"anyOf": [item.schema, {"type": "array", "items": item.schema, "minItems": 1}]}
+    return Form(
+        read, schema, lambda items: item.write(items[0]) if len(items) == 1 else list(map(item.write, items))
+    )
 
 
 def choice(what: str, *choices: str) -> Form:

@@ -9,7 +9,8 @@ from kafkalab.model.partition import has_quorum
 from kafkalab.run.sensors import Sensor, sensors
 from kafkalab.run.stage import Stage
 from kafkalab.run.targets import Targets
-from kafkalab.scenario.steps import Expect, Expectation, ReplicaSet, Who
+from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
+from kafkalab.scenario.steps import Expect
 from kafkalab.verdict.expectations import Situation, refutation, unmet
 from kafkalab.verdict.views import PartitionView
 

@@ -1,7 +1,6 @@
 """From scenarios and flags to the runs that will be played. All that can be refused is refused here."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -71,6 +70,14 @@ class Play:
         )
 
 
+class _Pinned(UsageError):
+    """What a scenario pins goes against the flags or the attached cluster."""
+
+    def __init__(self, title: str, what: str, advice: str) -> None:
+        super().__init__(f"{title} pins {what}", advice)
+        self.what = what
+
+
 def parse_acks(text: str) -> Acks:
     known: dict[str, Acks] = {"0": "0", "1": "1", "all": "all", "-1": "all"}
     if text not in known:
@@ -102,7 +109,7 @@ def comparisons(base: Asked, compared: Sequence[str]) -> list[Asked]:
 
 
 def plan(
-    files: Sequence[tuple[str, Path]],
+    files: Sequence[tuple[str, Path | Mapping[str, Any]]],
     asked: Sequence[Asked],
     *,
     variants: Sequence[str] = (),
@@ -112,7 +119,9 @@ def plan(
 ) -> list[Play | RunResult]:
     """A play for each variant, or with `skip_misfits` a skipped result where it contradicts the flags."""
     services = [node.name for node in attached.nodes] if attached else []
-    read = [(source, scenario) for source, path in files for scenario in read_scenario(path, services)]
+    read = [
+        (source, scenario) for source, given in files for scenario in read_scenario(given, services, source)
+    ]
     known = dict.fromkeys(scenario.variant for _, scenario in read if scenario.variant)
     for variant in variants:
         if variant not in known:
@@ -132,7 +141,7 @@ def plan(
         except UsageError as error:
             if not skip_misfits:
                 raise
-            reason = re.sub(r"^.*? pins ", "it pins ", error.message.splitlines()[0])
+            reason = f"it pins {error.what}" if isinstance(error, _Pinned) else error.message.splitlines()[0]
             plays.append(RunResult(scenario.name, labelled.variant, "skipped", reason))
     if not any(isinstance(play, Play) for play in plays):
         reasons = dict.fromkeys(play.reason or "" for play in plays if isinstance(play, RunResult))
@@ -176,8 +185,9 @@ def _play(
     for name, value in _given(asked.options).items():
         # Such as --rf 3 where two brokers are pinned. What is merely inherited would be capped instead.
         if _given(options).get(name) != value:
-            raise UsageError(
-                f"{scenario.name} pins a cluster that cannot have {name.replace('_', '-')} {value}",
+            raise _Pinned(
+                scenario.name,
+                f"a cluster that cannot have {name.replace('_', '-')} {value}",
                 f"leave that flag out, or see `kafkalab scenarios show {scenario.name}`",
             )
     if running:
@@ -231,8 +241,9 @@ def _contradiction(
 ) -> UsageError:
     title = f"{scenario.name} ({scenario.variant})" if scenario.variant else scenario.name
     other = f"the attached cluster has {asked}" if attached else f"{asked} is asked for"
-    return UsageError(
-        f"{title} pins {name.replace('_', '-')} to {pinned}, and {other}",
+    return _Pinned(
+        title,
+        f"{name.replace('_', '-')} to {pinned}, and {other}",
         f"choose another --variant, or copy the scenario and change it: kafkalab scenarios show {scenario.name}",
     )
 

@@ -14,6 +14,7 @@ from kafkalab.forms.settings import (
     TOPIC_SETTINGS,
     as_kafka_text,
 )
+from kafkalab.forms.step import MAX_PARTITIONS
 from kafkalab.forms.units import PACE, SIZE
 from kafkalab.forms.values import (
     SWITCH,
@@ -33,7 +34,6 @@ from kafkalab.forms.values import (
     wrong_kind,
 )
 from kafkalab.scenario.resolved import OUTCOMES, ProducerPlan, TopicPlan
-from kafkalab.scenario.step_forms import MAX_PARTITIONS
 from kafkalab.spec import targets, versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
 from kafkalab.spec.options import MAX_BROKERS, MAX_QUORUM, MODES, TIMERS, ClusterOptions
@@ -168,7 +168,7 @@ def _block(keys: Keys, folded: Mapping[str, str]) -> Form:
                 problems.append(given_twice(name, entry.place, block[name].place))
         return block
 
-    return Form(read, keys.schema | {"type": ["object", "null"]})
+    return Form(read, keys.schema | {"type": ["object", "null"]}, keys.write)
 
 
 BLOCKS = {

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
+from kafkalab.scenario.expectations import Expectation, ReplicaSet
 from kafkalab.scenario.steps import Step
 
 
@@ -51,7 +52,7 @@ def _expect(step: steps.Expect) -> str:
     return line + (f", seen by {_nodes(step.seen_by)}" if step.seen_by else "")
 
 
-def _claims(expect: steps.Expectation) -> Iterator[str]:
+def _claims(expect: Expectation) -> Iterator[str]:
     for role, who in (("leader", expect.leader), ("controller", expect.controller)):
         if who and who.none:
             yield f"no {role}"
@@ -67,7 +68,7 @@ def _claims(expect: steps.Expectation) -> Iterator[str]:
         yield f"{' and '.join(expect.lagging)} lagging"
 
 
-def _members(members: steps.ReplicaSet) -> Iterator[str]:
+def _members(members: ReplicaSet) -> Iterator[str]:
     if members.all:
         yield "all"
     if members.count is not None:

@@ -1,13 +1,13 @@
-"""From a scenario's file to one Scenario per variant, or to all of its mistakes at once."""
+"""From a file or a mapping to one Scenario per variant, or to all of its mistakes at once."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from kafkalab import yaml_input
-from kafkalab.errors import InputError, Problem, suggest
+from kafkalab.errors import Problem, suggest
 from kafkalab.forms.values import (
     PROSE,
     Entry,
@@ -21,18 +21,16 @@ from kafkalab.forms.values import (
     wrong_kind,
 )
 from kafkalab.scenario import blocks
-from kafkalab.scenario.logic import logic_problems
 from kafkalab.scenario.mentions import Unread
-from kafkalab.scenario.pins import pin_problems
-from kafkalab.scenario.places import Places, in_file_order
+from kafkalab.scenario.places import Places
 from kafkalab.scenario.resolved import Scenario
-from kafkalab.scenario.step_forms import STEPS, Written
-from kafkalab.scenario.steps import Each, Expect, Step
+from kafkalab.scenario.step_lists import Written
+from kafkalab.scenario.steps import STEPS, Each, Expect, Step
+from kafkalab.scenario.validating import validate
 from kafkalab.yaml_input import Scalar, Table, Value, quote
 
 MAX_STEPS = 500
 MAX_VARIANTS = 32
-MAX_PROBLEMS = 100
 
 Entries = Mapping[str, Entry]
 
@@ -89,14 +87,29 @@ FILE = Keys(
 )
 
 
-def read_scenario(path: Path, services: Sequence[str] = ()) -> tuple[Scenario, ...]:
-    """One Scenario per variant, in the file's order; one with no variant when the file has none."""
-    tree = yaml_input.load(path)
+def read_scenario(
+    source: Path | Mapping[str, Any], services: Sequence[str] = (), name: str = "scenario"
+) -> tuple[Scenario, ...]:
+    """One valid Scenario per variant, in order; one with no variant when there are none.
+
+    A file gives its own name. A mapping is read as the YAML that it dumps to, and errors show those lines.
+    """
+    if isinstance(source, Path):
+        tree, name = yaml_input.load(source), source.stem
+    else:
+        tree = yaml_input.parse(yaml_input.to_yaml(source), name)
+    problems: list[Problem] = []
+    variants = tuple(replace(each, services=tuple(services)) for each in _load(tree, name, problems))
+    validate(variants, problems)
+    return variants
+
+
+def _load(tree: Value, name: str, problems: list[Problem]) -> list[Scenario]:
+    """As much as can be understood, so that validating finds the other mistakes in the same pass."""
     if isinstance(tree, Table) and "services" in tree.entries and "steps" not in tree.entries:
         raise mistake(tree, "this is a compose file, not a scenario", "kafkalab audit reads those")
     if not isinstance(tree, Table):
         raise wrong_kind(tree, "a scenario", 'write "steps:", and the list of steps below it')
-    problems: list[Problem] = []
     top = FILE.read(tree, problems)
     found = meanings(top)
     written = found.get("steps", ())
@@ -105,17 +118,7 @@ def read_scenario(path: Path, services: Sequence[str] = ()) -> tuple[Scenario, .
     variants: Mapping[str | None, Entries] = found.get("variants", {None: {}})
     if "variants" in found or "variants" not in top:
         problems += _only_problems(written, list(found.get("variants", ())))
-    scenarios = [_resolve(path, tree, top, name, own) for name, own in variants.items()]
-    scenarios = [replace(scenario, services=tuple(services)) for scenario in scenarios]
-    problems += _variant_problems(scenarios)
-    if problems := in_file_order(problems):
-        if len(problems) > MAX_PROBLEMS:
-            message = f"there are more mistakes than the {MAX_PROBLEMS} shown"
-            problems[MAX_PROBLEMS:] = [
-                replace(problems[MAX_PROBLEMS], message=message, source="", fix="mend those first")
-            ]
-        raise InputError(problems)
-    return tuple(scenarios)
+    return [_resolve(name, tree, top, variant, own) for variant, own in variants.items()]
 
 
 def _flat(written: Sequence[Written]) -> Iterator[Written]:
@@ -144,7 +147,7 @@ def _only_problems(
         yield from _only_problems(step.get("steps") or (), variants, only or outer)
 
 
-def _resolve(path: Path, tree: Table, top: Entries, variant: str | None, own: Entries) -> Scenario:
+def _resolve(title: str, tree: Table, top: Entries, variant: str | None, own: Entries) -> Scenario:
     base, overrides = meanings(top), meanings(own)
     merged = {name: blocks.overridden(base.get(name, {}), overrides.get(name, {})) for name in blocks.BLOCKS}
     pins = {name: entry.value for name, entry in {**top, **own}.items()}
@@ -164,7 +167,7 @@ def _resolve(path: Path, tree: Table, top: Entries, variant: str | None, own: En
 
     steps = tuple(steps_of(base["steps"])) if "steps" in base else (Unread(expects=True),)
     return Scenario(
-        name=path.stem,
+        name=title,
         variant=variant,
         about=base.get("about", ""),
         steps=steps,
@@ -183,18 +186,3 @@ def _stand_in(item: Written) -> Unread:
     given = [name.text] if isinstance(name, Scalar) else []
     given += names.entries if isinstance(names, Table) else []
     return Unread(names=tuple(given), expects=item.model in (None, Expect, Each))
-
-
-def _variant_problems(scenarios: Sequence[Scenario]) -> Iterator[Problem]:
-    """A mistake that several variants share is told once."""
-    where: dict[Problem, list[str]] = {}
-    for scenario in scenarios:
-        found = islice(chain(logic_problems(scenario), pin_problems(scenario)), MAX_PROBLEMS + 1)
-        for problem in dict.fromkeys(found):
-            where.setdefault(problem, []).append(scenario.variant or "")
-    for problem, names in where.items():
-        if len(names) == len(scenarios):
-            yield problem
-        else:
-            label = "variant" if len(names) == 1 else "variants"
-            yield replace(problem, message=f"{problem.message} (in {label} {', '.join(map(quote, names))})")

@@ -65,7 +65,7 @@ class Scenario:
     topic: TopicPlan = field(default_factory=TopicPlan)
     producer: ProducerPlan = field(default_factory=ProducerPlan)
     outcome: Mapping[str, Amount] = field(default_factory=dict)
-    document: Mapping[str, Any] = field(default_factory=dict)
+    document: Mapping[str, Any] = field(default_factory=dict, compare=False)
     services: tuple[str, ...] = ()  # an attached project's nodes, which are targets too
     places: Places = field(default_factory=Places, compare=False, repr=False)
 

@@ -2,7 +2,7 @@
 
 from kafkalab.forms.values import Schema
 from kafkalab.scenario.loading import FILE
-from kafkalab.scenario.step_forms import SYNTAX
+from kafkalab.scenario.steps import KINDS, Step
 
 
 def json_schema() -> Schema:
@@ -10,5 +10,10 @@ def json_schema() -> Schema:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "kafkalab scenario",
         **FILE.schema,
-        "$defs": {"step": {"anyOf": [syntax.schema for syntax in SYNTAX.values()]}},
+        "$defs": {"step": {"anyOf": list(map(_step, KINDS))}},
     }
+
+
+def _step(kind: type[Step]) -> Schema:
+    spellings = sorted({kind.verb, kind.verb.replace("_", "-")})
+    return kind.written_as().schema | {"anyOf": [{"required": [verb]} for verb in spellings]}

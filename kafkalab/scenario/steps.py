@@ -1,158 +1,227 @@
-"""The steps of a scenario: one model per action, and the expectation."""
+"""The steps of a scenario. Each declares its fields and how it is written."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import Field
 
-Target = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+from kafkalab.errors import Problem
+from kafkalab.forms.settings import TOPIC_SETTINGS, as_kafka_text
+from kafkalab.forms.step import Action as Action
+from kafkalab.forms.step import NodeAction as NodeAction
+from kafkalab.forms.step import Step as Step
+from kafkalab.forms.step import Syntax
+from kafkalab.forms.targets import NAMES, TARGET, Target
+from kafkalab.forms.units import BANDWIDTH, DURATION, SHARE
+from kafkalab.forms.values import Form, Key, Keys, choice, is_null, meanings, mistake, whole
+from kafkalab.scenario.expectations import EXPECTATION, EXPECTATIONS, Expectation
+from kafkalab.scenario.step_lists import step_list
+from kafkalab.yaml_input import Scalar, Table, Value
+
+MAX_WRITES = 100_000
+
+# `each` holds steps and is one, so the kinds are looked up only when a list is read.
+STEPS = step_list(lambda: KINDS)
 
 
-class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True)
-
-
-class Step(Model):
-    verb: ClassVar[str]
-    why: str | None = None
-    only: tuple[str, ...] = ()
-    partition: int | None = None  # None leaves the choice to the run
-
-
-class Action(Step):
-    as_: str | None = Field(None, alias="as")
-
-
-class NodeAction(Action):
-    target: Target
+class Expect(Step):
+    verb = "expect"
+    syntax = Syntax(
+        "what must hold, like {isr: all, writes: accepted}",
+        EXPECTATION,
+        "expect",
+        {
+            "within": Key(DURATION, "how long it may take to come true, like 30s"),
+            "for": Key(DURATION, "how long it must then keep holding, like 3s"),
+            "seen_by": Key(TARGET, "the one broker whose own view counts"),
+        },
+        inside=tuple(EXPECTATIONS.keys),
+        elsewhere=("assert",),
+    )
+    expect: Expectation
+    within: float | None = None  # seconds
+    for_: float | None = None  # seconds
+    seen_by: Target | None = None
 
 
 class Stop(NodeAction):
     verb = "stop"
+    syntax = Syntax("the nodes to shut down cleanly")
 
 
 class Kill(NodeAction):
     verb = "kill"
+    syntax = Syntax("the nodes to end with SIGKILL", elsewhere=("crash",))
 
 
 class StartNodes(NodeAction):
     verb = "start"
+    syntax = Syntax("the nodes to start, or all")
 
 
 class Restart(NodeAction):
     verb = "restart"
+    syntax = Syntax("the nodes to stop and start again")
 
 
 class Pause(NodeAction):
     verb = "pause"
+    syntax = Syntax("the nodes to freeze")
 
 
 class Resume(NodeAction):
     verb = "resume"
+    syntax = Syntax("the paused nodes to wake, or all")
 
 
 class Cut(NodeAction):
     verb = "cut"
+    syntax = Syntax(
+        "the nodes whose links to cut",
+        beside={"from": Key(TARGET, "the other side: a target, cluster (the default) or clients")},
+        elsewhere=("isolate",),
+    )
     from_: Target = Field(("cluster",), alias="from")
 
 
 class Throttle(NodeAction):
     verb = "throttle"
+    syntax = Syntax(
+        "the brokers whose replication to slow",
+        beside={"to": Key(BANDWIDTH, "bytes a second, like 50kB/s", required=True)},
+    )
     to: int  # bytes a second
 
 
 class Mute(NodeAction):
     verb = "mute"
+    syntax = Syntax("the brokers whose answers to clients are dropped")
 
 
 class Heal(NodeAction):
     verb = "heal"
+    syntax = Syntax("the nodes whose network faults end, or all")
 
 
 class Wipe(NodeAction):
     verb = "wipe"
+    syntax = Syntax("the stopped or killed brokers whose disks to empty")
 
 
 class LoseTail(NodeAction):
     verb = "lose_tail"
+    syntax = Syntax(
+        "the killed brokers that lose the end of their log",
+        beside={"keep": Key(SHARE, "the share of the log that survives, like 20%", required=True)},
+    )
     keep: float  # a fraction: 0.2 for 20%
-
-
-class Each(NodeAction):
-    verb = "each"
-    steps: tuple[Step, ...]
-
-
-class Name(Step):
-    verb = "name"
-    names: dict[str, Target]
 
 
 class Elect(Action):
     verb = "elect"
+    syntax = Syntax("preferred or unclean", choice("an election", "preferred", "unclean"), "kind")
     kind: Literal["preferred", "unclean"]
+
+
+def _one_broker(value: Value, problems: list[Problem]) -> dict[str, Any]:
+    if not (is_null(value) or (isinstance(value, Scalar) and value.text.lower() in ("1", "true"))):
+        raise mistake(value, "add_broker adds one broker", "write add_broker: 1, in a step for each")
+    return {}
 
 
 class AddBroker(Action):
     verb = "add_broker"
+    syntax = Syntax(
+        "1, to add one broker",
+        Form(
+            _one_broker,
+            {"type": ["integer", "boolean", "string", "null"], "enum": [1, "1", True, None]},
+            lambda _: 1,
+        ),
+        None,
+    )
+
+
+_MOVE = Keys(
+    "reassign",
+    {
+        "from": Key(TARGET, "the broker that gives up its replica", required=True),
+        "to": Key(TARGET, "the broker that takes it", required=True),
+    },
+)
+
+
+def _move(value: Value, problems: list[Problem]) -> dict[str, Any] | None:
+    found = meanings(_MOVE.read(value, problems))
+    return found if found.keys() == _MOVE.keys.keys() else None
 
 
 class Reassign(Action):
     verb = "reassign"
+    syntax = Syntax(
+        "the move, like {from: old, to: new}",
+        Form(_move, _MOVE.schema, _MOVE.write),
+        None,
+        inside=tuple(_MOVE.keys),
+    )
     from_: Target
     to: Target
 
 
+def _changes(value: Value, problems: list[Problem]) -> dict[str, str]:
+    if isinstance(value, Table) and not value.entries:
+        raise mistake(value, "this changes nothing", "write it like {min_isr: 1}")
+    return as_kafka_text(TOPIC_SETTINGS.read(value, problems))
+
+
 class Configure(Action):
     verb = "configure"
+    syntax = Syntax(
+        "the topic settings to change, like {min_isr: 1}",
+        Form(_changes, TOPIC_SETTINGS.schema | {"type": "object", "minProperties": 1}),
+        "config",
+    )
     config: dict[str, str]  # topic settings under Kafka's names
 
 
 class WriteRecords(Action):
     verb = "write"
+    syntax = Syntax(
+        "how many records to write",
+        whole(1, MAX_WRITES),
+        "count",
+        {"via": Key(TARGET, "the broker to send to, whatever the metadata says")},
+        elsewhere=("produce",),
+    )
     count: int
     via: Target | None = None
 
 
+class Each(NodeAction):
+    verb = "each"
+    syntax = Syntax(
+        "the nodes to go through one at a time, or racks",
+        beside={"steps": Key(STEPS, "the steps of one round", required=True)},
+    )
+    steps: tuple[Step, ...]
+
+
+class Name(Step):
+    verb = "name"
+    syntax = Syntax("names for distinct nodes, like {old: leader}", NAMES, "names")
+    names: dict[str, Target]
+
+
 class Wait(Step):
     verb = "wait"
+    syntax = Syntax("the time to let pass, like 2s", DURATION, "seconds", elsewhere=("sleep",))
     seconds: float
 
 
-class Who(Model):
-    """`leader` or `controller`: exactly one of the three is set."""
-
-    is_: Target | None = None
-    not_: Target | None = None
-    none: bool = False
-
-
-class ReplicaSet(Model):
-    """`isr`, `elr` or `replicas`. Whatever is set must hold."""
-
-    all: bool = False
-    count: int | None = None
-    exactly: Target | None = None
-    with_: Target = ()
-    without: Target = ()
-
-
-class Expectation(Model):
-    leader: Who | None = None
-    controller: Who | None = None
-    isr: ReplicaSet | None = None
-    elr: ReplicaSet | None = None
-    replicas: ReplicaSet | None = None
-    writes: str | None = None  # accepted, stalled, blocked, or an error name like NOT_ENOUGH_REPLICAS
-    reads: Literal["advancing", "frozen"] | None = None
-    commits: Literal["accepted", "stalled"] | None = None
-    lagging: Target | None = None
-
-
-class Expect(Step):
-    verb = "expect"
-    expect: Expectation
-    within: float | None = None  # seconds
-    for_: float | None = None  # seconds
-    seen_by: Target | None = None
+# In the order in which an error lists them.
+KINDS: tuple[type[Step], ...] = (
+    Expect,
+    *(Stop, Kill, StartNodes, Restart, Pause, Resume),
+    *(Cut, Throttle, Mute, Heal, Wipe, LoseTail),
+    *(Elect, AddBroker, Reassign, Configure, WriteRecords),
+    *(Each, Name, Wait),
+)

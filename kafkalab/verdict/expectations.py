@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from kafkalab.scenario.steps import Expectation, ReplicaSet, Who
+from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.verdict.views import Key, PartitionView, View, newest
 

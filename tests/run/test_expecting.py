@@ -7,8 +7,9 @@ import pytest
 from kafkalab.cluster.probe import Attempt
 from kafkalab.errors import LabError
 from kafkalab.run import expecting, sensors
+from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.scenario.resolved import Scenario
-from kafkalab.scenario.steps import Expect, Expectation, ReplicaSet, Who
+from kafkalab.scenario.steps import Expect
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.expectations import Situation

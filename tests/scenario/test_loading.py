@@ -5,10 +5,10 @@ import pytest
 
 from kafkalab.errors import InputError
 from kafkalab.scenario import steps
+from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.resolved import ProducerPlan, TopicPlan
-from kafkalab.scenario.step_forms import SYNTAX
-from kafkalab.scenario.steps import Expect, Expectation, ReplicaSet, Who
+from kafkalab.scenario.steps import Expect
 from kafkalab.spec.options import ClusterOptions
 
 EVERY_STEP = Path(__file__).parent / "good" / "every-step.yaml"
@@ -30,7 +30,7 @@ def test_blocks():
 
 def test_every_model_has_a_syntax_and_a_sample():
     models = {kind for kind in vars(steps).values() if isinstance(kind, type) and "verb" in vars(kind)}
-    assert {syntax.model for syntax in SYNTAX.values()} == models
+    assert set(steps.KINDS) == models
     assert {type(step) for step in read_scenario(EVERY_STEP)[0].all_steps()} == models
 
 

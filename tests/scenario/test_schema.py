@@ -11,9 +11,9 @@ from kafkalab import yaml_input
 from kafkalab.errors import InputError
 from kafkalab.scenario import blocks, loading
 from kafkalab.scenario.catalogue import bundled_scenarios
-from kafkalab.scenario.expectation_forms import EXPECTATIONS
+from kafkalab.scenario.expectations import EXPECTATIONS
 from kafkalab.scenario.schema import json_schema
-from kafkalab.scenario.step_forms import SYNTAX
+from kafkalab.scenario.steps import KINDS
 from kafkalab.spec import targets
 
 HERE = Path(__file__).parent
@@ -51,7 +51,7 @@ def test_the_manuals_examples(read, example):
 
 def test_the_manual_names_every_key_word_and_limit():
     tables = (loading.FILE, blocks.CLUSTER, blocks.TOPIC, blocks.PRODUCER, blocks.OUTCOME, EXPECTATIONS)
-    keys = {key for table in (*tables, *(syntax.keys for syntax in SYNTAX.values())) for key in table.keys}
+    keys = {key for table in (*tables, *(kind.written_as() for kind in KINDS)) for key in table.keys}
     named = set(re.findall(r"`([\w-]+)[`:]", MANUAL))
     assert (keys | {*targets.WORDS, *targets.SPECIAL}) - named == set()
     limits = [

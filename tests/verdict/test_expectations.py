@@ -2,7 +2,7 @@
 
 import pytest
 
-from kafkalab.scenario.steps import Expectation, ReplicaSet, Who
+from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.expectations import Situation, unmet
 from kafkalab.verdict.views import PartitionView, View

@@ -1,14 +1,46 @@
-"""How the value of `expect` is written."""
+"""What `expect` can ask for, and how that is written."""
 
 import re
+from typing import Any, Literal
 
 from kafkalab.errors import Problem
-from kafkalab.forms.targets import TARGET
+from kafkalab.forms.step import Model
+from kafkalab.forms.targets import TARGET, Target
 from kafkalab.forms.values import Form, Key, Keys, choice, meanings, mistake, whole
-from kafkalab.scenario.steps import Expectation, ReplicaSet, Who
 from kafkalab.scenario.writes import WRITES
 from kafkalab.spec.options import MAX_BROKERS
 from kafkalab.yaml_input import Items, Scalar, Table, Value
+
+
+class Who(Model):
+    """`leader` or `controller`: exactly one of the three is set."""
+
+    is_: Target | None = None
+    not_: Target | None = None
+    none: bool = False
+
+
+class ReplicaSet(Model):
+    """`isr`, `elr` or `replicas`. Whatever is set must hold."""
+
+    all: bool = False
+    count: int | None = None
+    exactly: Target | None = None
+    with_: Target = ()
+    without: Target = ()
+
+
+class Expectation(Model):
+    leader: Who | None = None
+    controller: Who | None = None
+    isr: ReplicaSet | None = None
+    elr: ReplicaSet | None = None
+    replicas: ReplicaSet | None = None
+    writes: str | None = None  # accepted, stalled, blocked, or an error name like NOT_ENOUGH_REPLICAS
+    reads: Literal["advancing", "frozen"] | None = None
+    commits: Literal["accepted", "stalled"] | None = None
+    lagging: Target | None = None
+
 
 _COUNT = whole(0, MAX_BROKERS)
 _NOT = Keys("this expectation", {"not": Key(TARGET, "the nodes that it must not be")})
@@ -42,10 +74,7 @@ def _who(value: Value, problems: list[Problem]) -> Who | None:
 def _members(value: Value, problems: list[Problem]) -> ReplicaSet | None:
     _refuse_empty(value, "all, 2 or {without: old}")
     if isinstance(value, Table):
-        found = meanings(_MEMBERS.read(value, problems))
-        return ReplicaSet(
-            count=found.get("count"), with_=found.get("with", ()), without=found.get("without", ())
-        )
+        return ReplicaSet.of(meanings(_MEMBERS.read(value, problems)))
     word = value.text.strip().lower() if isinstance(value, Scalar) else ""
     if word == "all":
         return ReplicaSet(all=True)
@@ -57,7 +86,17 @@ def _members(value: Value, problems: list[Problem]) -> ReplicaSet | None:
     return ReplicaSet(exactly=target) if target else None
 
 
-WHO = Form(_who, {"anyOf": [{"const": "none"}, TARGET.schema, _NOT.schema | {"minProperties": 1}]})
+def _write_who(who: Who) -> Any:
+    return "none" if who.none else TARGET.write(who.is_) if who.is_ else _NOT.write(who.given())
+
+
+def _write_members(members: ReplicaSet) -> Any:
+    return "all" if members.all else list(members.exactly or ()) or _MEMBERS.write(members.given())
+
+
+WHO = Form(
+    _who, {"anyOf": [{"const": "none"}, TARGET.schema, _NOT.schema | {"minProperties": 1}]}, _write_who
+)
 MEMBERS = Form(
     _members,
     {
@@ -68,6 +107,7 @@ MEMBERS = Form(
             _MEMBERS.schema | {"minProperties": 1},
         ]
     },
+    _write_members,
 )
 
 EXPECTATIONS = Keys(
@@ -94,4 +134,8 @@ def _expectation(value: Value, problems: list[Problem]) -> Expectation:
     return Expectation(**meanings(EXPECTATIONS.read(value, problems)))
 
 
-EXPECTATION = Form(_expectation, EXPECTATIONS.schema | {"minProperties": 1})
+EXPECTATION = Form(
+    _expectation,
+    EXPECTATIONS.schema | {"minProperties": 1},
+    lambda expect: EXPECTATIONS.write(expect.given()),
+)

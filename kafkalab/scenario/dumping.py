@@ -1,0 +1,34 @@
+"""A scenario as plain data or YAML, which loads to the same scenario."""
+
+from typing import Any
+
+from kafkalab.scenario.loading import FILE
+from kafkalab.scenario.resolved import Scenario
+from kafkalab.yaml_input import to_yaml
+
+
+def to_data(scenario: Scenario) -> dict[str, Any]:
+    """This variant alone, with its overrides applied. `scenario.document` has all the variants of its file."""
+    parts = {
+        "about": scenario.about,
+        "cluster": _changed(scenario.cluster),
+        "topic": _changed(scenario.topic),
+        "producer": _changed(scenario.producer),
+        "outcome": scenario.outcome,
+        "steps": scenario.steps,
+        "variants": {scenario.variant: None} if scenario.variant else {},
+    }
+    return FILE.write({key: part for key, part in parts.items() if part})
+
+
+def dump(scenario: Scenario) -> str:
+    return to_yaml(to_data(scenario))
+
+
+def _changed(block: object) -> dict[str, Any]:
+    defaults = vars(type(block)())
+    return {
+        "set" if name == "settings" else name: value
+        for name, value in vars(block).items()
+        if value != defaults[name]
+    }
