@@ -99,7 +99,8 @@ def fake_lab(monkeypatch, tmp_path, runtime="local", ports=None, **options):
     asked = ClusterOptions(**options)
     spec = asked.spec()
     containers = {node.name: Container(node.name) for node in spec.nodes if runtime == "attached"}
-    ports = {node.name: {} for node in spec.nodes} | (ports or {})
+    # Port 0 is always free, and leads nowhere.
+    ports = ports or {node.name: {"client": 0, "observer": 0} for node in spec.brokers}
     blueprint = Blueprint("fake", runtime, secrets.token_hex(8), "id", spec, ports, containers=containers)
     lab = live.LiveLab(Store("fake"), LabState(blueprint, asked, "running"), lambda _: None)
     lab.update()

@@ -73,6 +73,7 @@ class Lab:
         """Start a cluster, and return when an acks=all write would succeed. The arguments are the CLI's flags.
 
         With no `name` the lab is temporary: it takes free ports and ends with this process, however that ends.
+        It runs on local JVMs, unless an argument or Windows needs Docker.
         A named lab is the same as `kafkalab up --name`. Leaving a `with` block removes a lab that this call made.
         """
         options = cluster_options(

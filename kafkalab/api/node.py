@@ -1,12 +1,12 @@
 """One node of a lab, and every fault that it can be given."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Literal
 
 from kafkalab.lab import status
 from kafkalab.lab.faults import Faults
-from kafkalab.lab.live import LiveLab
+from kafkalab.lab.live import Gone, LiveLab
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.targets import CLIENTS
 
@@ -15,6 +15,7 @@ class Node:
     """A broker, a controller or a ZooKeeper server. Get one from a `Lab` or a `Topic`.
 
     A fault that would change nothing, such as killing a node that is down, raises `UsageError`.
+    A `with` block ends its own fault, or what is left of it, and no other.
     """
 
     def __init__(self, lab: LiveLab, spec: NodeSpec) -> None:
@@ -75,16 +76,13 @@ class Node:
 
     def cut(self, *peers: "Node | Literal['clients']") -> None:
         """Drop all traffic, both ways, between it and these nodes or its clients."""
-        names = [peer.name if isinstance(peer, Node) else peer for peer in peers]
         with self._faults() as faults:
-            faults.cut(
-                [self._spec], [name if name == CLIENTS else self._lab.spec.node(name).name for name in names]
-            )
+            faults.cut([self._spec], self._names(peers))
 
     def isolate(self) -> None:
         """Cut it from every other node. Clients still reach it."""
         with self._faults() as faults:
-            faults.cut([self._spec], [node.name for node in self._lab.spec.nodes])
+            faults.cut([self._spec], self._everyone())
 
     def throttle(self, bytes_per_second: int) -> None:
         """Limit how fast this broker copies from leaders."""
@@ -112,29 +110,36 @@ class Node:
             faults.lose_tail([self._spec], [topic], keep)
 
     def stopped(self) -> AbstractContextManager["Node"]:
-        return self._while(self.stop, self.start)
+        return self._while(lambda faults: faults.stop([self._spec]))
 
     def killed(self) -> AbstractContextManager["Node"]:
-        return self._while(self.kill, self.start)
+        return self._while(lambda faults: faults.kill([self._spec]))
 
     def paused(self) -> AbstractContextManager["Node"]:
-        return self._while(self.pause, self.resume)
+        return self._while(lambda faults: faults.pause([self._spec]))
 
     def isolated(self) -> AbstractContextManager["Node"]:
-        return self._network(self.isolate)
+        return self._while(lambda faults: faults.cut([self._spec], self._everyone()))
 
     def cut_from(self, *peers: "Node | Literal['clients']") -> AbstractContextManager["Node"]:
-        return self._network(lambda: self.cut(*peers))
+        return self._while(lambda faults: faults.cut([self._spec], self._names(peers)))
 
     def throttled(self, bytes_per_second: int) -> AbstractContextManager["Node"]:
-        return self._network(lambda: self.throttle(bytes_per_second))
+        return self._while(lambda faults: faults.throttle([self._spec], bytes_per_second))
 
     def muted(self) -> AbstractContextManager["Node"]:
-        return self._network(self.mute)
+        return self._while(lambda faults: faults.mute([self._spec]))
 
     @property
     def _identity(self) -> tuple[str, str]:
         return self._lab.blueprint.token, self.name
+
+    def _names(self, peers: Iterable["Node | str"]) -> list[str]:
+        names = [peer.name if isinstance(peer, Node) else peer for peer in peers]
+        return [name if name == CLIENTS else self._lab.spec.node(name).name for name in names]
+
+    def _everyone(self) -> list[str]:
+        return [node.name for node in self._lab.spec.nodes]
 
     @contextmanager
     def _faults(self) -> Iterator[Faults]:
@@ -142,27 +147,11 @@ class Node:
             yield Faults(self._lab)
 
     @contextmanager
-    def _while(self, fault: Callable[[], object], cure: Callable[[], None]) -> Iterator["Node"]:
-        fault()
+    def _while(self, make: Callable[[Faults], object]) -> Iterator["Node"]:
+        with self._faults() as maker:
+            make(maker)
         try:
             yield self
         finally:
-            self._lab.refresh()
-            if self.name in self._lab.state.down:  # the block may have mended it already
-                cure()
-
-    @contextmanager
-    def _network(self, fault: Callable[[], None]) -> Iterator["Node"]:
-        """Only this block's fault ends with it, so that blocks nest."""
-        with self._faults():
-            before = self._lab.state.network
-            fault()
-            added = set(self._lab.state.network) - set(before)
-            replaced = [old for old in before if old not in self._lab.state.network]
-        try:
-            yield self
-        finally:
-            with self._faults() as faults:
-                faults.set_network(
-                    [*(held for held in self._lab.state.network if held not in added), *replaced]
-                )
+            with suppress(Gone), self._faults() as faults:
+                faults.end(maker.latest)

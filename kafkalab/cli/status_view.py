@@ -1,12 +1,13 @@
 """A lab's status as text and as JSON."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from kafkalab.cli.terminal import Cell, ids, lab_line, number, print_json, say, table
 from kafkalab.lab import status
 from kafkalab.lab.live import LiveLab
-from kafkalab.lab.status import NodeStatus, PartitionStatus
+from kafkalab.lab.status import NodeStatus, PartitionStatus, Status
 
 # Worst first.
 TROUBLES = ("offline", "below min ISR", "under-replicated", "")
@@ -14,7 +15,7 @@ PARTITION_HEADINGS = ("partition", "leader", "replicas", "ISR", "ELR", "high wat
 
 
 def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
-    now = status.status(lab, internal=internal)
+    now = status.status(lab, internal=internal or not as_json)
     if as_json:
         print_json(asdict(now))
         return
@@ -32,18 +33,32 @@ def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
     table(node_rows(now.nodes, now.controller, now.zookeeper_leader))
     if now.controller is None:
         say(("There is no active controller, so no leader or ISR can change.", "red"))
-    if now.topics:
-        down = down_brokers(now.nodes)
-        minimums = lab.admin.min_isrs(
-            t.name for t in now.topics if any(set(p.replicas) - set(p.isr) for p in t.partitions)
-        )
-        rows: list[list[Cell]] = [["topic", *PARTITION_HEADINGS, ""]]
-        for topic in now.topics:
-            for p in topic.partitions:
-                flag = flagged(trouble(p, minimums.get(topic.name), down))
-                rows.append([topic.name, *partition_cells(p), flag])
+    _show_topics(lab, now, internal)
+
+
+def _show_topics(lab: LiveLab, now: Status, internal: bool) -> None:
+    """An internal topic that is not listed gets a line when it is unhealthy: groups and transactions rest on it."""
+    down = down_brokers(now.nodes)
+    short = [t.name for t in now.topics if any(set(p.replicas) - set(p.isr) for p in t.partitions)]
+    minimums = lab.admin.min_isrs(short) if short else {}
+    rows: list[list[Cell]] = []
+    remarks: list[Cell] = []
+    for topic in now.topics:
+        troubles = [trouble(p, minimums.get(topic.name), down) for p in topic.partitions]
+        if internal or not topic.name.startswith("__"):
+            pairs = zip(topic.partitions, troubles, strict=True)
+            rows += [[topic.name, *partition_cells(p), flagged(word)] for p, word in pairs]
+        elif counts := Counter(sorted(filter(None, troubles), key=TROUBLES.index)):
+            found = ", ".join(f"{count} of {len(troubles)} {word}" for word, count in counts.items())
+            text = f"Partitions of the internal topic {topic.name}: {found}. --internal lists them."
+            remarks.append((text, flagged(next(iter(counts)))[1]))
+    if rows:
         say()
-        table(rows)
+        table([["topic", *PARTITION_HEADINGS, ""], *rows])
+    if remarks:
+        say()
+    for remark in remarks:
+        say(remark)
 
 
 def heading(lab: LiveLab) -> str:

@@ -13,7 +13,7 @@ from kafkalab.errors import KafkaRefusal
 from kafkalab.spec.ports import Address
 from kafkalab.verdict.views import Key
 
-# After any other error the record may be in the log. Even NOT_LEADER_OR_FOLLOWER can follow an append.
+# These come only before an append.
 _NOT_WRITTEN = {
     "NOT_ENOUGH_REPLICAS",
     "MESSAGE_TOO_LARGE",
@@ -22,6 +22,8 @@ _NOT_WRITTEN = {
     "INVALID_TOPIC_EXCEPTION",
     "TOPIC_AUTHORIZATION_FAILED",
 }
+# These also end the wait for replicas after an append. The answer then keeps the offset that the record got.
+_BEFORE_OR_AFTER = {"NOT_LEADER_OR_FOLLOWER", "UNKNOWN_TOPIC_OR_PARTITION"}
 
 _MEANINGS = {
     "NOT_ENOUGH_REPLICAS": "the ISR is smaller than min.insync.replicas",
@@ -103,7 +105,8 @@ def produce_on(
     if not result.error_code:
         return Attempt("acknowledged", result.base_offset)
     name = error_name(result.error_code)
-    return Attempt("refused" if name in _NOT_WRITTEN else "unknown", error=name, code=result.error_code)
+    sure = name in _NOT_WRITTEN or (name in _BEFORE_OR_AFTER and result.base_offset < 0)
+    return Attempt("refused" if sure else "unknown", error=name, code=result.error_code)
 
 
 def readable(address: Address, key: Key, offset: int, timeout: float) -> bool:

@@ -5,11 +5,12 @@ import os
 import re
 import secrets
 import socket
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from kafkalab.errors import LabError, UsageError, suggest
+from kafkalab.errors import KafkalabError, UsageError, suggest
 from kafkalab.runtimes.docker import compose_file
 from kafkalab.runtimes.local import configuration
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Progress
@@ -48,16 +49,19 @@ class Hosting:
         only_docker = {"--image": self.image, "--zookeeper-image": self.zookeeper_image, "--ui": self.ui}
         return next((flag for flag, value in only_docker.items() if value), None)
 
-    def choose_runtime(self, progress: Progress) -> Literal["docker", "local"]:
+    def choose_runtime(
+        self, progress: Progress, *, prefer_docker: bool = False
+    ) -> Literal["docker", "local"]:
+        """Under `auto` it is local, unless something leans toward Docker and an engine answers."""
         from kafkalab.runtimes.docker import engine
         from kafkalab.runtimes.local.runtime import require_unix
 
         self.check()
         asked = self.asked_runtime
-        if asked != "local":
+        if asked != "local" and (prefer_docker or not self.may_go_local()):
             try:
                 engine.require()
-            except LabError as error:
+            except KafkalabError as error:
                 if asked == "docker" or self._docker_flag:
                     raise
                 progress(f"runtime: local, because {error.message}")
@@ -67,6 +71,16 @@ class Hosting:
                 return "docker"
         require_unix()
         return "local"
+
+    def may_go_local(self) -> bool:
+        """Whether a local lab would be all that was asked for."""
+        imaged = os.environ.get("KAFKALAB_IMAGE") or os.environ.get("KAFKALAB_ZOOKEEPER_IMAGE")
+        return (
+            self.asked_runtime != "docker"
+            and sys.platform != "win32"
+            and not (self._docker_flag or imaged)
+            and (self.advertise_host is None or _is_this_machine(self.advertise_host))
+        )
 
 
 def check_name(name: str) -> str:
@@ -118,6 +132,15 @@ def rendered(name: str, spec: ClusterSpec, hosting: Hosting) -> str:
     return compose_file.render(
         draw(name, spec, hosting, "docker", PortPicker(lambda _: True, named=hosting.port))
     )
+
+
+def _is_this_machine(host: str) -> bool:
+    with socket.socket() as probe:
+        try:
+            probe.bind((host, 0))
+        except (OSError, TypeError):  # the second, for a name that cannot be encoded
+            return False
+    return True
 
 
 def _host(host: str | None, *, must_resolve: bool) -> str:

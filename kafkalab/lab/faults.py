@@ -1,5 +1,6 @@
 """Breaking a lab and mending it. Each fault is written down before it is made, so that it can always be undone."""
 
+import secrets
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ from dataclasses import replace
 from typing import Literal, TypeVar
 
 from kafkalab.errors import LabError, UsageError
-from kafkalab.lab import health
+from kafkalab.lab import health, host_ports
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Down
 from kafkalab.model.partition import has_quorum
@@ -24,10 +25,14 @@ T = TypeVar("T")
 
 
 class Faults:
-    """The caller holds the lab's lock. A fault that would change nothing is refused, never ignored."""
+    """The caller holds the lab's lock. A fault that would change nothing is refused, never ignored.
+
+    `latest` is the id of the last fault that was made through this object, by which `end` ends it.
+    """
 
     def __init__(self, lab: LiveLab, listener: Listener = lambda *_: None) -> None:
         self.lab, self._listener = lab, listener
+        self.latest = ""
 
     def stop(self, nodes: Nodes) -> list[str]:
         """Returns the nodes that did not end in time, and were killed."""
@@ -38,7 +43,9 @@ class Faults:
         for group in ([n for n in nodes if n.is_broker], [n for n in nodes if not n.is_broker]):
             clean = _together(lambda node: lab.runtime.stop(node, lab.deadlines.stop), group)
             killed += [node.name for node, ended in zip(group, clean, strict=True) if not ended]
-        lab.update(down={**lab.state.down, **{name: Down("killed", time.time()) for name in killed}})
+        lab.update(
+            down={**lab.state.down, **{name: Down("killed", time.time(), self.latest) for name in killed}}
+        )
         return killed
 
     def kill(self, nodes: Nodes) -> None:
@@ -120,10 +127,25 @@ class Faults:
             if fault.node not in names
         )
         self._announce("heal", nodes)
-        before = self.lab.state.network
-        self.set_network([fault for fault in trimmed if fault.kind != "cut" or fault.peers])
-        ended = set(before) - set(self.lab.state.network)
-        self._note_return([fault.node for fault in ended if set(fault.peers) - {CLIENTS}])
+        self._mend_links([fault for fault in trimmed if fault.kind != "cut" or fault.peers])
+
+    def end(self, fault_id: str) -> None:
+        """End what is left of one fault, which may be nothing. A throttle that it was hiding holds again."""
+        state = self.lab.state
+        taken = {name for name, down in state.down.items() if down.id == fault_id}
+        frozen = {name for name in taken if state.down[name].how == "paused"}
+        if paused := [node for node in self.in_state("paused") if node.name in frozen]:
+            self.resume(paused)
+        if down := [node for node in self.in_state("down") if node.name in taken - frozen]:
+            self.start(down)
+        hidden = [fault for fault in state.overridden if fault.id != fault_id]
+        ended = [fault for fault in state.network if fault.id == fault_id]
+        freed = {fault.node for fault in ended if fault.kind == "throttle"}
+        back = {fault.node: fault for fault in hidden if fault.node in freed}
+        if ended:
+            self._mend_links([*(fault for fault in state.network if fault.id != fault_id), *back.values()])
+        if state.overridden:
+            self.lab.update(overridden=tuple(fault for fault in hidden if fault is not back.get(fault.node)))
 
     def set_network(self, faults: Sequence[NetworkFault]) -> None:
         lab, before = self.lab, self.lab.state.network
@@ -136,7 +158,11 @@ class Faults:
         except (UsageError, NotApplied):  # nothing was touched
             lab.update(network=before)
             raise
-        lab.update(network=tuple(faults))
+        throttled = {fault.node for fault in faults if fault.kind == "throttle"}
+        lab.update(
+            network=tuple(faults),
+            overridden=tuple(fault for fault in lab.state.overridden if fault.node in throttled),
+        )
 
     def wipe(self, nodes: Nodes) -> None:
         self._require("wipe", nodes, ("down",))
@@ -182,7 +208,8 @@ class Faults:
             for name, process in lab.runtime.processes().items():
                 if name in lab.state.down and process.container and process.state != "running":
                     mend = lab.runtime.resume if process.state == "paused" else lab.runtime.start
-                    mend(lab.spec.node(name))
+                    with host_ports.needed(lab, [lab.spec.node(name)]):
+                        mend(lab.spec.node(name))
         lab.update(down={})
 
     def in_state(self, state: str) -> list[NodeSpec]:
@@ -208,6 +235,11 @@ class Faults:
         time.sleep(min(max(settled - time.time(), 0), lab.deadlines.session))
         health.wait_healthy(lab)
 
+    def _mend_links(self, left: Sequence[NetworkFault]) -> None:
+        ended = set(self.lab.state.network) - set(left)
+        self.set_network(left)
+        self._note_return([fault.node for fault in ended if set(fault.peers) - {CLIENTS}])
+
     def _note_return(self, names: Sequence[str]) -> None:
         if any(self.lab.spec.node(name).votes for name in names):
             self.lab.update(quorum_back_at=time.time())
@@ -216,14 +248,15 @@ class Faults:
         if not nodes:
             return
         lab = self.lab
-        self._announce("start", nodes)
         had_quorum = has_quorum(lab.spec, list(lab.state.down))
-        for node in nodes:
-            lab.runtime.start(node)
-        self._mark_up(nodes)
-        # A container comes back without its rules, and perhaps with another address.
-        self.set_network(lab.state.network)
-        health.wait_serving(lab, nodes)
+        with host_ports.needed(lab, nodes):
+            self._announce("start", nodes)
+            for node in nodes:
+                lab.runtime.start(node)
+            self._mark_up(nodes)
+            # A container comes back without its rules, and perhaps with another address.
+            self.set_network(lab.state.network)
+            health.wait_serving(lab, nodes)
         if not had_quorum:
             lab.update(quorum_back_at=time.time())
 
@@ -231,7 +264,9 @@ class Faults:
         self, action: str, how: Literal["stopped", "killed", "paused"], nodes: Nodes, states: tuple[str, ...]
     ) -> None:
         self._require(action, nodes, states)
-        self.lab.update(down={**self.lab.state.down, **{node.name: Down(how, time.time()) for node in nodes}})
+        self.latest = secrets.token_hex(4)
+        went = {node.name: Down(how, time.time(), self.latest) for node in nodes}
+        self.lab.update(down={**self.lab.state.down, **went})
         self._announce(action, nodes)
 
     def _mark_up(self, nodes: Nodes) -> None:
@@ -239,9 +274,13 @@ class Faults:
         self.lab.update(down={name: down for name, down in self.lab.state.down.items() if name not in names})
 
     def _break(self, action: str, faults: Sequence[NetworkFault], peers: Sequence[str] = ()) -> None:
-        replaced = {fault.node for fault in faults if fault.kind == "throttle"}
-        kept = [old for old in self.lab.state.network if old.kind != "throttle" or old.node not in replaced]
-        self.set_network([*kept, *faults])
+        lab, self.latest = self.lab, secrets.token_hex(4)
+        throttled = {fault.node for fault in faults if fault.kind == "throttle"}
+        hidden = [old for old in lab.state.network if old.kind == "throttle" and old.node in throttled]
+        kept = [old for old in lab.state.network if old not in hidden]
+        self.set_network([*kept, *(replace(fault, id=self.latest) for fault in faults)])
+        if hidden:
+            lab.update(overridden=(*lab.state.overridden, *hidden))
         # Told afterwards: on Docker the rules take a moment, and until then nothing is broken.
         self._listener(action, [fault.node for fault in faults], peers)
 

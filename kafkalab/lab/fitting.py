@@ -23,13 +23,17 @@ def inherited(hosting: Hosting, state: LabState) -> Hosting:
 
 
 def beside(hosting: Hosting, state: LabState) -> Hosting:
-    """For a temporary lab next to this one: its runtime and images, unless others are asked for."""
+    """For a temporary lab next to this one: its images, and Docker for them, unless others are asked for."""
     old = state.blueprint
     needs_docker = hosting.image or hosting.zookeeper_image or hosting.ui
     if hosting.asked_runtime not in ("auto", old.runtime) or (needs_docker and old.runtime == "local"):
         return hosting
     return replace(
-        inherited(hosting, state), port=hosting.port, advertise_host=hosting.advertise_host, ui=hosting.ui
+        inherited(hosting, state),
+        runtime=old.runtime if old.image or old.zookeeper_image else hosting.runtime,
+        port=hosting.port,
+        advertise_host=hosting.advertise_host,
+        ui=hosting.ui,
     )
 
 

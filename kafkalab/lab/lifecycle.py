@@ -2,27 +2,23 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
-from filelock import FileLock
-
 from kafkalab import processes
 from kafkalab.errors import KafkalabError, LabError, UsageError
-from kafkalab.lab import blueprints, borrowing, fitting, health
+from kafkalab.lab import blueprints, borrowing, fitting, health, host_ports
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab, runtime_for
 from kafkalab.lab.reaper import Duty, Reaper
 from kafkalab.lab.state import Damaged, Down, LabState, Store, lab_names
-from kafkalab.paths import state_dir
 from kafkalab.runtimes.protocol import Progress
 from kafkalab.spec import review
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.options import MAX_BROKERS, ClusterOptions
-from kafkalab.spec.ports import PortPicker, is_free
 
 
 def up(name: str, options: ClusterOptions, hosting: Hosting, progress: Progress) -> LiveLab:
@@ -97,16 +93,17 @@ def down(
         return None
     with store.locked(progress):
         try:
-            state = store.load()
+            state, damaged = store.load(), False
         except Damaged:
-            if keep_data or (state := store.remains()) is None:
+            state, damaged = store.remains(), True
+            if state is None or (keep_data and state.blueprint.runtime != "attached"):
                 raise
-        if state is None:
+        if state is None and (state := store.remains()) is None:
             store.erase()
             return None
         lab = LiveLab(store, state, progress)
         if state.blueprint.runtime == "attached":
-            _let_go(lab)
+            _let_go(lab, wait=not damaged)
             keep_data = False
         keep_data = keep_data and state.status in ("running", "kept")
         if keep_data and state.status == "running":
@@ -150,7 +147,7 @@ def add_broker(
     racks = [node.rack for node in (spec.rack(rack) if rack else spec.brokers)]
     number = max(node.id for node in spec.brokers) + 1
     node = NodeSpec(f"broker-{number}", number, ("broker",), min(racks, key=racks.count))
-    with _picker(lab.state.temporary, None, lab.blueprint.bind_host) as picker:
+    with host_ports.picker(temporary=lab.state.temporary, near=lab.blueprint.named_port) as picker:
         ports = picker.for_nodes([node], blueprints.purposes(lab.blueprint.runtime))
         others = tuple(other for other in spec.nodes if not other.is_broker)
         grown = replace(spec, nodes=(*spec.brokers, node, *others))
@@ -169,9 +166,10 @@ def add_broker(
             options=options,
         )
     announce(node.name)
-    lab.runtime.launch([node], lambda _: None)
-    Faults(lab).set_network(lab.state.network)
-    health.wait_serving(lab, [node])
+    with host_ports.needed(lab, [node]):
+        lab.runtime.launch([node], lambda _: None)
+        Faults(lab).set_network(lab.state.network)
+        health.wait_serving(lab, [node])
     return node
 
 
@@ -185,36 +183,47 @@ def _launch(
     temporary: bool = False,
     kept: LabState | None = None,
 ) -> tuple[LiveLab, Reaper]:
-    runtime = hosting.choose_runtime(progress)
+    runtime = hosting.choose_runtime(progress, prefer_docker=not temporary)
     identity = (kept.blueprint.token, kept.blueprint.cluster_id) if kept else blueprints.new_identity()
     reaper = Reaper(store.name, identity[0], "keep-data" if kept else "remove")
+    lab = None
     try:
-        with _picker(temporary, hosting.port, "0.0.0.0" if hosting.advertise_host else "127.0.0.1") as picker:
+        with host_ports.picker(temporary=temporary, named=hosting.port) as picker:
             blueprint = blueprints.draw(store.name, spec, hosting, runtime, picker, identity)
             status: Literal["running", "starting"] = "running" if kept else "starting"
-            lab = LiveLab(
-                store, LabState(blueprint, options, status, temporary, relaunching=bool(kept)), progress
-            )
-            lab.update()
+            state = LabState(blueprint, options, status, temporary, relaunching=bool(kept))
+            store.save(state)
+        lab = LiveLab(store, state, progress)
         for warning in review.warnings(spec):
             progress(f"warning: {warning}")
-        if kept and spec.uses_zookeeper:
-            _relaunch_zookeeper_mode(lab)
-        else:
-            lab.runtime.launch(spec.nodes, progress)
-        health.wait_ready(lab)
-        lab.update(status="running", relaunching=False)
-    except BaseException:
-        with suppress(
-            KafkalabError, OSError
-        ):  # the reaper tries again, and the first error is the one to tell
-            if state := store.load():
-                _remove(store, state, keep_data=kept is not None)
+        with host_ports.needed(lab, spec.nodes):
+            if kept and spec.uses_zookeeper:
+                _relaunch_zookeeper_mode(lab)
             else:
-                store.erase()
-            reaper.disarm()
-        raise
+                lab.runtime.launch(spec.nodes, progress)
+            health.wait_ready(lab)
+        lab.update(status="running", relaunching=False)
+    except BaseException as error:
+        cleared = _clear_away(store, reaper, keep_data=kept is not None)
+        docker_failed = lab is not None and runtime == "docker" and isinstance(error, KafkalabError)
+        if not (docker_failed and cleared and not kept and hosting.may_go_local()):
+            raise
+        why = ": ".join(line.strip() for line in str(error).splitlines()[:2])
+        progress(f"runtime: local, because the lab failed on Docker: {why}")
+        return _launch(store, options, spec, replace(hosting, runtime="local"), progress, temporary=temporary)
     return lab, reaper
+
+
+def _clear_away(store: Store, reaper: Reaper, *, keep_data: bool) -> bool:
+    """After a failed start. If this fails too, the reaper tries again, and the first error is the one to tell."""
+    with suppress(KafkalabError, OSError):
+        if state := store.load():
+            _remove(store, state, keep_data=keep_data)
+        else:
+            store.erase()
+        reaper.disarm()
+        return True
+    return False
 
 
 def _relaunch_zookeeper_mode(lab: LiveLab) -> None:
@@ -227,21 +236,6 @@ def _relaunch_zookeeper_mode(lab: LiveLab) -> None:
     lab.update(down={})
 
 
-@contextmanager
-def _picker(temporary: bool, named: int | None, host: str) -> Iterator[PortPicker]:
-    """Ports stay reserved while their node is down. The caller saves its choice before it leaves the block."""
-    with FileLock(state_dir() / "ports.lock"):
-        reserved: set[int | None] = set()
-        for name in lab_names():
-            with suppress(LabError):
-                if (state := Store(name).load()) and state.status != "kept":
-                    reserved |= {port for ports in state.blueprint.ports.values() for port in ports.values()}
-                    reserved.add(state.blueprint.ui_port)
-        yield PortPicker(
-            lambda port: port not in reserved and is_free(port, host), named=named, familiar=not temporary
-        )
-
-
 def _remove(store: Store, state: LabState, *, keep_data: bool) -> None:
     if not keep_data:
         with suppress(OSError):  # on a full disk, removing is the cure
@@ -250,11 +244,7 @@ def _remove(store: Store, state: LabState, *, keep_data: bool) -> None:
         state.borrowed.kill_program()
     runtime_for(state.blueprint, store).remove(keep_data=keep_data)
     if keep_data:
-        store.save(
-            replace(
-                state, status="kept", temporary=False, down={}, network=(), borrowed=None, relaunching=False
-            )
-        )
+        store.save(LabState(state.blueprint, state.options, "kept"))
     else:
         store.erase()
 
@@ -276,13 +266,13 @@ def _stop_cleanly(lab: LiveLab) -> None:
     faults.kill(faults.in_state("running"))
 
 
-def _let_go(lab: LiveLab) -> None:
+def _let_go(lab: LiveLab, *, wait: bool) -> None:
     """An attached project gets back what we took. What its owner stopped or removed stays so."""
     whole = all(
         process.state == "running" or (process.container and name in lab.state.down)
         for name, process in lab.runtime.processes().items()
     )
-    if whole:
+    if whole and wait:
         try:
             _mend(lab)
         except LabError as error:

@@ -20,6 +20,10 @@ from kafkalab.verdict.expectations import Situation
 from kafkalab.verdict.views import View
 
 
+class Gone(LabError):
+    """The lab has been removed or stopped since it was found."""
+
+
 @dataclass(frozen=True)
 class QuorumStatus:
     """`controller` is the active one and `leader` leads the quorum; in KRaft they are the same node.
@@ -79,7 +83,7 @@ class LiveLab:
             or state.blueprint.token != self.blueprint.token
             or state.status in ("kept", "removing")
         ):
-            raise LabError(f'the lab "{self.store.name}" is no longer running', "start it with `kafkalab up`")
+            raise Gone(f'the lab "{self.store.name}" is no longer running', "start it with `kafkalab up`")
         self._adopt(state)
 
     @contextmanager

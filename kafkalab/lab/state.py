@@ -26,6 +26,8 @@ from kafkalab.spec.options import ClusterOptions
 FORMAT = 1
 # Written once, and first: the runtime and the token. It marks the folder as a lab's.
 _MARK = "kafkalab.id"
+# A second copy of an attached project's state. No label tells which of its containers have which faults.
+_SPARE = "attached.json"
 
 
 class Damaged(LabError):
@@ -34,10 +36,11 @@ class Damaged(LabError):
 
 @dataclass(frozen=True)
 class Down:
-    """How the lab took a node down, and at which Unix time."""
+    """How the lab took a node down, and at which Unix time. `id` says which request did it."""
 
     how: Literal["stopped", "killed", "paused"]
     at: float
+    id: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class LabState:
     """`kept` has data and no nodes. `starting` has never been ready, so its data is worth nothing.
 
     `down` is in the order in which the nodes went. `relaunching` lasts until a start on kept data is ready.
+    `network` holds now. `overridden` has the throttles that a later one of the same broker hides, oldest first.
     """
 
     blueprint: Blueprint
@@ -70,6 +74,7 @@ class LabState:
     quorum_back_at: float = 0
     borrowed: Borrowed | None = None
     relaunching: bool = False
+    overridden: tuple[NetworkFault, ...] = ()
     format: int = FORMAT
 
 
@@ -88,27 +93,39 @@ class Store:
         self.folder = state_dir() / "labs" / name
         self._file = self.folder / "lab.json"
         self._mark = self.folder / _MARK
+        self._spare = self.folder / _SPARE
         self._lock = FileLock(state_dir() / "locks" / f"{name}.lock", thread_local=False)
 
     def load(self) -> LabState | None:
         try:
             text = self._file.read_bytes()
         except (FileNotFoundError, NotADirectoryError):
-            return None
+            if not self._spare.exists():
+                return None
+            text = b""
         try:
             if json.loads(text)["format"] > FORMAT:
                 raise LabError(f'a newer kafkalab made the lab "{self.name}"', "upgrade kafkalab to use it")
             return _adapter().validate_json(text)
         except (ValueError, KeyError, TypeError):
             advice = f"remove it with `kafkalab down --name {self.name}`"
-            if not self._mark.exists():
+            if not self._mark.exists() and not self._spare.exists():
                 advice = f"end its processes or containers, and delete {self.folder}"
             raise Damaged(f'the state of the lab "{self.name}" is damaged', advice) from None
 
     def remains(self) -> LabState | None:
-        """Enough of a lab whose state is damaged to remove it."""
+        """Enough of a lab whose state is damaged to remove it, or to undo an attached project's faults."""
+        with suppress(OSError, ValueError):
+            return _adapter().validate_json(self._spare.read_bytes())
         with suppress(OSError, ValueError):
             runtime, token = self._mark.read_text(encoding="ascii").split()
+            if runtime == "attached":
+                raise Damaged(
+                    f'the state of the lab "{self.name}" is damaged, so its faults cannot be undone',
+                    "containers of the project may still be paused, stopped or cut off",
+                    "mend them with `docker compose unpause` and `docker compose restart`,"
+                    f" then delete {self.folder}",
+                )
             blueprint = Blueprint(
                 self.name, "docker" if runtime == "docker" else "local", token, "", ClusterSpec("", ()), {}
             )
@@ -118,12 +135,15 @@ class Store:
     def save(self, state: LabState) -> None:
         if not self._mark.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            if not self._file.exists() and any(self.folder.iterdir()):
+            if not (self._file.exists() or self._spare.exists()) and any(self.folder.iterdir()):
                 raise LabError(f"{self.folder} holds files that are not kafkalab's", "choose another --name")
             with self._mark.open("w", encoding="ascii") as mark:
                 print(state.blueprint.runtime, state.blueprint.token, file=mark, flush=True)
                 os.fsync(mark.fileno())
-        write_whole(self._file, _adapter().dump_json(state, indent=1).decode())
+        text = _adapter().dump_json(state, indent=1).decode()
+        write_whole(self._file, text)
+        if state.blueprint.runtime == "attached":
+            write_whole(self._spare, text)
 
     def erase(self) -> None:
         """Only a folder that kafkalab made. The state goes last, so that an interrupted removal can be finished."""

@@ -29,7 +29,12 @@ class Series:
         self._options, self._arguments, self._audience = options, arguments, options.audience
         check_runtime = options.client.check_runtime if options.client else lambda _: None
         self._venues = Venues(
-            running, self._audience.progress, check_runtime, only_there=only_there, keep=options.keep
+            running,
+            self._audience.progress,
+            check_runtime,
+            only_there=only_there,
+            keep=options.keep,
+            needs_docker=options.client.needs_docker if options.client else None,
         )
 
     def play(self, plays: Sequence[Play | RunResult]) -> list[RunResult]:

@@ -17,7 +17,8 @@ from kafkalab.runtimes.protocol import Progress
 class Venues:
     """`running` is used where it fits. With `only_there` nothing else is, and a misfit is an error.
 
-    `check_runtime` may refuse a runtime before a lab starts on it.
+    `check_runtime` may refuse a runtime before a lab starts on it. `needs_docker` names what the user's
+    command wants of Docker.
     """
 
     def __init__(
@@ -28,9 +29,10 @@ class Venues:
         *,
         only_there: bool,
         keep: bool,
+        needs_docker: str | None = None,
     ) -> None:
         self._running, self._progress, self._check_runtime = running, progress, check_runtime
-        self._only_there, self._keep = only_there, keep
+        self._only_there, self._keep, self._needs_docker = only_there, keep, needs_docker
         self._temporary: tuple[LiveLab, Reaper] | None = None
         self._runtimes: dict[Hosting, str] = {}
 
@@ -86,6 +88,8 @@ class Venues:
     def _misfit(self, play: Play, lab: LiveLab) -> str | None:
         if play.needs_own_lab:
             return play.needs_own_lab
+        if self._needs_docker and lab.blueprint.runtime == "local" and not self._only_there:
+            return f'{self._needs_docker} needs Docker, and the lab "{lab.store.name}" is local'
         if found := fitting.differences(lab.state, play.spec, play.hosting):
             return f'in the lab "{lab.store.name}" {found[0]}'
         if lab.state.down or lab.state.network:
@@ -103,7 +107,9 @@ class Venues:
             if self._running:
                 hosting = fitting.beside(hosting, self._running.state)
             if hosting not in self._runtimes:
-                self._runtimes[hosting] = hosting.choose_runtime(self._progress)
+                self._runtimes[hosting] = hosting.choose_runtime(
+                    self._progress, prefer_docker=bool(self._needs_docker)
+                )
             self._check_runtime(self._runtimes[hosting])
             self._progress(f"starting a temporary lab, because {why}")
             hosting = replace(hosting, runtime=self._runtimes[hosting])

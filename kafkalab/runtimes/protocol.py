@@ -71,12 +71,16 @@ class Blueprint:
 
 @dataclass(frozen=True)
 class NetworkFault:
-    """`cut` parts a node from its `peers`, `throttle` slows what it copies, `mute` drops its answers to clients."""
+    """`cut` parts a node from its `peers`, `throttle` slows what it copies, `mute` drops its answers to clients.
+
+    `id` says which request made it, and means nothing to a runtime.
+    """
 
     kind: Literal["cut", "throttle", "mute"]
     node: str
     peers: tuple[str, ...] = ()
     rate: int = 0
+    id: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,12 @@ _FAMILIAR = {
 }
 
 
-def is_free(port: int, host: str = "127.0.0.1") -> bool:
+def is_free(port: int) -> bool:
+    """macOS lets the loopback and the wildcard share a port, and the one would take the other's traffic."""
+    return can_bind(port, "127.0.0.1") and can_bind(port, "0.0.0.0")
+
+
+def can_bind(port: int, host: str) -> bool:
     with socket.socket() as probe:
         if not hasattr(socket, "SO_EXCLUSIVEADDRUSE"):
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -40,17 +45,22 @@ def is_free(port: int, host: str = "127.0.0.1") -> bool:
 
 
 class PortPicker:
-    """Hands out each port once. A port that the user named is never swapped for another."""
+    """Hands out each port once. A port that the user named is never swapped for another.
+
+    Client ports are otherwise the first free ones from `near`, if that is given.
+    """
 
     def __init__(
         self,
         free: Callable[[int], bool],
         *,
         named: int | None = None,
+        near: int | None = None,
         familiar: bool = True,
         among: range = _PRIVATE,
     ) -> None:
         self._free, self._named, self._familiar, self._among = free, named, familiar, among
+        self._near = near
         self._taken: set[int] = set()
 
     def for_nodes(
@@ -78,6 +88,8 @@ class PortPicker:
         return port
 
     def _candidates(self, purpose: str) -> Iterator[int]:
+        if purpose == "client" and self._near:
+            yield from range(self._near, 65536)
         if self._familiar and purpose in _FAMILIAR:
             yield from range(_FAMILIAR[purpose], 65536)
         chance = random.SystemRandom()  # a test's seed must not make two labs choose alike

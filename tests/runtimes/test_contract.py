@@ -5,13 +5,15 @@ KAFKALAB_CONTRACT=all runs this file on all four.
 """
 
 import os
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from confluent_kafka.admin import AdminClient, ConfigResource
 
 from kafkalab import Lab, LabError, UsageError
-from kafkalab.cluster import viewing
+from kafkalab.cluster import probe, viewing
+from kafkalab.spec.ports import is_free
 from kafkalab.waiting import wait_until
 from tests.driving import hosted, leftovers
 
@@ -145,6 +147,19 @@ def test_an_isolated_leader_serves_clients_and_is_observed_until_it_is_healed(to
     assert topic.values() == [b"before", b"kept"]
 
 
+@pytest.mark.extra
+def test_not_leader_is_a_sure_refusal_only_when_it_comes_before_the_append(lab, topic):
+    leader, follower, _ = topic.replicas()
+    addresses, key = lab._live.addresses("client"), (topic.name, 0)
+    refused = probe.produce(addresses[follower.id], key, b"never", "all", 5)
+    assert (refused.error, refused.outcome) == ("NOT_LEADER_OR_FOLLOWER", "refused")
+    with ThreadPoolExecutor() as pool, leader.isolated():  # it hears that it is deposed once it is healed
+        waiting = pool.submit(probe.produce, addresses[leader.id], key, b"appended", "all", 120)
+        topic.wait_for(leader_not=leader)
+        assert log_end(topic, leader) == 2
+    assert (waiting.result().error, waiting.result().outcome) == ("NOT_LEADER_OR_FOLLOWER", "unknown")
+
+
 def test_a_cut_between_two_brokers_spares_the_third(topic):
     leader, away, third = topic.replicas()
     with away.cut_from(leader):
@@ -191,6 +206,20 @@ def test_the_quorum_replaces_a_leader_that_is_cut_off(lab, topic):
         wait_until("another leader", lambda: None if chief() not in (old.name, None) else "no change", 60)
     lab.heal()
     assert topic.produce("after") == 1
+
+
+@pytest.mark.extra
+def test_a_start_names_the_program_that_has_taken_a_port(lab, topic):
+    node = topic.replicas()[1]
+    with node.killed():
+        address = lab._live.blueprint.address(node.name, "observer")
+        wait_until("its port", lambda: None if is_free(address[1]) else "held", 30)
+        with (
+            socket.create_server(address),
+            pytest.raises(LabError, match=rf"{address[1]}.*pid {os.getpid()}"),
+        ):
+            node.start()
+    topic.wait_for(isr="all")
 
 
 def test_an_added_broker_takes_replicas(lab, topic):

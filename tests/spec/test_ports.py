@@ -42,6 +42,20 @@ def test_a_number_that_is_no_port(named, wrong):
         picked(named=named)
 
 
+def test_client_ports_near_a_named_one_pass_over_those_in_use():
+    assert picked(near=7000, busy=[7000, 7002], familiar=False)["client"] == [7001, 7003, 7004]
+
+
+@pytest.mark.parametrize(("held", "allowed"), [("0.0.0.0", "127.0.0.1"), ("127.0.0.1", "0.0.0.0")])
+def test_a_port_is_not_free_where_the_loopback_and_the_wildcard_could_share_it(monkeypatch, held, allowed):
+    with socket.create_server((held, 0)) as server:
+        bind = socket.socket.bind
+        monkeypatch.setattr(
+            socket.socket, "bind", lambda own, at: None if at[0] == allowed else bind(own, at)
+        )
+        assert not is_free(server.getsockname()[1])
+
+
 def test_a_port_is_free_only_once_its_listener_has_gone():
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
