@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kafkalab.audit.checks import images, network, quorum, replication, storage, unread
+from kafkalab.audit.checks import images, network, quorum, replication, startup, storage, topics, unread
 from kafkalab.audit.findings import Finding, Severity
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.survival import Outage, Survival
@@ -30,7 +30,9 @@ class Audit:
 def assess(reading: Reading, survive: int = 1) -> Audit:
     found = [
         *unread.check(reading, survive),
+        *startup.check(reading),
         *replication.check(reading, survive),
+        *topics.check(reading),
         *quorum.check(reading, survive),
         *network.check(reading),
         *storage.check(reading),
@@ -40,7 +42,7 @@ def assess(reading: Reading, survive: int = 1) -> Audit:
     findings = tuple(sorted(found, key=lambda each: (list(Severity).index(each.severity), not each.blocks)))
     if any(finding.blocks for finding in findings):
         return Audit(reading, survive, 0, True, (), findings)
-    if reading.doubts:
+    if any(finding.kind == "unknown" for finding in findings):
         return Audit(reading, survive, None, False, (), findings)
     survival = Survival(reading.spec(), quorum.lifelines(reading))
     return Audit(

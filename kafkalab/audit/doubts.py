@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from kafkalab.audit.addresses import is_loopback
 from kafkalab.audit.effective import Effective
-from kafkalab.audit.membership import BOOTSTRAP, Contact, quorum_setting
-from kafkalab.audit.nodes import Node
+from kafkalab.audit.membership import Contact, quorum_setting
+from kafkalab.audit.nodes import BOOTSTRAP, Node
 
 
 @dataclass(frozen=True)

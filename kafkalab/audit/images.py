@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from kafkalab.spec import versions
+
 
 @dataclass(frozen=True)
 class Family:
@@ -34,7 +36,7 @@ APACHE = Family(
 )
 BITNAMI = Family(
     "bitnami",
-    ("bitnami/kafka", "bitnamilegacy/kafka", "bitnamisecure/kafka"),
+    ("bitnami/kafka", "bitnamilegacy/kafka", "bitnamisecure/kafka", "soldevelo/kafka"),
     from_sample=True,
     log_dir="/bitnami/kafka/data",
     base_files=("/bitnami/kafka/config/server.properties", "/opt/bitnami/kafka/config/server.properties"),
@@ -95,6 +97,13 @@ class Image:
     @property
     def floats(self) -> bool:
         return not self.has_digest and (self.tag == "" or self.tag.startswith("latest"))
+
+    def is_from(self, *version: int) -> bool | None:
+        """Whether the tag is this version of the image or a later one; None when it does not tell."""
+        if found := re.match(_VERSION, self.tag):
+            # A short tag follows its line to the end.
+            return versions.numbers(f"{found[0]}.999") >= version
+        return True if self.floats or self.tag == "nightly" else None
 
     def ends_with(self, path: str) -> bool:
         return f"/{self.path}".endswith(f"/{path}")

@@ -6,12 +6,29 @@ from dataclasses import replace
 
 from kafkalab.audit import variables
 from kafkalab.audit.compose.service import Service
-from kafkalab.audit.compose.text import shown
+from kafkalab.audit.compose.text import Text, shown
 from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM, STRIMZI, UNKNOWN, Family, Image
 from kafkalab.audit.launch import Launch, in_container
-from kafkalab.audit.listeners import read_listeners
+from kafkalab.audit.listeners import PROTOCOLS, addresses, read_listeners
 from kafkalab.audit.mounted import MountedFile, mounted_file
-from kafkalab.audit.nodes import UNCLEAN, VOTERS, ZOOKEEPER_CONNECT, Dialect, Node, Origin, Setting
+from kafkalab.audit.nodes import (
+    ADVERTISED,
+    BETWEEN,
+    BETWEEN_PROTOCOL,
+    BOOTSTRAP,
+    CONTROLLER_NAMES,
+    PROTOCOL_MAP,
+    ROLES,
+    UNCLEAN,
+    VOTERS,
+    ZOOKEEPER_CONNECT,
+    Dialect,
+    Node,
+    Origin,
+    Refusal,
+    Setting,
+)
+from kafkalab.audit.validation import refusal
 from kafkalab.spec.cluster import OFFSETS_RF, REPLICATION_DEFAULTS, TXN_MIN_ISR, TXN_RF, Role
 
 _SECRET = re.compile(r"passw|secret|jaas|token|credential|\bkey\b|user\.info|certificate")
@@ -21,15 +38,22 @@ _SAMPLE_PATH = re.compile(r"(?:.*/config|/etc/kafka)(/kraft)?/(server|broker|con
 
 # Kafka's sample server.properties, which is not the same as Kafka's defaults.
 _SAMPLE = {OFFSETS_RF: "1", TXN_RF: "1", TXN_MIN_ISR: "1"}
+_LOCALHOST = {ADVERTISED: "PLAINTEXT://localhost:9092"}
 _ZOOKEEPER_SAMPLE = {"broker.id": "0", ZOOKEEPER_CONNECT: "localhost:2181"}
-_KRAFT_SAMPLE = {
-    "node.id": "1",
-    VOTERS: "1@localhost:9093",
-    "controller.listener.names": "CONTROLLER",
-    "process.roles": "broker,controller",
-    "listeners": "PLAINTEXT://:9092,CONTROLLER://:9093",
-    "advertised.listeners": "PLAINTEXT://localhost:9092",
-}
+_SAMPLE_LISTENERS = {"broker": "PLAINTEXT://:9092", "controller": "CONTROLLER://:9093"}
+_COMBINED = "broker,controller"
+
+
+def _kraft_sample(roles: str, quorum: str = VOTERS) -> dict[str, str]:
+    protocols = ",".join(f"{name}:{name}" for name in PROTOCOLS)
+    return {
+        ROLES: roles,
+        "node.id": "2" if roles == "broker" else "1",
+        quorum: "1@localhost:9093" if quorum == VOTERS else "localhost:9093",
+        CONTROLLER_NAMES: "CONTROLLER",
+        "listeners": ",".join(_SAMPLE_LISTENERS[role] for role in roles.split(",")),
+        PROTOCOL_MAP: f"CONTROLLER:PLAINTEXT,{protocols}",
+    }
 
 
 def runs_kafka(service: Service, image: Image, launch: Launch) -> bool:
@@ -52,14 +76,15 @@ def runs_kafka(service: Service, image: Image, launch: Launch) -> bool:
 
 def kafka_node(service: Service, image: Image, launch: Launch) -> Node:
     reader = _Reader(service, image, launch)
-    settings = {key: setting for key, setting in reader.settings().items() if not _SECRET.search(key)}
+    written = reader.settings()
+    settings = {key: _usable(key, setting) for key, setting in written.items() if not _SECRET.search(key)}
     listed = settings["process.roles"].value if "process.roles" in settings else ""
     names = re.findall(r"\w+", listed or "")
     known: tuple[Role, ...] = ("broker", "controller")
     ids = [settings[key] for key in ("node.id", "broker.id") if key in settings]
     node_id = min(ids, key=lambda each: each.origin is Origin.IMAGE).number if ids else None
-    binds_advertised = launch.kind != "kafka" and image.family in (CONFLUENT, APACHE, UNKNOWN)
-    ignored = [] if launch.opaque else variables.ignored(service, settings, reader.why_ignored, launch.script)
+    why = reader.why_ignored
+    ignored = [] if launch.opaque else variables.ignored(service, image.family, settings, why, launch.script)
     return Node(
         name=service.name,
         container=service,
@@ -67,20 +92,39 @@ def kafka_node(service: Service, image: Image, launch: Launch) -> Node:
         id=node_id if node_id is not None and node_id >= 0 else None,
         roles=tuple(role for role in known if role in names) or ("broker",),
         settings=settings,
-        listeners=read_listeners(settings, binds_advertised=binds_advertised),
+        listeners=read_listeners(settings),
         dialect=reader.dialect,
         ignored=tuple(ignored),
+        refusal=_refusal(written, image.kafka, reader.partial),
     )
 
 
+def _refusal(settings: Mapping[str, Setting], kafka: str | None, partial: bool) -> Refusal | None:
+    found = refusal(settings, kafka, partial=False)
+    if found and partial:
+        return refusal(settings, kafka, partial=True) or replace(found, certain=False)
+    return found
+
+
+def _usable(key: str, setting: Setting) -> Setting:
+    if key not in REPLICATION_DEFAULTS or setting.value is None or 1 <= (setting.number or 0) < 2**15:
+        return setting
+    why = f"{setting.variable or key} is not a whole number from 1"
+    return replace(setting, value=None, origin=Origin.UNKNOWN, why=why)
+
+
 class _Reader:
-    """Lays the sources of settings over each other, weakest first."""
+    """Lays the sources of settings over each other, weakest first.
+
+    `partial` is whether one of the sources could not be read.
+    """
 
     def __init__(self, service: Service, image: Image, launch: Launch) -> None:
         self._service, self._image, self._launch = service, image, launch
         self._family: Family = image.family
+        self._place = service.place.file, service.place.line
         prefix = variables.prefix_of(service, self._family)
-        self.dialect = Dialect(prefix=prefix)
+        self.dialect, self.partial = Dialect(prefix=prefix), False
         self.why_ignored = f"this image reads that setting only from a variable that starts with {prefix}"
         if prefix == "KAFKA_":
             self.why_ignored = "this image reads upper-case KAFKA_ variables, with no CFG_"
@@ -92,13 +136,8 @@ class _Reader:
         if "log.dir" in found and self._family is APACHE and found["log.dirs"].origin is Origin.IMAGE:
             found["log.dirs"] = found["log.dir"]
         if self._launch.opaque:
-            place = self._launch.place
-            for key in REPLICATION_DEFAULTS.keys() - self._launch.overrides.keys():
-                found[key] = Setting(None, Origin.UNKNOWN, place.file, place.line, why=self._launch.opaque)
-        for key in REPLICATION_DEFAULTS:
-            if found[key].value is not None and not 1 <= (found[key].number or 0) < 2**15:
-                why = f"{found[key].variable or key} is not a whole number from 1, which Kafka refuses"
-                found[key] = replace(found[key], value=None, origin=Origin.UNKNOWN, why=why)
+            unknown = self._unknown(self._launch.opaque, self._launch.place)
+            found |= {key: unknown[key] for key in unknown.keys() - self._launch.overrides.keys()}
         return found
 
     def _stock(self) -> dict[str, Setting]:
@@ -115,16 +154,13 @@ class _Reader:
                 self.why_ignored = "a mounted server.properties turns this image's variables off"
                 return found
         elif family is APACHE and not own and not service.missing_env_files:
-            found = self._defaults(_SAMPLE | _KRAFT_SAMPLE)
-        if family is BITNAMI and "listeners" in own and "INTERNAL:" in (own["listeners"].value or ""):
-            found |= self._defaults({"inter.broker.listener.name": "INTERNAL"})
+            found = self._defaults(_SAMPLE | _kraft_sample(_COMBINED) | _LOCALHOST)
+        if family is BITNAMI:
+            found |= self._bitnami(own)
         if family is DEBEZIUM:
             found = self._debezium() | found
         for missing in service.missing_env_files:
-            place, why = missing.place, f"its env_file {shown(missing.path)} is missing"
-            found |= dict.fromkeys(
-                REPLICATION_DEFAULTS, Setting(None, Origin.UNKNOWN, place.file, place.line, why=why)
-            )
+            found |= self._unknown(f"its env_file {shown(missing.path)} is missing", missing.place)
             own = {
                 key: each
                 for key, each in own.items()
@@ -137,6 +173,8 @@ class _Reader:
                 own[variables.setting_name(variable)] = Setting(
                     None, Origin.UNKNOWN, place.file, place.line, why=why
                 )
+        if family in (CONFLUENT, APACHE, UNKNOWN):
+            own = _binding_the_advertised(own)
         if script := self._replaced_script():
             return found | own | self._unknown(f"{script} is replaced by a mount")
         return found | own
@@ -150,27 +188,37 @@ class _Reader:
             found = self._from_file(mounted)
         elif (sample := _SAMPLE_PATH.fullmatch(path)) and self._family is not UNKNOWN:
             overrides = self._launch.overrides
-            kraft = sample[1] or sample[2] != "server" or (self._image.kafka or "").startswith("4")
-            shape = _KRAFT_SAMPLE if kraft else {} if "process.roles" in overrides else _ZOOKEEPER_SAMPLE
+            quorum = BOOTSTRAP if (self._image.kafka or "").startswith("4") else VOTERS
+            shape = {} if ROLES in overrides else _ZOOKEEPER_SAMPLE
             if sample[2] != "server":
-                shape = {key: shape[key] for key in (VOTERS, "controller.listener.names")} | {
-                    "process.roles": sample[2]
-                }
+                shape = _kraft_sample(sample[2], quorum)
+            elif sample[1] or quorum == BOOTSTRAP:
+                shape = _kraft_sample(_COMBINED, quorum) | _LOCALHOST
             found = self._defaults(_SAMPLE | shape)
         else:
             found = self._unknown("the properties file that its command names cannot be read from here")
         return found | dict(self._launch.overrides)
 
+    def _bitnami(self, own: Mapping[str, Setting]) -> dict[str, Setting]:
+        found = {"sasl.enabled.mechanisms": Setting(None, Origin.UNKNOWN, *self._place)}
+        if not self._image.is_from(3, 6):
+            # Some builds of the older tags supply KRaft settings, and name the listener between brokers.
+            self.partial |= ROLES in own
+            if (
+                "listeners" in own
+                and "INTERNAL:" in (own["listeners"].value or "")
+                and BETWEEN_PROTOCOL not in own
+            ):
+                found |= self._defaults({BETWEEN: "INTERNAL"})
+        return found
+
     def _debezium(self) -> dict[str, Setting]:
-        """CLUSTER_ID is what turns KRaft on, and NODE_ROLE picks one of the sample files."""
-        if not self._service.variable("CLUSTER_ID"):
-            return self._defaults({"broker.id": "1"})
-        role = self._service.variable("NODE_ROLE")
-        roles = role if role in ("broker", "controller") else "broker,controller"
-        listeners = {"broker": "PLAINTEXT://:9092", "controller": "CONTROLLER://:9093"}
-        own = {"process.roles": roles, "listeners": ",".join(listeners[each] for each in roles.split(","))}
-        shared = {key: _KRAFT_SAMPLE[key] for key in ("node.id", VOTERS, "controller.listener.names")}
-        return self._defaults(shared | own)
+        """NODE_ROLE picks one of the sample files. Before the tag 3.2, CLUSTER_ID is what turns KRaft on."""
+        variable = self._service.variable
+        if not variable("CLUSTER_ID") and (variable("ZOOKEEPER_CONNECT") or not self._image.is_from(3, 2)):
+            return self._defaults({"node.id": "1"})
+        roles = variable("NODE_ROLE") if variable("NODE_ROLE") in _SAMPLE_LISTENERS else _COMBINED
+        return self._defaults(_kraft_sample(roles) | {"node.id": "1"})
 
     def _replaced_script(self) -> str | None:
         scripts = r"/etc/(confluent|kafka)/docker(/(run|configure|launch|kafka\.properties\.template))?"
@@ -189,18 +237,27 @@ class _Reader:
 
     def _from_file(self, mounted: MountedFile) -> dict[str, Setting]:
         if mounted.text is None:
-            why = "the server.properties that it mounts cannot be read from here"
-            return dict.fromkeys(
-                REPLICATION_DEFAULTS, Setting(None, Origin.UNKNOWN, mounted.file, mounted.line, why=why)
-            )
+            return self._unknown("the server.properties that it mounts cannot be read from here", mounted)
         return mounted.properties()
 
     def _defaults(self, values: Mapping[str, object], origin: Origin = Origin.IMAGE) -> dict[str, Setting]:
-        place = self._service.place
-        return {key: Setting(str(value), origin, place.file, place.line) for key, value in values.items()}
+        return {key: Setting(str(value), origin, *self._place) for key, value in values.items()}
 
-    def _unknown(self, why: str) -> dict[str, Setting]:
-        place = self._service.image or self._service.place
+    def _unknown(self, why: str, place: Text | MountedFile | None = None) -> dict[str, Setting]:
+        self.partial = True
+        place = place or self._service.image or self._service.place
         return dict.fromkeys(
             REPLICATION_DEFAULTS, Setting(None, Origin.UNKNOWN, place.file, place.line, why=why)
         )
+
+
+def _binding_the_advertised(own: dict[str, Setting]) -> dict[str, Setting]:
+    """With no KAFKA_LISTENERS, Confluent's and Apache's scripts bind every advertised port."""
+    own = {key: each for key, each in own.items() if each.value != "" or key not in ("listeners", ADVERTISED)}
+    if "listeners" in own or ADVERTISED not in own:
+        return own
+    advertised = own[ADVERTISED]
+    bound = advertised.value and ",".join(
+        f"{each.name}://:{each.port}" for each in addresses(advertised.value)
+    )
+    return own | {"listeners": replace(advertised, value=bound, origin=Origin.IMAGE, variable=None)}

@@ -2,29 +2,37 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
-from kafkalab.audit.nodes import Listener, Setting
+from kafkalab.audit.nodes import (
+    ADVERTISED,
+    BETWEEN,
+    BETWEEN_PROTOCOL,
+    CONTROLLER_NAMES,
+    PROTOCOL_MAP,
+    Listener,
+    Setting,
+)
 
-_ADDRESS = re.compile(r"(\w+)://(\[[0-9a-fA-F:.%]*\]|[\w.-]*):([0-9]{1,5})")
-_PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+_ADDRESS = re.compile(r"(.*)://\[?([\w%.:-]*)\]?:(-?[0-9]{1,9})", re.ASCII)
 
 
-def read_listeners(settings: Mapping[str, Setting], *, binds_advertised: bool) -> tuple[Listener, ...]:
-    """`binds_advertised`: with no `listeners`, the image binds every advertised port."""
+class Address(NamedTuple):
+    name: str
+    host: str
+    port: int
 
+
+def read_listeners(settings: Mapping[str, Setting]) -> tuple[Listener, ...]:
     def value(name: str, default: str = "") -> str | None:
         if name not in settings:
             return default
         return None if settings[name].value is None else settings[name].value or default
 
-    advertised = _addresses(value("advertised.listeners"))
-    bound = _addresses(value("listeners"))
-    if value("listeners") == "":
-        if binds_advertised and value("advertised.listeners") != "":
-            bound = {name: ("", port) for name, (_, port) in advertised.items()}
-        else:
-            bound = _addresses(f"PLAINTEXT://:{value('port', '9092')}")
-    if value("advertised.listeners") == "":
+    advertised = _by_name(value(ADVERTISED))
+    bound = _by_name(value("listeners", f"PLAINTEXT://:{value('port', '9092')}"))
+    if value(ADVERTISED) == "":
         # Before Kafka 3.0 a host and a port could be advertised apart.
         host, port = value("advertised.host.name"), value("advertised.port")
         advertised = {
@@ -32,17 +40,15 @@ def read_listeners(settings: Mapping[str, Setting], *, binds_advertised: bool) -
             for name, (bound_host, bound_port) in bound.items()
             if host is not None and port is not None
         }
-    protocols = {name: name for name in _PROTOCOLS}
-    for entry in _split(value("listener.security.protocol.map")):
+    protocols = {name: name for name in PROTOCOLS}
+    for entry in split(value(PROTOCOL_MAP)):
         name, _, protocol = entry.upper().partition(":")
-        if protocol.strip() in _PROTOCOLS:
+        if protocol.strip() in PROTOCOLS:
             protocols[name.strip()] = protocol.strip()
-    controllers = [name.upper() for name in _split(value("controller.listener.names"))]
-    if value("listener.security.protocol.map") == "":
+    controllers = [name.upper() for name in split(value(CONTROLLER_NAMES))]
+    if value(PROTOCOL_MAP) == "":
         protocols = dict.fromkeys(controllers, "PLAINTEXT") | protocols
-    between = (
-        value("inter.broker.listener.name") or value("security.inter.broker.protocol", "PLAINTEXT") or ""
-    )
+    between = value(BETWEEN) or value(BETWEEN_PROTOCOL, "PLAINTEXT") or ""
     return tuple(
         Listener(
             name=name,
@@ -58,14 +64,15 @@ def read_listeners(settings: Mapping[str, Setting], *, binds_advertised: bool) -
     )
 
 
-def is_malformed(listeners: str) -> bool:
-    return not all(map(_ADDRESS.fullmatch, _split(listeners)))
-
-
-def _split(text: str | None) -> list[str]:
+def split(text: str | None) -> list[str]:
     return [part.strip() for part in (text or "").split(",") if part.strip()]
 
 
-def _addresses(text: str | None) -> dict[str, tuple[str, int]]:
-    entries = filter(None, map(_ADDRESS.fullmatch, _split(text)))
-    return {entry[1].upper(): (entry[2].strip("[]"), int(entry[3])) for entry in entries}
+def addresses(text: str | None) -> list[Address]:
+    """The entries that can be parsed."""
+    entries = filter(None, map(_ADDRESS.fullmatch, split(text)))
+    return [Address(entry[1].upper(), entry[2], int(entry[3])) for entry in entries]
+
+
+def _by_name(text: str | None) -> dict[str, tuple[str, int]]:
+    return {name: (host, port) for name, host, port in addresses(text)}

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kafkalab.audit.addresses import is_loopback, reached
-from kafkalab.audit.nodes import VOTERS, ZOOKEEPER_CONNECT, Node, Setting
+from kafkalab.audit.nodes import BOOTSTRAP, VOTERS, ZOOKEEPER_CONNECT, Node, Setting
 from kafkalab.audit.variables import from_text
 from kafkalab.audit.zookeeper_service import SERVERS, ensemble
 
-BOOTSTRAP = "controller.quorum.bootstrap.servers"
 _MAX_LIST = 2000  # characters; no quorum needs more
 _ENTRY = re.compile(r"(?:([0-9]{1,10})@)?(?:\w+://)?(\[[^\]]*\]|[\w.-]+)(?::([0-9]{1,5}))?(?::[\w-]+)?")
 

@@ -1,17 +1,16 @@
 """The files that a service mounts, read from the host by the path that the container knows."""
 
 import os
-import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+
+import javaproperties
 
 from kafkalab import yaml_input
 from kafkalab.audit.compose.service import Mount, Service
 from kafkalab.audit.compose.text import is_file, shown
 from kafkalab.audit.nodes import Origin, Setting
-from kafkalab.errors import UsageError
-
-_PROPERTY = re.compile(r"((?:[^\s=:\\]|\\.)+)\s*[=:]?\s*(.*)")
+from kafkalab.errors import InputError, Problem, UsageError
 
 
 @dataclass(frozen=True)
@@ -24,20 +23,16 @@ class MountedFile:
 
     def properties(self) -> dict[str, Setting]:
         """The text as a Java properties file. The last of two equal keys wins."""
-        found, pending, first = {}, "", 0
-        for number, line in enumerate([*(self.text or "").split("\n"), ""], self.line):
-            line = line.lstrip()
-            if not pending:
-                first = number
-                if line.startswith(("#", "!")):
-                    continue
-            if (len(line) - len(line.rstrip("\\"))) % 2:
-                pending += line[:-1]
-                continue
-            entry, pending = _PROPERTY.fullmatch(pending + line), ""
-            if entry:
-                key, value = (re.sub(r"\\(.)", r"\1", part) for part in entry.groups())
-                found[key] = Setting(value.strip(), Origin.USER, self.file, first)
+        found, line = {}, self.line
+        try:
+            for entry in javaproperties.parse(self.text or ""):
+                if isinstance(entry, javaproperties.KeyValue):
+                    found[entry.key] = Setting(entry.value.strip(), Origin.USER, self.file, line)
+                line += entry.source.count("\n")
+        except javaproperties.InvalidUEscapeError:
+            message = "Java cannot read this entry: \\u is not followed by four hexadecimal digits"
+            fix = "write a backslash as \\\\"
+            raise InputError([Problem(message, self.file, line, fix=fix)]) from None
         return found
 
 
@@ -50,7 +45,7 @@ def covering(service: Service, path: str) -> Mount | None:
 def mounted_file(service: Service, path: str) -> MountedFile | None:
     """None when the container sees the image's own file there, or none."""
     mount = covering(service, path)
-    if mount is None:
+    if mount is None or mount.starts_empty:
         return None
     if mount.content and not mount.content.unset and not mount.content.refusal:
         return MountedFile(mount.content.value, mount.content.file, mount.content.line + 1)

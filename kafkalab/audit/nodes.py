@@ -10,6 +10,13 @@ from kafkalab.audit.compose.service import Service
 from kafkalab.audit.images import Image
 from kafkalab.spec.cluster import Role
 
+ADVERTISED = "advertised.listeners"
+BETWEEN = "inter.broker.listener.name"
+BETWEEN_PROTOCOL = "security.inter.broker.protocol"
+BOOTSTRAP = "controller.quorum.bootstrap.servers"
+CONTROLLER_NAMES = "controller.listener.names"
+PROTOCOL_MAP = "listener.security.protocol.map"
+ROLES = "process.roles"
 UNCLEAN = "unclean.leader.election.enable"
 VOTERS = "controller.quorum.voters"
 ZOOKEEPER_CONNECT = "zookeeper.connect"
@@ -40,14 +47,23 @@ class Setting:
 
 @dataclass(frozen=True)
 class Ignored:
-    """A variable that was meant to set `setting`, and does not. `value` is kept only when harmless."""
+    """A variable that was meant to set `setting`, and does not."""
 
     variable: str
     setting: str
     why: str
     file: str
     line: int
-    value: str | None = None
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why Kafka exits as it starts. It is not `certain` when a source that was not read could mend it."""
+
+    setting: str
+    reason: str
+    advice: str
+    certain: bool = True
 
 
 @dataclass(frozen=True)
@@ -87,6 +103,7 @@ class Node:
     client_port: int | None = None
     dialect: Dialect = Dialect()
     ignored: tuple[Ignored, ...] = ()
+    refusal: Refusal | None = None
 
     @property
     def service(self) -> str:
@@ -118,6 +135,15 @@ class Node:
         ports = [port for port in self.container.ports if port.protocol == "tcp"]
         ports.sort(key=lambda port: ((port.container, port.host) in advertised, port.host is not None))
         return {port.container: port.host for port in ports}
+
+    @property
+    def runs_stock(self) -> bool:
+        """Whether the image's own start script runs, with nothing before it."""
+        words = (*self.container.entrypoint, *self.container.command)
+        return [word.value for word in words] in ([], ["start"])  # the second is Debezium's default
+
+    def image_is_from(self, *version: int) -> bool | None:
+        return None if self.container.image and self.container.image.unset else self.image.is_from(*version)
 
     def value(self, setting: str) -> str | None:
         return self.settings[setting].value if setting in self.settings else None

@@ -135,7 +135,7 @@ class Reading:
                 lines.append(f"--override {key}={value}")
             else:
                 if not variable or variable.endswith("_COMMAND"):
-                    variable = variable_name(node.dialect.prefix, key)
+                    variable = variable_name(node.dialect.prefix, key, node.image.family)
                 lines.append(environment_line(node.container, variable, value))
         return lines
 

@@ -48,8 +48,10 @@ _COMMANDS = {
     "HOSTNAME_COMMAND": "advertised.host.name",
     "PORT_COMMAND": "advertised.port",
 }
+# Debezium's start script overwrites the KAFKA_ variables of these.
+_DEBEZIUM_SETS = ("broker.id", "node.id", ZOOKEEPER_CONNECT, "log.dirs")
 _DEBEZIUM_NAMES = {
-    "BROKER_ID": "broker.id",
+    "BROKER_ID": "node.id",
     "NODE_ID": "node.id",
     "ZOOKEEPER_CONNECT": ZOOKEEPER_CONNECT,
     "ADVERTISED_HOST_NAME": "advertised.host.name",
@@ -63,7 +65,9 @@ def setting_name(variable: str) -> str:
     return name.replace("_", ".").replace("...", "-").replace("..", "_")
 
 
-def variable_name(prefix: str, setting: str) -> str:
+def variable_name(prefix: str, setting: str, family: Family = UNKNOWN) -> str:
+    if family is DEBEZIUM and setting in _DEBEZIUM_SETS[:3]:
+        return "ZOOKEEPER_CONNECT" if setting == ZOOKEEPER_CONNECT else "NODE_ID"
     return prefix + setting.upper().replace("_", "__").replace("-", "___").replace(".", "_")
 
 
@@ -95,6 +99,7 @@ def mapped(service: Service, family: Family) -> dict[str, Setting]:
         names = {variable_name("KAFKA_", setting): setting for setting in _BITNAMI_ALIASES}
     elif family is DEBEZIUM:
         names = _DEBEZIUM_NAMES
+        found = {key: each for key, each in found.items() if key not in _DEBEZIUM_SETS}
     found |= {names[name]: from_text(environment[name], name) for name in names if name in environment}
     if family in (BITNAMI, WURSTMEISTER, UNKNOWN):
         for variable in _COMMANDS.keys() & environment.keys():
@@ -103,26 +108,29 @@ def mapped(service: Service, family: Family) -> dict[str, Setting]:
     return found
 
 
-def ignored(service: Service, settings: Mapping[str, Setting], why_not: str, script: str) -> list[Ignored]:
+def ignored(
+    service: Service, family: Family, settings: Mapping[str, Setting], why_not: str, script: str
+) -> list[Ignored]:
     """Variables that look like a watched setting and have no effect. `why_not` is the image's reason."""
     used = {setting.variable for setting in settings.values()} | set(re.findall(r"\$\{?(\w+)", script))
-    found = []
+    prefix, found = prefix_of(service, family), []
     for variable, text in service.environment.items():
         if not variable.upper().startswith("KAFKA_") or _NOT_SETTINGS.fullmatch(variable):
             continue
         name = setting_name(variable.upper())
         if name in WATCHED and variable not in used:
             in_force = settings.get(name)
-            why = f"{in_force.variable} wins over it" if in_force and in_force.variable else why_not
+            why = why_not
+            if in_force and in_force.variable and variable.startswith(prefix) and prefix == "KAFKA_CFG_":
+                why = f"{in_force.variable} wins over it"
+            elif family is DEBEZIUM and name in _DEBEZIUM_SETS:
+                why = f"this image's start script sets {name} itself"
         elif meant := _meant(name):
             name, in_force, why = meant, settings.get(meant), f"Kafka has no setting {name}"
         else:
             continue
-        value = text.value.strip()
-        if in_force and in_force.origin is Origin.USER and in_force.value == value:
-            continue
-        harmless = re.fullmatch(r"[0-9]{1,4}|true|false", value) or name == "inter.broker.listener.name"
-        found.append(Ignored(variable, name, why, text.file, text.line, value if harmless else None))
+        if not (in_force and in_force.origin is Origin.USER and in_force.value == text.value.strip()):
+            found.append(Ignored(variable, name, why, text.file, text.line))
     return found
 
 

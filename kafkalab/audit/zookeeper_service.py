@@ -25,6 +25,7 @@ _IMAGES = {
     "cp-zookeeper": ("/var/lib/zookeeper/data", "ZOOKEEPER_SERVERS"),
     "bitnami/zookeeper": ("/bitnami/zookeeper/data", "ZOO_SERVERS"),
     "bitnamilegacy/zookeeper": ("/bitnami/zookeeper/data", "ZOO_SERVERS"),
+    "soldevelo/zookeeper": ("/bitnami/zookeeper/data", "ZOO_SERVERS"),
     "wurstmeister/zookeeper": ("/opt/zookeeper-3.4.13/data", ""),
     "debezium/zookeeper": ("/zookeeper/data", ""),
     "zookeeper": ("/data", "ZOO_SERVERS"),

@@ -39,8 +39,10 @@ def kraft(image="apache/kafka:4.0.0", count=3, prefix="KAFKA_", settings=SAFE, *
             "ADVERTISED_LISTENERS": f"PLAINTEXT://k{n}:9092",
         }
         environment = {prefix + name: value for name, value in (own | settings).items()}
-        if "bitnami" in image:
+        if "bitnami" in image or "soldevelo" in image:
             environment["KAFKA_KRAFT_CLUSTER_ID"] = "one"
+        if "cp-kafka" in image:
+            environment["CLUSTER_ID"] = "q1Sh-9_ISia_zwGINzRvyQ"
         services[f"k{n}"] = {"image": image, "environment": environment, **fields}
     return services
 
@@ -81,8 +83,8 @@ def read(folder, services, env=None, **options):
     return read_cluster([save(folder, services)], env=env or {}, **options)
 
 
-def audit(folder, services, survive=1, env=None):
-    return assess(read(folder, services, env), survive)
+def audit(folder, services, survive=1, env=None, **options):
+    return assess(read(folder, services, env, **options), survive)
 
 
 def values(reading):
@@ -93,14 +95,29 @@ def kinds(result, severity=None):
     return {finding.kind for finding in result.findings if severity in (None, finding.severity)}
 
 
-def fixed(result, folder, env=None):
-    """The audit after every suggested line is pasted, as printed, into override files."""
+def fixed(result, folder, env=None, findings=None):
+    """The audit after the suggested lines are pasted as printed: into override files, or the mounted file."""
     files = list(result.reading.files)
-    for edit in (edit for finding in result.findings for edit in finding.edits):
-        assert edit.where == "environment"
-        pasted = YAML(typ="safe").load("\n".join(edit.lines))
+    commands = {
+        node.service: [word.value for word in node.container.command] for node in result.reading.nodes
+    }
+    for edit in (edit for finding in findings or result.findings for edit in finding.edits):
+        if edit.where == "environment":
+            pasted = YAML(typ="safe").load("\n".join(edit.lines))
+            services = {name: {"environment": pasted} for name in edit.services}
+        elif edit.where == "command":
+            for name in edit.services:
+                in_shell = " " in commands[name][-1]
+                last = [" ".join([commands[name].pop().rstrip(), *edit.lines])] if in_shell else []
+                commands[name] += last or " ".join(edit.lines).split()
+            services = {
+                name: {"command": [word.replace("$", "$$") for word in commands[name]]}
+                for name in edit.services
+            }
+        else:
+            assert Path(edit.where).is_relative_to(folder)
+            Path(edit.where).write_text("\n".join([Path(edit.where).read_text(), *edit.lines]))
+            continue
         files.append(folder / f"fix-{len(files)}.yaml")
-        files[-1].write_text(
-            json.dumps({"services": {name: {"environment": pasted} for name in edit.services}})
-        )
+        files[-1].write_text(json.dumps({"services": services}))
     return assess(read_cluster(files, env=env or {}), result.required)

@@ -72,7 +72,8 @@ def test_whatever_the_settings_errors_explain_the_verdict_and_the_fixes_pass(
     tmp_path_factory, chosen, image, count
 ):
     folder = tmp_path_factory.mktemp("fix")
-    result = audit(folder, kraft(image, count, settings=chosen), survive=count // 2)
+    prefix = "KAFKA_CFG_" if "bitnami" in image else "KAFKA_"
+    result = audit(folder, kraft(image, count, prefix, chosen), survive=count // 2)
     assert result.passed == (not kinds(result, "error"))
     assert fixed(result, folder).passed
 
@@ -186,7 +187,7 @@ def test_topics_that_the_file_makes_with_one_replica_are_a_warning(tmp_path):
     services["job"] = {"image": "apache/kafka:4.0.0", "command": "kafka-topics.sh --replication-factor 1"}
     first, second = (each.message for each in audit(tmp_path, services).findings if each.kind == "topic-rf-1")
     assert "makes orders with" in first
-    assert second.startswith("job makes")
+    assert second.startswith("job makes topics with 1 replica.")
 
 
 @pytest.mark.parametrize("host", ["192.168.1.5", "host.docker.internal", "laptop.lan"])
@@ -198,3 +199,61 @@ def test_nodes_that_reach_each_other_through_the_host_are_known_to(tmp_path, hos
         environment = service["environment"]
         changed = {**environment, variable: environment[variable].replace(name, host)}
         assert read(tmp_path, {**services, name: {**service, "environment": changed}}).detour == host
+
+
+@pytest.mark.parametrize(
+    ("flags", "kind"),
+    [
+        ("--replication-factor 2", "topic-min-isr-equals-rf"),
+        ("--replication-factor=3 --config min.insync.replicas=3", "topic-min-isr-equals-rf"),
+        ("--replication-factor 4", "topic-rf-above-brokers"),
+        ("--replication-factor 2 --config min.insync.replicas=1", None),
+        ("--replication-factor 3", None),
+    ],
+)
+def test_a_jobs_topic_is_judged_by_its_own_factor_and_min_isr(tmp_path, flags, kind):
+    script = f"kafka-topics --topic fine --replication-factor 3\nkafka-topics --topic bills {flags}"
+    result = audit(
+        tmp_path, kraft() | {"job": {"image": "apache/kafka:4.0.0", "command": ["sh", "-c", script]}}
+    )
+    warnings = [each for each in result.findings if each.severity == "warning"]
+    assert [each.kind for each in warnings] == ([kind] if kind else [])
+    assert result.passed
+    for each in warnings:
+        assert each.message.startswith("job makes bills with")
+        assert flags in Path(each.file).read_text().split("\n")[each.line - 1]
+
+
+@pytest.mark.parametrize(
+    ("image", "reason"),
+    [("apache/kafka:4.0.0", "with no CFG_"), ("bitnamilegacy/kafka:3.9.0", "wins over it")],
+)
+def test_of_two_spellings_the_fix_keeps_the_one_that_the_image_reads(tmp_path, image, reason):
+    services = kraft(image, prefix="KAFKA_CFG_" if "bitnami" in image else "KAFKA_")
+    name = "OFFSETS_TOPIC_REPLICATION_FACTOR"
+    services["k3"]["environment"] |= {f"KAFKA_{name}": 1, f"KAFKA_CFG_{name}": 3}
+    finding = next(each for each in audit(tmp_path, services).findings if each.kind == "ignored-setting")
+    assert reason in finding.message
+    assert finding.advice == f"remove KAFKA_CFG_{name}"
+    assert [edit.lines for edit in finding.edits] == [(f"KAFKA_{name}: 3",)]
+
+
+@pytest.mark.parametrize(
+    ("ports", "fixes"),
+    [
+        (["9092:29092"], ['publish "9092:9092" in the ports of k2']),
+        (["19092:9092", "9101:9101"], []),
+        (["9101:9101"], []),
+    ],
+)
+def test_a_port_for_clients_must_lead_to_a_listener(tmp_path, ports, fixes):
+    services = kraft()
+    services["k2"]["ports"] = ports
+    findings = audit(tmp_path, services).findings
+    assert [each.fix for each in findings if each.kind == "host-listener-broken"] == fixes
+
+
+@pytest.mark.parametrize(("unset", "noted"), [("BROKER_RACK", True), ("ADVERTISED_LISTENERS", False)])
+def test_only_unknown_listeners_withhold_the_note_on_host_clients(tmp_path, unset, noted):
+    result = audit(tmp_path, kraft(settings=SAFE | {unset: "${UNSET}"}, ports=["9092"]))
+    assert ("no-host-listener" in kinds(result)) == noted

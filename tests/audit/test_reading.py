@@ -4,7 +4,7 @@ from kafkalab.audit.assessment import assess
 from kafkalab.audit.images import Image
 from kafkalab.audit.nodes import Listener
 from kafkalab.audit.reading import read_cluster
-from kafkalab.errors import UsageError
+from kafkalab.errors import InputError, UsageError
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF
 from tests.audit.building import SAFE, audit, kinds, kraft, read, save, values, with_zookeeper, write
 
@@ -136,7 +136,6 @@ def test_a_command_that_starts_kafka_counts_only_its_overrides(tmp_path):
         {"entrypoint": "/my/start"},
         {"volumes": ["./run:/etc/kafka/docker/run"]},
         {"environment": {"KAFKA_MIN_INSYNC_REPLICAS": "${UNSET}"}},
-        {"environment": {"KAFKA_MIN_INSYNC_REPLICAS": "two"}},
         {"environment": {"KAFKA_DEFAULT_REPLICATION_FACTOR": 0}},
         {"environment": {"KAFKA_PROCESS_ROLES": "${UNSET}"}},
         {"environment": {"KAFKA_CONTROLLER_QUORUM_VOTERS": "1@k1:9093,2@k2:9093,3@k3:9093,4@elsewhere:9093"}},
@@ -288,3 +287,34 @@ def test_listeners_that_cannot_be_read_are_said_to_be_unchecked(tmp_path):
     result = audit(tmp_path, kraft(settings=SAFE | {"ADVERTISED_LISTENERS": "PLAINTEXT://${HOST_IP}:9092"}))
     assert kinds(result, "warning") == {"unchecked-listeners"}
     assert result.passed
+
+
+def test_a_properties_file_is_read_as_java_reads_it(tmp_path):
+    text = "! note\\\nmin.insync.\\u0072eplicas=\\u0032\nx=a\\\n  b\n\ndefault.replication.factor\t3\n"
+    write(tmp_path, {"conf/server.properties": text})
+    effective = read(tmp_path, kraft(settings={}, volumes=["./conf:/mnt/shared/config"])).effective
+    assert [(effective[key].value, effective[key].line) for key in (MIN_ISR, DEFAULT_RF)] == [(2, 2), (3, 6)]
+
+
+def test_an_escape_that_java_refuses_is_named_by_its_line(tmp_path):
+    write(tmp_path, {"conf/server.properties": "a=1\nlog.dirs=C:\\users\\kafka\n"})
+    with pytest.raises(InputError) as raised:
+        read(tmp_path, kraft(volumes=["./conf:/mnt/shared/config"]))
+    assert [problem.line for problem in raised.value.problems] == [2]
+
+
+@pytest.mark.parametrize(
+    ("volume", "job", "expected"),
+    [
+        (None, False, KAFKA),
+        ({"driver": "local", "external": False}, False, KAFKA),
+        (None, True, UNKNOWN),
+        ({"external": True}, False, UNKNOWN),
+        ({"driver_opts": {"o": "bind", "device": "/srv/conf"}}, False, UNKNOWN),
+    ],
+)
+def test_the_projects_own_volume_is_empty_unless_a_job_shares_it(tmp_path, volume, job, expected):
+    services = kraft(settings={}, volumes=["conf:/mnt/shared/config"])
+    if job:
+        services["prepare"] = {"image": "busybox", "volumes": ["conf:/out"]}
+    assert values(read_cluster([save(tmp_path, services, volumes={"conf": volume})], env={})) == expected

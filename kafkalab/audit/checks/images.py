@@ -1,10 +1,10 @@
-"""Images that will not start as configured, can no longer be pulled, or may change under the file."""
+"""Images that have no ZooKeeper mode, can no longer be pulled, or may change under the file."""
 
 import re
 from collections.abc import Iterator
 
 from kafkalab.audit.findings import Finding, Severity, blocker
-from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, UNKNOWN, WURSTMEISTER
+from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM, UNKNOWN, WURSTMEISTER
 from kafkalab.audit.nodes import ZOOKEEPER_CONNECT, Node
 from kafkalab.audit.reading import Reading
 from kafkalab.spec import versions
@@ -15,7 +15,7 @@ _LAST_CONFLUENT_WITH_ZOOKEEPER = "7.9.6"
 
 def check(reading: Reading) -> Iterator[Finding]:
     """Nodes share images, so each kind is told once."""
-    for rule in (_needs_kraft, _exits, _withdrawn, _unpinned, _unknown):
+    for rule in (_needs_kraft, _withdrawn, _unpinned, _unknown):
         for node in (*reading.kafka_nodes, *reading.quorum):
             if finding := rule(node):
                 yield finding
@@ -32,6 +32,7 @@ def _needs_kraft(node: Node) -> Finding | None:
     if node.is_zookeeper or node.value("process.roles") or ZOOKEEPER_CONNECT not in node.settings:
         return None
     newest = image.floats and image.family in (CONFLUENT, BITNAMI, APACHE)
+    newest |= image.family is DEBEZIUM and node.image_is_from(3, 2) is True
     stock_apache = image.family is APACHE and node.dialect.through != "command"
     if not (newest or stock_apache or versions.numbers(image.kafka or "") >= (4,)):
         return None
@@ -39,27 +40,12 @@ def _needs_kraft(node: Node) -> Finding | None:
         CONFLUENT: f"{image.path}:{_LAST_CONFLUENT_WITH_ZOOKEEPER}",
         APACHE: f"confluentinc/cp-kafka:{_LAST_CONFLUENT_WITH_ZOOKEEPER}",
         BITNAMI: "bitnamilegacy/kafka:3.9.0",
+        DEBEZIUM: f"{image.path}:3.1",
     }.get(image.family)
-    message = f"{image} has no ZooKeeper mode, so {node.name} exits at once."
+    fate = "starts as a cluster of its own" if image.family is DEBEZIUM else "exits at once"
+    message = f"{image} has no ZooKeeper mode, so {node.name} {fate}."
     advice = f"use image: {last}, or move to KRaft" if last else "use an image of Kafka 3.9, or move to KRaft"
     return blocker("latest-needs-kraft", _place(node), message, advice)
-
-
-def _exits(node: Node) -> Finding | None:
-    """Variables on which an image's start script gives up."""
-    service, family = node.container, node.image.family
-    if node.is_zookeeper or service.command or service.entrypoint:
-        return None
-    refused = ["KAFKA_PORT", "KAFKA_HOST"] if family is CONFLUENT else []
-    if family is APACHE and not node.is_broker:
-        refused.append("KAFKA_ADVERTISED_LISTENERS")
-    for variable in filter(service.variable, refused):
-        text = service.environment[variable]
-        message = f"The start script of {node.image} exits when {variable} is set, as it is on {node.name}."
-        return blocker(
-            "will-not-start", (text.file, text.line), message, f"remove {variable} from {service.name}"
-        )
-    return None
 
 
 def _withdrawn(node: Node) -> Finding | None:

@@ -4,42 +4,17 @@ from collections.abc import Iterator
 
 from kafkalab.audit.addresses import host_ports, is_loopback, means_the_host, named, reached
 from kafkalab.audit.findings import Edit, Finding, Severity, blocker, edits_for
-from kafkalab.audit.listeners import is_malformed
-from kafkalab.audit.nodes import Listener, Node
+from kafkalab.audit.nodes import ADVERTISED, BETWEEN, BETWEEN_PROTOCOL, Listener, Node
 from kafkalab.audit.reading import Reading
 from kafkalab.phrases import listed
 
-ADVERTISED = "advertised.listeners"
 _PLACES = (ADVERTISED, "advertised.host.name", "listeners")
 
 
 def check(reading: Reading) -> Iterator[Finding]:
-    for node in reading.kafka_nodes:
-        if trouble := _refused(node):
-            advice = "write each listener as NAME://HOST:PORT, under the same name in every listener setting"
-            yield blocker(
-                "will-not-start", node.place(*_PLACES), f"Kafka refuses {node.name}: {trouble}.", advice
-            )
-            return
     if len(reading.brokers) > 1:
         yield from _peers(reading)
     yield from _host_clients(reading)
-
-
-def _refused(node: Node) -> str | None:
-    for setting in ("listeners", ADVERTISED):
-        if is_malformed(node.value(setting) or ""):
-            return f"{setting} cannot be parsed"
-    if not node.is_broker or any(each.value is None for each in node.settings.values()):
-        return None
-    for listener in node.listeners:
-        if listener.port is None:
-            return f"it advertises {listener.name}, which is not among its listeners"
-    if node.value(ADVERTISED) and not any(
-        each.inter_broker and each.advertised_port for each in node.listeners
-    ):
-        return "the listener that brokers use between them (inter.broker.listener.name) is not advertised"
-    return None
 
 
 def _between(node: Node) -> Listener | None:
@@ -60,9 +35,9 @@ def _peers(reading: Reading) -> Iterator[Finding]:
             "localhost to the other brokers. "
             "In a container that is the container itself, so the brokers cannot reach each other."
         )
-        yield blocker(
-            "peers-advertise-localhost", lost[0].place(*_PLACES), message, edits=_own_listener(reading)
-        )
+        edits = _own_listener(reading)
+        advice = "" if edits else "advertise each broker's service name on the listener between brokers"
+        yield blocker("peers-advertise-localhost", lost[0].place(*_PLACES), message, advice, edits)
         return
     for node in reading.brokers:
         if trouble := _peer_trouble(reading, node):
@@ -101,6 +76,9 @@ def _peer_trouble(reading: Reading, node: Node) -> str | None:
 
 def _own_listener(reading: Reading) -> tuple[Edit, ...]:
     """A listener for the brokers alone, beside the ones that clients use."""
+    # Kafka refuses a listener's name beside a protocol, and lines to add cannot take the protocol away.
+    if any(BETWEEN_PROTOCOL in node.settings or not _is_read(node) for node in reading.brokers):
+        return ()
     listeners = [each for node in reading.brokers for each in node.listeners]
     taken = {each.name for each in listeners}
     name = next(
@@ -128,10 +106,15 @@ def _own_listener(reading: Reading) -> tuple[Edit, ...]:
             "listeners": ",".join([*bound, f"{name}://:{port}"]),
             ADVERTISED: ",".join([*advertised, f"{name}://{node.service}:{port}"]),
             "listener.security.protocol.map": ",".join([*protocols, f"{name}:PLAINTEXT"]),
-            "inter.broker.listener.name": name,
+            BETWEEN: name,
         }
         changes.append((node, settings))
     return edits_for(reading, changes)
+
+
+def _is_read(node: Node) -> bool:
+    known = all(node.value(name) is not None for name in _PLACES if name in node.settings)
+    return known and all(listener.port for listener in node.listeners)
 
 
 def _binds_loopback(listener: Listener) -> bool:
@@ -165,24 +148,43 @@ def _host_clients(reading: Reading) -> Iterator[Finding]:
                 advice = f"bind {listener.name}://0.0.0.0:{listener.port}, and {advice}"
             elif host_port := node.published.get(listener.port or 0):
                 advice = f"advertise {listener.name}://{listener.advertised_host}:{host_port}"
-            yield Finding(
-                "host-listener-broken",
-                Severity.WARNING,
-                *node.place(*_PLACES),
-                message,
-                advice,
-                (),
-                ADVERTISED,
-            )
+            yield _broken(node, message, advice)
+    for node in bridged:
+        if _is_read(node) and all(node is not each for each, _ in for_host):
+            yield from _dead_port(node, bound)
     offered = [node for node in bridged if bound & node.published.keys()]
-    unknown = any(each.value is None for node in offered for each in node.settings.values())
-    if offered and not for_host and not unknown:
+    if offered and not for_host and all(map(_is_read, offered)):
         message = (
             "Ports are published, but no listener advertises the host's address, "
             "so only containers can connect."
         )
         advice = "add a listener that advertises localhost and a fixed, published port"
         yield Finding("no-host-listener", Severity.NOTE, *offered[0].place(*_PLACES), message, advice)
+
+
+def _dead_port(node: Node, brokers_ports: set[int | None]) -> Iterator[Finding]:
+    """A published port that is meant for clients, as its numbers show, and that no listener binds."""
+    own = [each for each in node.listeners if not each.controller]
+    if any(each.port in node.published for each in own):
+        return
+    for port in node.container.ports:
+        meant = [each for each in own if port.host in (each.port, each.advertised_port or each.port)]
+        unbound = all(port.container != each.port for each in node.listeners)
+        if own and unbound and (meant or port.container in {*brokers_ports, 9092}):
+            message = (
+                f"{node.name} publishes its port {port.container}, which none of its listeners binds. "
+                "A client on the host that dials it reaches nothing."
+            )
+            bound = (meant or own)[0].port
+            yield _broken(
+                node, message, f'publish "{port.host or bound}:{bound}" in the ports of {node.service}'
+            )
+            return
+
+
+def _broken(node: Node, message: str, advice: str) -> Finding:
+    place = node.place(*_PLACES)
+    return Finding("host-listener-broken", Severity.WARNING, *place, message, advice, setting=ADVERTISED)
 
 
 def _chain_trouble(node: Node, listener: Listener) -> str | None:

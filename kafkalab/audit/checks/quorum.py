@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kafkalab.audit.findings import Finding, Severity, blocker, edits_for
-from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT
+from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM
 from kafkalab.audit.membership import quorum_setting
 from kafkalab.audit.nodes import VOTERS, ZOOKEEPER_CONNECT, Node
 from kafkalab.audit.reading import Reading
@@ -196,5 +196,4 @@ def _cluster_ids(reading: Reading) -> Iterator[Finding]:
 
 
 def _runs_stock(node: Node) -> bool:
-    service = node.container
-    return node.image.family in (APACHE, BITNAMI, CONFLUENT) and not (service.command or service.entrypoint)
+    return node.runs_stock and node.image.family in (APACHE, BITNAMI, CONFLUENT, DEBEZIUM)

@@ -1,7 +1,6 @@
 """Replication factors and min ISR, for new topics, the offsets topic and the transaction log."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from kafkalab.audit.effective import readers
@@ -59,19 +58,31 @@ def check(reading: Reading, survive: int) -> Iterator[Finding]:
         yield from review.availability(topic)
     yield from review.durability()
     yield from _unclean(reading)
-    yield from _declared_topics(reading)
 
 
 def good_settings(reading: Reading, survive: int) -> dict[str, str]:
-    """The best that these brokers allow: two copies of each write, "
-    "unless that costs the survival asked for."""
+    """The best that these brokers allow: two copies of each write, unless that costs survival."""
     factor = max(1, min(len(reading.brokers), max(survive, 1) + 2))
     min_isr = 2 if factor - max(survive, 1) >= 2 else 1
     values = {DEFAULT_RF: factor, MIN_ISR: min_isr, OFFSETS_RF: factor, TXN_RF: factor, TXN_MIN_ISR: min_isr}
     return {key: str(value) for key, value in values.items()}
 
 
-def replication_edits(reading: Reading, settings: Mapping[str, str]) -> tuple[Edit, ...]:
+def replication_edits(reading: Reading, keys: Iterable[str], good: Mapping[str, str]) -> tuple[Edit, ...]:
+    """Lines that give `keys` their good values, and with them whatever those values would clash with."""
+
+    def gaps(key: str) -> list[int]:
+        """By how much each node is above the good value. One that is not known counts as below."""
+        nodes = readers(reading.kafka_nodes, key)
+        return [(node.settings[key].number or 0) - int(good[key]) for node in nodes]
+
+    wanted = set(keys)
+    topics = (_DATA, _OFFSETS, _TRANSACTIONS)
+    wanted |= {each.min_isr for each in topics if each.factor in wanted and max(gaps(each.min_isr)) > 0}
+    # New topics and the offsets topic share min ISR: a change for one could stop the other.
+    changed = {key for key in wanted & {MIN_ISR, TXN_MIN_ISR} if any(gaps(key))}
+    wanted |= {each.factor for each in topics if each.min_isr in changed and min(gaps(each.factor)) < 0}
+    settings = {key: value for key, value in good.items() if key in wanted}
     takers = {key: {node.name for node in readers(reading.kafka_nodes, key)} for key in settings}
     changes = [
         (node, {key: value for key, value in settings.items() if node.name in takers[key]})
@@ -165,14 +176,8 @@ class _Review:
     def _finding(
         self, kind: str, severity: Severity, topic: _Topic, setting: str, message: str, advice: str = ""
     ) -> Finding:
-        keys = [topic.factor, topic.min_isr]
-        # New topics and the offsets topic share min ISR: raising it alone could stop the other one.
-        other = OFFSETS_RF if topic is _DATA else DEFAULT_RF
-        if topic is _OFFSETS and self._values[MIN_ISR] == 1:
-            keys.remove(MIN_ISR)
-        elif topic is not _TRANSACTIONS and 1 < (self._values[other] or 0) < int(self._good[other]):
-            keys.append(other)
-        edits = replication_edits(self._reading, {key: self._good[key] for key in keys})
+        keys = [topic.factor] if topic is _OFFSETS else [topic.factor, topic.min_isr]
+        edits = replication_edits(self._reading, keys, self._good)
         effective = self._reading.effective[setting]
         return Finding(kind, severity, effective.file, effective.line, message, advice, edits, setting)
 
@@ -188,27 +193,3 @@ def _unclean(reading: Reading) -> Iterator[Finding]:
         yield Finding(
             "unclean-election", Severity.WARNING, *nodes[0].place(UNCLEAN), message, "", edits, UNCLEAN
         )
-
-
-def _declared_topics(reading: Reading) -> Iterator[Finding]:
-    """Topics that the files themselves create with one replica. The verdict is about the defaults."""
-    if len(reading.brokers) < 2:
-        return
-    advice = f"give them {min(3, len(reading.brokers))} replicas"
-    for node in reading.brokers:
-        if text := node.container.environment.get("KAFKA_CREATE_TOPICS"):
-            names = re.findall(r"(?<![\w.-])([\w.-]+):\d+:1(?!\d)", text.value)
-            if names:
-                message = (
-                    f"KAFKA_CREATE_TOPICS makes {listed(names)} with one replica, "
-                    "offline while its broker is down."
-                )
-                yield Finding("topic-rf-1", Severity.WARNING, text.file, text.line, message, advice)
-                break
-    for service in reading.others:
-        words = [*service.entrypoint, *service.command]
-        if re.search(r"--replication-factor[ =]+1\b", " ".join(word.value for word in words)):
-            message = (
-                f"{service.name} makes topics with one replica, which are offline while their broker is down."
-            )
-            yield Finding("topic-rf-1", Severity.WARNING, words[-1].file, words[-1].line, message, advice)

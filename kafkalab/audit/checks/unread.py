@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from kafkalab.audit.checks.replication import good_settings, replication_edits
-from kafkalab.audit.findings import Finding, Severity, edits_for
+from kafkalab.audit.findings import Edit, Finding, Severity
 from kafkalab.audit.nodes import UNCLEAN, Ignored, Node
 from kafkalab.audit.reading import Reading
 from kafkalab.phrases import listed
-from kafkalab.spec.cluster import REPLICATION_DEFAULTS
 
 _MAX_IGNORED = 8
 
@@ -15,13 +14,13 @@ _MAX_IGNORED = 8
 def check(reading: Reading, survive: int) -> Iterator[Finding]:
     good = good_settings(reading, survive)
     for doubt in reading.doubts:
-        edits = () if doubt.advice else replication_edits(reading, {key: good[key] for key in doubt.settings})
+        edits = () if doubt.advice else replication_edits(reading, doubt.settings, good)
         message = f"{doubt.message}."
         setting = doubt.settings[0] if len(doubt.settings) == 1 else None
         yield Finding(
             "unknown", Severity.ERROR, doubt.file, doubt.line, message, doubt.advice, edits, setting
         )
-    yield from _ignored(reading, good)
+    yield from _ignored(reading, good | {UNCLEAN: "false"})
     yield from _unset(reading)
 
 
@@ -30,27 +29,23 @@ def _ignored(reading: Reading, good: Mapping[str, str]) -> Iterator[Finding]:
     for node in reading.nodes:
         for each in node.ignored:
             by_variable.setdefault(each.variable, []).append((node, each))
-    vital = {*REPLICATION_DEFAULTS, UNCLEAN}
-    for cases in sorted(by_variable.values(), key=lambda cases: cases[0][1].setting not in vital)[
+    for cases in sorted(by_variable.values(), key=lambda cases: cases[0][1].setting not in good)[
         :_MAX_IGNORED
     ]:
         node, first = cases[0]
         message = (
             f"{first.variable} has no effect on {listed([each.name for each, _ in cases])}: {first.why}."
         )
-        if first.setting in vital and node.value(first.setting):
+        if first.setting in good and node.value(first.setting):
             message += f" {first.setting} stays {node.value(first.setting)}."
-        # The value that was meant may be a poor one, and must not undo another finding's fix.
-        meant = [(each, good.get(case.setting, case.value)) for each, case in cases]
-        edits = edits_for(reading, [(each, {first.setting: value}) for each, value in meant if value])
-        advice = (
-            "" if edits else f"set it this way: {reading.lines_to_add(node, {first.setting: 'VALUE'})[0]}"
-        )
-        if first.why.endswith("wins over it"):
-            edits, advice = (), "keep only one of the two"
-        elif not edits and first.setting in good:
-            advice = "remove it"
-        severity = Severity.WARNING if first.setting in vital else Severity.NOTE
+        edits: tuple[Edit, ...] = ()
+        advice = f"remove {first.variable}"
+        if first.setting in good:
+            # The value that was meant may be a poor one, and must not undo another finding's fix.
+            edits = replication_edits(reading, [first.setting], good)
+        elif not first.why.endswith(("wins over it", "log.dirs itself")):
+            advice = f"set it this way: {reading.lines_to_add(node, {first.setting: 'VALUE'})[0]}"
+        severity = Severity.WARNING if first.setting in good else Severity.NOTE
         yield Finding(
             "ignored-setting", severity, first.file, first.line, message, advice, edits, first.setting
         )

@@ -203,7 +203,8 @@ def _volumes(value: Value, scope: Scope) -> Found:
         kind = "anonymous" if kind == "volume" and not source and not unset else kind
         path = scope.path(source) if kind == "bind" and not unset else None
         target = posixpath.normpath(target)
-        yield (target,), Mount(target, kind, place, path, read_only="ro" in options.split(","))
+        volume = source if kind == "volume" else ""
+        yield (target,), Mount(target, kind, place, path, read_only="ro" in options.split(","), volume=volume)
 
 
 def _configs(value: Value, scope: Scope) -> Found:

@@ -9,7 +9,7 @@ from kafkalab.audit.compose.env_file import read_env_file
 from kafkalab.audit.compose.layer import Layer, read_layer
 from kafkalab.audit.compose.text import Scope, Text, documents, entries, is_file, items, refuse, shown
 from kafkalab.errors import UsageError, suggest
-from kafkalab.yaml_input import Table, Value
+from kafkalab.yaml_input import Scalar, Table, Value
 
 MAX_FILES = 100
 MAX_CHAIN = 32
@@ -18,11 +18,15 @@ MAX_ENTRIES = 200_000
 
 @dataclass
 class Merged:
-    """`variables` are those that each service's env files see; `configs` are files or inline texts."""
+    """`variables` are those that each service's env files see; `configs` are files or inline texts.
+
+    `volumes` tells of each named volume whether it is a plain one, which Compose makes empty.
+    """
 
     layers: dict[str, Layer] = field(default_factory=dict)
     variables: dict[str, Mapping[str, str]] = field(default_factory=dict)
     configs: dict[str, Path | Text] = field(default_factory=dict)
+    volumes: dict[str, bool] = field(default_factory=dict)
 
 
 def with_dotenv(outer: Mapping[str, str], folder: Path, env_files: Sequence[Path]) -> dict[str, str]:
@@ -55,11 +59,14 @@ class Merger:
                         merged.layers[name] = layer.over(merged.layers.get(name, Layer()))
                     merged.variables |= included.variables
                     merged.configs |= included.configs
+                    merged.volumes |= included.volumes
                 for name in entries(document.entries.get("services"), "services"):
                     layer = self._extended(document, name, path, scope, ())
                     merged.layers[name] = layer.over(merged.layers.get(name, Layer()))
                     merged.variables.setdefault(name, scope.variables)
                 merged.configs |= _configs(document, scope)
+                for name, volume in entries(document.entries.get("volumes"), "volumes").items():
+                    merged.volumes[name] = merged.volumes.get(name, True) and _is_plain(volume, scope)
         return merged
 
     def _include(self, item: Value, scope: Scope, including: tuple[Path, ...]) -> Merged:
@@ -123,6 +130,15 @@ def _existing(value: Value, scope: Scope, what: str) -> Path:
         missing = "is not a file" if os.path.exists(path) else "does not exist"
         refuse(value.place, f"{what} names {shown(path)}, which {missing}", "check the path")
     return path
+
+
+def _is_plain(volume: Value, scope: Scope) -> bool:
+    usual = {"driver": "local", "external": "false"}
+    fields = entries(volume, "a volume")
+    return "driver_opts" not in fields and all(
+        isinstance(fields[key], Scalar) and scope.text(fields[key], key).value.lower() == usual[key]
+        for key in usual.keys() & fields.keys()
+    )
 
 
 def _configs(document: Table, scope: Scope) -> dict[str, Path | Text]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -68,10 +68,11 @@ def load_project(
         raise not_compose(paths[0])
     _check_env_file_sizes(merged)
     active = set(profiles or re.findall(r"[^,\s]+", variables.get("COMPOSE_PROFILES", "")))
+    empty = _empty_volumes(merged)
     services: dict[bool, list[Service]] = {True: [], False: []}
     for key, layer in merged.layers.items():
         if layer.entries:
-            service = _service(key, layer, merged)
+            service = _service(key, layer, merged, empty)
             wanted = not service.profiles or "*" in active or bool(active & set(service.profiles))
             services[wanted].append(service)
     return Project(name, tuple(paths), tuple(services[True]), tuple(services[False]))
@@ -125,7 +126,22 @@ def _value(layer: Layer, field: str) -> str:
     return "".join(text.value for text in _all(layer, Text, field))
 
 
-def _service(name: str, layer: Layer, merged: Merged) -> Service:
+def _empty_volumes(merged: Merged) -> set[str]:
+    """A job that shares a volume may write a broker's configuration there. The broker's twins will not."""
+    users: dict[str, set[tuple[str, ...]]] = {}
+    for layer in merged.layers.values():
+        words = [
+            word.value
+            for key in ("entrypoint", "command")
+            for each in _all(layer, tuple, key)
+            for word in each
+        ]
+        for mount in _all(layer, Mount, "volumes"):
+            users.setdefault(mount.volume, set()).add((_value(layer, "image"), mount.target, *words))
+    return {name for name, kinds in users.items() if merged.volumes.get(name) and len(kinds) == 1}
+
+
+def _service(name: str, layer: Layer, merged: Merged, empty: set[str]) -> Service:
     own = {
         key[1]: entry if isinstance(entry, Text) else None
         for key, entry in layer.entries.items()
@@ -143,13 +159,14 @@ def _service(name: str, layer: Layer, merged: Merged) -> Service:
     host, domain = _value(layer, "hostname"), _value(layer, "domainname")
     names = {name, host, _value(layer, "container_name"), f"{host}.{domain}" if domain else ""}
     names |= {value for key, value in network.items() if key[2:3] == ("aliases",)}
+    volumes = [replace(each, starts_empty=each.volume in empty) for each in _all(layer, Mount, "volumes")]
     replicas, bad_count = _replicas(layer)
     texts = [entry for entry in layer.entries.values() if isinstance(entry, Text)]
     texts += [
         *inherited.values(),
         *entrypoint,
         *command,
-        *(mount.place for mount in _all(layer, Mount, "volumes")),
+        *(mount.place for mount in volumes),
     ]
     place = _text(layer, "environment-place") or _text(layer, "place")
     assert place
@@ -166,7 +183,7 @@ def _service(name: str, layer: Layer, merged: Merged) -> Service:
         entrypoint=entrypoint,
         command=command,
         ports=tuple(_all(layer, Port, "ports")),
-        mounts=(*_all(layer, Mount, "volumes"), *_config_mounts(layer, merged)),
+        mounts=(*volumes, *_config_mounts(layer, merged)),
         replicas=replicas,
         profiles=tuple(text.value for text in _all(layer, Text, "profiles")),
         network_mode=_value(layer, "network_mode"),

@@ -20,7 +20,10 @@ class Port:
 
 @dataclass(frozen=True)
 class Mount:
-    """`kind` is bind, volume, anonymous, tmpfs or config. `source` or `content` is what can be read."""
+    """`kind` is bind, volume, anonymous, tmpfs or config. `source` or `content` is what can be read.
+
+    A named `volume` `starts_empty` when Compose makes it and no other kind of service could fill it.
+    """
 
     target: str
     kind: str
@@ -28,6 +31,8 @@ class Mount:
     source: Path | None = None
     content: Text | None = None
     read_only: bool = False
+    volume: str = ""
+    starts_empty: bool = False
 
 
 @dataclass(frozen=True)

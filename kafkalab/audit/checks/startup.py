@@ -1,0 +1,93 @@
+"""What goes wrong as a node starts: Kafka refuses its settings, or the image's script exits or splits the quorum."""
+
+from collections.abc import Iterator
+
+from kafkalab.audit.findings import Finding, Severity, blocker
+from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM
+from kafkalab.audit.nodes import ROLES, VOTERS, Node, Refusal
+from kafkalab.audit.reading import Reading
+from kafkalab.phrases import listed
+
+_CONFLUENT_REFUSES = ("KAFKA_PORT", "KAFKA_HOST", "KAFKA_ADVERTISED_PORT", "KAFKA_ADVERTISED_HOST")
+
+
+def check(reading: Reading) -> Iterator[Finding]:
+    yield from _refusals(reading)
+    stock = [node for node in reading.kafka_nodes if node.runs_stock]
+    # Nodes share images, so each of these is told once.
+    for findings in (map(_exits, stock), (_formats_alone(reading, node) for node in stock)):
+        if finding := next(filter(None, findings), None):
+            yield finding
+
+
+def _refusals(reading: Reading) -> Iterator[Finding]:
+    refused: dict[Refusal, list[Node]] = {}
+    for node in reading.kafka_nodes:
+        if node.refusal:
+            refused.setdefault(node.refusal, []).append(node)
+    for refusal, nodes in refused.items():
+        place = nodes[0].place(refusal.setting)
+        message = f"Kafka refuses to start {listed([node.name for node in nodes])}: {refusal.reason}."
+        if refusal.certain:
+            kind = "will-not-start"
+        elif reading.doubts:
+            continue  # they already say what could not be read
+        else:
+            kind, message = "unknown", f"Unless the image or a script adds settings, {message}"
+        yield Finding(
+            kind, Severity.ERROR, *place, message, refusal.advice, (), refusal.setting, refusal.certain
+        )
+
+
+def _exits(node: Node) -> Finding | None:
+    """Variables on which an image's start script gives up."""
+    service, family, advertised = node.container, node.image.family, ["KAFKA_ADVERTISED_LISTENERS"]
+    refused = list(_CONFLUENT_REFUSES) if family is CONFLUENT else []
+    if family in (APACHE, CONFLUENT) and not node.is_broker:
+        refused += advertised
+    for variable in filter(service.variable, refused):
+        text = service.environment[variable]
+        message = f"The start script of {node.image} exits when {variable} is set, as it is on {node.name}."
+        return blocker(
+            "will-not-start", (text.file, text.line), message, f"remove {variable} from {service.name}"
+        )
+    replaced = any(mount.target.startswith("/etc/confluent/docker") for mount in service.mounts)
+    if family is not CONFLUENT or service.missing_env_files or replaced:
+        return None
+    for variable in (advertised if node.is_broker else []) + (["CLUSTER_ID"] if node.value(ROLES) else []):
+        given = service.environment.get(variable)
+        if not given or not (given.value or given.unset):
+            message = f"The start script of {node.image} exits without {variable}, which {node.name} lacks."
+            advice = f"set {variable} on {service.name}"
+            if variable == "CLUSTER_ID":
+                advice = "give every node the same CLUSTER_ID, from `kafka-storage random-uuid`"
+            return blocker("will-not-start", node.place(), message, advice)
+    return None
+
+
+def _formats_alone(reading: Reading, node: Node) -> Finding | None:
+    """`kafka-storage format --standalone` makes a quorum of one, whatever voters the node is given."""
+    variable, family = node.container.variable, node.image.family
+    if not node.value(ROLES) or len(reading.kafka_nodes) == 1:
+        return None
+    if family is DEBEZIUM:
+        alone, advice = node.image_is_from(3, 2), f"use image: {node.image.path}:3.1, or apache/kafka"
+    elif family is BITNAMI and node.votes and len(reading.quorum) > 1:
+        # Bitnami's own public tags end at 4.0.
+        alone = (
+            node.image_is_from(4, 1)
+            if not node.image.path.endswith(("bitnami/kafka", "legacy/kafka"))
+            else False
+        )
+        if variable("KAFKA_INITIAL_CONTROLLERS") or variable("KAFKA_KRAFT_VERSION") == "0":
+            return None
+        advice = "list the controllers in KAFKA_INITIAL_CONTROLLERS, or set KAFKA_KRAFT_VERSION to 0"
+    else:
+        return None
+    if alone is False:
+        return None
+    fate = f"formats {node.name} as a quorum of its own, whatever {VOTERS} says"
+    if alone is None:
+        message = f"The tag of {node.image} does not tell its version, and a newer start script {fate}."
+        return Finding("unknown", Severity.ERROR, *node.place(VOTERS), message, "pin the tag to a version")
+    return blocker("quorum-mismatch", node.place(VOTERS), f"The start script of {node.image} {fate}.", advice)
