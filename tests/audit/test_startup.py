@@ -134,6 +134,12 @@ def test_newer_debezium_images_have_no_zookeeper_mode(tmp_path, tag, errors):
     assert kinds(audit(tmp_path, services), "error") == errors
 
 
+@pytest.mark.parametrize(("flag", "errors"), [("", set()), ("--standalone", {"quorum-mismatch"})])
+def test_a_command_of_ones_own_may_split_the_quorum_too(tmp_path, flag, errors):
+    command = f"sh -c 'kafka-storage.sh format -t x {flag} && /etc/kafka/docker/run'"
+    assert kinds(audit(tmp_path, kraft(command=command)), "error") == errors
+
+
 def test_soldevelo_is_read_as_bitnami(tmp_path):
     result = audit(tmp_path, kraft("soldevelo/kafka:3.9", prefix="KAFKA_CFG_", settings={}))
     assert values(result.reading) == [1, 1, 1, 1, 1]

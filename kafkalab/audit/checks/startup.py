@@ -4,18 +4,20 @@ from collections.abc import Iterator
 
 from kafkalab.audit.findings import Finding, Severity, blocker
 from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM
+from kafkalab.audit.launch import read_launch
 from kafkalab.audit.nodes import ROLES, VOTERS, Node, Refusal
 from kafkalab.audit.reading import Reading
 from kafkalab.phrases import listed
 
 _CONFLUENT_REFUSES = ("KAFKA_PORT", "KAFKA_HOST", "KAFKA_ADVERTISED_PORT", "KAFKA_ADVERTISED_HOST")
+_ENDED_AT_4_0 = ("bitnami/kafka", "bitnamilegacy/kafka")
 
 
 def check(reading: Reading) -> Iterator[Finding]:
     yield from _refusals(reading)
-    stock = [node for node in reading.kafka_nodes if node.runs_stock]
+    nodes = reading.kafka_nodes
     # Nodes share images, so each of these is told once.
-    for findings in (map(_exits, stock), (_formats_alone(reading, node) for node in stock)):
+    for findings in (map(_exits, nodes), (_formats_alone(reading, node) for node in nodes)):
         if finding := next(filter(None, findings), None):
             yield finding
 
@@ -41,6 +43,8 @@ def _refusals(reading: Reading) -> Iterator[Finding]:
 
 def _exits(node: Node) -> Finding | None:
     """Variables on which an image's start script gives up."""
+    if not node.runs_stock:
+        return None
     service, family, advertised = node.container, node.image.family, ["KAFKA_ADVERTISED_LISTENERS"]
     refused = list(_CONFLUENT_REFUSES) if family is CONFLUENT else []
     if family in (APACHE, CONFLUENT) and not node.is_broker:
@@ -70,20 +74,18 @@ def _formats_alone(reading: Reading, node: Node) -> Finding | None:
     variable, family = node.container.variable, node.image.family
     if not node.value(ROLES) or len(reading.kafka_nodes) == 1:
         return None
-    if family is DEBEZIUM:
-        alone, advice = node.image_is_from(3, 2), f"use image: {node.image.path}:3.1, or apache/kafka"
-    elif family is BITNAMI and node.votes and len(reading.quorum) > 1:
-        # Bitnami's own public tags end at 4.0.
-        alone = (
-            node.image_is_from(4, 1)
-            if not node.image.path.endswith(("bitnami/kafka", "legacy/kafka"))
-            else False
-        )
-        if variable("KAFKA_INITIAL_CONTROLLERS") or variable("KAFKA_KRAFT_VERSION") == "0":
-            return None
-        advice = "list the controllers in KAFKA_INITIAL_CONTROLLERS, or set KAFKA_KRAFT_VERSION to 0"
-    else:
+    several = node.votes and len(reading.quorum) > 1
+    alone: bool | None = False
+    if several and node.value(VOTERS) and "--standalone" in read_launch(node.container).script:
+        alone, advice = True, "remove --standalone from its command"
+    elif node.dialect.through == "command":
         return None
+    elif family is DEBEZIUM:
+        alone, advice = node.image_is_from(3, 2), f"use image: {node.image.path}:3.1, or apache/kafka"
+    elif family is BITNAMI and several and not any(map(node.image.ends_with, _ENDED_AT_4_0)):
+        told = variable("KAFKA_INITIAL_CONTROLLERS") or variable("KAFKA_KRAFT_VERSION") == "0"
+        alone = False if told else node.image_is_from(4, 1)
+        advice = "list the controllers in KAFKA_INITIAL_CONTROLLERS, or set KAFKA_KRAFT_VERSION to 0"
     if alone is False:
         return None
     fate = f"formats {node.name} as a quorum of its own, whatever {VOTERS} says"
