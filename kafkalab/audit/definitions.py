@@ -34,7 +34,7 @@ class Definition:
         limit = 2 ** _BITS[self.type]
         least, most = int(low or -limit), int(high or limit - 1)
         if not _WHOLE.fullmatch(value):
-            return "a whole number, in digits alone"
+            return "a whole number"
         if least <= int(value) <= most or self.rule.endswith(f" or {value}"):
             return None
         return f"a whole number from {least} to {most}"

@@ -1,8 +1,9 @@
 """The files that a service mounts, read from the host by the path that the container knows."""
 
 import os
+import re
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import javaproperties
 
@@ -11,6 +12,9 @@ from kafkalab.audit.compose.service import Mount, Service
 from kafkalab.audit.compose.text import is_file, shown
 from kafkalab.audit.nodes import Origin, Setting
 from kafkalab.errors import InputError, Problem, UsageError
+
+# Kafka reads its file as Latin-1, so a byte-order mark spoils the first name, and UTF-16 spoils them all.
+_MISREAD_BY_JAVA = re.compile(rb"\xef\xbb\xbf[^#!\r\n]|\xff\xfe|\xfe\xff")
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,13 @@ def mounted_file(service: Service, path: str) -> MountedFile | None:
     inside = PurePosixPath(path).relative_to(mount.target)
     if mount.source and is_file(source := mount.source / inside):
         try:
-            return MountedFile(yaml_input.read_text(Path(source)), shown(source))
+            text = yaml_input.read_text(source)
         except UsageError:
             return unreadable
+        if path.endswith(".properties") and _MISREAD_BY_JAVA.match(source.read_bytes()):
+            message = "Kafka would misread this file, which starts with a byte-order mark"
+            raise InputError([Problem(message, shown(source), 1, fix="save it as UTF-8 without a BOM")])
+        return MountedFile(text, shown(source))
     # A data volume far above the path, or a folder that is there and lacks the file, brings no such file.
     lacks_it = inside.parts and mount.source and os.path.isdir(mount.source)
     return None if len(inside.parts) > 1 or lacks_it or mount.kind in ("anonymous", "tmpfs") else unreadable

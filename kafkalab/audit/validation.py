@@ -73,7 +73,10 @@ def _first_refusal(config: Config) -> Refusal | None:
 def _values(config: Config) -> Iterator[Refusal]:
     for name, value in config.known.items():
         if name in config.definitions and (wanted := config.definitions[name].wants(value)):
-            yield Refusal(name, f"{name} has a value that it cannot take", f"give it {wanted}")
+            quotes = (
+                ", with no quotes: Kafka takes them as part of the value" if value[:1] in ("'", '"') else ""
+            )
+            yield Refusal(name, f"{name} has a value that it cannot take", f"give it {wanted}{quotes}")
 
 
 def _syntax(config: Config) -> Iterator[Refusal]:

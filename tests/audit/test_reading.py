@@ -296,6 +296,16 @@ def test_a_properties_file_is_read_as_java_reads_it(tmp_path):
     assert [(effective[key].value, effective[key].line) for key in (MIN_ISR, DEFAULT_RF)] == [(2, 2), (3, 6)]
 
 
+@pytest.mark.parametrize(("encoding", "first"), [("utf-8-sig", ""), ("utf-16", "# note\n")])
+def test_a_byte_order_mark_that_hides_a_setting_from_kafka_is_refused(tmp_path, encoding, first):
+    services, path = kraft(settings={}, volumes=[".:/mnt/shared/config"]), tmp_path / "server.properties"
+    path.write_text(f"{first}min.insync.replicas=2\n", encoding=encoding)
+    with pytest.raises(InputError, match="byte-order mark"):
+        read(tmp_path, services)
+    path.write_text("# note\nmin.insync.replicas=2\n", encoding="utf-8-sig")
+    assert read(tmp_path, services).effective[MIN_ISR].value == 2
+
+
 def test_an_escape_that_java_refuses_is_named_by_its_line(tmp_path):
     write(tmp_path, {"conf/server.properties": "a=1\nlog.dirs=C:\\users\\kafka\n"})
     with pytest.raises(InputError) as raised:

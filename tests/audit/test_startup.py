@@ -87,6 +87,11 @@ def test_the_script_of_confluent_has_demands_of_its_own(tmp_path, change):
     assert next(iter(change)) in finding.message
 
 
+def test_quotes_that_reach_kafka_are_named_as_the_cause(tmp_path):
+    finding = audit(tmp_path, changed(kraft(), {"KAFKA_NUM_PARTITIONS": '"3"'})).findings[0]
+    assert (finding.kind, "no quotes" in finding.fix) == ("will-not-start", True)
+
+
 def debezium(tag, count=3):
     services = kraft(f"quay.io/debezium/kafka:{tag}", count)
     for service in services.values():
