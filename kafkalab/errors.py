@@ -1,5 +1,7 @@
 """Errors that say what went wrong and what to do, each with the CLI's exit code."""
 
+import errno
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -39,6 +41,16 @@ class KafkaRefusal(KafkalabError):
         self.name = name
         self.code = code
         super().__init__(f"Kafka refused with {name} (error {code})", detail)
+
+
+def as_lab_error(error: OSError) -> LabError:
+    where = os.fsdecode(error.filename) if error.filename else "a file"
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return LabError(
+        f"cannot use {where}: {error.strerror or error}",
+        f"{'free some space' if full else 'check the path and its permissions'}; "
+        "KAFKALAB_STATE_DIR, KAFKALAB_CACHE_DIR and --out choose where kafkalab writes",
+    )
 
 
 @dataclass(frozen=True)

@@ -198,8 +198,9 @@ class Lab:
         groups: Sequence[str] = (),
         acked: File | None = None,
         seen: File | None = None,
-        id_from: str = "value",
+        id_from: str | None = None,
         ready_timeout: float = 60,
+        recover_within: float = 120,
     ) -> RunResult:
         """Play a bundled scenario or a file on this lab, as `kafkalab chaos` does, and hand the lab back healthy.
 
@@ -232,7 +233,14 @@ class Lab:
         if command or topics or groups or acked or seen:
             files = [Path(file) if file else None for file in (acked, seen)]
             client = ClientOptions(
-                tuple(command), tuple(topics), tuple(groups), files[0], files[1], id_from, ready_timeout
+                tuple(command),
+                tuple(topics),
+                tuple(groups),
+                files[0],
+                files[1],
+                id_from,
+                ready_timeout,
+                recover_within,
             )
         elsewhere = any(isinstance(play, Play) and play.needs_own_lab for play in plays)
         return Series(RunOptions(Path(out), client=client), live, only_there=not elsewhere).play(plays)[0]

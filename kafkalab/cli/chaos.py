@@ -62,11 +62,21 @@ def chaos(
     ] = None,
     seen: Annotated[Path | None, option(metavar="FILE", help="Ids that your consumer processed.")] = None,
     id_from: Annotated[
-        str, typer.Option(metavar="value|key|header:NAME|json:FIELD", help="Where a record keeps its id.")
-    ] = "value",
+        str | None,
+        option(
+            metavar="value|key|header:NAME|json:FIELD", help="Where a record keeps its id. Default: value."
+        ),
+    ] = None,
     ready_timeout: Annotated[
         str, typer.Option(metavar="SECONDS", help="How long to wait for your traffic.")
     ] = "60",
+    recover_within: Annotated[
+        str | None,
+        option(
+            metavar="SECONDS",
+            help="How long your service may take to work again after a failover. Default: 120.",
+        ),
+    ] = None,
 ) -> None:
     """Play scenarios on the running lab or a temporary one, and give a verdict.
 
@@ -79,7 +89,7 @@ def chaos(
     from kafkalab.cli.run_view import Commentary
     from kafkalab.lab import lifecycle
     from kafkalab.run import planning
-    from kafkalab.run.client.options import ClientOptions
+    from kafkalab.run.client.options import RECOVER_WITHIN, ClientOptions
     from kafkalab.run.player import RunOptions
     from kafkalab.run.series import Series
 
@@ -90,9 +100,11 @@ def chaos(
     client = None
     if context.obj or topic or group or acked or seen:
         topics, groups = tuple(dict.fromkeys(topic or ())), tuple(dict.fromkeys(group or ()))
-        client = ClientOptions(
-            context.obj or (), topics, groups, acked, seen, id_from, _seconds(ready_timeout)
+        waits = (
+            _seconds("--ready-timeout", ready_timeout),
+            RECOVER_WITHIN if recover_within is None else _seconds("--recover-within", recover_within),
         )
+        client = ClientOptions(context.obj or (), topics, groups, acked, seen, id_from, *waits)
     base = planning.Asked(cluster.options(), cluster.hosting(), planning.parse_acks(acks) if acks else None)
     reading = where.reading()
     if reading and (cluster != ClusterFlags() or any(not axis.startswith("acks=") for axis in compare or ())):
@@ -143,12 +155,12 @@ def _files(scenarios: list[str], everything: bool) -> list[tuple[str, Path]]:
     return [(name, catalogue.find(name)) for name in scenarios]
 
 
-def _seconds(text: str) -> float:
+def _seconds(flag: str, text: str) -> float:
     import re
 
     found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m)?", text)
     if not found or not float(found[1]):
-        raise UsageError(f'--ready-timeout cannot be "{text}"', "give seconds, like 90, 90s or 2m")
+        raise UsageError(f'{flag} cannot be "{text}"', "give seconds, like 90, 90s or 2m")
     return float(found[1]) * {"ms": 0.001, "m": 60}.get(found[2], 1)
 
 
@@ -163,5 +175,14 @@ def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | 
             *(("--group", name) for name in client.groups),
         ]
         flags += [("--acked", client.acked), ("--seen", client.seen), ("--id-from", client.id_from)]
+        usual = type(client)()
+        flags += [
+            (flag, f"{given:g}")
+            for flag, given, default in (
+                ("--ready-timeout", client.ready_timeout, usual.ready_timeout),
+                ("--recover-within", client.recover_within, usual.recover_within),
+            )
+            if given != default
+        ]
     words = [word for flag, value in flags if value for word in (flag, str(value))]
     return [*words, "--", *client.command] if client and client.command else words

@@ -1,9 +1,7 @@
 """The list of commands, and the one place where errors become exit codes."""
 
-import errno
 import gc
 import io
-import os
 import signal
 import sys
 from collections.abc import Callable
@@ -14,7 +12,7 @@ import typer
 from kafkalab import __version__
 from kafkalab.cli import audit, chaos, lifecycle, matrix, node, records, report, scenarios, status, topic
 from kafkalab.cli.terminal import printable
-from kafkalab.errors import KafkalabError
+from kafkalab.errors import KafkalabError, as_lab_error
 
 _COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "up": lifecycle.up,
@@ -87,20 +85,9 @@ def main() -> None:
     except KafkalabError as error:
         _fail(str(error), error.exit_code)
     except OSError as error:
-        _fail(_worded(error), KafkalabError.exit_code)
+        _fail(str(as_lab_error(error)), KafkalabError.exit_code)
     finally:
         gc.freeze()  # or Python, as it exits, searches all that was imported for cycles
-
-
-def _worded(error: OSError) -> str:
-    where = f" {os.fsdecode(error.filename)}" if error.filename else " a file"
-    advice = (
-        "free some space"
-        if error.errno in (errno.ENOSPC, errno.EDQUOT)
-        else "check the path and its permissions"
-    )
-    elsewhere = "KAFKALAB_STATE_DIR, KAFKALAB_CACHE_DIR and --out choose where kafkalab writes"
-    return f"cannot use{where}: {error.strerror or error}\n  {advice}; {elsewhere}"
 
 
 def _fail(message: str, code: int) -> None:

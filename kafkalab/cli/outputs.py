@@ -8,11 +8,12 @@ from pathlib import Path
 from kafkalab.cli.run_view import VERDICT_STYLES
 from kafkalab.cli.terminal import Cell, number, progress, say, table, write
 from kafkalab.errors import UsageError
-from kafkalab.report.comparison import compare, overall
+from kafkalab.report.comparison import SERVICE_FIGURES, as_shown, compare, overall, unchecked
 from kafkalab.report.documents import chaos_json
 from kafkalab.report.files import write_index
 from kafkalab.report.junit import junit_xml
 from kafkalab.report.markdown import summary_markdown
+from kafkalab.report.wording import caveat
 from kafkalab.verdict.result import RunResult
 
 EXIT_CODES = {"pass": 0, "fail": 1, "skipped": 2, "error": 3}
@@ -50,7 +51,7 @@ def conclude(results: Sequence[RunResult], out: Path | None, junit: Path | None,
 
 
 def _summary(results: Sequence[RunResult], index: Path | None) -> None:
-    rows = compare(results)
+    rows = compare([as_shown(result) for result in results])
     repeated, one_scenario = any(row.runs > 1 for row in rows), len({row.scenario for row in rows}) == 1
 
     def times(median: float | None, worst: float | None) -> str:
@@ -86,6 +87,8 @@ def _summary(results: Sequence[RunResult], index: Path | None) -> None:
     table(lines)
     if repeated:
         say(("Times are the median / the worst. Counts are totals.", "dim"))
+    if any(result.client for result in results):
+        say((SERVICE_FIGURES, "dim"))
     say()
     for result in results:
         if result.verdict != "pass":
@@ -98,5 +101,6 @@ def _summary(results: Sequence[RunResult], index: Path | None) -> None:
     say(
         (f"{overall(results).upper():<8}", VERDICT_STYLES[overall(results)]),
         tally,
+        (f" · {caveat(left)}" if (left := unchecked(results)) else "", "bold yellow"),
         f" · {index}" if index else "",
     )

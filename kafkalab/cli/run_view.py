@@ -7,8 +7,9 @@ import threading
 from collections.abc import Sequence
 from typing import Self
 
-from kafkalab.cli.terminal import Cell, ids, lab_line, number, progress, say, spelled, write
+from kafkalab.cli.terminal import Cell, ids, lab_line, progress, say, spelled, write
 from kafkalab.history import events
+from kafkalab.report.wording import caveat, lab_records_line, records_line, service_line
 from kafkalab.run.player import Audience
 from kafkalab.run.stage import Stage
 from kafkalab.verdict.judge import step_result
@@ -62,37 +63,36 @@ def show_step(step: StepResult) -> None:
 
 
 def show_verdict(result: RunResult) -> None:
-    records, client = result.records, result.client
+    """A service's figures come first, and the lab's own are then named as such."""
     if result.folder:
         say()
-        counts = (records.acknowledged, records.refused, records.unknown, records.lost, records.duplicated)
-        words = ("acknowledged", "refused", "unknown", "lost", "duplicated")
-        _labelled("records", " · ".join(f"{number(n)} {word}" for n, word in zip(counts, words, strict=True)))
-    if client and (client.acknowledged is not None or client.seen is not None):
-        found = {
-            "acknowledged": client.acknowledged,
-            "lost": None if client.lost is None else len(client.lost),
-            "duplicated": client.duplicated,
-            "seen": client.seen,
-            "skipped": None if client.skipped is None else len(client.skipped),
-        }
-        _labelled("yours", " · ".join(f"{n:,} {word}" for word, n in found.items() if n is not None))
+        if result.client:
+            _labelled("yours", service_line(result.client), "bold")
+            _labelled("lab", lab_records_line(result.records) if result.records.acknowledged else None)
+        else:
+            _labelled("records", records_line(result.records))
     timings = (
         [f"failover {', '.join(f'{each.seconds:.1f} s' for each in result.failovers)}"]
         if result.failovers
         else []
     )
-    timings += [] if result.write_stall is None else [f"longest write stall {result.write_stall:.1f} s"]
+    if result.write_stall is not None and not result.client:
+        timings.append(f"longest write stall {result.write_stall:.1f} s")
     _labelled("timing", " · ".join(timings))
     for check in result.checks:
-        if check.ok is False or (check.evidence and check.name not in ("refused", "unknown")):
-            _labelled("found", check.text, "red" if check.ok is False else "")
+        if check.not_checked:
+            _labelled("warning" if check.text in result.warnings else "note", check.text, "yellow")
+        elif check.ok is False or (check.evidence and check.name not in ("refused", "unknown")):
+            whose = "Of the lab's own records: " if result.client and not check.yours else ""
+            _labelled("found", whose + check.text, "red" if check.ok is False else "")
             for line in check.evidence:
                 _labelled("", line)
     for note in result.notes:
-        _labelled("note", note)
+        if not any(note == check.text for check in result.checks):
+            _labelled("note", note)
     verdict = (f"{result.verdict.upper():<{_MARGIN}}", VERDICT_STYLES[result.verdict])
-    say(verdict, str(result.folder / "report.html") if result.folder else result.title)
+    beside = (f"{caveat(result.not_checked)} · " if result.not_checked else "", "bold yellow")
+    say(verdict, beside, str(result.folder / "report.html") if result.folder else result.title)
     if all(step.ok for step in result.steps) or result.verdict != "fail":
         _labelled("", result.reason)
     say()

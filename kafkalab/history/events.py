@@ -2,6 +2,7 @@
 
 `t` is seconds since the run began. Brokers go by Kafka's ids where Kafka spoke, and nodes by name where
 the lab acted. This is a stored format: add fields with defaults, and never rename or remove one.
+A reader ignores a field that it does not know, so raise `FORMAT` when a verdict comes to rest on a new one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any, Literal
 from kafkalab.scenario.resolved import Amount, ProducerPlan
 from kafkalab.spec.cluster import ClusterSpec
 
-FORMAT = 1
+FORMAT = 2
 # The id, in a `Read`, of a record that the lab did not write.
 FOREIGN = -1
 
@@ -208,32 +209,67 @@ class Phase:
 
 @dataclass(frozen=True, slots=True)
 class Settled:
-    """Where each replica of one partition of the lab's topic ended, once the writers had stopped."""
+    """Where each replica of one partition of the lab's topic ended, once the writers had stopped.
+
+    `digests` sums up each replica's records; there are none for a compacted topic, or in format 1.
+    Retention had deleted what lay below `log_start` by the end of the final read.
+    """
 
     t: float
     partition: int
     high_watermark: int | None
     log_ends: Mapping[int, int | None]
     kind: Literal["settled"] = "settled"
+    digests: Mapping[int, str | None] | None = None
+    log_start: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Late:
+    """The lab itself held up a link that no fault had touched, for `seconds` until `t`."""
+
+    t: float
+    seconds: float
+    kind: Literal["late"] = "late"
 
 
 @dataclass(frozen=True, slots=True)
 class ClientCheck:
-    """A finding about the user's program or traffic. `untested` means that nothing was proved."""
+    """A finding about the user's program or traffic.
+
+    `untested` means that the run proved nothing. `unchecked` means that this one thing could not be looked at,
+    and `warning` that the service stalled where Kafka is to blame. Neither of these two decides the verdict.
+    """
 
     t: float
     name: str
-    status: Literal["ok", "failed", "untested"]
+    status: Literal["ok", "failed", "untested", "unchecked", "warning"]
     text: str
     kind: Literal["client_check"] = "client_check"
+
+    @property
+    def ends_the_steps(self) -> bool:
+        return self.status in ("failed", "untested")
+
+
+@dataclass(frozen=True, slots=True)
+class ClientProgress:
+    """The user's service did something that others can see. `activity` is such as "writes to orders"."""
+
+    t: float
+    activity: str
+    kind: Literal["client_progress"] = "client_progress"
 
 
 @dataclass(frozen=True, slots=True)
 class ClientIds:
-    """The user's ids. `acked` and `seen` are their files' lines, or None when they gave none.
+    """The user's ids, once their program has ended. `acked` and `seen` are their files' lines, if they gave any.
 
-    `stored` has one entry per record found in their topics after recovery; `due` lists those that their
-    consumer should have processed.
+    Of the `written` records that a read_committed consumer was given, `stored` has the id of each that is still
+    in their topics, and `compacted` and `expired` of each that compaction or retention has removed. `nameless`
+    counts those that yield no id. `missed` counts the offsets that were removed before the lab could read them.
+
+    Their consumer must have processed `due`, and may have processed `optional` as well.
     """
 
     t: float
@@ -242,6 +278,12 @@ class ClientIds:
     seen: Sequence[str] | None = None
     due: Sequence[str] = field(default_factory=tuple)
     kind: Literal["client_ids"] = "client_ids"
+    written: int | None = None
+    compacted: Sequence[str] = field(default_factory=tuple)
+    expired: Sequence[str] = field(default_factory=tuple)
+    nameless: int = 0
+    missed: int = 0
+    optional: Sequence[str] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -273,7 +315,9 @@ Event = (
     | Note
     | Phase
     | Settled
+    | Late
     | ClientCheck
+    | ClientProgress
     | ClientIds
     | Trouble
     | End

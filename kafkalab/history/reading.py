@@ -27,7 +27,8 @@ _WHAT_TO_GIVE = f"give a run's folder, or the {FILE_NAME} in it"
 class History:
     """All that a run recorded. `writes`, `reads` and the other `events` are each in time order.
 
-    `complete` means that the run recorded its end and no line was cut off.
+    `complete` means that the run recorded its end and no line was cut off. `unknown_kinds` names the events
+    that this release cannot read.
     """
 
     start: Start
@@ -37,6 +38,7 @@ class History:
     complete: bool
     folder: Path | None
     duration: float
+    unknown_kinds: tuple[str, ...] = ()
 
     @classmethod
     def from_events(cls, events: Iterable[Event]) -> Self:
@@ -87,7 +89,8 @@ def read_history(path: Path) -> History:
         raise UsageError(f"there is no {error.filename}", _WHAT_TO_GIVE) from None
     except OSError as error:
         raise UsageError(f"cannot read {error.filename or path}: {error.strerror}", _WHAT_TO_GIVE) from None
-    return replace(history, folder=file.parent, complete=history.complete and not lines.torn)
+    complete = history.complete and not lines.torn
+    return replace(history, folder=file.parent, complete=complete, unknown_kinds=tuple(lines.unknown_kinds))
 
 
 @contextmanager
@@ -109,6 +112,7 @@ class _Lines:
         self._stream = stream
         self._file = file
         self.torn = False
+        self.unknown_kinds: dict[str, None] = {}
 
     def __iter__(self) -> Iterator[Event]:
         yield self._start(self._stream.readline().removeprefix(BOM_UTF8))
@@ -147,13 +151,16 @@ class _Lines:
             raise self._damaged(1, _complaint(error)) from None
 
     def _excuse(self, number: int, line: bytes, error: ValidationError) -> None:
-        """Pass over a blank line, a later version's event and a torn last line. Refuse anything else."""
-        problem = error.errors()[0]["type"]
-        if problem == "union_tag_invalid" or line.isspace():
-            return
-        if problem != "json_invalid" or line.endswith(b"\n"):
+        """Pass over a blank line, and note a later version's event and a torn last line. Refuse anything else."""
+        problem = error.errors()[0]
+        if problem["type"] == "union_tag_invalid":
+            self.unknown_kinds[problem["ctx"]["tag"]] = None
+        elif line.isspace():
+            pass
+        elif problem["type"] == "json_invalid" and not line.endswith(b"\n"):
+            self.torn = True
+        else:
             raise self._damaged(number, _complaint(error)) from None
-        self.torn = True
 
     def _checked(self, number: int, read: Read) -> Read:
         if len(read.offsets) != len(read.ids):

@@ -1,11 +1,12 @@
 """Several runs side by side: one row per scenario and variant, with repeats folded."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
-from kafkalab.verdict.result import RunResult, Verdict
+from kafkalab.verdict.result import Records, RunResult, Verdict
 
+SERVICE_FIGURES = "Stalls and records are your service's own. A ? was not checked."
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "pass", "skipped")
 
 
@@ -33,6 +34,10 @@ class Row:
         return f"{self.scenario} ({self.variant})" if self.variant else self.scenario
 
 
+def unchecked(results: Iterable[RunResult]) -> list[str]:
+    return list(dict.fromkeys(what for result in results for what in result.not_checked))
+
+
 def overall(results: Iterable[RunResult]) -> Verdict:
     """The worst verdict. Running nothing is no pass."""
     return min((result.verdict for result in results), key=WORST_FIRST.index, default="skipped")
@@ -48,6 +53,15 @@ def repeats(results: Sequence[RunResult]) -> list[list[RunResult]]:
 
 def compare(results: Sequence[RunResult]) -> list[Row]:
     return [fold(group) for group in repeats(results)]
+
+
+def as_shown(result: RunResult) -> RunResult:
+    """For a table with one set of figures: where there is a service, they are its own and not the lab's."""
+    if (client := result.client) is None:
+        return result
+    lost = None if client.lost is None else len(client.lost)
+    records = Records(client.acknowledged or client.written or 0, 0, 0, lost, client.duplicated)
+    return replace(result, records=records, write_stall=client.longest_stall)
 
 
 def fold(group: Sequence[RunResult]) -> Row:

@@ -46,6 +46,8 @@ def _run(result: RunResult) -> dict[str, Any]:
         "write_stall": result.write_stall,
         "client": asdict(result.client) if result.client else None,
         "notes": result.notes,
+        "warnings": result.warnings,
+        "not_checked": result.not_checked,
         "losses": map(_loss, result.losses),
     }
 

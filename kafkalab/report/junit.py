@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from kafkalab.report.wording import printable, records_line
+from kafkalab.report.wording import lab_records_line, printable, records_line, service_line
 from kafkalab.verdict.result import RunResult
 
 Outcome = Literal["failure", "error", "skipped"]
@@ -63,7 +63,8 @@ def _expectations(result: RunResult) -> Iterator[_Case]:
 def _checks(result: RunResult) -> Iterator[_Case]:
     for check in result.checks:
         outcome = None if check.ok else "skipped" if check.ok is None else _went_wrong(result)
-        yield _Case(f"check: {check.name}", outcome, check.text, (check.text, *check.evidence))
+        whose = " (the lab's own records)" if result.client and not check.yours else ""
+        yield _Case(f"check: {check.name}{whose}", outcome, check.text, (check.text, *check.evidence))
 
 
 def _went_wrong(result: RunResult) -> Outcome:
@@ -88,7 +89,10 @@ def _suite(name: str, result: RunResult, cases: Sequence[_Case]) -> ElementTree.
             entry = ElementTree.SubElement(element, case.outcome, message=printable(case.message))
             entry.text = printable("\n".join(filter(None, case.detail)))
     if result.verdict != "skipped":
-        lines = [records_line(result.records), *result.notes]
+        figures = [records_line(result.records)]
+        if result.client:
+            figures = [f"your service: {service_line(result.client)}", lab_records_line(result.records)]
+        lines = [*figures, *result.notes]
         ElementTree.SubElement(suite, "system-out").text = printable("\n".join(lines))
     return suite
 

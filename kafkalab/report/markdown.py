@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kafkalab.report.comparison import Row, compare, overall
-from kafkalab.report.wording import VERDICT_SIGNS, number, printable, seconds, shortened
+from kafkalab.report.comparison import SERVICE_FIGURES, Row, as_shown, compare, overall, unchecked
+from kafkalab.report.wording import VERDICT_SIGNS, caveat, number, printable, seconds, shortened
 from kafkalab.verdict.result import RunResult
 
 # GitHub drops a step's summary whole when it is over 1 MiB.
@@ -28,9 +28,12 @@ _MARKS = re.compile(r"[\\`*_\[\]<>|~&#!@$]|:(?=\S)|(?<=www)\.")
 
 
 def summary_markdown(results: Sequence[RunResult]) -> str:
-    lines = [f"### kafkalab: {overall(results).upper()}", ""]
+    beside = f" · {_text(caveat(left))}" if (left := unchecked(results)) else ""
+    lines = [f"### kafkalab: {overall(results).upper()}{beside}", ""]
     lines += [_line(_HEADINGS), _line(["---"] * 2 + ["--:"] * (len(_HEADINGS) - 2))]
-    lines += [_line(_cells(row)) for row in compare(results)]
+    lines += [_line(_cells(row)) for row in compare([as_shown(result) for result in results])]
+    if any(result.client for result in results):
+        lines += ["", SERVICE_FIGURES]
     clusters = (f"{run.spec.summary} · {run.spec.timers} timers" for run in results if run.spec)
     for cluster in dict.fromkeys(clusters):
         lines += ["", _text(cluster)]

@@ -13,7 +13,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from kafkalab.errors import UsageError
 from kafkalab.history.reading import History, read_history
 from kafkalab.report import wording
-from kafkalab.report.comparison import Row, compare, fold, overall, repeats, worst
+from kafkalab.report.comparison import (
+    SERVICE_FIGURES,
+    Row,
+    as_shown,
+    fold,
+    overall,
+    repeats,
+    unchecked,
+    worst,
+)
 from kafkalab.report.evidence import gather
 from kafkalab.report.logs import program_tail
 from kafkalab.report.story import tell
@@ -45,6 +54,7 @@ def run_page(history: History, result: RunResult) -> str:
         "run.html",
         start=history.start,
         result=result,
+        caveat=wording.caveat(result.not_checked),
         focus=evidence.replay.focus,
         name=evidence.replay.name,
         story=tell(evidence),
@@ -58,23 +68,27 @@ def run_page(history: History, result: RunResult) -> str:
 
 def index_page(results: Sequence[RunResult], folder: Path) -> str:
     """`folder` is where the page will lie. Histories are read one at a time."""
-    groups = repeats(results)
+    groups = repeats([as_shown(result) for result in results])
+    whole = {result.folder: result for result in results}
     scenarios: dict[str, list[_Card]] = {}
     for group in groups:
         scenario = group[0].scenario
         duration = max(worst(other).seconds for other in groups if other[0].scenario == scenario)
-        scenarios.setdefault(scenario, []).append(_card(group, duration, folder))
+        scenarios.setdefault(scenario, []).append(_card(group, whole[worst(group).folder], duration, folder))
     cards = [card for variants in scenarios.values() for card in variants]
     return _render(
         "index.html",
         verdict=overall(results),
-        rows=compare(results),
+        rows=[fold(group) for group in groups],
+        caveat=wording.caveat(unchecked(results)),
+        whose=SERVICE_FIGURES if any(result.client for result in results) else "",
         scenarios=scenarios,
         legend=dict(key for card in cards if card.timeline for key in card.timeline.legend).items(),
     )
 
 
-def _card(group: Sequence[RunResult], duration: float, folder: Path) -> _Card:
+def _card(group: Sequence[RunResult], result: RunResult, duration: float, folder: Path) -> _Card:
+    """`result` is the worst run, with the lab's own figures too."""
     shown = worst(group)
     links = [(run, _link(run.folder / PAGE, folder)) for run in group if run.folder]
     if shown.folder is None:
@@ -83,7 +97,7 @@ def _card(group: Sequence[RunResult], duration: float, folder: Path) -> _Card:
         history = read_history(shown.folder)
     except UsageError as error:
         return _Card(fold(group), shown, links, trouble=error.message)
-    evidence = gather(history, shown, BRIEF_BINS)
+    evidence = gather(history, result, BRIEF_BINS)
     timeline = brief_timeline(evidence, duration)
     return _Card(fold(group), shown, links, history.start.about, tell(evidence), timeline)
 

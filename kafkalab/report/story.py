@@ -8,7 +8,7 @@ from kafkalab.report.actions import REQUESTS, actions
 from kafkalab.report.evidence import Evidence
 from kafkalab.report.replay import HEARSAY, Replay, Span, value_at
 from kafkalab.report.traffic import STALL
-from kafkalab.report.wording import UNSENT, far_side, moment, seconds
+from kafkalab.report.wording import UNSENT, far_side, lab_records_line, moment, seconds
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.result import ClientRecords, RunResult
 
@@ -30,7 +30,7 @@ _DONE = {
 
 
 def tell(evidence: Evidence) -> list[str]:
-    """What happened, in order, and last what became of the records."""
+    """What happened, in order, and last what became of the lab's records. A service's own figures come first."""
     history, result = evidence.history, evidence.result
     faults = actions(history)
     told = faults if len(faults) <= MOST_FAULTS else faults[: MOST_FAULTS - 2]
@@ -48,7 +48,11 @@ def tell(evidence: Evidence) -> list[str]:
     if not result.complete:
         sentences.append(f"The history breaks off at {moment(history.duration)}, before the run's end.")
     if result.client:
-        sentences += _client(result.client)
+        return [
+            *_client(result.client),
+            *sentences,
+            f"Beside your service, {lab_records_line(result.records)}.",
+        ]
     return [*sentences, _records(result)]
 
 
@@ -184,11 +188,12 @@ def _client(client: ClientRecords) -> Iterator[str]:
     if client.skipped is not None:
         skipped = counted(len(client.skipped), "record") if client.skipped else "no record"
         yield f"Your consumer skipped {skipped}."
+    if client.longest_stall is not None:
+        yield f"Your service's longest stall, in its {client.stalled}, was {seconds(client.longest_stall)}."
 
 
 def _records(result: RunResult) -> str:
     records = result.records
-    whose = "the lab's " if result.client else ""
     clauses = []
     if result.write_stall is not None and result.write_stall >= STALL:
         clauses.append(f"writes stalled for {seconds(result.write_stall)}")
@@ -198,7 +203,7 @@ def _records(result: RunResult) -> str:
         acknowledged = counted(records.acknowledged, "acknowledged record")
         clauses.append(f"the topic was not read to its end, so the fate of {acknowledged} is not known")
     else:
-        clauses.append(f"{_share(records.lost, records.acknowledged, whose)} lost")
+        clauses.append(f"{_share(records.lost, records.acknowledged)} lost")
     if records.duplicated:
         clauses.append(f"{records.duplicated:,} {_were(records.duplicated)} stored more than once")
     if records.unknown:
@@ -207,13 +212,11 @@ def _records(result: RunResult) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _share(part: int, whole: int, whose: str = "") -> str:
+def _share(part: int, whole: int) -> str:
     # A record that was consumed and then vanished is lost too, acknowledged or not.
     if part > whole:
         return f"{counted(part, 'record')} {_were(part)}"
-    return (
-        f"{f'{part:,}' if part else 'none'} of {whose}{counted(whole, 'acknowledged record')} {_were(part)}"
-    )
+    return f"{f'{part:,}' if part else 'none'} of {counted(whole, 'acknowledged record')} {_were(part)}"
 
 
 def _were(count: int) -> str:

@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 
 from kafkalab.history.events import Fault
-from kafkalab.phrases import listed
-from kafkalab.verdict.result import Records
+from kafkalab.phrases import counted, listed
+from kafkalab.verdict.result import ClientRecords, Records
 
 # Control characters, lone surrogates and non-characters: XML forbids them, and UTF-8 cannot hold surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 # The probe's own names for a write that reached no broker. It counts as refused, but Kafka refused nothing.
 UNSENT = {"NO_LEADER": "there was no leader", "UNREACHABLE": "the broker was out of reach"}
+_MOST_CAVEATS = 4
 VERDICT_SIGNS = {"pass": "✓", "fail": "✗", "error": "!", "skipped": "–"}
 
 
@@ -43,6 +44,38 @@ def records_line(records: Records) -> str:
         f"{records.acknowledged:,} acknowledged · {records.refused:,} refused · {records.unknown:,} unknown"
         f" · {number(records.lost)} lost · {number(records.duplicated)} duplicated"
     )
+
+
+def service_line(records: ClientRecords) -> str:
+    """The user's own figures. One that was not measured is left out, and never shown as 0."""
+    counts = {
+        "written": records.written or None,
+        "acknowledged": records.acknowledged,
+        "lost": None if records.lost is None else len(records.lost),
+        "duplicated": records.duplicated,
+        "seen": records.seen,
+        "skipped": None if records.skipped is None else len(records.skipped),
+    }
+    parts = [f"{count:,} {word}" for word, count in counts.items() if count is not None]
+    if records.longest_stall is not None:
+        parts.append(f"longest stall {seconds(records.longest_stall)} ({records.stalled})")
+    return " · ".join(parts) or "nothing was measured"
+
+
+def lab_records_line(records: Records) -> str:
+    """Beside a service, in words that cannot be taken for its figures."""
+    own = f"kafkalab wrote {counted(records.acknowledged, 'test record')} of its own"
+    if records.lost is None:
+        return f"{own}, which were not read back"
+    return f"{own}; " + (f"{records.lost:,} of those are gone" if records.lost else "all of those were kept")
+
+
+def caveat(not_checked: Sequence[str]) -> str:
+    """What stands beside the verdict, such as "Loss not checked"."""
+    text = " · ".join(f"{what} not checked" for what in not_checked[:_MOST_CAVEATS])
+    if len(not_checked) > _MOST_CAVEATS:
+        text += f" · {len(not_checked) - _MOST_CAVEATS} more"
+    return text[:1].upper() + text[1:]
 
 
 def far_side(fault: Fault, everyone: Sequence[str]) -> str:

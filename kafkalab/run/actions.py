@@ -65,13 +65,6 @@ def _(step: steps.StartNodes, scene: Scene) -> Done:
 
 
 @perform.register
-def _(step: steps.Restart, scene: Scene) -> Done:
-    done = scene.on(step, _UP, lambda nodes: _stop(scene.stage, nodes))
-    scene.stage.faults.start(done.nodes)
-    return done
-
-
-@perform.register
 def _(step: steps.Pause, scene: Scene) -> Done:
     return scene.on(step, _UP, scene.stage.faults.pause)
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from kafkalab.errors import KafkalabError, UsageError, WaitTimeout
+from kafkalab.errors import KafkalabError, UsageError, WaitTimeout, as_lab_error
 from kafkalab.history import events
 from kafkalab.history.reading import FILE_NAME, read_history
 from kafkalab.history.recorder import Recorder
@@ -19,6 +19,7 @@ from kafkalab.model.uses import Question, Use, predict
 from kafkalab.report.files import write_reports
 from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.traffic import Client, ClientGaveUp
+from kafkalab.run.final_read import read_back
 from kafkalab.run.planning import Play
 from kafkalab.run.sensors import PATIENCE
 from kafkalab.run.stage import Stage
@@ -29,9 +30,8 @@ from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import RunResult
 from kafkalab.waiting import wait_until
 from kafkalab.workload.clients import client_settings
-from kafkalab.workload.consumer import GroupConsumer, record_reads
+from kafkalab.workload.consumer import GroupConsumer
 from kafkalab.workload.producer import SteadyProducer
-from kafkalab.workload.reading import read_to
 
 
 class Audience:
@@ -75,12 +75,12 @@ class Player:
         self._recorder = Recorder(folder / FILE_NAME)
         self._clients = client_settings(lab.blueprint.bootstrap, folder / "logs" / "clients.log")
         theirs = options.client
+        self._groups_work = predict(lab.spec, Question(Use.GROUPS), []).works
         self._start = self._start_event(loan.prefix, command, theirs)
         self._recorder.add(self._start)
         named = (theirs.topics, theirs.groups) if theirs else ((), ())
         self._stage = Stage(lab, play.scenario, self._recorder, loan.prefix, *named, options.origins)
-        self._client = Client(theirs, self._stage, self._clients, folder, loan.token) if theirs else None
-        self._producer: SteadyProducer | None = None
+        self._theirs, self._token = theirs, loan.token
 
     def play(self) -> RunResult:
         """Also after an error or an interrupt, the run's folder ends up with a history, logs and reports."""
@@ -90,7 +90,7 @@ class Player:
                 self._run(cleanup)
         except ClientGaveUp:
             pass  # it is in the history
-        except KafkalabError as error:
+        except (KafkalabError, OSError) as error:
             self._trouble(error)
         except KeyboardInterrupt:
             self._recorder.add(events.Trouble(self._recorder.now(), "the run was interrupted"))
@@ -99,33 +99,39 @@ class Player:
         return self._conclude()
 
     def _run(self, cleanup: ExitStack) -> None:
-        stage, client = self._stage, self._client
+        stage, client = self._stage, None
         cleanup.callback(stage.tracker.abandon, None, "NO_REPORT")
-        if client:
+        if self._theirs:
+            client = Client(self._theirs, stage, self._clients, self._folder, self._token, self._doing)
             cleanup.callback(client.close)
-        focus = self._set_up(cleanup)
-        self._audience.began(self._start, focus)
+        producer, consumer = self._set_up(cleanup, client)
         try:
-            stepper = Stepper(stage, client, self._doing, self._audience.stepped)
-            stepper.play(self._scenario.steps)
+            Stepper(stage, client, self._doing, self._audience.stepped).play(self._scenario.steps)
             if client:
-                client.before_healing()
+                client.before_mending()
         except ClientGaveUp:
-            client = None
-        except KafkalabError as error:
+            pass  # it is in the history
+        except (KafkalabError, OSError) as error:
             self._trouble(error)  # what was written so far is still worth checking
         self._phase("healing", "healing, and waiting for every replica")
         stage.faults.restore()
         self._phase("recovered", "writing again")
         self._await_acknowledgement(self._recorder.now())
         if client:
-            with suppress(ClientGaveUp):
-                client.after_recovery()
-        self._read_back()
+            client.finish()
+        self._doing("reading every record back")
+        producer.close(flush=self._lab.within)
+        stage.finish_background()
+        read_back(
+            stage, self._clients, consumer if self._start.outcome.get("skipped", "any") != "any" else None
+        )
 
-    def _set_up(self, cleanup: ExitStack) -> events.Focus:
-        stage, plan, client = self._stage, self._scenario.topic, self._client
-        mirrored = client.start_on_their_topics() if client else None
+    def _set_up(self, cleanup: ExitStack, client: Client | None) -> tuple[SteadyProducer, GroupConsumer]:
+        stage, plan, mirrored = self._stage, self._scenario.topic, None
+        if client and self._theirs and self._theirs.topics:
+            self._doing("waiting for your traffic")
+            client.start()
+            mirrored = client.placement()
         replicas = mirrored[0] if mirrored else [self._lab.spec.node(name).id for name in plan.replicas]
         factor = len(replicas) or plan.replication_factor or self._lab.spec.replication_factor
         min_isr = mirrored[1] if mirrored else plan.min_isr or min(self._lab.spec.min_isr, factor)
@@ -141,24 +147,25 @@ class Player:
         )
         consumer = GroupConsumer(stage.own_group, self._clients, stage.tracker, self._recorder)
         cleanup.callback(consumer.close, 1)
-        self._producer = SteadyProducer(
+        producer = SteadyProducer(
             self._scenario.producer, self._clients, stage.tracker, plan.partitions, stage.note
         )
-        cleanup.callback(self._producer.close, 0)
+        cleanup.callback(producer.close, 0)
         self._doing("writing the first records")
         self._await_acknowledgement(0)
-        if predict(self._lab.spec, Question(Use.GROUPS), []).works:
+        if self._groups_work:
             waiting = "the lab's consumer group to read"
             wait_until(
                 waiting, lambda: None if consumer.has_read else "nothing read", self._lab.deadlines.start
             )
-        if client:
+        if client and not mirrored:
             self._doing("waiting for your traffic")
-            client.start_on_lab_topic(consumer)
+            client.start()
         seen = topics.partitions(self._lab, stage.focus[0])[stage.focus[1]]
         focus = events.Focus(self._recorder.now(), *stage.focus, seen.replicas, min_isr)
         self._recorder.add(focus)
-        return focus
+        self._audience.began(self._start, focus)
+        return producer, consumer
 
     def _await_acknowledgement(self, after: float) -> None:
         stage = self._stage
@@ -175,47 +182,14 @@ class Player:
             said = stage.write(0, stage.own_leader(0), PATIENCE).word
             raise WaitTimeout(error.message, f"a single write to the leader is {said}") from None
 
-    def _read_back(self) -> None:
-        """Below min ISR the high watermark stops, so loss is judged only now."""
-        stage, lab = self._stage, self._lab
-        self._doing("reading every record back")
-        assert self._producer
-        self._producer.close(flush=lab.within)
-        stage.finish_background()
-        if self._client:
-            self._client.close()
-        ends: dict[int, events.Settled] = {}
-
-        def moving() -> str | None:
-            views = lab.views([stage.topic])
-            for number, seen in topics.partitions(lab, stage.topic).items():
-                copies = {
-                    r: views[r].partitions.get((stage.topic, number)) if r in views else None
-                    for r in seen.replicas
-                }
-                log_ends = {replica: copy.log_end if copy else None for replica, copy in copies.items()}
-                ends[number] = events.Settled(self._recorder.now(), number, seen.high_watermark, log_ends)
-            apart = (
-                end
-                for end in ends.values()
-                if end.high_watermark is None or {*end.log_ends.values()} != {end.high_watermark}
-            )
-            return next((f"partition {end.partition} ends at {dict(end.log_ends)}" for end in apart), None)
-
-        try:
-            wait_until("every replica to reach the high watermark", moving, lab.within)
-        finally:
-            for end in ends.values():
-                self._recorder.add(end)
-        wanted = {(stage.topic, number): end.high_watermark or 0 for number, end in ends.items()}
-        record_reads(self._recorder, stage.tracker, "final", read_to(wanted, self._clients, lab.within))
-        self._recorder.add(events.Phase(self._recorder.now(), "read"))
-
     def _conclude(self) -> RunResult:
+        with suppress(OSError):
+            for at, seconds in self._lab.runtime.delays(self._began):
+                self._recorder.add(events.Late(round(at - self._began, 4), seconds))
         self._recorder.add(events.End(self._recorder.now()))
         self._recorder.close()
         for node in self._lab.spec.nodes:
-            with suppress(KafkalabError):
+            with suppress(KafkalabError, OSError):
                 log = self._lab.runtime.logs(node, since=self._began)
                 (self._folder / "logs" / f"{node.name}.log").write_text(log, encoding="utf-8")
         history = read_history(self._folder)
@@ -230,13 +204,17 @@ class Player:
     def _doing(self, text: str) -> None:
         self._audience.doing(text, self._stage)
 
-    def _trouble(self, error: KafkalabError) -> None:
+    def _trouble(self, error: KafkalabError | OSError) -> None:
+        error = as_lab_error(error) if isinstance(error, OSError) else error
         self._recorder.add(events.Trouble(self._recorder.now(), "; ".join([error.message, *error.advice])))
 
     def _start_event(
         self, topic: str, command: tuple[str, ...], theirs: ClientOptions | None
     ) -> events.Start:
         scenario, lab = self._scenario, self._lab
+        outcome = scenario.expected()
+        if not self._groups_work:
+            del outcome["skipped"]
         return events.Start(
             t=0,
             format=events.FORMAT,
@@ -251,10 +229,10 @@ class Player:
             ),
             topic=topic,
             producer=scenario.producer,
-            outcome=scenario.expected(),
+            outcome=outcome,
             changed_timers=changed_timers(lab.spec),
             command=command,
-            client=events.ClientInfo(theirs.command, theirs.topics, theirs.groups, theirs.id_from)
+            client=events.ClientInfo(theirs.command, theirs.topics, theirs.groups, theirs.id_from or "value")
             if theirs
             else None,
         )

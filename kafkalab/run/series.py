@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from kafkalab.errors import KafkaRefusal, LabError, UsageError
+from kafkalab.errors import KafkaRefusal, LabError, UsageError, as_lab_error
 from kafkalab.lab.live import LiveLab
 from kafkalab.run.planning import Play
 from kafkalab.run.player import Player, RunOptions
@@ -69,7 +69,8 @@ class Series:
                 result = self._told(
                     Player(play, lab, loan, folder, self._command(play, lab), self._options).play()
                 )
-        except (LabError, KafkaRefusal) as error:
+        except (LabError, KafkaRefusal, OSError) as raised:
+            error = as_lab_error(raised) if isinstance(raised, OSError) else raised
             self._venues.release()
             if result is None:
                 return self._told(

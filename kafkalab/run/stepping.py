@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from kafkalab.errors import KafkaRefusal, LabError
 from kafkalab.history.events import BREAKS, StepDone
 from kafkalab.lab import health
-from kafkalab.run.actions import Scene, perform
+from kafkalab.run.actions import Done, Scene, perform
 from kafkalab.run.client.traffic import Client
 from kafkalab.run.expecting import await_expectation
 from kafkalab.run.explaining import Explainer
@@ -14,6 +14,8 @@ from kafkalab.run.targets import NoSuchNode, Targets
 from kafkalab.scenario import steps
 from kafkalab.scenario.describing import describe
 from kafkalab.spec import targets as words
+
+_MENDS = ("start", "resume", "heal")
 
 
 class Stepper:
@@ -31,7 +33,8 @@ class Stepper:
 
     def play(self, sequence: Sequence[steps.Step]) -> bool:
         return all(
-            self._each(step) if isinstance(step, steps.Each) else self._step(step) for step in sequence
+            self._each(step) if isinstance(step, steps.Each) else self._step(step, sequence[position + 1 :])
+            for position, step in enumerate(sequence)
         )
 
     def _each(self, step: steps.Each) -> bool:
@@ -51,16 +54,17 @@ class Stepper:
         stage.names = outer
         return True
 
-    def _step(self, step: steps.Step) -> bool:
+    def _step(self, step: steps.Step, following: Sequence[steps.Step]) -> bool:
         stage, lab = self._stage, self._stage.lab
         text, targets = describe(step), self._targets(step)
-        self._on_begin(text)
-        if (step.verb in BREAKS or step.verb == "restart") and not lab.state.down and not lab.state.network:
-            self._explainer.remember()
+        if step.verb in BREAKS or step.verb == "restart":
+            if not lab.state.down and not lab.state.network:
+                self._explainer.remember()
             if self._client:
                 self._client.before_fault()
-        if self._client and step.verb in ("start", "resume", "heal"):
-            self._client.before_mending()
+        elif self._client and step.verb in _MENDS:
+            self._client.before_mending(prolong=not _names_the_leader(following))
+        self._on_begin(text)
         began, blind = stage.recorder.now(), False
         writes, problem, cause, seen_by, seen = None, None, None, None, None
         try:
@@ -72,15 +76,12 @@ class Stepper:
                 witness = None if seen_by is None else (lab.spec.name_of(seen_by),)
                 text = describe(step.model_copy(update={"expect": outcome.expected, "seen_by": witness}))
             else:
-                done = perform(step, Scene(stage, targets, self._meanwhile))
-                if self._client and step.verb in BREAKS:
-                    self._client.after_fault()
+                done = self._act(step, targets, following)
                 writes, names = done.writes, tuple(node.name for node in done.nodes)
                 if isinstance(step, steps.Action) and step.as_:
                     # An action on the topic as a whole stands for its leader.
                     stage.names[step.as_] = names or targets.resolve([words.LEADER])
-                if len(names) < len(lab.spec.nodes) and not set(names) <= set(text.replace(",", " ").split()):
-                    text += f" ({', '.join(names)})"
+                text = self._with_nodes(step, done)
         except (NoSuchNode, KafkaRefusal) as error:
             problem = ": ".join([error.message, *error.advice])
         self._require_no_crash()
@@ -103,6 +104,33 @@ class Stepper:
         self._on_done(event)
         return event.ok
 
+    def _act(self, step: steps.Step, targets: Targets, following: Sequence[steps.Step]) -> Done:
+        scene, client = Scene(self._stage, targets, self._meanwhile), self._client
+        restarts = isinstance(step, steps.Restart)
+        done = perform(
+            steps.Stop.model_validate({"target": step.target}) if isinstance(step, steps.Restart) else step,
+            scene,
+        )
+        if client and (restarts or step.verb in BREAKS):
+            client.changed(self._with_nodes(step, done))
+        if restarts:
+            if client:
+                client.before_mending(prolong=not _names_the_leader(following))
+            self._stage.faults.start(done.nodes)
+        if client and (restarts or step.verb in _MENDS):
+            client.changed(None)
+        return done
+
+    def _with_nodes(self, step: steps.Step, done: Done) -> str:
+        """The step's words, and the nodes that it acted on unless it names them itself."""
+        names = [node.name for node in done.nodes]
+        text = describe(step)
+        if len(names) < len(self._stage.lab.spec.nodes) and not set(names) <= set(
+            text.replace(",", " ").split()
+        ):
+            return f"{text} ({', '.join(names)})"
+        return text
+
     def _require_no_crash(self) -> None:
         """A node that died by itself is the lab's trouble, and could make a step pass or fail for the wrong reason."""
         lab = self._stage.lab
@@ -121,3 +149,9 @@ class Stepper:
         return Targets(
             stage.lab, stage.situation, stage.key(step.partition), stage.group, stage.names, stage.lab.within
         )
+
+
+def _names_the_leader(following: Sequence[steps.Step]) -> bool:
+    """Such a scenario may be about a fault that is too brief for a failover. Holding it longer would fail it."""
+    expect = next((step.expect for step in following if isinstance(step, steps.Expect)), None)
+    return bool(expect and expect.leader and expect.leader.is_)

@@ -2,13 +2,14 @@
 
 import threading
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from kafkalab.cluster.observer import Observer
 from kafkalab.history import events
 from kafkalab.lab.live import LiveLab
 from kafkalab.verdict.expectations import Situation
-from kafkalab.verdict.views import PartitionView, View
+from kafkalab.verdict.views import Key, PartitionView, View
 
 Brokers = tuple[int, ...]
 
@@ -28,6 +29,7 @@ class Watch:
         self._lab, self._emit, self._clock = lab, emit, clock
         self._observer = Observer(topics, self._on_view)
         self._last: dict[int, View | None] = {}
+        self._marks: dict[Key, list[tuple[int, float]]] = {}
         self._controller: tuple[float, str | None] | None = None
         self._over = threading.Event()
         self.follow_brokers()
@@ -49,6 +51,12 @@ class Watch:
         return Situation(
             lab.spec, views, lab.witnesses(controller), tuple(lab.state.down), controller, earlier
         )
+
+    def readable_at(self, key: Key, offset: int) -> float | None:
+        """When the high watermark was seen to pass this offset."""
+        marks = self._marks.get(key, [])
+        index = bisect_left(marks, (offset + 1,))
+        return marks[index][1] if index < len(marks) else None
 
     def close(self) -> None:
         self._over.set()
@@ -76,6 +84,15 @@ class Watch:
                 self._emit(events.Seen(t, broker, topic, number, *_metadata(now)))
             if _offsets(now) != _offsets(before):
                 self._emit(events.Offsets(t, broker, topic, number, *_offsets(now)))
+                if now.high_watermark is not None:
+                    self._note_mark((topic, number), now.high_watermark, t)
+
+    def _note_mark(self, key: Key, mark: int, t: float) -> None:
+        marks = self._marks.setdefault(key, [])
+        if marks and mark < marks[-1][0]:  # an unclean election
+            marks = self._marks[key] = [earlier for earlier in marks if earlier[0] <= mark]
+        if not marks or mark > marks[-1][0]:
+            marks.append((mark, t))
 
 
 def _metadata(view: PartitionView) -> tuple[int | None, int, Brokers, Brokers, Brokers | None]:

@@ -119,6 +119,9 @@ class Runtime(Protocol):
     def set_network(self, faults: Sequence[NetworkFault], before: Sequence[NetworkFault]) -> None:
         """Make exactly `faults` hold, where `before` may have."""
 
+    def delays(self, since: float) -> Sequence[tuple[float, float]]:
+        """Each time that the runtime itself kept healthy links waiting: the Unix time at its end, and the seconds."""
+
     def wipe(self, node: NodeSpec) -> None:
         """Empty the disk of a node that is down. It keeps its identity."""
 

@@ -20,6 +20,7 @@ OUTCOMES = (
     "diverged",
     "refused",
     "unknown",
+    "skipped",
 )
 
 
@@ -72,6 +73,8 @@ class Scenario:
     def expected(self) -> dict[str, Amount]:
         """Every outcome, with the defaults filled in."""
         lenient = {"refused", "unknown"} | (set() if self.producer.idempotent else {"duplicated"})
+        if self.outcome.get("lost", "none") != "none":  # a truncation makes a consumer skip
+            lenient.add("skipped")
         return {name: self.outcome.get(name, "any" if name in lenient else "none") for name in OUTCOMES}
 
     def all_steps(self) -> Iterator[Step]:

@@ -3,8 +3,22 @@
 from collections.abc import Iterator
 
 from kafkalab.history.events import ClientCheck, StepDone, Trouble
+from kafkalab.history.reading import History
+from kafkalab.phrases import listed
+from kafkalab.scenario.resolved import OUTCOMES
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.wording import numbered
+from kafkalab.verdict.wording import numbered, quoted
+
+
+def unreadable(history: History) -> Iterator[str]:
+    """What a later release recorded may decide the run either way."""
+    unknown = {
+        "events of the kind": history.unknown_kinds,
+        "a check named": [name for name in history.start.outcome if name not in OUTCOMES],
+    }
+    for what, names in unknown.items():
+        if names:
+            yield f"This history has {what} {listed(map(quoted, names))}, which this kafkalab does not know: upgrade it"
 
 
 def doubts(ledger: Ledger) -> Iterator[str]:

@@ -7,11 +7,11 @@ from itertools import chain
 from kafkalab.history.events import Focus, Note, StepDone
 from kafkalab.history.reading import History
 from kafkalab.verdict import outcomes
-from kafkalab.verdict.checks.lost import losses
-from kafkalab.verdict.client import judge_client
-from kafkalab.verdict.doubts import doubts
+from kafkalab.verdict.checks.lost import aged_out, losses
+from kafkalab.verdict.doubts import doubts, unreadable
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.result import Check, Records, RunResult, StepResult, Verdict
+from kafkalab.verdict.service.findings import judge_service
 from kafkalab.verdict.slowness import too_slow
 from kafkalab.verdict.timing import failovers, write_stall
 from kafkalab.verdict.wording import sentences
@@ -23,9 +23,12 @@ def judge(history: History) -> RunResult:
     gone = losses(ledger)
     found = outcomes.findings(ledger, gone)
     own = outcomes.compare(ledger, found)
-    client = judge_client(history)
+    client = judge_service(history)
     amounts = outcomes.expected(start)
-    binding = [*(check for check in own if amounts[check.name] != "any"), *client.checks]
+    binding = [
+        *(check for check in own if amounts[check.name] != "any"),
+        *(check for check in client.checks if not check.not_checked),
+    ]
     verdict, reason = _decide(ledger, binding)
     ended = Counter(write.outcome for write in history.writes)
     return RunResult(
@@ -45,7 +48,7 @@ def judge(history: History) -> RunResult:
             lost=found["lost"].count,
             duplicated=found["duplicated"].count,
         ),
-        checks=(*own, *client.checks),
+        checks=(*client.checks, *own, *aged_out(ledger)),
         losses=gone,
         client=client.records,
         failovers=failovers(history),
@@ -53,6 +56,7 @@ def judge(history: History) -> RunResult:
         seconds=history.duration,
         complete=history.complete,
         notes=(*(note.text for note in history.of(Note)), *client.notes),
+        warnings=client.warnings,
     )
 
 
@@ -74,6 +78,8 @@ def step_result(step: StepDone) -> StepResult:
 
 def _decide(ledger: Ledger, checks: Sequence[Check]) -> tuple[Verdict, str | None]:
     """`checks` holds those that the verdict depends on."""
+    for doubt in unreadable(ledger.history):
+        return "error", sentences(doubt)
     failed = [(step, _excuse(ledger.history, step)) for step in ledger.history.of(StepDone) if not step.ok]
     for step, excuse in failed:
         if not excuse:

@@ -1,7 +1,7 @@
 """A history indexed once for the checks: its turning points, and what the final read found."""
 
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 from typing import Self
 
-from kafkalab.history.events import BREAKS, FOREIGN, Fault, Phase, Read, Write
+from kafkalab.history.events import BREAKS, FOREIGN, Fault, Phase, Read, Settled, Write
 from kafkalab.history.reading import History
 
 
@@ -31,7 +31,7 @@ class Moments:
 
 @dataclass(frozen=True)
 class Log:
-    """One partition as the final read found it, in offset order."""
+    """One partition as a reader found it, in offset order."""
 
     offsets: Sequence[int]
     ids: Sequence[int]
@@ -48,6 +48,10 @@ class Log:
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return zip(self.offsets, self.ids, strict=True)
+
+    def has(self, offset: int, id: int) -> bool:
+        """A group may be given one offset twice, with different records."""
+        return id in self.ids[bisect_left(self.offsets, offset) : bisect_right(self.offsets, offset)]
 
     def at(self, offset: int) -> int | None:
         """The id at this offset, if anything is there."""
@@ -92,6 +96,18 @@ class Ledger:
         for id in [FOREIGN, *(id for id, count in copies.items() if not count)]:
             del copies[id]
         return copies
+
+    @cached_property
+    def log_starts(self) -> Mapping[int, int]:
+        return {end.partition: end.log_start for end in self.history.of(Settled)}
+
+    def aged_out(self, partition: int, offset: int | None, id: int) -> bool:
+        """Whether retention has deleted the place of this record, so that its absence says nothing."""
+        start = self.log_starts.get(partition, 0)
+        if offset is not None or not start:
+            return offset is not None and offset < start
+        # With acks=0 a record has no offset, but ids rise with time.
+        return id < next((left for _, left in self.logs.get(partition, ()) if left != FOREIGN), id + 1)
 
     def holder(self, partition: int, offset: int | None) -> int | None:
         """The id that the final read found at this offset: FOREIGN for another writer's record."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from math import inf
 
-from kafkalab.history.events import Phase, Start, StepDone, Trouble
+from kafkalab.history.events import ClientCheck, Phase, Start, StepDone, Trouble
 from kafkalab.history.reading import History
 from kafkalab.scenario.resolved import OUTCOMES, Amount, Scenario
 from kafkalab.verdict.checks.conflicting import conflicting
@@ -13,6 +13,7 @@ from kafkalab.verdict.checks.finding import Finding
 from kafkalab.verdict.checks.lost import lost
 from kafkalab.verdict.checks.refused_present import refused_present
 from kafkalab.verdict.checks.reordered import reordered
+from kafkalab.verdict.checks.skipped import skipped
 from kafkalab.verdict.checks.unacknowledged import refused, unknown
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.result import Check, Loss
@@ -28,12 +29,18 @@ def findings(ledger: Ledger, losses: Sequence[Loss]) -> dict[str, Finding]:
         "diverged": diverged(ledger),
         "refused": refused(ledger),
         "unknown": unknown(ledger),
+        "skipped": skipped(ledger),
     }
 
 
 def expected(start: Start) -> dict[str, Amount]:
-    """Every outcome that is judged. One that the history leaves out has its default."""
+    """Every outcome that is judged. One that the history leaves out has its default, unless it is newer than format 1.
+
+    A run that does not name a newer check never gathered the evidence for it.
+    """
     amounts = Scenario("", None, "", (), producer=start.producer, outcome=start.outcome).expected()
+    if "skipped" not in start.outcome:
+        del amounts["skipped"]
     # No order is promised without idempotence. A demand for disorder stays, and ends as "cannot tell".
     if not start.producer.idempotent and amounts["reordered"] in ("none", "any"):
         del amounts["reordered"]
@@ -81,7 +88,7 @@ def _played_through(history: History) -> bool:
     if not all(step.ok for step in history.of(StepDone)):
         return False
     for event in history.events:
-        if isinstance(event, Trouble):
+        if isinstance(event, Trouble) or (isinstance(event, ClientCheck) and event.ends_the_steps):
             return False
         if isinstance(event, Phase) and event.phase == "healing":
             return True

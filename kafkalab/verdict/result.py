@@ -55,23 +55,35 @@ class Loss:
 
 @dataclass(frozen=True)
 class Check:
-    """One check against what the scenario expects. `ok` is None when it could not tell."""
+    """One check against what the scenario expects. `ok` is None when it could not tell.
+
+    `not_checked` names what was left unchecked, if that need not cost the run its verdict.
+    `yours` marks a check of the user's service, and not of the lab's own records.
+    """
 
     name: str
     ok: bool | None
     text: str
     evidence: tuple[str, ...] = ()
+    not_checked: str | None = None
+    yours: bool = False
 
 
 @dataclass(frozen=True)
 class ClientRecords:
-    """The user's own ids. A field is None when they gave no file to check it with."""
+    """The user's own records. A field is None when there was nothing to check it with.
+
+    `longest_stall` is in seconds, and `stalled` says of what, such as "writes to orders".
+    """
 
     acknowledged: int | None = None
     lost: tuple[str, ...] | None = None
     duplicated: int | None = None
     seen: int | None = None
     skipped: tuple[str, ...] | None = None
+    written: int | None = None
+    longest_stall: float | None = None
+    stalled: str | None = None
 
 
 @dataclass(frozen=True)
@@ -106,6 +118,12 @@ class RunResult:
     seconds: float = 0
     complete: bool = True
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def not_checked(self) -> tuple[str, ...]:
+        """What the verdict does not speak for, such as "loss"."""
+        return tuple(dict.fromkeys(check.not_checked for check in self.checks if check.not_checked))
 
     @property
     def passed(self) -> bool:

@@ -1,43 +1,64 @@
 """When a failed expectation is the machine's doing and not Kafka's. Only recorded evidence counts."""
 
-from kafkalab.history.events import Controller, Fault, Members, StepDone
+from collections.abc import Iterator
+
+from kafkalab.history.events import Controller, Fault, Late, Members, StepDone
 from kafkalab.history.reading import History
+from kafkalab.spec.timers import Deadlines
 
 
 def too_slow(history: History, step: StepDone) -> str | None:
     """The evidence that excuses this failed step, if there is any.
 
-    A broker drops out of the cluster when its heartbeats are late. If no fault explains that, it was starved
-    of time, and the step met another cluster than the scenario made.
+    An expectation that held shows that all was well until then, so only what came after the last one counts.
     """
     if step.verb != "expect" or step.cause:
         return None
+    held = (each.t for each in history.of(StepDone) if each.verb == "expect" and each.ok and each.t < step.t)
+    since = max(held, default=0)
+    return next(_late_links(history, since, step.t), None) or next(_absences(history, since, step.t), None)
+
+
+def _late_links(history: History, since: float, until: float) -> Iterator[str]:
+    """Half a session is enough to cost a broker its heartbeats, since they queue behind one another."""
+    enough = Deadlines.of(history.start.spec).session / 2
+    for late in history.of(Late):
+        if since <= late.t and late.t - late.seconds <= until and late.seconds >= enough:
+            yield f"the lab held up a link that no fault had touched for {late.seconds:.1f} s, at {late.t:.1f} s"
+
+
+def _absences(history: History, since: float, until: float) -> Iterator[str]:
+    """A broker drops out of the cluster when its heartbeats are late. If no fault explains that, it was starved
+    of time, and the step met another cluster than the scenario made."""
     spec = history.start.spec
     quorum = {node.name for node in spec.quorum}
     controller: str | None = None
     touched: set[str] = set()
     listed: dict[int, set[int]] = {}
+    absent: dict[tuple[int, int], float] = {}  # who misses whom, and since when
     for event in history.events:
-        if event.t > step.t:
+        if event.t > until:
             break
         if isinstance(event, Controller):
             controller = event.node
         elif isinstance(event, Fault):
             named = {*event.nodes, *event.peers}
+            touched |= named
             # With the quorum or the controller hurt, any broker may drop out. An unknown one may be hurt.
             if named & quorum or (spec.uses_zookeeper and (controller is None or controller in named)):
-                return None
-            touched |= named
+                touched |= {history.broker_name(id) for ids in listed.values() for id in ids}
             if event.action == "start":
                 # A broker that starts learns of the others anew, and may list only some at first.
                 listed = {id: ids for id, ids in listed.items() if history.broker_name(id) not in named}
         elif isinstance(event, Members) and event.brokers is not None:
-            gone = listed.get(event.broker, set()) - {event.broker, *event.brokers}
+            if event.t <= since:
+                absent = {pair: t for pair, t in absent.items() if pair[1] not in event.brokers}
+            for gone in sorted(listed.get(event.broker, set()) - {event.broker, *event.brokers}):
+                if history.broker_name(gone) not in touched:
+                    absent.setdefault((event.broker, gone), event.t)
             listed[event.broker] = set(event.brokers)
-            for name in map(history.broker_name, sorted(gone)):
-                if name not in touched:
-                    return (
-                        f"{name}, which no fault had touched, vanished from "
-                        f"{history.broker_name(event.broker)}'s list of live brokers at {event.t:.1f} s"
-                    )
-    return None
+    for (witness, gone), t in absent.items():
+        yield (
+            f"{history.broker_name(gone)}, which no fault had touched, vanished from "
+            f"{history.broker_name(witness)}'s list of live brokers at {t:.1f} s"
+        )

@@ -11,6 +11,7 @@ from kafkalab.history import events as kinds
 from kafkalab.history.events import End, Fault, Note, Read, Start, Write
 from kafkalab.history.reading import History, read_history
 from kafkalab.history.recorder import Recorder
+from kafkalab.verdict.judge import judge
 from tests.history.building import history, leader_kill, read, save, start, without, write
 
 
@@ -36,7 +37,9 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         Note(3.0, "two\nlines"),
         kinds.Trouble(3.1, "interrupted"),
         kinds.ClientCheck(3.2, "traffic", "ok", "It wrote."),
-        kinds.ClientIds(3.3, ["a"], ["a", "b"], None, ["b"]),
+        kinds.ClientIds(3.3, ["a"], ["a", "b"], None, ["b"], compacted=["c"], expired=["d"], optional=[]),
+        kinds.ClientProgress(3.4, "writes to orders"),
+        kinds.Late(3.5, 1.2),
     ]
     assert {type(event) for event in events} == set(get_args(kinds.Event))
     recorder = Recorder(tmp_path / "history.jsonl")
@@ -86,11 +89,10 @@ def test_a_file_that_an_editor_saved_is_the_same(file):
     assert read_history(file) == before
 
 
-def test_what_a_later_version_adds_is_ignored(file):
+def test_a_field_that_a_later_version_adds_is_ignored(file):
     before = read_history(file)
     lines = [{**json.loads(line), "colour": "red"} for line in file.read_text().splitlines()]
     lines[0]["spec"]["colour"] = "red"
-    lines.insert(3, {"t": 99, "kind": "earthquake"})
     file.write_text("".join(json.dumps(line) + "\n" for line in lines))
     assert read_history(file) == before
 
@@ -135,7 +137,7 @@ def test_two_runs_in_one_file_are_refused(file):
         (b'{"t":1.0,"kind":"end"}\n', "is not a kafkalab history"),
         (b'{"t":0.0,"format":1,"star', "it is cut off"),
         (b'{"kind":"start","format":1}\n', ":1 is damaged: start.t: field required"),
-        (b'{"kind":"start","format":2}\n', "has format 2, and this kafkalab reads up to format 1"),
+        (b'{"kind":"start","format":3}\n', "has format 3, and this kafkalab reads up to format 2"),
     ],
 )
 def test_a_file_that_does_not_begin_as_a_history_is_refused(file, content, cause):
@@ -163,3 +165,11 @@ def test_events_without_a_start_are_refused():
 def test_a_broker_that_was_added_has_a_name():
     opened = history([start()])
     assert [opened.broker_name(broker) for broker in (2, 4)] == ["broker-2", "broker-4"]
+
+
+def test_an_event_of_an_unknown_kind_leaves_no_verdict(file):
+    assert judge(read_history(file)).verdict == "pass"
+    insert(file, 3, b'{"t": 99, "kind": "earthquake"}')
+    result = judge(read_history(file))
+    assert result.verdict == "error"
+    assert 'events of the kind "earthquake"' in result.reason

@@ -101,11 +101,11 @@ def test_many_faults_still_make_a_few_sentences():
 def test_the_users_own_records_are_told_apart_from_the_labs():
     whole, result = judged(leader_kill())
     sentences = story(whole, replace(result, client=ClientRecords(50, ("a", "b"), skipped=())))
-    assert sentences[-3:-1] == [
+    assert sentences[:2] == [
         "Your program: 2 of 50 acknowledged records were lost.",
         "Your consumer skipped no record.",
     ]
-    assert sentences[-1].endswith("none of the lab's 100 acknowledged records was lost.")
+    assert sentences[-1].endswith("kafkalab wrote 100 test records of its own; all of those were kept.")
 
 
 def test_a_leader_from_outside_the_isr():

@@ -8,6 +8,8 @@ from tests.history.building import history, read, start, write
 
 
 def judged(*events, **start_changes):
+    """These histories are too small to have a group that reads everything."""
+    start_changes["outcome"] = {"skipped": "any", **start_changes.get("outcome", {})}
     return judge(history([start(**start_changes), *events, Phase(9.9, "read")]))
 
 

@@ -5,7 +5,7 @@ import pytest
 from kafkalab.history.events import End, Phase, Read, Settled, StepDone, Trouble, Write
 from kafkalab.scenario.resolved import OUTCOMES, ProducerPlan
 from kafkalab.verdict.judge import judge
-from tests.history.building import changed, history, isolated_leader, leader_kill, without
+from tests.history.building import changed, history, isolated_leader, leader_kill, read, without
 
 
 def judged(events, name):
@@ -61,7 +61,7 @@ def test_all_needs_at_least_one():
 @pytest.mark.parametrize("name", ["refused", "unknown"])
 def test_all_failed_writes_means_all_that_were_sent_under_the_fault(name):
     def failing(ids):
-        events = without(leader_kill(outcome={name: "all"}), Read, source="group")
+        events = without(leader_kill(outcome={name: "all", "skipped": "any"}), Read, source="group")
         events = changed(events, Write, {"id": lambda id: id in ids}, outcome=name, offset=None)
         return keeping(events, [id for id in range(1, 101) if id not in ids])
 
@@ -95,3 +95,54 @@ def test_trouble_after_the_steps_excuses_nothing():
 def test_a_crash_during_the_steps_is_no_failed_demand():
     events = without(without(leader_kill(outcome={"refused": "some"}), Phase), End)
     assert judged(events, "refused") == ("error", None)
+
+
+def test_an_outcome_that_this_release_does_not_know_leaves_no_verdict():
+    first, *events = leader_kill()
+    result = judge(history([replace(first, outcome={**first.outcome, "torn": "some"}), *events]))
+    assert result.verdict == "error"
+    assert 'a check named "torn"' in result.reason
+
+
+@pytest.mark.parametrize("later", [[], [read(10.1, "group", range(61, 101), 60)]], ids=["stalls", "skips"])
+def test_the_labs_group_must_get_every_record_unless_loss_is_expected(later):
+    def unread(**changes):
+        return [*without(leader_kill(**changes), Read, source="group", t=10.1), *later]
+
+    assert judged(unread(), "skipped") == ("fail", False)
+    assert judged(unread(outcome={"lost": "any"}), "skipped") == ("pass", True)
+
+
+def test_a_run_that_does_not_name_the_skipped_check_is_not_judged_by_it():
+    first, *events = without(leader_kill(), Read, source="group")
+    older = {name: amount for name, amount in first.outcome.items() if name != "skipped"}
+    result = judge(history([replace(first, format=1, outcome=older), *events]))
+    assert result.verdict == "pass"
+    assert "skipped" not in [check.name for check in result.checks]
+
+
+@pytest.mark.parametrize(
+    ("digests", "amount", "expected"),
+    [
+        ("aab", "none", ("fail", False)),
+        ("aab", "some", ("pass", True)),
+        ("aaa", "none", ("pass", True)),
+        (["a", "a", None], "none", ("error", None)),
+    ],
+)
+def test_logs_of_one_length_are_compared_by_their_digests(digests, amount, expected):
+    events = leader_kill(outcome={"diverged": amount})
+    events = changed(events, Settled, {}, digests=dict(enumerate(digests, 1)))
+    assert judged(events, "diverged") == expected
+
+
+@pytest.mark.parametrize("offsets", [True, False], ids=["acks=all", "acks=0"])
+def test_the_labs_records_that_aged_out_are_not_lost_and_later_ones_still_are(offsets):
+    def aged(ids):
+        events = changed(without(leader_kill(), Read, source="final"), Settled, {}, log_start=30)
+        events = events if offsets else changed(events, Write, {}, offset=None)
+        return judge(history([*events, read(10.6, "final", ids, 30)]))
+
+    result = aged(range(31, 101))
+    assert (result.verdict, result.not_checked) == ("pass", ("loss of the lab's oldest records",))
+    assert [loss.id for loss in aged(range(31, 100)).losses] == [100]

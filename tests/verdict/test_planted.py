@@ -16,12 +16,17 @@ FATES = ("acknowledged", "acknowledged", "refused", "unknown, stored", "unknown,
 
 @dataclass
 class Run:
-    """A stored record is `(write, consumed)`, and its offset is its place in its partition's list."""
+    """A stored record is `(write, early)`, and its offset is its place in its partition's list.
+
+    The group reads the early ones before the healing, and the others after it, unless they are `skipped`.
+    """
 
     logs: dict
     unstored: list = field(default_factory=list)
     extra: list = field(default_factory=list)
     behind: int | None = None
+    differs: int | None = None
+    skipped: int | None = None
 
     def events(self):
         events = [
@@ -33,17 +38,18 @@ class Run:
         ]
         written = set()
         for partition, log in self.logs.items():
-            for offset, (record, consumed) in enumerate(log):
+            for offset, (record, early) in enumerate(log):
                 if record.id not in written | {FOREIGN}:
                     written.add(record.id)
                     known = record.outcome == "acknowledged"
                     events.append(replace(record, offset=offset if known else None))
-                if consumed:
-                    events.append(read(7.0, "group", [record.id], offset, partition))
+                if record.id != self.skipped:
+                    events.append(read(7.0 if early else 9.4, "group", [record.id], offset, partition))
             ids = [record.id for record, _ in log]
             events += [read(10.0, "final", ids[at : at + 4], at, partition) for at in range(0, len(ids), 4)]
             ends = {broker: len(log) + (broker == 2 and partition == self.behind) for broker in ALL}
-            events.append(Settled(9.5, partition, len(log), ends))
+            digests = {broker: "b" if broker == 2 and partition == self.differs else "a" for broker in ALL}
+            events.append(Settled(9.5, partition, len(log), ends, digests=digests))
         return [*events, Phase(8.0, "healing"), Phase(9.0, "recovered"), Phase(10.5, "read"), End(11.0)]
 
 
@@ -99,6 +105,15 @@ def diverge(run, partition, place):
     run.behind = partition
 
 
+def hold_other_records(run, partition, place):
+    run.differs = partition
+
+
+def skip(run, partition, place):
+    run.logs[partition].insert(place, (write(5.0, 100, partition=partition, producer=3), False))
+    run.skipped = 100
+
+
 @seeded
 @given(runs(), st.randoms(use_true_random=False))
 def test_a_sound_run_passes_in_whatever_order_it_was_recorded(run, random):
@@ -119,6 +134,8 @@ def test_a_sound_run_passes_in_whatever_order_it_was_recorded(run, random):
         (reorder, "reordered"),
         (show_elsewhere, "conflicting"),
         (diverge, "diverged"),
+        (hold_other_records, "diverged"),
+        (skip, "skipped"),
     ],
 )
 @seeded

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kafkalab.history.events import Controller, Fault, Members, StepDone
+from kafkalab.history.events import Controller, Fault, Late, Members, StepDone
 from kafkalab.verdict.judge import judge
 from tests.history.building import changed, history, isolated_leader, leader_kill, without
 
@@ -77,3 +77,20 @@ def test_in_zookeeper_mode_a_fault_on_the_controller_explains_any_vanishing():
 
 def test_in_combined_mode_every_broker_is_of_the_quorum():
     assert verdict(FENCED, events=leader_kill(mode="kraft-combined")) == "fail"
+
+
+def failing_last(*extra):
+    """An expectation holds at 4.3 s, and the one that ends at 7.1 s fails."""
+    return judge(history([*changed(leader_kill(), StepDone, {"t": 7.1}, ok=False), *extra]))
+
+
+def test_only_an_absence_since_the_last_expectation_that_held_is_an_excuse():
+    assert failing_last(Members(0.2, 2, (1, 2)), Members(0.3, 2, (1, 2, 3))).verdict == "fail"
+    assert failing_last(Members(5.2, 2, (2,)), Members(5.3, 2, (2, 3))).verdict == "error"
+    assert failing_last(Members(4.2, 2, (2,)), Members(5.3, 2, (2, 3))).verdict == "error"
+
+
+def test_a_lab_that_held_up_its_own_links_gives_no_verdict():
+    assert "held up a link that no fault had touched for 1.5 s" in failing_last(Late(6.0, 1.5)).reason
+    assert failing_last(Late(6.0, 1.5)).verdict == "error"
+    assert failing_last(Late(6.0, 0.6)).verdict == failing_last(Late(3.0, 1.5)).verdict == "fail"

@@ -1,39 +1,36 @@
 """Collecting the user's ids, and what their topics really hold, for the judge."""
 
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from kafkalab.errors import WaitTimeout
-from kafkalab.history.events import FOREIGN, ClientIds
-from kafkalab.run.client.ids import IdFile, id_reader
+from kafkalab.history.events import ClientIds
+from kafkalab.run.client.following import Entry, Follower
+from kafkalab.run.client.ids import IdFile
 from kafkalab.run.client.options import ClientOptions
-from kafkalab.run.client.signs import log_ends
+from kafkalab.run.client.signs import Mark, mark_now
+from kafkalab.run.final_read import first_offsets
 from kafkalab.run.stage import Stage
 from kafkalab.verdict.views import Key
-from kafkalab.waiting import wait_until
-from kafkalab.workload.reading import Record, read_to
+from kafkalab.verdict.wording import quoted
+from kafkalab.workload.reading import read_to
+
+Logs = Mapping[Key, Sequence[Entry]]
 
 
 class IdEvidence:
     """Only records written from now on count: older ones with the same ids would hide a loss."""
 
     def __init__(
-        self,
-        options: ClientOptions,
-        stage: Stage,
-        topics: Sequence[str],
-        clients: dict[str, Any],
-        folder: Path,
+        self, options: ClientOptions, stage: Stage, follower: Follower, clients: dict[str, Any], folder: Path
     ) -> None:
-        self._options, self._stage, self._topics, self._clients = options, stage, topics, clients
-        self._id_of = id_reader(options.id_from)
+        self._options, self._stage, self._follower, self._clients = options, stage, follower, clients
+        self._topics = options.topics or (stage.topic,)
         self.acked = IdFile(options.acked or folder / "acked.txt")
         self.seen = IdFile(options.seen or folder / "seen.txt")
-        self.starts = log_ends(stage, topics)
-        self._due: list[str] = []
         if options.command:
             for name, file in (("acked", self.acked), ("seen", self.seen)):
                 if file.size() and file.path.is_file():
@@ -50,41 +47,130 @@ class IdEvidence:
     def has_seen(self) -> bool:
         return bool(self._options.seen or self.seen.path.exists())
 
-    def await_seen(self, ready: dict[Key, int], ends: dict[Key, int], patience: float) -> None:
-        """Due: all from the first record that their consumer processed, or from `ready`, up to `ends`."""
-        seen = set(self.seen.ids(finished=False))
-        begun: set[Key] = set()
-        due = []
-        for record, text in self._records(ends):
-            key = (record.topic, record.partition)
-            if text in seen:
-                begun.add(key)
-            if key in begun or record.offset >= ready.get(key, 0):
-                due.append((record.topic, text))
-        # Of several topics, their consumer need not read all.
-        read = {topic for topic, text in due if text in seen} or set(self._topics)
-        self._due = [text for topic, text in due if topic in read]
-        with suppress(WaitTimeout):
-            wanted = set(self._due)
-            wait_until(
-                "ids", lambda: None if wanted <= set(self.seen.ids(finished=False)) else "some", patience, 0.2
-            )
+    def lists_after(self, mark: Mark) -> bool:
+        """Whether the acknowledged ids reach past the mark. If they match no record, the judge will say that."""
+        listed, follower = set(self.acked.read().ids), self._follower
+        later = (entry.id for key in follower.partitions() for entry in mark.after(follower, key))
+        ever = (entry.id for key in follower.partitions() for entry in follower.since(key))
+        return not listed.isdisjoint(later) or (bool(listed) and listed.isdisjoint(ever))
 
-    def collect(self, healed: dict[Key, int], *, finished: bool) -> tuple[ClientIds, bool]:
-        """The ids, and whether the acknowledged ones reach past the last fault."""
-        # The file first: whatever it lists was written before the ends are taken.
-        acked = self.acked.ids(finished=finished) if self.has_acked else None
-        seen = self.seen.ids(finished=finished) if self.has_seen else None
-        stored, listed, reaches = [], set(acked or ()), False
-        for record, text in self._records(log_ends(self._stage, self._topics)) if acked else ():
-            if self._stage.tracker.id_of(record.value) == FOREIGN:
-                stored.append(text)
-                reaches |= text in listed and record.offset >= healed.get((record.topic, record.partition), 0)
-        whole = reaches or listed.isdisjoint(stored)
-        return ClientIds(self._stage.recorder.now(), acked, stored, seen, self._due), whole
+    def all_seen(self, ready: Mark, until: Mark) -> bool:
+        logs = {key: list(self._follower.since(key)) for key in self._follower.partitions()}
+        seen = self.seen.read().ids
+        return set(owed(logs, seen, ready.ends, until.ends)[0]) <= set(seen)
 
-    def _records(self, ends: dict[Key, int]) -> Iterator[tuple[Record, str]]:
+    def collect(self, ready: Mark, until: Mark) -> ClientIds:
+        """Their consumer is due what was written between these marks."""
+        stage, follower = self._stage, self._follower
+        # The files first: whatever they list was written before the ends are taken.
+        acked = self.acked.read() if self.has_acked else None
+        seen = self.seen.read() if self.has_seen else None
+        written = sum(entry.theirs for key in follower.partitions() for entry in follower.since(key))
+        if acked is None and seen is None and self._options.id_from is None:
+            return ClientIds(stage.recorder.now(), None, (), written=written)
+        logs: dict[Key, list[Entry]] = defaultdict(list)
+        ends = mark_now(stage, self._topics).ends
         # An open transaction hides all that follows it until it ends, after a minute at most by default.
-        for record in read_to(ends, self._clients, self._stage.lab.within + 60, self.starts):
-            if (text := self._id_of(record)) is not None:
-                yield record, text
+        for record in read_to(ends, self._clients, stage.lab.within + 60, follower.starts):
+            logs[record.topic, record.partition].append(follower.entry(record))
+        compacted, expired, missed = self._removed(logs, ends)
+        stored = [entry for log in logs.values() for entry in log]
+        theirs = [entry for entry in [*stored, *compacted, *expired] if entry.theirs]
+        copies = Counter(_ids([*stored, *compacted, *expired]))
+        files = [
+            None if lines is None else [*lines.ids, *self._last_line(file, lines.ids, lines.rest, copies)]
+            for file, lines in ((self.acked, acked), (self.seen, seen))
+        ]
+        due, optional = owed(logs, files[1], ready.ends, until.ends) if files[1] is not None else ([], [])
+        return ClientIds(
+            stage.recorder.now(),
+            files[0],
+            _ids([entry for entry in stored if entry.theirs]),
+            files[1],
+            due,
+            written=len(theirs),
+            compacted=_ids([entry for entry in compacted if entry.theirs]),
+            expired=_ids([entry for entry in expired if entry.theirs]),
+            nameless=sum(entry.id is None for entry in theirs),
+            missed=missed,
+            optional=optional,
+        )
+
+    def _last_line(self, file: IdFile, ids: Sequence[str], rest: str, copies: Counter[str]) -> list[str]:
+        """A last line with no end counts only if a record is left for it. Else its writer was cut short."""
+        if rest and copies[rest] > ids.count(rest):
+            return [rest]
+        if rest:
+            self._stage.note(f"the last line of {file.path.name} has no end, so {quoted(rest)} was ignored")
+        return []
+
+    def _removed(self, logs: Logs, ends: Mapping[Key, int]) -> tuple[list[Entry], list[Entry], int]:
+        compacted, expired, missed = [], [], 0
+        for topic in self._topics:
+            compacts = "compact" in self._stage.lab.admin.topic_settings(topic)["cleanup.policy"]
+            for key, first in first_offsets(self._stage, topic).items():
+                read = [entry for entry in self._follower.since(key) if entry.offset < ends.get(key, 0)]
+                left = logs.get(key, ())
+                expired += aged_out(read, left, first)
+                compacted += compacted_away(read, left, first) if compacts else []
+                offsets = sorted({entry.offset for entry in [*read, *left]})
+                reach = ends.get(key, 0) if compacts else first
+                missed += holes(offsets, self._follower.starts.get(key, 0), reach)
+        return compacted, expired, missed
+
+
+def aged_out(read: Sequence[Entry], left: Sequence[Entry], first: int) -> list[Entry]:
+    """Of the records that were `read` along, those below the log's `first` offset that are not `left` in it."""
+    offsets = {entry.offset for entry in left}
+    return [entry for entry in read if entry.offset < first and entry.offset not in offsets]
+
+
+def compacted_away(read: Sequence[Entry], left: Sequence[Entry], first: int) -> list[Entry]:
+    """Compaction empties an offset, and only for a tombstone or when a later record has the same key."""
+    offsets = {entry.offset for entry in left}
+    latest = {entry.key: entry.offset for entry in sorted([*read, *left], key=lambda entry: entry.offset)}
+    gone = (entry for entry in read if entry.offset >= first and entry.offset not in offsets)
+    return [entry for entry in gone if entry.tombstone or latest[entry.key] > entry.offset]
+
+
+def holes(offsets: Sequence[int], start: int, end: int) -> int:
+    """How many offsets from `start` to `end` are not among these sorted ones."""
+    bounds = [start - 1, *(offset for offset in offsets if start <= offset < end), max(start, end)]
+    return sum(later - earlier - 1 for earlier, later in pairwise(bounds))
+
+
+def owed(
+    logs: Logs, seen: Sequence[str], ready: Mapping[Key, int], until: Mapping[Key, int]
+) -> tuple[list[str], list[str]]:
+    """The ids that a consumer had to process, and those before and after them that it seems to have reached.
+
+    It had to begin at `ready`, or at an earlier record that it surely processed, and to go on up to `until`.
+    """
+    named = {key: [entry for entry in log if entry.id is not None] for key, log in logs.items()}
+    processed, copies = Counter(seen), Counter(_ids([entry for log in named.values() for entry in log]))
+    # Of several topics, it need not read all.
+    read = {key[0] for key, log in named.items() if any(entry.id in processed for entry in log)}
+    unlisted = copies - processed
+
+    def reached(inwards: Sequence[Entry]) -> Iterator[Entry]:
+        """From the outside in, records whose ids are short of listings are ones that it never got to."""
+        for position, entry in enumerate(inwards):
+            if not unlisted[entry.id or ""]:
+                return iter(inwards[position:])
+            unlisted[entry.id or ""] -= 1
+        return iter(())
+
+    due: list[Entry] = []
+    optional: list[Entry] = []
+    for key, log in named.items():
+        if not read or key[0] in read:
+            sure = (entry.offset for entry in log if entry.id in processed and copies[entry.id or ""] == 1)
+            first, end = min(next(sure, ready.get(key, 0)), ready.get(key, 0)), until.get(key, 0)
+            due += [entry for entry in log if first <= entry.offset < end]
+            optional += reached([entry for entry in reversed(log) if entry.offset >= max(first, end)])
+            optional += reached([entry for entry in log if entry.offset < first])
+    return _ids(due), _ids(optional)
+
+
+def _ids(entries: Sequence[Entry]) -> list[str]:
+    return [entry.id for entry in entries if entry.id is not None]

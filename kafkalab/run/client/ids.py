@@ -4,6 +4,7 @@ import codecs
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from kafkalab.errors import LabError, UsageError
 from kafkalab.workload.reading import Record
@@ -20,6 +21,13 @@ def id_reader(source: str) -> Callable[[Record], str | None]:
     raise UsageError(f'--id-from cannot be "{source}"', "choose from: value, key, header:NAME, json:FIELD")
 
 
+class Lines(NamedTuple):
+    """`rest` is a last line with no end, which may be half an id."""
+
+    ids: list[str]
+    rest: str
+
+
 class IdFile:
     """One id a line. A file that was there before the run is read from where `skip_so_far` found its end."""
 
@@ -34,22 +42,21 @@ class IdFile:
             return 0
 
     def skip_so_far(self) -> None:
-        self._skipped = len(self.ids(finished=False))
+        self._skipped = len(self.read().ids)
 
-    def ids(self, *, finished: bool) -> list[str]:
-        """Unless its writer has `finished`, a last line with no end may be half an id."""
+    def read(self) -> Lines:
         try:
             data = self.path.read_bytes()
         except FileNotFoundError:
-            return []
+            return Lines([], "")
         except OSError as error:
             raise LabError(f"cannot read {self.path}: {error.strerror}", "make it readable") from None
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = data.decode("utf-16" if wide else "utf-8-sig", "backslashreplace")
         *lines, last = text.replace("\r", "\n").split("\n")
-        ids = [line.strip() for line in [*lines, last if finished else ""] if line.strip()]
+        ids = [line.strip() for line in lines if line.strip()]
         # A shorter file was begun again by its writer.
-        return ids[self._skipped :] if len(ids) >= self._skipped else ids
+        return Lines(ids[self._skipped :] if len(ids) >= self._skipped else ids, last.strip())
 
 
 def _text(data: bytes | None) -> str | None:

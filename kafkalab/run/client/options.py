@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from kafkalab.errors import UsageError
@@ -9,6 +10,8 @@ from kafkalab.run.client.ids import id_reader
 from kafkalab.scenario import steps
 from kafkalab.scenario.resolved import Scenario
 
+# Seconds. A client on stock timeouts can need a minute to notice a silent broker: see docs/measurements.md.
+RECOVER_WITHIN = 120
 _DOCKER_ONLY = ("{network}", "{container_bootstrap}")
 
 
@@ -19,11 +22,14 @@ class ClientOptions:
     groups: tuple[str, ...] = ()
     acked: Path | None = None
     seen: Path | None = None
-    id_from: str = "value"
+    id_from: str | None = None
     ready_timeout: float = 60
+    recover_within: float = RECOVER_WITHIN
 
     def check(self, scenario: Scenario) -> None:
-        id_reader(self.id_from)
+        id_reader("value" if self.id_from is None else self.id_from)
+        if not 0 < self.recover_within < inf:
+            raise UsageError(f"recover_within cannot be {self.recover_within}", "give seconds, like 90")
         if self.command and not shutil.which(self.command[0]):
             raise UsageError(
                 f'cannot run "{self.command[0]}": there is no such program, or it is not executable',

@@ -1,135 +1,210 @@
-"""The signs that a user's service is at work. Each is marked, and then asked whether it has moved since."""
+"""The signs that a user's service is at work: its writes, its commits, and the ids that it lists as processed."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
 from typing import Protocol
 
 from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import KafkaRefusal
+from kafkalab.run.client.following import Entry, Follower, activity
 from kafkalab.run.client.ids import IdFile
 from kafkalab.run.stage import Stage
 from kafkalab.verdict.views import Key, newest
 from kafkalab.waiting import wait_until
-from kafkalab.workload.consumer import GroupConsumer
+
+# A producer whose timestamps are never further than this from the lab's clock gives the time of sending.
+_CLOCKS_AGREE = 1.0
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A moment, as a Unix time and as the end of each partition. What lies beyond it was written later."""
+
+    at: float
+    ends: Mapping[Key, int]
+
+    def after(self, follower: Follower, key: Key) -> Iterator[Entry]:
+        return (entry for entry in follower.since(key, self.ends.get(key, 0)) if entry.read >= self.at)
 
 
 class Sign(Protocol):
     name: str
     absent: str  # "wrote nothing to orders"
-    stopped: str
     resumed: str
 
-    def mark(self) -> None: ...
+    def began(self) -> bool:
+        """Whether it has shown at all since the run began."""
 
-    def moved(self) -> bool: ...
+    def missing(self, mark: Mark) -> str | None:
+        """What the service has not done since the mark, such as "stopped writing to orders"."""
 
 
-def log_ends(stage: Stage, topics: Sequence[str]) -> dict[Key, int]:
-    """Where every partition's leader has got to. No answer must not pass for an empty log, so it waits."""
+def mark_now(stage: Stage, topics: Sequence[str]) -> Mark:
+    """No answer must not pass for an empty log, so it waits for every partition's leader."""
+    at = time.time()
     ends: dict[Key, int] = {}
 
     def unknown() -> str | None:
-        nonlocal ends
-        ends, whole = _known_ends(stage, topics)
-        return None if whole else "a leader does not answer"
+        views = stage.lab.views(topics)
+        for key in {key for view in views.values() for key in view.partitions}:
+            seen = newest(views.values(), key)
+            if not seen or seen.leader not in views or seen.log_end is None:
+                return "a leader does not answer"
+            ends[key] = seen.log_end
+        return None if views else "no broker answers"
 
     wait_until(f"the end of {', '.join(topics)}", unknown, stage.lab.within, 0.1)
-    return ends
-
-
-def _known_ends(stage: Stage, topics: Sequence[str]) -> tuple[dict[Key, int], bool]:
-    views = stage.lab.views(topics)
-    keys = {key for view in views.values() for key in view.partitions}
-    ends = {}
-    for key in keys:
-        seen = newest(views.values(), key)
-        if seen and seen.leader in views and seen.log_end is not None:
-            ends[key] = seen.log_end
-    return ends, bool(views) and len(ends) == len(keys)
+    return Mark(at, ends)
 
 
 class Writes:
-    """On the lab's own topic, `consumer` tells the user's records from the lab's."""
+    """Records of theirs that a read_committed consumer is given."""
 
-    def __init__(self, stage: Stage, topic: str, consumer: GroupConsumer | None = None) -> None:
-        self._stage, self._topic, self._consumer = stage, topic, consumer
-        self.name = f"writes to {topic}"
-        self.absent = f"wrote nothing to {topic}"
-        self.stopped = f"stopped writing to {topic}"
+    def __init__(self, follower: Follower, topic: str) -> None:
+        self._follower, self._topic = follower, topic
+        self.name = activity(topic)
+        self.absent = f"wrote nothing to {topic} that a read_committed consumer can see"
         self.resumed = f"writes to {topic} again after recovery"
-        self._marks: dict[Key, int] = {}
+        self.rate = 0.0
+        self.transactional = False
+        self._skew: float | None = None
 
-    def mark(self) -> None:
-        self._marks = log_ends(self._stage, [self._topic])
+    def began(self) -> bool:
+        return any(next(self._theirs(key), None) for key in self._follower.partitions(self._topic))
 
-    def growth(self) -> dict[Key, int]:
-        if self._consumer:
-            ends = {
-                (self._topic, number): offset + 1 for number, offset in dict(self._consumer.foreign).items()
-            }
-        else:
-            ends, _ = _known_ends(self._stage, [self._topic])
-        grown = {key: end - self._marks.get(key, 0) for key, end in ends.items()}
-        return {key: records for key, records in grown.items() if records > 0}
+    def counts(self, mark: Mark) -> dict[Key, int]:
+        keys = self._follower.partitions(self._topic)
+        return {key: sum(entry.theirs for entry in mark.after(self._follower, key)) for key in keys}
 
-    def moved(self) -> bool:
-        return bool(self.growth())
+    def learn(self, mark: Mark, gap: float) -> None:
+        """What it has been doing since the mark, with no fault, is what it must go on doing.
+
+        A partition is steady if it came back to it again and again, with no pause of `gap` seconds. One that it
+        merely stayed on does not count: a sticky partitioner may leave that for minutes.
+        """
+        now, follower = time.time(), self._follower
+        logs = {key: list(mark.after(follower, key)) for key in follower.partitions(self._topic)}
+        theirs = sorted((entry.read, key) for key, log in logs.items() for entry in log if entry.theirs)
+        self.rate = len(theirs) / (now - mark.at)
+        visits = [key for key, _ in groupby(key for _, key in theirs)]
+        for key in set(visits):
+            times = [mark.at, *(read for read, other in theirs if other == key), now]
+            if visits.count(key) >= 3 and max(b - a for a, b in pairwise(times)) < gap:
+                follower.steady.add(key)
+        # A transaction's marker takes up an offset.
+        self.transactional = any(b.offset > a.offset + 1 for log in logs.values() for a, b in pairwise(log))
+        ages = [entry.read - (entry.stamped or 0) for log in logs.values() for entry in log if entry.theirs]
+        if ages and max(map(abs, ages)) < _CLOCKS_AGREE:
+            self._skew = min(ages)
+
+    def missing(self, mark: Mark, made_after: float | None = None) -> str | None:
+        """With `made_after`, a record that its timestamp shows to be older is backlog, and does not count."""
+        oldest = made_after - self._skew if made_after and self._skew is not None else None
+
+        def has_new(key: Key) -> bool:
+            entries = (entry for entry in mark.after(self._follower, key) if entry.theirs)
+            return any(
+                oldest is None or entry.stamped is None or entry.stamped >= oldest for entry in entries
+            )
+
+        keys = self._follower.partitions(self._topic)
+        if not any(map(has_new, keys)):
+            return f"stopped writing to {self._topic}"
+        idle = (key for key in keys if key in self._follower.steady and not has_new(key))
+        return next((f"stopped writing to partition {number} of {topic}" for topic, number in idle), None)
+
+    def _theirs(self, key: Key) -> Iterator[Entry]:
+        return (entry for entry in self._follower.since(key) if entry.theirs)
 
 
 class Commits:
-    def __init__(self, stage: Stage, group: str, topics: Sequence[str]) -> None:
-        self._stage, self._group, self._topics = stage, group, topics
+    """`look` keeps it current."""
+
+    def __init__(self, stage: Stage, follower: Follower, group: str, topics: Sequence[str]) -> None:
+        self._stage, self._follower, self._group, self._topics = stage, follower, group, topics
         self.name = f"commits of {group}"
         self.absent = f"committed nothing on {', '.join(topics)} as the group {group}"
-        self.stopped = f"stopped committing as the group {group}"
         self.resumed = f"has caught up as the group {group} after recovery"
-        self._marks: dict[Key, int] | None = None
+        self._offsets: dict[Key, int] | None = None
+        self._moved: frozenset[Key] = frozenset()
+        self.look()
 
-    def mark(self) -> None:
-        self._marks = self._committed()
-
-    def moved(self) -> bool:
-        now = self._committed()
-        if self._marks is None:
-            self._marks = now
-        return any(offset > (self._marks or {}).get(key, 0) for key, offset in (now or {}).items())
-
-    def behind(self, starts: dict[Key, int], ends: dict[Key, int]) -> str | None:
-        """What the group still lacks of the topics that it reads."""
-        now = self._committed()
-        if not now:
-            return "its offsets cannot be read"
-        read = {topic for topic, _ in now}
-        # A transaction's last offset is a marker, which no consumer commits past.
-        lag = {
-            key: end - 1 - now.get(key, 0)
-            for key, end in ends.items()
-            if key[0] in read and end > starts.get(key, 0)
-        }
-        worst = max(lag, key=lag.__getitem__, default=None)
-        return (
-            f"it is {lag[worst] + 1:,} records behind on partition {worst[1]} of {worst[0]}"
-            if worst and lag[worst] > 0
-            else None
-        )
-
-    def _committed(self) -> dict[Key, int] | None:
+    def look(self) -> bool:
+        """Whether it has moved since the last look."""
         try:
             offsets = self._stage.lab.coordinators.committed(self._group)
         except (KafkaRefusal, NoAnswer):
+            return False
+        now = {key: offset for key, offset in offsets.items() if key[0] in self._topics}
+        before, self._offsets = now if self._offsets is None else self._offsets, now
+        moved = {key for key, offset in now.items() if offset > before.get(key, 0)}
+        self._moved |= moved
+        return bool(moved)
+
+    def began(self) -> bool:
+        return bool(self._moved)
+
+    def missing(self, mark: Mark) -> str | None:
+        """On each partition that it reads, it must pass the first record that was written after the mark."""
+        firsts = {key: entry for key in self._moved if (entry := next(mark.after(self._follower, key), None))}
+        offsets = self._offsets or {}
+        behind = sorted(key for key, first in firsts.items() if offsets.get(key, 0) <= first.offset)
+        if firsts and not behind:
             return None
-        return {key: offset for key, offset in offsets.items() if key[0] in self._topics}
+        where = f" on partition {behind[0][1]} of {behind[0][0]}" if len(behind) < len(firsts) else ""
+        return f"stopped committing as the group {self._group}{where}"
+
+    def behind(self, mark: Mark) -> str | None:
+        """What the group still lacks, up to the mark, of the topics that it reads."""
+        offsets = self._offsets or {}
+        read = {topic for topic, _ in offsets}
+        lag = {
+            key: sum(entry.offset < end for entry in self._follower.since(key, offsets.get(key, 0)))
+            for key, end in mark.ends.items()
+            if key[0] in read
+        }
+        worst = max(lag, key=lag.__getitem__, default=None)
+        if worst is None or not lag[worst]:
+            return None
+        return f"it is {lag[worst]:,} records behind on partition {worst[1]} of {worst[0]}"
 
 
-class Lines:
-    def __init__(self, file: IdFile) -> None:
-        self._file, self._size = file, 0
+class Processed:
+    """The ids in their consumer's file. `look` keeps it current."""
+
+    def __init__(self, follower: Follower, file: IdFile) -> None:
+        self._follower, self._file = follower, file
         self.name = f"ids in {file.path.name}"
         self.absent = f"added no id to {file.path.name}"
-        self.stopped = f"stopped adding ids to {file.path.name}"
         self.resumed = f"adds ids to {file.path.name} again after recovery"
+        self._size = file.size()
+        self._grew: float | None = None
+        self._partitions: list[Key] = []
 
-    def mark(self) -> None:
-        self._size = self._file.size()
+    def look(self) -> bool:
+        before, self._size = self._size, self._file.size()
+        if self._size != before:
+            self._grew = time.time()
+        return self._size != before
 
-    def moved(self) -> bool:
-        return self._file.size() != self._size
+    def began(self) -> bool:
+        return self._grew is not None
+
+    def learn(self) -> None:
+        listed, follower = set(self._file.read().ids), self._follower
+        self._partitions = [
+            key for key in follower.partitions() if any(e.id in listed for e in follower.since(key))
+        ]
+
+    def missing(self, mark: Mark) -> str | None:
+        """It must list a later record of each partition that it reads. If its ids match none, any line will do."""
+        if (self._grew or 0) > mark.at:
+            listed = set(self._file.read().ids)
+            later = [
+                {entry.id for entry in mark.after(self._follower, key)} - {None} for key in self._partitions
+            ]
+            if not later or (any(later) and not any(ids and ids.isdisjoint(listed) for ids in later)):
+                return None
+        return f"stopped adding the ids of new records to {self._file.path.name}"

@@ -42,6 +42,10 @@ class ContainerRuntime:
         with engine.doing("remove kafkalab's helper"):
             self._helper.remove_leftovers()
 
+    def delays(self, since: float) -> Sequence[tuple[float, float]]:
+        """The kernel carries these links."""
+        return ()
+
     def wipe(self, node: NodeSpec) -> None:
         _not_ours("damage a disk of")
 

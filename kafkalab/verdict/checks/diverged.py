@@ -1,6 +1,7 @@
-"""A partition has diverged when its replicas' logs end at different offsets after all was healed and quiet.
+"""A partition has diverged when its replicas' logs differ after all was healed and quiet.
 
-Replicas that agree prove nothing while another's log end is unknown.
+They differ if they end at different offsets, or if the digests of their records do. Replicas that agree prove
+nothing while another one could not be asked.
 """
 
 from kafkalab.history.events import Settled
@@ -20,22 +21,42 @@ def partitions(history: History) -> set[int]:
 
 def diverged(ledger: Ledger) -> Finding:
     history = ledger.history
-    ends = {event.partition: event.log_ends for event in history.of(Settled)}
+    ends = {event.partition: event for event in history.of(Settled)}
 
     def line(partition: int) -> str:
+        end = ends.get(partition)
         each = (
-            f"{history.broker_name(broker)} ends at {'an unknown offset' if end is None else end}"
-            for broker, end in sorted(ends.get(partition, {}).items())
+            (_replica(history.broker_name(broker), end, broker) for broker in sorted(end.log_ends))
+            if end
+            else ()
         )
         return f"partition {partition}: {', '.join(each) or 'no replica was asked'}"
 
-    apart = sorted(number for number, at in ends.items() if len(set(at.values()) - {None}) > 1)
+    apart = sorted(
+        number for number, end in ends.items() if any(len(said - {None}) > 1 for said in _accounts(end))
+    )
     if not apart:
         if not ends:
-            return Finding(None, "The replicas' log ends were not compared")
-        unsure = sorted(n for n in partitions(history) if not ends.get(n) or None in ends[n].values())
+            return Finding(None, "The replicas' logs were not compared")
+        unsure = sorted(
+            n
+            for n in partitions(history)
+            if n not in ends or not ends[n].log_ends or any(None in said for said in _accounts(ends[n]))
+        )
         if unsure:
-            text = f"It is not known where every replica of {numbered('partition', unsure)} ends"
+            text = f"It is not known what every replica of {numbered('partition', unsure)} holds"
             return Finding(None, text, capped(unsure, line, "partition"))
-    text = f"{were(len(apart), 'partition')} left with replicas that end apart"
+    differ = "differ" if all(end.digests for end in ends.values()) else "end apart"
+    text = f"{were(len(apart), 'partition')} left with replicas that {differ}"
     return Finding(len(apart), text, capped(apart, line, "partition"), apart)
+
+
+def _accounts(end: Settled) -> tuple[set[object], set[object]]:
+    return set(end.log_ends.values()), set((end.digests or {}).values())
+
+
+def _replica(name: str, end: Settled, broker: int) -> str:
+    at, digest = end.log_ends[broker], (end.digests or {}).get(broker)
+    return f"{name} ends at {'an unknown offset' if at is None else at}" + (
+        f" (digest {digest})" if digest else ""
+    )

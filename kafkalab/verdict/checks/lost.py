@@ -2,16 +2,17 @@
 
 A record whose fate the producer never learned, and that nobody consumed, may be absent: nothing was promised.
 A record that is found at another offset than it was given is not lost; see `conflicting`.
+One whose offset retention has deleted cannot be checked.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from kafkalab.verdict.acknowledgers import Acknowledgers
 from kafkalab.verdict.checks.finding import Finding, unread
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.result import Loss
+from kafkalab.verdict.result import Check, Loss
 from kafkalab.verdict.wording import capped, during, holding, numbered, were
 
 
@@ -26,7 +27,7 @@ def losses(ledger: Ledger) -> tuple[Loss, ...]:
     present = ledger.copies
     consumed: dict[int, Loss] = {}
     for read, offset, id in ledger.consumed():
-        if id not in present and id not in consumed:
+        if id not in present and id not in consumed and not ledger.aged_out(read.partition, offset, id):
             consumed[id] = loss(id, read.partition, offset, None, read.t)
     acknowledgers = Acknowledgers(ledger.history)
     # Nearly every record may be lost, so these go in a list: a dict or a set takes five times the memory.
@@ -36,7 +37,8 @@ def losses(ledger: Ledger) -> tuple[Loss, ...]:
             seen = consumed.pop(write.id, None)
             # With acks=0 only the consumer learns the offset.
             place = seen if seen and write.offset is None else write
-            found.append(loss(write.id, place.partition, place.offset, acknowledgers.of(write), write.t))
+            if not ledger.aged_out(place.partition, place.offset, write.id):
+                found.append(loss(write.id, place.partition, place.offset, acknowledgers.of(write), write.t))
     found += consumed.values()
     found.sort(key=attrgetter("id"))
     return tuple(found)
@@ -46,7 +48,8 @@ def lost(ledger: Ledger, gone: Sequence[Loss]) -> Finding:
     if not ledger.was_read:
         return unread("records were lost")
     ids = [loss.id for loss in gone]
-    acknowledged = [write.id for write in ledger.writes("acknowledged") if write.id not in ledger.copies]
+    absent = (write for write in ledger.writes("acknowledged") if write.id not in ledger.copies)
+    acknowledged = [w.id for w in absent if not ledger.aged_out(w.partition, w.offset, w.id)]
     # Mostly every loss was acknowledged, and then no set of them all is needed.
     only_consumed = set(ids).difference(acknowledged) if len(acknowledged) < len(ids) else set()
     noun = "acknowledged or consumed record" if only_consumed else "acknowledged record"
@@ -56,6 +59,14 @@ def lost(ledger: Ledger, gone: Sequence[Loss]) -> Finding:
         "lost range",
     )
     return Finding(len(gone), f"{were(len(gone), noun)} lost", evidence, ids)
+
+
+def aged_out(ledger: Ledger) -> Iterator[Check]:
+    if any(ledger.log_starts.values()):
+        absent = (write for write in ledger.writes("acknowledged") if write.id not in ledger.copies)
+        if count := sum(ledger.aged_out(write.partition, write.offset, write.id) for write in absent):
+            text = f"{were(count, 'acknowledged record')} deleted by retention before the final read."
+            yield Check("aged_out", None, text, not_checked="loss of the lab's oldest records")
 
 
 def _stretches(gone: Sequence[Loss], only_consumed: set[int]) -> list[list[Loss]]:

@@ -30,48 +30,48 @@ def id_of(source, value=None, key=None, headers=()):
 )
 def test_files_as_programs_write_them_give_the_same_ids(file, data):
     file.path.write_bytes(data)
-    assert file.ids(finished=False) == file.ids(finished=True) == ["a-1", "주문 2"]
+    assert file.read() == (["a-1", "주문 2"], "")
 
 
 def test_a_repeated_line_is_kept(file):
     file.path.write_bytes(b"7\n7\n")
-    assert file.ids(finished=True) == ["7", "7"]
+    assert file.read().ids == ["7", "7"]
 
 
-def test_a_line_with_no_end_counts_only_once_its_writer_has_finished(file):
+def test_a_line_with_no_end_is_kept_apart(file):
     file.path.write_bytes(b"100\n10")
-    assert (file.ids(finished=False), file.ids(finished=True)) == (["100"], ["100", "10"])
+    assert file.read() == (["100"], "10")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_file_caught_in_the_middle_of_a_letter_gives_its_whole_lines(file, encoding):
     file.path.write_bytes("a\n주문".encode(encoding)[:-1])
-    assert file.ids(finished=False) == ["a"]
+    assert file.read().ids == ["a"]
 
 
 def test_bytes_that_are_no_text_stay_apart_and_match_their_records(file):
     file.path.write_bytes(b"caf\xe9\ncaf\xe8\n")
-    first, second = file.ids(finished=True)
+    first, second = file.read().ids
     assert first == id_of("value", b"caf\xe9") != second
 
 
 def test_a_file_that_is_not_there_yet_is_empty(file):
-    assert (file.size(), file.ids(finished=True)) == (0, [])
+    assert (file.size(), file.read().ids) == (0, [])
 
 
 def test_a_file_that_cannot_be_read_is_never_taken_for_empty(file):
     file.path.mkdir()
     with pytest.raises(LabError, match=r"cannot read .*sent\.txt"):
-        file.ids(finished=True)
+        file.read()
 
 
 def test_older_ids_are_skipped_unless_the_file_was_begun_again(file):
     file.path.write_bytes(b"old-1\nold-2\nne")
     file.skip_so_far()
     file.path.write_bytes(b"old-1\nold-2\nnew-1\n")
-    assert file.ids(finished=False) == ["new-1"]
+    assert file.read().ids == ["new-1"]
     file.path.write_bytes(b"new-2\n")
-    assert file.ids(finished=False) == ["new-2"]
+    assert file.read().ids == ["new-2"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,142 @@
+"""Reading the user's topics as they are written, as a read_committed consumer sees them.
+
+What is read now can still be judged after compaction or retention has removed it.
+"""
+
+import threading
+import time
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from confluent_kafka import TIMESTAMP_CREATE_TIME, Consumer, KafkaError, Message, TopicPartition
+
+from kafkalab.errors import LabError
+from kafkalab.history.events import FOREIGN, ClientProgress
+from kafkalab.run.stage import Stage
+from kafkalab.verdict.views import Key
+from kafkalab.workload.reading import Record, record_of
+
+
+class Entry(NamedTuple):
+    """One record. `read` is the Unix time at which the lab got it, and `stamped` the one that its producer gave it.
+
+    `key` is a hash. `theirs` is false for the lab's own records, with which a program may share a topic.
+    """
+
+    offset: int
+    id: str | None
+    theirs: bool
+    key: int
+    tombstone: bool
+    read: float
+    stamped: float | None
+
+
+def activity(topic: str, partition: int | None = None) -> str:
+    return f"writes to {topic}" if partition is None else f"writes to partition {partition} of {topic}"
+
+
+class Follower:
+    """It reads over the observer's listener, which no fault touches. `steady` partitions have their stalls timed."""
+
+    def __init__(
+        self,
+        stage: Stage,
+        topics: Sequence[str],
+        starts: dict[Key, int],
+        clients: dict[str, Any],
+        id_of: Callable[[Record], str | None],
+    ) -> None:
+        self._stage, self._topics, self.starts, self._id_of = stage, topics, starts, id_of
+        self._settings = {
+            **clients,
+            "bootstrap.servers": ",".join(f"{host}:{port}" for host, port in stage.lab.addresses().values()),
+            "group.id": "kafkalab-never-joined",
+            "isolation.level": "read_committed",
+            "enable.auto.commit": False,
+            "enable.partition.eof": True,
+            "auto.offset.reset": "earliest",
+            # A deposed or frozen leader must not keep it, so it asks every broker, and often.
+            "enable.sparse.connections": False,
+            "topic.metadata.refresh.interval.ms": 500,
+            "socket.timeout.ms": 3000,
+            "fetch.wait.max.ms": 100,
+            "fetch.error.backoff.ms": 100,
+            "fetch.queue.backoff.ms": 10,
+        }
+        self.steady: set[Key] = set()
+        self._logs: dict[Key, list[Entry]] = {}
+        self._reached: dict[Key, int] = {}
+        self._failure: Exception | None = None
+        self._over = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def partitions(self, topic: str | None = None) -> list[Key]:
+        if self._failure:
+            raise LabError(f"the lab could not read along on {', '.join(self._topics)}", str(self._failure))
+        return sorted(key for key in list(self._logs) if topic in (None, key[0]))
+
+    def since(self, key: Key, offset: int = 0) -> Iterator[Entry]:
+        log = self._logs.get(key, [])
+        first = bisect_left(log, offset, key=attrgetter("offset"))
+        return (log[index] for index in range(first, len(log)))
+
+    def reached(self, key: Key) -> int:
+        """The next offset that it would read."""
+        return self._reached.get(key, self.starts.get(key, 0))
+
+    def entry(self, record: Record, stamped: float | None = None) -> Entry:
+        theirs = self._stage.tracker.id_of(record.value) == FOREIGN
+        id = self._id_of(record)
+        return Entry(record.offset, id, theirs, hash(record.key), record.value is None, time.time(), stamped)
+
+    def close(self) -> None:
+        self._over.set()
+        self._thread.join(1)
+
+    def _run(self) -> None:
+        try:
+            with closing(Consumer(self._settings)) as consumer:
+                while not self._over.is_set():
+                    self._assign_new(consumer)
+                    self._take(consumer.consume(5000, 0.1))
+        except Exception as error:  # raised again in the run's own thread
+            self._failure = error
+
+    def _assign_new(self, consumer: Consumer) -> None:
+        """A service may create its topic, or add partitions to it."""
+        views = self._stage.situation().views.values()
+        known = {key for view in views for key in view.partitions if key[0] in self._topics}
+        if new := known - self._logs.keys():
+            self._logs |= {key: [] for key in new}
+            consumer.incremental_assign([TopicPartition(*key, self.starts.get(key, 0)) for key in new])
+
+    def _take(self, messages: Sequence[Message]) -> None:
+        moments: dict[Key, set[float]] = defaultdict(set)
+        for message in messages:
+            record, error = record_of(message), message.error()
+            key = (record.topic, record.partition)
+            if error:
+                if error.code() == KafkaError._PARTITION_EOF:
+                    self._reached[key] = record.offset
+                continue
+            log = self._logs[key]
+            if log and log[-1].offset >= record.offset:  # the log was truncated, and is read again
+                log = self._logs[key] = [entry for entry in log if entry.offset < record.offset]
+            if record.offset >= self.starts.get(key, 0):
+                kind, milliseconds = message.timestamp()
+                log.append(self.entry(record, milliseconds / 1000 if kind == TIMESTAMP_CREATE_TIME else None))
+                if log[-1].theirs:
+                    # The lab's own delay in reading is no part of their stall.
+                    moments[key].add(self._stage.watch.readable_at(key, record.offset) or 0)
+            self._reached[key] = record.offset + 1
+        recorder = self._stage.recorder
+        for key, times in moments.items():
+            for name in [activity(key[0]), *([activity(*key)] if key in self.steady else [])]:
+                for t in times:
+                    recorder.add(ClientProgress(t or recorder.now(), name))

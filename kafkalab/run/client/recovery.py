@@ -1,0 +1,99 @@
+"""Waiting to see the user's service work again, once Kafka is ready for it."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from kafkalab.cluster import logs
+from kafkalab.cluster.wire import attempt
+from kafkalab.errors import LabError, WaitTimeout
+from kafkalab.run.client.following import Follower
+from kafkalab.run.client.signs import Mark, Sign, Writes, mark_now
+from kafkalab.run.sensors import PATIENCE
+from kafkalab.run.stage import Stage
+from kafkalab.waiting import wait_until
+
+# A backlog has drained once a window of this many seconds brings no burst of records.
+_WINDOW = 1.0
+_MOST_WINDOWS = 10
+# A consumer commits every five seconds by default.
+_LAST_CHANCE = 6.0
+
+
+class Recovery:
+    """`period` is the service's gap between two writes. `meanwhile` raises when its program has ended."""
+
+    def __init__(
+        self,
+        stage: Stage,
+        follower: Follower,
+        topics: Sequence[str],
+        signs: Sequence[Sign],
+        period: float,
+        meanwhile: Callable[[], None],
+    ) -> None:
+        self._stage, self._follower, self._topics = stage, follower, topics
+        self._writes = [sign for sign in signs if isinstance(sign, Writes)]
+        self._others = [sign for sign in signs if not isinstance(sign, Writes)]
+        self._period, self._meanwhile = period, meanwhile
+
+    def lacking(self, patience: float) -> str | None:
+        """What the service has not done in that time, or None when all that it did before goes on.
+
+        Its first records prove nothing: a client delivers what it had buffered, even if the program has hung.
+        """
+        deadline = time.monotonic() + patience + self._period
+        ready = mark_now(self._stage, self._topics)
+        if not self._writes and not self._stage.scenario.producer.rate:  # nothing else would feed it
+            for _, partition in ready.ends:
+                self._stage.write(partition, self._stage.own_leader(partition), PATIENCE)
+        if lack := self._wait([partial(sign.missing, ready) for sign in self._writes], deadline):
+            return lack
+        drained = self._drain() if self._writes else ready
+        deadline = max(deadline, time.monotonic() + 2 * self._period + _LAST_CHANCE)
+        if lack := self._wait([partial(sign.missing, drained, ready.at) for sign in self._writes], deadline):
+            return f"delivered its backlog and then {lack}"
+        return self._wait([partial(sign.missing, ready) for sign in self._others], deadline)
+
+    def require_lab_kept_up(self) -> None:
+        """Before the service is blamed for records that the lab has not seen."""
+        follower, stable = self._follower, {}
+
+        def ask() -> None:
+            for key in follower.partitions():
+                seen = self._stage.partition(key)
+                with self._stage.lab.admin.connect(seen.leader if seen else None) as connection:
+                    stable[key] = logs.stable_offset(connection, key)
+
+        try:
+            wait_until("the end of your topics", lambda: attempt(ask), _LAST_CHANCE, 0.1)
+            wait_until(
+                "the lab to read your topics",
+                lambda: next((key[0] for key, end in stable.items() if follower.reached(key) < end), None),
+                _LAST_CHANCE,
+            )
+        except WaitTimeout as error:
+            raise LabError("the lab could not keep up with your service", error.message) from None
+
+    def _drain(self) -> Mark:
+        for _ in range(_MOST_WINDOWS):
+            mark = mark_now(self._stage, self._topics)
+            self._wait([lambda: "the window is open"], time.monotonic() + _WINDOW)
+            seconds = time.time() - mark.at
+            if all(sum(sign.counts(mark).values()) <= 2 * sign.rate * seconds + 2 for sign in self._writes):
+                break
+        return mark_now(self._stage, self._topics)
+
+    def _wait(self, lacks: Sequence[Callable[[], str | None]], deadline: float) -> str | None:
+        lack = None
+
+        def first() -> str | None:
+            nonlocal lack
+            self._meanwhile()
+            lack = next(filter(None, (ask() for ask in lacks)), None)
+            return lack
+
+        with suppress(WaitTimeout):
+            wait_until("their traffic", first, max(0, deadline - time.monotonic()), 0.1)
+        return lack

@@ -1,0 +1,105 @@
+"""Reading the lab's topic back once all is healed. Below min ISR the high watermark stops, so no sooner."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from kafkalab.cluster import logs
+from kafkalab.cluster.wire import attempt
+from kafkalab.errors import WaitTimeout
+from kafkalab.history.events import Phase, Settled
+from kafkalab.lab import topics
+from kafkalab.run.stage import Stage
+from kafkalab.verdict.views import Key
+from kafkalab.waiting import wait_until
+from kafkalab.workload.consumer import SESSION, GroupConsumer, record_reads
+from kafkalab.workload.reading import read_to
+
+
+def read_back(stage: Stage, clients: dict[str, Any], group: GroupConsumer | None) -> None:
+    """`group` is waited for, if it has to reach the end."""
+    lab, recorder = stage.lab, stage.recorder
+    ends = _settle(stage)
+    # Each replica compacts its own log when it sees fit.
+    compacted = "compact" in lab.admin.topic_settings(stage.topic)["cleanup.policy"]
+    digests = {end.partition: None if compacted else _digests(stage, end) for end in ends}
+    wanted = {(stage.topic, end.partition): end.high_watermark or 0 for end in ends}
+    last = record_reads(recorder, stage.tracker, "final", read_to(wanted, clients, lab.within))
+    starts = first_offsets(stage, stage.topic)
+    for end in ends:
+        recorder.add(
+            replace(end, digests=digests[end.partition], log_start=starts[stage.topic, end.partition])
+        )
+    if group:
+        with suppress(WaitTimeout):  # the `skipped` check says what it never got
+            wait_until("the lab's group", lambda: group.behind(last), lab.within + 2 * SESSION)
+    recorder.add(Phase(recorder.now(), "read"))
+
+
+def first_offsets(stage: Stage, topic: str) -> dict[Key, int]:
+    """Where each partition's log begins on its leader. Retention goes on, so ask after reading."""
+    found = {}
+
+    def ask() -> None:
+        for number, seen in topics.partitions(stage.lab, topic).items():
+            with stage.lab.admin.connect(seen.leader) as connection:
+                found[topic, number] = logs.first_offset(connection, (topic, number))
+
+    wait_until(f"the start of {topic}", lambda: attempt(ask), stage.lab.within, 0.1)
+    return found
+
+
+def _settle(stage: Stage) -> list[Settled]:
+    """Replicas that stay apart are the `diverged` check's business. A leader that hides records stops the run."""
+    lab = stage.lab
+    ends: dict[int, Settled] = {}
+    hidden: list[int] = []
+
+    def moving() -> str | None:
+        views = lab.views([stage.topic])
+        hidden.clear()
+        for number, seen in topics.partitions(lab, stage.topic).items():
+            copies = {
+                r: views[r].partitions.get((stage.topic, number)) if r in views else None
+                for r in seen.replicas
+            }
+            log_ends = {replica: copy.log_end if copy else None for replica, copy in copies.items()}
+            ends[number] = Settled(stage.recorder.now(), number, seen.high_watermark, log_ends)
+            if seen.high_watermark is None or seen.high_watermark != seen.log_end:
+                hidden.append(number)
+        apart = (
+            end
+            for end in ends.values()
+            if end.partition in hidden or {*end.log_ends.values()} != {end.high_watermark}
+        )
+        return next((f"partition {end.partition} ends at {dict(end.log_ends)}" for end in apart), None)
+
+    try:
+        wait_until("every replica to reach the high watermark", moving, lab.within)
+    except WaitTimeout:
+        if hidden:
+            raise
+    return list(ends.values())
+
+
+def _digests(stage: Stage, end: Settled) -> Mapping[int, str | None]:
+    """Over the offsets that every replica still holds. None for a replica that could not be read."""
+    key, admin = (stage.topic, end.partition), stage.lab.admin
+    found: dict[int, str | None] = dict.fromkeys(end.log_ends)
+
+    def ask() -> None:
+        starts = []
+        for replica in found:
+            with admin.connect(replica) as connection:
+                starts.append(logs.first_offset(connection, key))
+        digests = {}
+        for replica in found:
+            with admin.connect(replica) as connection:
+                digests[replica] = logs.digest(connection, key, max(starts), end.high_watermark or 0)
+        found.update(digests)
+
+    if {*end.log_ends.values()} == {end.high_watermark}:
+        with suppress(WaitTimeout):
+            wait_until("every replica's records", lambda: attempt(ask), stage.lab.within)
+    return found
