@@ -21,7 +21,7 @@ from pathlib import Path
 from statistics import median
 
 from kafkalab.history import events as e
-from kafkalab.history.reading import FILE_NAME, read_history
+from kafkalab.history.loading import FILE_NAME, read_history
 from kafkalab.history.recorder import Recorder
 from kafkalab.scenario.resolved import ProducerPlan
 from kafkalab.spec.options import ClusterOptions

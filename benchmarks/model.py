@@ -16,8 +16,8 @@ from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import Failure, has_quorum
 from kafkalab.model.uses import Use
-from kafkalab.run import studies
-from kafkalab.run.experiment import Subject, Trial, predict_and_observe
+from kafkalab.predict import studies
+from kafkalab.predict.experiment import Subject, Trial, predict_and_observe
 from kafkalab.spec.cluster import OFFSETS_RF, TXN_MIN_ISR, TXN_RF, ClusterSpec
 from kafkalab.spec.options import MODES, ClusterOptions
 

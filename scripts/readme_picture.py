@@ -13,7 +13,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from kafkalab.errors import KafkalabError
-from kafkalab.history.reading import read_history
+from kafkalab.history.loading import read_history
 from kafkalab.report.pages import run_page
 from kafkalab.verdict.judge import judge
 

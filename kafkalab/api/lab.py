@@ -207,10 +207,10 @@ class Lab:
         A failed run is a result and no exception: assert on `passed`. A scenario that adds a broker, damages
         a disk or expects loss is played on a temporary lab like this one.
         """
+        from kafkalab.run.batch import Batch
         from kafkalab.run.client.options import ClientOptions
-        from kafkalab.run.planning import Asked, Play, plan
-        from kafkalab.run.player import RunOptions
-        from kafkalab.run.series import Series
+        from kafkalab.run.plan import Asked, PlannedRun, plan
+        from kafkalab.run.runner import RunOptions
         from kafkalab.scenario.catalogue import find
 
         live, source = self._live, os.fspath(scenario)
@@ -242,8 +242,8 @@ class Lab:
                 ready_timeout,
                 recover_within,
             )
-        elsewhere = any(isinstance(play, Play) and play.needs_own_lab for play in plays)
-        return Series(RunOptions(Path(out), client=client), live, only_there=not elsewhere).play(plays)[0]
+        elsewhere = any(isinstance(play, PlannedRun) and play.needs_own_lab for play in plays)
+        return Batch(RunOptions(Path(out), client=client), live, only_there=not elsewhere).play(plays)[0]
 
     def down(self, *, keep_data: bool = False) -> None:
         """Remove the lab. With `keep_data`, `Lab.start(name=…)` brings it back with every record."""

@@ -14,7 +14,7 @@ from kafkalab.history import events
 from kafkalab.lab import borrowing, lifecycle
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.live import LiveLab
-from kafkalab.run.series import new_folder
+from kafkalab.run.batch import new_folder
 from kafkalab.run.watching import Watch
 
 _SHOWN = 40

@@ -10,13 +10,13 @@ from kafkalab.errors import LabError, UsageError, WaitTimeout
 from kafkalab.lab import status, topics
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import PartitionStatus
-from kafkalab.run.planning import parse_acks
+from kafkalab.run.plan import parse_acks
 from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.verdict.expectations import unmet
 from kafkalab.verdict.views import PartitionView
 from kafkalab.waiting import wait_until
 from kafkalab.workload.clients import client_settings
-from kafkalab.workload.reading import read_to
+from kafkalab.workload.records import read_to
 
 Nodes = Node | Sequence[Node]
 Membership = int | Literal["all"] | Sequence[Node]

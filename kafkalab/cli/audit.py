@@ -57,7 +57,7 @@ def audit(
     if prove:
         from kafkalab.cli import study_view
         from kafkalab.lab.blueprints import Hosting
-        from kafkalab.run import studies
+        from kafkalab.predict import studies
 
         options, names = lookalike(reading)
         study = studies.prove(

@@ -88,10 +88,10 @@ def chaos(
     from kafkalab.cli import outputs
     from kafkalab.cli.run_view import Commentary
     from kafkalab.lab import lifecycle
-    from kafkalab.run import planning
+    from kafkalab.run import plan
+    from kafkalab.run.batch import Batch
     from kafkalab.run.client.options import RECOVER_WITHIN, ClientOptions
-    from kafkalab.run.player import RunOptions
-    from kafkalab.run.series import Series
+    from kafkalab.run.runner import RunOptions
 
     outputs.check_writable(junit)
     files = _files(scenarios or [], everything)
@@ -105,7 +105,7 @@ def chaos(
             RECOVER_WITHIN if recover_within is None else _seconds("--recover-within", recover_within),
         )
         client = ClientOptions(context.obj or (), topics, groups, acked, seen, id_from, *waits)
-    base = planning.Asked(cluster.options(), cluster.hosting(), planning.parse_acks(acks) if acks else None)
+    base = plan.Asked(cluster.options(), cluster.hosting(), plan.parse_acks(acks) if acks else None)
     reading = where.reading()
     if reading and (cluster != ClusterFlags() or any(not axis.startswith("acks=") for axis in compare or ())):
         raise UsageError(
@@ -116,27 +116,27 @@ def chaos(
     must_run = reading or where.name or theirs_runs_by_itself
     running = where.lab() if must_run else lifecycle.find("default", progress)
     attached = running.spec if running and reading else None
-    plays = planning.plan(
+    plays = plan.plan(
         files,
-        planning.comparisons(base, compare or ()),
+        plan.comparisons(base, compare or ()),
         variants=variant or (),
         running=running.state.options if running and not attached else None,
         attached=attached,
         skip_misfits=everything,
     )
     if running and attached:
-        where.consent(running, planning.touched(plays, attached), "may stop, kill, pause or cut off")
+        where.consent(running, plan.touched(plays, attached), "may stop, kill, pause or cut off")
     origins = {key: f"{each.file}:{each.line}" for key, each in reading.effective.items()} if reading else {}
-    audience = Commentary(quiet=as_json)
-    series = Series(
-        RunOptions(out, keep, client, origins, audience),
+    listener = Commentary(quiet=as_json)
+    batch = Batch(
+        RunOptions(out, keep, client, origins, listener),
         running,
         only_there=bool(attached) or theirs_runs_by_itself,
         arguments=_arguments(cluster, where, client),
     )
-    with audience:
-        results = series.play(
-            [play for play in plays for _ in range(repeat if isinstance(play, planning.Play) else 1)]
+    with listener:
+        results = batch.play(
+            [play for play in plays for _ in range(repeat if isinstance(play, plan.PlannedRun) else 1)]
         )
     raise typer.Exit(outputs.conclude(results, out, junit, as_json=as_json))
 

@@ -22,7 +22,7 @@ def matrix(
     Example: kafkalab matrix --mode kraft-combined
     """
     from kafkalab.cli import study_view
-    from kafkalab.run import studies
+    from kafkalab.predict import studies
 
     if how not in ("kill", "stop"):
         raise UsageError(f'--how cannot be "{how}"', "choose from: kill, stop")

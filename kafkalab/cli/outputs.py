@@ -11,9 +11,9 @@ from kafkalab.errors import UsageError
 from kafkalab.report.comparison import SERVICE_FIGURES, as_shown, compare, overall, unchecked
 from kafkalab.report.documents import chaos_json
 from kafkalab.report.files import write_index
+from kafkalab.report.formatting import caveat
 from kafkalab.report.junit import junit_xml
 from kafkalab.report.markdown import summary_markdown
-from kafkalab.report.wording import caveat
 from kafkalab.verdict.result import RunResult
 
 EXIT_CODES = {"pass": 0, "fail": 1, "skipped": 2, "error": 3}

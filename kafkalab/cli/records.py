@@ -48,7 +48,7 @@ def produce(
     from kafkalab.cluster.writing import Writer
     from kafkalab.lab import lifecycle
     from kafkalab.phrases import counted
-    from kafkalab.run.planning import parse_acks
+    from kafkalab.run.plan import parse_acks
 
     if flagged and topic:
         values, topic = [topic, *(values or ())], None

@@ -21,7 +21,7 @@ def report(
     """
     from kafkalab.cli import outputs, run_view
     from kafkalab.history.events import Focus
-    from kafkalab.history.reading import read_history
+    from kafkalab.history.loading import read_history
     from kafkalab.report.files import write_reports
     from kafkalab.verdict.judge import judge
 

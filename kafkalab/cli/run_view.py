@@ -9,9 +9,9 @@ from typing import Self
 
 from kafkalab.cli.terminal import Cell, ids, lab_line, progress, say, spelled, write
 from kafkalab.history import events
-from kafkalab.report.wording import caveat, lab_records_line, records_line, service_line
-from kafkalab.run.player import Audience
-from kafkalab.run.stage import Stage
+from kafkalab.report.formatting import caveat, lab_records_line, records_line, service_line
+from kafkalab.run.context import RunContext
+from kafkalab.run.runner import RunListener
 from kafkalab.verdict.judge import step_result
 from kafkalab.verdict.result import RunResult, StepResult
 
@@ -98,13 +98,13 @@ def show_verdict(result: RunResult) -> None:
     say()
 
 
-class Commentary(Audience):
+class Commentary(RunListener):
     """With `quiet`, stdout is left to the JSON and stderr gets the progress."""
 
     def __init__(self, *, quiet: bool) -> None:
         self._quiet = quiet
         self._live = sys.stdout.isatty() and not quiet
-        self._doing: tuple[str, Stage] | None = None
+        self._doing: tuple[str, RunContext] | None = None
         self._lock = threading.Lock()
         self._over = threading.Event()
 
@@ -129,8 +129,8 @@ class Commentary(Audience):
             if not self._quiet:
                 show_start(start, focus)
 
-    def doing(self, text: str, stage: Stage) -> None:
-        self._doing = (text, stage)
+    def doing(self, text: str, context: RunContext) -> None:
+        self._doing = (text, context)
 
     def stepped(self, step: events.StepDone) -> None:
         with self._lock:
@@ -159,12 +159,12 @@ class Commentary(Audience):
         while not self._over.wait(0.1):
             with self._lock:
                 if self._doing and not self._over.is_set():
-                    text, stage = self._doing
-                    seen, width = stage.partition(stage.focus), _step_width()
+                    text, context = self._doing
+                    seen, width = context.partition(context.focus), _step_width()
                     state = (
                         f"{'none' if seen.leader is None else seen.leader:<8}{ids(seen.isr)}" if seen else ""
                     )
-                    line = f"…{stage.recorder.now():5.1f}  {text[: width - 2]:<{width}}{state}"
+                    line = f"…{context.recorder.now():5.1f}  {text[: width - 2]:<{width}}{state}"
                     write(["\r\x1b[K", spelled(line.replace("\n", " "), sys.stdout)[: _columns() - 1]])
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from kafkalab.cli.terminal import Cell, print_json, say, table
 from kafkalab.model.uses import Use
-from kafkalab.run.experiment import Trial
-from kafkalab.run.studies import Study
+from kafkalab.predict.experiment import Trial
+from kafkalab.predict.studies import Study
 
 _ACKS = {"all": Use.SAFE_WRITES, "1": Use.FAST_WRITES}
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kafkalab.history.events import Fault, StepDone
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 
 # These steps move leaders and replicas too, though they break nothing and so are recorded as no fault.
 REQUESTS = {

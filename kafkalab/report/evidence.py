@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.report.logs import LogLine, lines_that_matter
 from kafkalab.report.offsets import Progress, progress
 from kafkalab.report.replay import Replay, replay

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kafkalab.errors import LabError, UsageError
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.report.documents import chaos_json
 from kafkalab.report.junit import junit_xml
 from kafkalab.report.pages import PAGE, index_page, run_page

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from kafkalab.report.wording import lab_records_line, printable, records_line, service_line
+from kafkalab.report.formatting import lab_records_line, printable, records_line, service_line
 from kafkalab.verdict.result import RunResult
 
 Outcome = Literal["failure", "error", "skipped"]

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from kafkalab.history.events import Focus
-from kafkalab.history.reading import History
-from kafkalab.report.wording import shortened
+from kafkalab.history.loading import History
+from kafkalab.report.formatting import shortened
 
 PROGRAM_LOG = "program.log"
 MOST_OF_A_KIND = 12

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from kafkalab.history.events import Offsets
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.report.logs import LogLine
 from kafkalab.report.replay import Replay
 

@@ -11,8 +11,8 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kafkalab.errors import UsageError
-from kafkalab.history.reading import History, read_history
-from kafkalab.report import wording
+from kafkalab.history.loading import History, read_history
+from kafkalab.report import formatting
 from kafkalab.report.comparison import (
     SERVICE_FIGURES,
     Row,
@@ -54,7 +54,7 @@ def run_page(history: History, result: RunResult) -> str:
         "run.html",
         start=history.start,
         result=result,
-        caveat=wording.caveat(result.not_checked),
+        caveat=formatting.caveat(result.not_checked),
         focus=evidence.replay.focus,
         name=evidence.replay.name,
         story=tell(evidence),
@@ -80,7 +80,7 @@ def index_page(results: Sequence[RunResult], folder: Path) -> str:
         "index.html",
         verdict=overall(results),
         rows=[fold(group) for group in groups],
-        caveat=wording.caveat(unchecked(results)),
+        caveat=formatting.caveat(unchecked(results)),
         whose=SERVICE_FIGURES if any(result.client for result in results) else "",
         scenarios=scenarios,
         legend=dict(key for card in cards if card.timeline for key in card.timeline.legend).items(),
@@ -107,7 +107,7 @@ def _link(page: Path, folder: Path) -> str:
 
 
 def _render(template: str, **values: object) -> str:
-    return wording.printable(_environment().get_template(template).render(values))
+    return formatting.printable(_environment().get_template(template).render(values))
 
 
 @cache
@@ -119,9 +119,13 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"seconds": wording.seconds, "moment": wording.moment, "number": wording.number}
-    environment.filters["shortened"] = wording.shortened
+    environment.filters |= {
+        "seconds": formatting.seconds,
+        "moment": formatting.moment,
+        "number": formatting.number,
+    }
+    environment.filters["shortened"] = formatting.shortened
     environment.globals.update(
-        signs=wording.VERDICT_SIGNS, most_log_lines=MOST_LOG_LINES, most_listed=MOST_LISTED
+        signs=formatting.VERDICT_SIGNS, most_log_lines=MOST_LOG_LINES, most_listed=MOST_LISTED
     )
     return environment

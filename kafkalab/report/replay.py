@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Generic, TypeVar
 
 from kafkalab.history.events import Controller, Event, Fault, Focus, Members, Seen
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.spec.cluster import ClusterSpec
 
 T = TypeVar("T")

@@ -6,9 +6,9 @@ from kafkalab.history.events import BREAKS, Fault
 from kafkalab.phrases import counted, listed
 from kafkalab.report.actions import REQUESTS, actions
 from kafkalab.report.evidence import Evidence
+from kafkalab.report.formatting import UNSENT, far_side, lab_records_line, moment, seconds
 from kafkalab.report.replay import HEARSAY, Replay, Span, value_at
 from kafkalab.report.traffic import STALL
-from kafkalab.report.wording import UNSENT, far_side, lab_records_line, moment, seconds
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.result import ClientRecords, RunResult
 

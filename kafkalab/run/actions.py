@@ -1,16 +1,15 @@
 """What each action of a scenario does. An action returns the nodes that it acted on."""
 
-import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 
 from kafkalab.errors import LabError
 from kafkalab.lab import lifecycle, topics
-from kafkalab.run.sensors import PATIENCE
-from kafkalab.run.stage import Stage
+from kafkalab.run.context import RunContext
+from kafkalab.run.probes import PATIENCE
 from kafkalab.run.targets import Targets
 from kafkalab.scenario import steps
 from kafkalab.spec.cluster import NodeSpec
@@ -21,139 +20,133 @@ _WRITES_AT_ONCE = 50
 
 @dataclass(frozen=True)
 class Done:
+    """`names` are those that the step gives to nodes, for later steps."""
+
     nodes: Sequence[NodeSpec] = ()
     writes: str | None = None
+    names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Scene:
-    """`meanwhile` is called while time passes, and raises when the run should not go on."""
-
-    stage: Stage
-    targets: Targets
-    meanwhile: Callable[[], None]
-
-    def on(
-        self, step: steps.NodeAction, states: Sequence[str] | None, fault: Callable[[list[NodeSpec]], object]
-    ) -> Done:
-        nodes = self.targets.nodes(step.target, states)
-        if nodes:
-            fault(nodes)
-        elif step.as_ or not isinstance(step, steps.StartNodes | steps.Resume):
-            raise LabError(f"there is no node to {step.verb} among {', '.join(step.target)}")
-        return Done(nodes)
+def _on(
+    step: steps.NodeAction,
+    targets: Targets,
+    states: Sequence[str] | None,
+    fault: Callable[[list[NodeSpec]], object],
+) -> Done:
+    nodes = targets.nodes(step.target, states)
+    if nodes:
+        fault(nodes)
+    elif step.as_ or not isinstance(step, steps.StartNodes | steps.Resume):
+        raise LabError(f"there is no node to {step.verb} among {', '.join(step.target)}")
+    return Done(nodes)
 
 
 @singledispatch
-def perform(step: steps.Step, scene: Scene) -> Done:
+def perform(step: steps.Step, context: RunContext, targets: Targets) -> Done:
     raise NotImplementedError(step.verb)
 
 
 @perform.register
-def _(step: steps.Stop, scene: Scene) -> Done:
-    return scene.on(step, _UP, lambda nodes: _stop(scene.stage, nodes))
+def _(step: steps.Stop, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, _UP, lambda nodes: _stop(context, nodes))
 
 
 @perform.register
-def _(step: steps.Kill, scene: Scene) -> Done:
-    return scene.on(step, ("running", "paused"), scene.stage.faults.kill)
+def _(step: steps.Kill, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, ("running", "paused"), context.faults.kill)
 
 
 @perform.register
-def _(step: steps.StartNodes, scene: Scene) -> Done:
-    return scene.on(step, ("down",), scene.stage.faults.start)
+def _(step: steps.StartNodes, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, ("down",), context.faults.start)
 
 
 @perform.register
-def _(step: steps.Pause, scene: Scene) -> Done:
-    return scene.on(step, _UP, scene.stage.faults.pause)
+def _(step: steps.Pause, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, _UP, context.faults.pause)
 
 
 @perform.register
-def _(step: steps.Resume, scene: Scene) -> Done:
-    return scene.on(step, ("paused",), scene.stage.faults.resume)
+def _(step: steps.Resume, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, ("paused",), context.faults.resume)
 
 
 @perform.register
-def _(step: steps.Cut, scene: Scene) -> Done:
-    return scene.on(
-        step, None, lambda nodes: scene.stage.faults.cut(nodes, scene.targets.resolve(step.from_))
-    )
+def _(step: steps.Cut, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, None, lambda nodes: context.faults.cut(nodes, targets.resolve(step.from_)))
 
 
 @perform.register
-def _(step: steps.Throttle, scene: Scene) -> Done:
-    return scene.on(step, None, lambda nodes: scene.stage.faults.throttle(nodes, step.to))
+def _(step: steps.Throttle, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, None, lambda nodes: context.faults.throttle(nodes, step.to))
 
 
 @perform.register
-def _(step: steps.Mute, scene: Scene) -> Done:
-    return scene.on(step, None, scene.stage.faults.mute)
+def _(step: steps.Mute, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, None, context.faults.mute)
 
 
 @perform.register
-def _(step: steps.Heal, scene: Scene) -> Done:
-    return scene.on(step, None, scene.stage.faults.heal)
+def _(step: steps.Heal, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, None, context.faults.heal)
 
 
 @perform.register
-def _(step: steps.Wipe, scene: Scene) -> Done:
-    return scene.on(step, None, scene.stage.faults.wipe)
+def _(step: steps.Wipe, context: RunContext, targets: Targets) -> Done:
+    return _on(step, targets, None, context.faults.wipe)
 
 
 @perform.register
-def _(step: steps.LoseTail, scene: Scene) -> Done:
-    affected = sorted({scene.stage.topic, scene.stage.focus[0]})
-    return scene.on(step, None, lambda nodes: scene.stage.faults.lose_tail(nodes, affected, step.keep))
+def _(step: steps.LoseTail, context: RunContext, targets: Targets) -> Done:
+    affected = sorted({context.topic, context.focus[0]})
+    return _on(step, targets, None, lambda nodes: context.faults.lose_tail(nodes, affected, step.keep))
 
 
 @perform.register
-def _(step: steps.Name, scene: Scene) -> Done:
+def _(step: steps.Name, context: RunContext, targets: Targets) -> Done:
+    names: dict[str, tuple[str, ...]] = {}
     named: list[str] = []
     for name, target in step.names.items():
-        scene.stage.names[name] = scene.targets.resolve(target, avoid=named)
-        named += scene.stage.names[name]
-    return Done([scene.stage.lab.spec.node(name) for name in dict.fromkeys(named)])
+        names[name] = replace(targets, names={**targets.names, **names}).resolve(target, avoid=named)
+        named += names[name]
+    return Done([context.lab.spec.node(name) for name in dict.fromkeys(named)], names=names)
 
 
 @perform.register
-def _(step: steps.Elect, scene: Scene) -> Done:
-    stage = scene.stage
-    stage.lab.admin.elect(
-        [(stage.topic, stage.own_partition(step.partition))], unclean=step.kind == "unclean"
+def _(step: steps.Elect, context: RunContext, targets: Targets) -> Done:
+    context.lab.admin.elect(
+        [(context.topic, context.own_partition(step.partition))], unclean=step.kind == "unclean"
     )
     return Done()
 
 
 @perform.register
-def _(step: steps.AddBroker, scene: Scene) -> Done:
-    node = lifecycle.add_broker(
-        scene.stage.lab, announce=lambda name: scene.stage.record_fault("add_broker", [name])
-    )
-    scene.stage.watch.follow_brokers()
+def _(step: steps.AddBroker, context: RunContext, targets: Targets) -> Done:
+    node = lifecycle.add_broker(context.lab, announce=lambda name: context.record_fault("add_broker", [name]))
+    context.watch.follow_brokers()
     return Done([node])
 
 
 @perform.register
-def _(step: steps.Reassign, scene: Scene) -> Done:
-    old, new = scene.targets.nodes(step.from_)[0], scene.targets.nodes(step.to)[0]
-    topics.move_replicas(scene.stage.lab, scene.stage.topic, old, new)
+def _(step: steps.Reassign, context: RunContext, targets: Targets) -> Done:
+    old, new = targets.nodes(step.from_)[0], targets.nodes(step.to)[0]
+    topics.move_replicas(context.lab, context.topic, old, new)
     return Done([new])
 
 
 @perform.register
-def _(step: steps.Configure, scene: Scene) -> Done:
-    topics.configure(scene.stage.lab, scene.stage.topic, step.config)
+def _(step: steps.Configure, context: RunContext, targets: Targets) -> Done:
+    topics.configure(context.lab, context.topic, step.config)
     return Done()
 
 
 @perform.register
-def _(step: steps.WriteRecords, scene: Scene) -> Done:
-    stage, partition = scene.stage, scene.stage.own_partition(step.partition)
-    via = scene.targets.nodes(step.via) if step.via else []
+def _(step: steps.WriteRecords, context: RunContext, targets: Targets) -> Done:
+    partition = context.own_partition(step.partition)
+    via = targets.nodes(step.via) if step.via else []
 
     def write(_: int) -> str:
-        return stage.write(partition, via[0].id if via else stage.own_leader(partition), PATIENCE).word
+        return context.write(partition, via[0].id if via else context.own_leader(partition), PATIENCE).word
 
     pool = ThreadPoolExecutor(_WRITES_AT_ONCE)
     try:
@@ -164,15 +157,8 @@ def _(step: steps.WriteRecords, scene: Scene) -> Done:
     return Done(via, next(iter(words)) if len(words) == 1 else mixed)
 
 
-@perform.register
-def _(step: steps.Wait, scene: Scene) -> Done:
-    until = time.monotonic() + step.seconds
-    while (left := until - time.monotonic()) > 0:
-        scene.meanwhile()
-        time.sleep(min(left, 0.1))
-    return Done()
-
-
-def _stop(stage: Stage, nodes: Sequence[NodeSpec]) -> None:
-    for name in stage.faults.stop(nodes):
-        stage.note(f"{name} did not stop within {stage.lab.deadlines.stop:.0f} s, so that stop was a kill")
+def _stop(context: RunContext, nodes: Sequence[NodeSpec]) -> None:
+    for name in context.faults.stop(nodes):
+        context.note(
+            f"{name} did not stop within {context.lab.deadlines.stop:.0f} s, so that stop was a kill"
+        )

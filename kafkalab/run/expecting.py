@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from kafkalab.cluster.observer import FRESH
 from kafkalab.model.partition import has_quorum
-from kafkalab.run.sensors import Sensor, sensors
-from kafkalab.run.stage import Stage
+from kafkalab.run.context import RunContext
+from kafkalab.run.probes import Probe, probes
 from kafkalab.run.targets import Targets
 from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.scenario.steps import Expect
@@ -15,13 +15,13 @@ from kafkalab.verdict.expectations import Situation, refutation, unmet
 from kafkalab.verdict.views import PartitionView
 
 _TICK = 0.025
-# In place of a problem, while a sensor has no measurement yet.
+# In place of a problem, while a probe has no measurement yet.
 _UNDER_WAY = ""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`tried` holds the last word of each sensor, such as {"writes": "accepted"}.
+    """`tried` holds the last word of each probe, such as {"writes": "accepted"}.
 
     `seen` is the partition as it was when the expectation held. `blind` says that the problem is only a lack of
     answers: nothing that was seen at the end speaks against the expectation.
@@ -72,36 +72,38 @@ def resolved(expect: Expectation, targets: Targets) -> Expectation:
     return expect.model_copy(update=changes)
 
 
-def await_expectation(stage: Stage, step: Expect, targets: Targets, meanwhile: Callable[[], None]) -> Outcome:
-    return _Wait(stage, step, targets).run(meanwhile)
+def await_expectation(
+    context: RunContext, step: Expect, targets: Targets, meanwhile: Callable[[], None]
+) -> Outcome:
+    return _Wait(context, step, targets).run(meanwhile)
 
 
 class _Wait:
-    def __init__(self, stage: Stage, step: Expect, targets: Targets) -> None:
-        self._stage, self._step, self._key = stage, step, targets.key
+    def __init__(self, context: RunContext, step: Expect, targets: Targets) -> None:
+        self._context, self._step, self._key = context, step, targets.key
         self._began = time.monotonic()
         self._expected = expect = resolved(step.expect, targets)
         self._seen_by = targets.nodes(step.seen_by)[0].id if step.seen_by else None
-        self._sensors = sensors(stage, step, self._seen_by)
+        self._probes = probes(context, step, self._seen_by)
         self._tried: dict[str, str] = {}
         # Each of these is also true for a moment in any failover.
         passing = {expect.writes, expect.reads, expect.commits} & {"stalled", "blocked", "frozen"}
         outlast = passing or (expect.controller and expect.controller.none)
-        self._hold = max(step.for_ or 0, stage.lab.deadlines.failover if outlast else 0)
+        self._hold = max(step.for_ or 0, context.lab.deadlines.failover if outlast else 0)
         self._steady: float | None = None  # since when the views have met it
         self._held: float | None = None  # since when all has
         self._stays = bool(step.for_ or step.seen_by)
         self._spells: list[_Spell] = []  # since it last held
 
     def run(self, meanwhile: Callable[[], None]) -> Outcome:
-        within = self._step.within or self._stage.lab.within
+        within = self._step.within or self._context.lab.within
         deadline = self._began + within
         # However often a gap in the observation restarts the hold, the step ends.
-        last_chance = deadline + 2 * self._hold + self._stage.lab.within
+        last_chance = deadline + 2 * self._hold + self._context.lab.within
         while (now := time.monotonic()) < last_chance and (self._held or now < deadline):
             meanwhile()
-            situation = self._stage.situation(self._began, self._seen_by)
-            obstacle = self._in_views(situation, now) or self._in_sensors()
+            situation = self._context.situation(self._began, self._seen_by)
+            obstacle = self._in_views(situation, now) or self._in_probes()
             if obstacle is None:
                 self._held, self._spells = self._held or now, []
                 if self._confirmed(situation):
@@ -138,7 +140,7 @@ class _Wait:
         return obstacle
 
     def _without_all_answers(self, situation: Situation, now: float) -> _Obstacle | None:
-        asked = self._stage.watch.controller_asked
+        asked = self._context.watch.controller_asked
         quorum_silent = bool(self._expected.controller) and asked < max(self._began, now - FRESH)
         gap = "the quorum does not answer" if quorum_silent else situation.gap(self._key)
         if gap is None:
@@ -162,38 +164,38 @@ class _Wait:
     def _unmet(self, situation: Situation) -> str | None:
         return unmet(self._expected, situation, self._key, stays=self._stays)
 
-    def _in_sensors(self) -> _Obstacle | None:
-        problems = [self._in_sensor(sensor) for sensor in self._sensors]
+    def _in_probes(self) -> _Obstacle | None:
+        problems = [self._in_probe(probe) for probe in self._probes]
         if all(problem is None for problem in problems):
             return None
         return _Obstacle("; ".join(filter(None, problems)))
 
-    def _in_sensor(self, sensor: Sensor) -> str | None:
+    def _in_probe(self, probe: Probe) -> str | None:
         assert self._steady
-        measurement = sensor.measurement(self._steady)
+        measurement = probe.measurement(self._steady)
         if measurement is None:
-            sensor.try_again()
+            probe.try_again()
             return _UNDER_WAY
-        self._tried[sensor.name] = measurement.word
-        if not sensor.matches(measurement):
-            sensor.try_again()
+        self._tried[probe.name] = measurement.word
+        if not probe.matches(measurement):
+            probe.try_again()
             is_error = measurement.word.isupper()
-            return f"{sensor.name} are {'refused with ' if is_error else ''}{measurement.word}"
-        if self._hold or (len(self._sensors) > 1 and not self._held):
-            sensor.try_again()
+            return f"{probe.name} are {'refused with ' if is_error else ''}{measurement.word}"
+        if self._hold or (len(self._probes) > 1 and not self._held):
+            probe.try_again()
         return None
 
     def _confirmed(self, situation: Situation) -> bool:
         """Evidence from the end of the hold, and not merely the lack of any against it."""
         assert self._held and self._steady
-        if not self._hold and not self._sensors:
+        if not self._hold and not self._probes:
             return True
         end = self._held + self._hold
         latest = [situation.views[broker].asked for broker in situation.witnesses]
         if self._expected.controller:
-            latest.append(self._stage.watch.controller_asked)
-        for sensor in self._sensors if self._hold else ():
-            measurement = sensor.measurement(self._steady)
+            latest.append(self._context.watch.controller_asked)
+        for probe in self._probes if self._hold else ():
+            measurement = probe.measurement(self._steady)
             latest.append(measurement.ended if measurement else 0)
         return min(latest) >= end
 

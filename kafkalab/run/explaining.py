@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from kafkalab.cluster import groups
 from kafkalab.model.partition import Failure, Partition, Prediction, has_quorum
 from kafkalab.model.uses import Question, Use, predict
+from kafkalab.run.context import RunContext
 from kafkalab.run.expecting import Outcome
-from kafkalab.run.sensors import offsets_partitions
-from kafkalab.run.stage import Stage
+from kafkalab.run.probes import offsets_partitions
 from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS
 from kafkalab.verdict.views import Key, newest
 
@@ -15,16 +15,16 @@ from kafkalab.verdict.views import Key, newest
 class Explainer:
     """Made while the lab is healthy, since the model starts from there and a broken lab may not say."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        partitions = offsets_partitions(stage)
-        self._offsets = (groups.OFFSETS_TOPIC, groups.partition_of(stage.group, partitions))
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        partitions = offsets_partitions(context)
+        self._offsets = (groups.OFFSETS_TOPIC, groups.partition_of(context.group, partitions))
         self._healthy: dict[Key, Partition] = {}
         self.remember()
 
     def remember(self) -> None:
-        stage, lab = self._stage, self._stage.lab
-        topics = list({stage.focus[0], stage.topic, groups.OFFSETS_TOPIC})
+        context, lab = self._context, self._context.lab
+        topics = list({context.focus[0], context.topic, groups.OFFSETS_TOPIC})
         views = lab.views(topics).values()
         minimums = lab.admin.min_isrs(topics)
         for key in {key for view in views for key in view.partitions if key[0] in minimums}:
@@ -33,7 +33,7 @@ class Explainer:
                 self._healthy[key] = Partition(replicas, minimums[key[0]], lab.spec.name_of(seen.leader))
 
     def cause(self, outcome: Outcome, key: Key) -> str | None:
-        lab = self._stage.lab
+        lab = self._context.lab
         failures = [
             Failure(name, "stop" if down.how == "stopped" else "kill")
             for name, down in lab.state.down.items()
@@ -46,13 +46,13 @@ class Explainer:
         return next(self._causes(outcome, key, failures), None)
 
     def _causes(self, outcome: Outcome, key: Key, failures: list[Failure]) -> Iterator[str]:
-        stage, expected = self._stage, outcome.expected
-        own = (stage.topic, stage.own_partition(key[1]))
+        context, expected = self._context, outcome.expected
+        own = (context.topic, context.own_partition(key[1]))
         if key not in self._healthy or own not in self._healthy:
             return
 
         def foresee(use: Use, key: Key) -> Prediction:
-            return predict(stage.lab.spec, Question(use, self._healthy.get(key)), failures)
+            return predict(context.lab.spec, Question(use, self._healthy.get(key)), failures)
 
         leadership = foresee(Use.FAST_WRITES, key)
         if (
@@ -62,7 +62,7 @@ class Explainer:
         ):
             yield self._worded(leadership, key)
         if "writes" in outcome.tried:
-            safe = stage.scenario.producer.acks_in_force == "all"
+            safe = context.scenario.producer.acks_in_force == "all"
             writes = foresee(Use.SAFE_WRITES if safe else Use.FAST_WRITES, own)
             if ("accepted" if writes.works else writes.outcome) == outcome.tried["writes"] != expected.writes:
                 unsafe = f"{MIN_ISR} guards only acks=all writes, and the producer does not use acks=all"
@@ -77,14 +77,16 @@ class Explainer:
                 and word != getattr(expected, name)
                 and (found := foresee(use, asked)).works == (word == works)
             ):
-                stopped = name == "commits" and not found.works and stage.group != stage.own_group
-                yield (f"{stage.group} stopped committing: " if stopped else "") + self._worded(found, asked)
+                stopped = name == "commits" and not found.works and context.group != context.own_group
+                yield (f"{context.group} stopped committing: " if stopped else "") + self._worded(
+                    found, asked
+                )
 
     def _worded(self, prediction: Prediction, key: Key) -> str:
         """With a compose file behind the lab, point at the line, if the topic has the value given there."""
-        setting, partition, spec = prediction.setting, self._healthy.get(key), self._stage.lab.spec
-        if setting in self._stage.origins and setting in REPLICATION_DEFAULTS and partition:
+        setting, partition, spec = prediction.setting, self._healthy.get(key), self._context.lab.spec
+        if setting in self._context.origins and setting in REPLICATION_DEFAULTS and partition:
             actual = partition.min_isr if setting == MIN_ISR else len(partition.replicas)
             if actual == spec.number(setting):
-                return f"{setting} is {actual} ({self._stage.origins[setting]}); {prediction.reason}"
+                return f"{setting} is {actual} ({self._context.origins[setting]}); {prediction.reason}"
         return prediction.reason

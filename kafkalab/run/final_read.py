@@ -10,26 +10,26 @@ from kafkalab.cluster.wire import attempt
 from kafkalab.errors import WaitTimeout
 from kafkalab.history.events import Phase, Settled
 from kafkalab.lab import topics
-from kafkalab.run.stage import Stage
+from kafkalab.run.context import RunContext
 from kafkalab.verdict.views import Key
 from kafkalab.waiting import wait_until
 from kafkalab.workload.consumer import SESSION, GroupConsumer, record_reads
-from kafkalab.workload.reading import read_to
+from kafkalab.workload.records import read_to
 
 
-def read_back(stage: Stage, clients: dict[str, Any], group: GroupConsumer | None) -> None:
+def read_back(context: RunContext, clients: dict[str, Any], group: GroupConsumer | None) -> None:
     """`group` is waited for, if it has to reach the end."""
-    lab, recorder = stage.lab, stage.recorder
-    ends = _settle(stage)
+    lab, recorder = context.lab, context.recorder
+    ends = _settle(context)
     # Each replica compacts its own log when it sees fit.
-    compacted = "compact" in lab.admin.topic_settings(stage.topic)["cleanup.policy"]
-    digests = {end.partition: None if compacted else _digests(stage, end) for end in ends}
-    wanted = {(stage.topic, end.partition): end.high_watermark or 0 for end in ends}
-    last = record_reads(recorder, stage.tracker, "final", read_to(wanted, clients, lab.within))
-    starts = first_offsets(stage, stage.topic)
+    compacted = "compact" in lab.admin.topic_settings(context.topic)["cleanup.policy"]
+    digests = {end.partition: None if compacted else _digests(context, end) for end in ends}
+    wanted = {(context.topic, end.partition): end.high_watermark or 0 for end in ends}
+    last = record_reads(recorder, context.tracker, "final", read_to(wanted, clients, lab.within))
+    starts = first_offsets(context, context.topic)
     for end in ends:
         recorder.add(
-            replace(end, digests=digests[end.partition], log_start=starts[stage.topic, end.partition])
+            replace(end, digests=digests[end.partition], log_start=starts[context.topic, end.partition])
         )
     if group:
         with suppress(WaitTimeout):  # the `skipped` check says what it never got
@@ -37,35 +37,35 @@ def read_back(stage: Stage, clients: dict[str, Any], group: GroupConsumer | None
     recorder.add(Phase(recorder.now(), "read"))
 
 
-def first_offsets(stage: Stage, topic: str) -> dict[Key, int]:
+def first_offsets(context: RunContext, topic: str) -> dict[Key, int]:
     """Where each partition's log begins on its leader. Retention goes on, so ask after reading."""
     found = {}
 
     def ask() -> None:
-        for number, seen in topics.partitions(stage.lab, topic).items():
-            with stage.lab.admin.connect(seen.leader) as connection:
+        for number, seen in topics.partitions(context.lab, topic).items():
+            with context.lab.admin.connect(seen.leader) as connection:
                 found[topic, number] = logs.first_offset(connection, (topic, number))
 
-    wait_until(f"the start of {topic}", lambda: attempt(ask), stage.lab.within, 0.1)
+    wait_until(f"the start of {topic}", lambda: attempt(ask), context.lab.within, 0.1)
     return found
 
 
-def _settle(stage: Stage) -> list[Settled]:
+def _settle(context: RunContext) -> list[Settled]:
     """Replicas that stay apart are the `diverged` check's business. A leader that hides records stops the run."""
-    lab = stage.lab
+    lab = context.lab
     ends: dict[int, Settled] = {}
     hidden: list[int] = []
 
     def moving() -> str | None:
-        views = lab.views([stage.topic])
+        views = lab.views([context.topic])
         hidden.clear()
-        for number, seen in topics.partitions(lab, stage.topic).items():
+        for number, seen in topics.partitions(lab, context.topic).items():
             copies = {
-                r: views[r].partitions.get((stage.topic, number)) if r in views else None
+                r: views[r].partitions.get((context.topic, number)) if r in views else None
                 for r in seen.replicas
             }
             log_ends = {replica: copy.log_end if copy else None for replica, copy in copies.items()}
-            ends[number] = Settled(stage.recorder.now(), number, seen.high_watermark, log_ends)
+            ends[number] = Settled(context.recorder.now(), number, seen.high_watermark, log_ends)
             if seen.high_watermark is None or seen.high_watermark != seen.log_end:
                 hidden.append(number)
         apart = (
@@ -83,9 +83,9 @@ def _settle(stage: Stage) -> list[Settled]:
     return list(ends.values())
 
 
-def _digests(stage: Stage, end: Settled) -> Mapping[int, str | None]:
+def _digests(context: RunContext, end: Settled) -> Mapping[int, str | None]:
     """Over the offsets that every replica still holds. None for a replica that could not be read."""
-    key, admin = (stage.topic, end.partition), stage.lab.admin
+    key, admin = (context.topic, end.partition), context.lab.admin
     found: dict[int, str | None] = dict.fromkeys(end.log_ends)
 
     def ask() -> None:
@@ -101,5 +101,5 @@ def _digests(stage: Stage, end: Settled) -> Mapping[int, str | None]:
 
     if {*end.log_ends.values()} == {end.high_watermark}:
         with suppress(WaitTimeout):
-            wait_until("every replica's records", lambda: attempt(ask), stage.lab.within)
+            wait_until("every replica's records", lambda: attempt(ask), context.lab.within)
     return found

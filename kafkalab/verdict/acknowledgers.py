@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from kafkalab.history.events import Fault, Offsets, Seen, Write
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 
 # Samples are about 100 ms apart. One may be stamped before the append that it shows, and a busy machine
 # delays it for longer.

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from kafkalab.history.events import ClientCheck, StepDone, Trouble
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.phrases import listed
 from kafkalab.scenario.resolved import OUTCOMES
+from kafkalab.verdict.evidence_text import numbered, quoted
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.wording import numbered, quoted
 
 
 def unreadable(history: History) -> Iterator[str]:

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from itertools import chain
 
 from kafkalab.history.events import Focus, Note, StepDone
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.verdict import outcomes
 from kafkalab.verdict.checks.lost import aged_out, losses
 from kafkalab.verdict.doubts import doubts, unreadable
+from kafkalab.verdict.evidence_text import sentences
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.result import Check, Records, RunResult, StepResult, Verdict
 from kafkalab.verdict.service.findings import judge_service
 from kafkalab.verdict.slowness import too_slow
 from kafkalab.verdict.timing import failovers, write_stall
-from kafkalab.verdict.wording import sentences
 
 
 def judge(history: History) -> RunResult:

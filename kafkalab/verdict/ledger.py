@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 from typing import Self
 
 from kafkalab.history.events import BREAKS, FOREIGN, Fault, Phase, Read, Settled, Write
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 
 
 @dataclass(frozen=True)

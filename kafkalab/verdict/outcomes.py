@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from math import inf
 
 from kafkalab.history.events import ClientCheck, Phase, Start, StepDone, Trouble
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.scenario.resolved import OUTCOMES, Amount, Scenario
 from kafkalab.verdict.checks.conflicting import conflicting
 from kafkalab.verdict.checks.diverged import diverged, partitions

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kafkalab.history.events import Controller, Fault, Late, Members, StepDone
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.spec.timers import Deadlines
 
 

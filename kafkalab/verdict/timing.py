@@ -4,7 +4,7 @@ from bisect import bisect_left
 from itertools import pairwise
 
 from kafkalab.history.events import Fault, Focus, Seen
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.result import Failover
 

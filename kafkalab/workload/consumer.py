@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException
 
 from kafkalab.history.events import Note, Read
 from kafkalab.history.recorder import Recorder
-from kafkalab.workload.reading import Record, record_of
+from kafkalab.workload.records import Record, record_of
 from kafkalab.workload.tracker import Tracker
 
 _BATCH = 2000

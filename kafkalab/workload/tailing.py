@@ -9,7 +9,7 @@ from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, 
 
 from kafkalab.errors import LabError
 from kafkalab.workload.clients import client_settings
-from kafkalab.workload.reading import Record, record_of
+from kafkalab.workload.records import Record, record_of
 
 # A group may have to wait for a member that left without a word.
 _GIVE_UP = 20

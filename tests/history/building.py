@@ -21,7 +21,7 @@ from kafkalab.history.events import (
     StepDone,
     Write,
 )
-from kafkalab.history.reading import FILE_NAME, History
+from kafkalab.history.loading import FILE_NAME, History
 from kafkalab.scenario.resolved import ProducerPlan, Scenario
 from kafkalab.spec.options import ClusterOptions
 

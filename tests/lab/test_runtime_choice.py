@@ -9,10 +9,10 @@ from kafkalab.api.pool import Pool
 from kafkalab.lab import blueprints, health, lifecycle
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.state import Store, lab_names
+from kafkalab.run.batch import Batch
 from kafkalab.run.client.options import ClientOptions
-from kafkalab.run.planning import Asked, plan
-from kafkalab.run.player import RunOptions
-from kafkalab.run.series import Series
+from kafkalab.run.plan import Asked, plan
+from kafkalab.run.runner import RunOptions
 from kafkalab.runtimes.docker import engine
 from kafkalab.scenario.catalogue import find
 from kafkalab.spec.options import ClusterOptions
@@ -132,8 +132,8 @@ def test_containers_that_could_not_be_removed_are_not_forgotten(runtimes, monkey
 
 def played_on(tmp_path, scenario, word, beside):
     running = beside and lifecycle.up("a", ClusterOptions(), Hosting(beside), print)
-    venues = Series(RunOptions(tmp_path, client=ClientOptions(("echo", word))), running)._venues
-    with venues.lab_for(plan([(scenario, find(scenario))], [Asked()])[0], None) as (lab, _):
+    labs = Batch(RunOptions(tmp_path, client=ClientOptions(("echo", word))), running)._labs
+    with labs.lab_for(plan([(scenario, find(scenario))], [Asked()])[0], None) as (lab, _):
         return lab.blueprint.runtime
 
 

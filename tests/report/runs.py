@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from kafkalab.history.reading import read_history
+from kafkalab.history.loading import read_history
 from kafkalab.report.documents import chaos_json
 from kafkalab.report.evidence import gather
 from kafkalab.report.files import write_reports

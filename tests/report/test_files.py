@@ -8,7 +8,7 @@ from junitparser import JUnitXml
 
 from kafkalab.errors import LabError, UsageError
 from kafkalab.history.events import End, Fault, Write
-from kafkalab.history.reading import History, read_history
+from kafkalab.history.loading import History, read_history
 from kafkalab.report.files import write_index, write_reports
 from kafkalab.report.pages import run_page
 from kafkalab.verdict.judge import judge

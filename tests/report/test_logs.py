@@ -1,6 +1,6 @@
 import pytest
 
-from kafkalab.history.reading import read_history
+from kafkalab.history.loading import read_history
 from kafkalab.report.logs import MOST_OF_A_KIND, lines_that_matter, program_tail
 from tests.history.building import TOPIC, leader_kill, save
 

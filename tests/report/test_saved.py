@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kafkalab.history.reading import read_history
+from kafkalab.history.loading import read_history
 from kafkalab.verdict.result import Records
 from tests.report.browser import assert_report_matches_history, chromium, drawn, opened
 from tests.report.runs import SAVED, copy_of_saved, reported, story

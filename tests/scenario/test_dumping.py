@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
 from kafkalab.errors import InputError, UsageError
-from kafkalab.run.planning import Asked, plan
+from kafkalab.run.plan import Asked, plan
 from kafkalab.scenario.catalogue import bundled_scenarios
 from kafkalab.scenario.dumping import dump, to_data
 from kafkalab.scenario.loading import read_scenario

@@ -3,7 +3,7 @@
 import pytest
 
 from kafkalab.history.events import End, Fault, Focus, Note, Phase, Settled, StepDone, Trouble, Write
-from kafkalab.history.reading import read_history
+from kafkalab.history.loading import read_history
 from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import Records, StepResult
 from tests.history.building import (

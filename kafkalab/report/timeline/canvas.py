@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import floor, log10
 
-from kafkalab.report.wording import shortened
+from kafkalab.report.formatting import shortened
 
 # The server cannot measure text, so it allows this many pixels a character: enough for a wide 12 px font.
 CHARACTER = 6.9

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from kafkalab.report.evidence import Evidence
+from kafkalab.report.formatting import moment
 from kafkalab.report.offsets import Point
 from kafkalab.report.timeline.canvas import Canvas, length, round_step
-from kafkalab.report.wording import moment
 
 HEIGHT = 150
 LINE_STYLES = 5

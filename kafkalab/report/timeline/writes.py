@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from math import ceil, log10
 
 from kafkalab.report.evidence import Evidence
+from kafkalab.report.formatting import UNSENT, moment, number, seconds
 from kafkalab.report.timeline.canvas import Canvas, length
-from kafkalab.report.wording import UNSENT, moment, number, seconds
 
 TALL, SHORT, GAP = 34, 20, 6
 LATENCY_HEIGHT = 56

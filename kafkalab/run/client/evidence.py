@@ -12,11 +12,11 @@ from kafkalab.run.client.following import Entry, Follower
 from kafkalab.run.client.ids import IdFile
 from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.signs import Mark, mark_now
+from kafkalab.run.context import RunContext
 from kafkalab.run.final_read import first_offsets
-from kafkalab.run.stage import Stage
+from kafkalab.verdict.evidence_text import quoted
 from kafkalab.verdict.views import Key
-from kafkalab.verdict.wording import quoted
-from kafkalab.workload.reading import read_to
+from kafkalab.workload.records import read_to
 
 Logs = Mapping[Key, Sequence[Entry]]
 
@@ -25,17 +25,22 @@ class IdEvidence:
     """Only records written from now on count: older ones with the same ids would hide a loss."""
 
     def __init__(
-        self, options: ClientOptions, stage: Stage, follower: Follower, clients: dict[str, Any], folder: Path
+        self,
+        options: ClientOptions,
+        context: RunContext,
+        follower: Follower,
+        clients: dict[str, Any],
+        folder: Path,
     ) -> None:
-        self._options, self._stage, self._follower, self._clients = options, stage, follower, clients
-        self._topics = options.topics or (stage.topic,)
+        self._options, self._context, self._follower, self._clients = options, context, follower, clients
+        self._topics = options.topics or (context.topic,)
         self.acked = IdFile(options.acked or folder / "acked.txt")
         self.seen = IdFile(options.seen or folder / "seen.txt")
         if options.command:
             for name, file in (("acked", self.acked), ("seen", self.seen)):
                 if file.size() and file.path.is_file():
                     shutil.move(file.path, folder / f"{name}.before.txt")
-                    stage.note(
+                    context.note(
                         f"{file.path.name} held ids from before this run: they are in {name}.before.txt now"
                     )
 
@@ -61,17 +66,17 @@ class IdEvidence:
 
     def collect(self, ready: Mark, until: Mark) -> ClientIds:
         """Their consumer is due what was written between these marks."""
-        stage, follower = self._stage, self._follower
+        context, follower = self._context, self._follower
         # The files first: whatever they list was written before the ends are taken.
         acked = self.acked.read() if self.has_acked else None
         seen = self.seen.read() if self.has_seen else None
         written = sum(entry.theirs for key in follower.partitions() for entry in follower.since(key))
         if acked is None and seen is None and self._options.id_from is None:
-            return ClientIds(stage.recorder.now(), None, (), written=written)
+            return ClientIds(context.recorder.now(), None, (), written=written)
         logs: dict[Key, list[Entry]] = defaultdict(list)
-        ends = mark_now(stage, self._topics).ends
+        ends = mark_now(context, self._topics).ends
         # An open transaction hides all that follows it until it ends, after a minute at most by default.
-        for record in read_to(ends, self._clients, stage.lab.within + 60, follower.starts):
+        for record in read_to(ends, self._clients, context.lab.within + 60, follower.starts):
             logs[record.topic, record.partition].append(follower.entry(record))
         compacted, expired, missed = self._removed(logs, ends)
         stored = [entry for log in logs.values() for entry in log]
@@ -83,7 +88,7 @@ class IdEvidence:
         ]
         due, optional = owed(logs, files[1], ready.ends, until.ends) if files[1] is not None else ([], [])
         return ClientIds(
-            stage.recorder.now(),
+            context.recorder.now(),
             files[0],
             _ids([entry for entry in stored if entry.theirs]),
             files[1],
@@ -101,14 +106,14 @@ class IdEvidence:
         if rest and copies[rest] > ids.count(rest):
             return [rest]
         if rest:
-            self._stage.note(f"the last line of {file.path.name} has no end, so {quoted(rest)} was ignored")
+            self._context.note(f"the last line of {file.path.name} has no end, so {quoted(rest)} was ignored")
         return []
 
     def _removed(self, logs: Logs, ends: Mapping[Key, int]) -> tuple[list[Entry], list[Entry], int]:
         compacted, expired, missed = [], [], 0
         for topic in self._topics:
-            compacts = "compact" in self._stage.lab.admin.topic_settings(topic)["cleanup.policy"]
-            for key, first in first_offsets(self._stage, topic).items():
+            compacts = "compact" in self._context.lab.admin.topic_settings(topic)["cleanup.policy"]
+            for key, first in first_offsets(self._context, topic).items():
                 read = [entry for entry in self._follower.since(key) if entry.offset < ends.get(key, 0)]
                 left = logs.get(key, ())
                 expired += aged_out(read, left, first)

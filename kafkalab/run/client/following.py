@@ -16,9 +16,9 @@ from confluent_kafka import TIMESTAMP_CREATE_TIME, Consumer, KafkaError, Message
 
 from kafkalab.errors import LabError
 from kafkalab.history.events import FOREIGN, ClientProgress
-from kafkalab.run.stage import Stage
+from kafkalab.run.context import RunContext
 from kafkalab.verdict.views import Key
-from kafkalab.workload.reading import Record, record_of
+from kafkalab.workload.records import Record, record_of
 
 
 class Entry(NamedTuple):
@@ -45,16 +45,18 @@ class Follower:
 
     def __init__(
         self,
-        stage: Stage,
+        context: RunContext,
         topics: Sequence[str],
         starts: dict[Key, int],
         clients: dict[str, Any],
         id_of: Callable[[Record], str | None],
     ) -> None:
-        self._stage, self._topics, self.starts, self._id_of = stage, topics, starts, id_of
+        self._context, self._topics, self.starts, self._id_of = context, topics, starts, id_of
         self._settings = {
             **clients,
-            "bootstrap.servers": ",".join(f"{host}:{port}" for host, port in stage.lab.addresses().values()),
+            "bootstrap.servers": ",".join(
+                f"{host}:{port}" for host, port in context.lab.addresses().values()
+            ),
             "group.id": "kafkalab-never-joined",
             "isolation.level": "read_committed",
             "enable.auto.commit": False,
@@ -91,7 +93,7 @@ class Follower:
         return self._reached.get(key, self.starts.get(key, 0))
 
     def entry(self, record: Record, stamped: float | None = None) -> Entry:
-        theirs = self._stage.tracker.id_of(record.value) == FOREIGN
+        theirs = self._context.tracker.id_of(record.value) == FOREIGN
         id = self._id_of(record)
         return Entry(record.offset, id, theirs, hash(record.key), record.value is None, time.time(), stamped)
 
@@ -110,7 +112,7 @@ class Follower:
 
     def _assign_new(self, consumer: Consumer) -> None:
         """A service may create its topic, or add partitions to it."""
-        views = self._stage.situation().views.values()
+        views = self._context.situation().views.values()
         known = {key for view in views for key in view.partitions if key[0] in self._topics}
         if new := known - self._logs.keys():
             self._logs |= {key: [] for key in new}
@@ -133,9 +135,9 @@ class Follower:
                 log.append(self.entry(record, milliseconds / 1000 if kind == TIMESTAMP_CREATE_TIME else None))
                 if log[-1].theirs:
                     # The lab's own delay in reading is no part of their stall.
-                    moments[key].add(self._stage.watch.readable_at(key, record.offset) or 0)
+                    moments[key].add(self._context.watch.readable_at(key, record.offset) or 0)
             self._reached[key] = record.offset + 1
-        recorder = self._stage.recorder
+        recorder = self._context.recorder
         for key, times in moments.items():
             for name in [activity(key[0]), *([activity(*key)] if key in self.steady else [])]:
                 for t in times:

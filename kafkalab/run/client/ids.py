@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kafkalab.errors import LabError, UsageError
-from kafkalab.workload.reading import Record
+from kafkalab.workload.records import Record
 
 
 def id_reader(source: str) -> Callable[[Record], str | None]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kafkalab.cluster import groups
 from kafkalab.model.partition import has_quorum
-from kafkalab.run.stage import Stage
+from kafkalab.run.context import RunContext
 from kafkalab.spec.targets import CLIENTS
 from kafkalab.verdict.expectations import Situation
 from kafkalab.verdict.views import Key
@@ -27,14 +27,14 @@ class Needs:
 
     def __init__(
         self,
-        stage: Stage,
+        context: RunContext,
         topics: Sequence[str],
         named: Sequence[str],
         *,
         consumes: bool,
         transactional: bool,
     ) -> None:
-        self._stage, self._lab, self._groups = stage, stage.lab, named
+        self._context, self._lab, self._groups = context, context.lab, named
         internal = {groups.OFFSETS_TOPIC: consumes, groups.TRANSACTIONS_TOPIC: transactional}
         self._topics = [*topics, *(topic for topic, needed in internal.items() if needed)]
         self._minimums = self._lab.admin.min_isrs(self._topics)
@@ -61,7 +61,7 @@ class Needs:
         count = sum(topic == groups.OFFSETS_TOPIC for topic, _ in keys)
         used = {groups.partition_of(group, count) for group in self._groups if count}
         return [key for key in keys if key[0] != groups.OFFSETS_TOPIC or not used or key[1] in used] or [
-            self._stage.focus
+            self._context.focus
         ]
 
     def _obstacles(self, now: Situation, key: Key) -> Iterator[Obstacle]:

@@ -10,8 +10,8 @@ from kafkalab.cluster.wire import attempt
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.run.client.following import Follower
 from kafkalab.run.client.signs import Mark, Sign, Writes, mark_now
-from kafkalab.run.sensors import PATIENCE
-from kafkalab.run.stage import Stage
+from kafkalab.run.context import RunContext
+from kafkalab.run.probes import PATIENCE
 from kafkalab.waiting import wait_until
 
 # A backlog has drained once a window of this many seconds brings no burst of records.
@@ -26,14 +26,14 @@ class Recovery:
 
     def __init__(
         self,
-        stage: Stage,
+        context: RunContext,
         follower: Follower,
         topics: Sequence[str],
         signs: Sequence[Sign],
         period: float,
         meanwhile: Callable[[], None],
     ) -> None:
-        self._stage, self._follower, self._topics = stage, follower, topics
+        self._context, self._follower, self._topics = context, follower, topics
         self._writes = [sign for sign in signs if isinstance(sign, Writes)]
         self._others = [sign for sign in signs if not isinstance(sign, Writes)]
         self._period, self._meanwhile = period, meanwhile
@@ -44,10 +44,10 @@ class Recovery:
         Its first records prove nothing: a client delivers what it had buffered, even if the program has hung.
         """
         deadline = time.monotonic() + patience + self._period
-        ready = mark_now(self._stage, self._topics)
-        if not self._writes and not self._stage.scenario.producer.rate:  # nothing else would feed it
+        ready = mark_now(self._context, self._topics)
+        if not self._writes and not self._context.scenario.producer.rate:  # nothing else would feed it
             for _, partition in ready.ends:
-                self._stage.write(partition, self._stage.own_leader(partition), PATIENCE)
+                self._context.write(partition, self._context.own_leader(partition), PATIENCE)
         if lack := self._wait([partial(sign.missing, ready) for sign in self._writes], deadline):
             return lack
         drained = self._drain() if self._writes else ready
@@ -62,8 +62,8 @@ class Recovery:
 
         def ask() -> None:
             for key in follower.partitions():
-                seen = self._stage.partition(key)
-                with self._stage.lab.admin.connect(seen.leader if seen else None) as connection:
+                seen = self._context.partition(key)
+                with self._context.lab.admin.connect(seen.leader if seen else None) as connection:
                     stable[key] = logs.stable_offset(connection, key)
 
         try:
@@ -78,12 +78,12 @@ class Recovery:
 
     def _drain(self) -> Mark:
         for _ in range(_MOST_WINDOWS):
-            mark = mark_now(self._stage, self._topics)
+            mark = mark_now(self._context, self._topics)
             self._wait([lambda: "the window is open"], time.monotonic() + _WINDOW)
             seconds = time.time() - mark.at
             if all(sum(sign.counts(mark).values()) <= 2 * sign.rate * seconds + 2 for sign in self._writes):
                 break
-        return mark_now(self._stage, self._topics)
+        return mark_now(self._context, self._topics)
 
     def _wait(self, lacks: Sequence[Callable[[], str | None]], deadline: float) -> str | None:
         lack = None

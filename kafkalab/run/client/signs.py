@@ -10,7 +10,7 @@ from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import KafkaRefusal
 from kafkalab.run.client.following import Entry, Follower, activity
 from kafkalab.run.client.ids import IdFile
-from kafkalab.run.stage import Stage
+from kafkalab.run.context import RunContext
 from kafkalab.verdict.views import Key, newest
 from kafkalab.waiting import wait_until
 
@@ -41,13 +41,13 @@ class Sign(Protocol):
         """What the service has not done since the mark, such as "stopped writing to orders"."""
 
 
-def mark_now(stage: Stage, topics: Sequence[str]) -> Mark:
+def mark_now(context: RunContext, topics: Sequence[str]) -> Mark:
     """No answer must not pass for an empty log, so it waits for every partition's leader."""
     at = time.time()
     ends: dict[Key, int] = {}
 
     def unknown() -> str | None:
-        views = stage.lab.views(topics)
+        views = context.lab.views(topics)
         for key in {key for view in views.values() for key in view.partitions}:
             seen = newest(views.values(), key)
             if not seen or seen.leader not in views or seen.log_end is None:
@@ -55,7 +55,7 @@ def mark_now(stage: Stage, topics: Sequence[str]) -> Mark:
             ends[key] = seen.log_end
         return None if views else "no broker answers"
 
-    wait_until(f"the end of {', '.join(topics)}", unknown, stage.lab.within, 0.1)
+    wait_until(f"the end of {', '.join(topics)}", unknown, context.lab.within, 0.1)
     return Mark(at, ends)
 
 
@@ -122,8 +122,8 @@ class Writes:
 class Commits:
     """`look` keeps it current."""
 
-    def __init__(self, stage: Stage, follower: Follower, group: str, topics: Sequence[str]) -> None:
-        self._stage, self._follower, self._group, self._topics = stage, follower, group, topics
+    def __init__(self, context: RunContext, follower: Follower, group: str, topics: Sequence[str]) -> None:
+        self._context, self._follower, self._group, self._topics = context, follower, group, topics
         self.name = f"commits of {group}"
         self.absent = f"committed nothing on {', '.join(topics)} as the group {group}"
         self.resumed = f"has caught up as the group {group} after recovery"
@@ -134,7 +134,7 @@ class Commits:
     def look(self) -> bool:
         """Whether it has moved since the last look."""
         try:
-            offsets = self._stage.lab.coordinators.committed(self._group)
+            offsets = self._context.lab.coordinators.committed(self._group)
         except (KafkaRefusal, NoAnswer):
             return False
         now = {key: offset for key, offset in offsets.items() if key[0] in self._topics}

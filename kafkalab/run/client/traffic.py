@@ -11,7 +11,7 @@ from typing import Any, Literal, NoReturn
 
 from kafkalab.errors import WaitTimeout
 from kafkalab.history.events import ClientCheck, ClientProgress
-from kafkalab.lab import borrowing, topics
+from kafkalab.lab import borrowing
 from kafkalab.phrases import listed
 from kafkalab.run.client.evidence import IdEvidence
 from kafkalab.run.client.following import Follower
@@ -21,7 +21,8 @@ from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.program import GRACE, Program
 from kafkalab.run.client.recovery import Recovery
 from kafkalab.run.client.signs import Commits, Mark, Processed, Sign, Writes, mark_now
-from kafkalab.run.stage import Stage
+from kafkalab.run.context import RunContext
+from kafkalab.verdict.views import Key
 from kafkalab.waiting import wait_until
 
 Status = Literal["ok", "failed", "untested", "unchecked", "warning"]
@@ -59,27 +60,27 @@ class Client:
     def __init__(
         self,
         options: ClientOptions,
-        stage: Stage,
+        context: RunContext,
         clients: dict[str, Any],
         folder: Path,
         token: str,
         doing: Callable[[str], None],
     ) -> None:
-        self._options, self._stage, self._folder, self._token, self._doing = (
+        self._options, self._context, self._folder, self._token, self._doing = (
             options,
-            stage,
+            context,
             folder,
             token,
             doing,
         )
-        self._topics = options.topics or (stage.topic,)
+        self._topics = options.topics or (context.topic,)
         self._who = "your program" if options.command else "your service"
-        self._first = mark_now(stage, self._topics)
+        self._first = mark_now(context, self._topics)
         id_of = id_reader(options.id_from or "value")
-        self._follower = Follower(stage, self._topics, dict(self._first.ends), clients, id_of)
-        self._evidence = IdEvidence(options, stage, self._follower, clients, folder)
+        self._follower = Follower(context, self._topics, dict(self._first.ends), clients, id_of)
+        self._evidence = IdEvidence(options, context, self._follower, clients, folder)
         self._writes = [Writes(self._follower, topic) for topic in self._topics]
-        self._commits = [Commits(stage, self._follower, group, self._topics) for group in options.groups]
+        self._commits = [Commits(context, self._follower, group, self._topics) for group in options.groups]
         self._processed = Processed(self._follower, self._evidence.seen)
         self._program: Program | None = None
         self._habits: _Habits | None = None
@@ -89,9 +90,9 @@ class Client:
         self._changed: float | None = None
         self._over = threading.Event()
 
-    def start(self) -> None:
-        """Run the program, learn what it does, and turn the run's focus to the partition that it writes to most."""
-        options, stage, evidence = self._options, self._stage, self._evidence
+    def start(self) -> Key:
+        """Run the program, learn what it does, and return the partition that it writes to most."""
+        options, context, evidence = self._options, self._context, self._evidence
         threading.Thread(target=self._keep_looking, daemon=True).start()
         if options.command:
             self._program = self._run_program()
@@ -102,19 +103,12 @@ class Client:
             self._require(lambda: None if listing.look() else listing.absent)
             evidence.acked.skip_so_far()
         self._habits = self._learn()
-        counts = self._writes[0].counts(self._first)
-        if any(counts.values()):
-            stage.focus = min(counts, key=lambda key: (-counts[key], key))
         if len(self._topics) > 1:
-            stage.note(
+            context.note(
                 f"leader means the leader of {self._topics[0]}, the first --topic; the others may have had no failover"
             )
-
-    def placement(self) -> tuple[list[int], int]:
-        """The focus partition's replicas, leader first, and its min ISR."""
-        lab, (topic, number) = self._stage.lab, self._stage.focus
-        seen = topics.partitions(lab, topic)[number]
-        return sorted(seen.replicas, key=lambda replica: replica != seen.leader), lab.admin.min_isr(topic)
+        counts = self._writes[0].counts(self._first)
+        return min(counts, key=lambda key: (-counts[key], key)) if any(counts.values()) else context.focus
 
     def check_program(self) -> None:
         code = self._program.exit_code() if self._program else None
@@ -162,7 +156,7 @@ class Client:
     def finish(self) -> None:
         """All is healed. Whatever came of the service, its program is ended and its records are judged."""
         habits, evidence = self._learnt, self._evidence
-        healed = until = mark_now(self._stage, self._topics)
+        healed = until = mark_now(self._context, self._topics)
         with suppress(ClientGaveUp):
             if self._gave_up:
                 until = habits.ready  # it has failed already, and what it never got to is no skip
@@ -170,7 +164,9 @@ class Client:
             else:
                 until = self._require_final_recovery(healed)
         self._end_program()
-        self._stage.recorder.add(evidence.collect(habits.ready, until if not self._gave_up else habits.ready))
+        self._context.recorder.add(
+            evidence.collect(habits.ready, until if not self._gave_up else habits.ready)
+        )
         if evidence.acked.size() and not self._gave_up and not evidence.lists_after(healed):
             text = "lists no record from after recovery, so a loss may be hidden: flush each line"
             self._check("acked", "untested", f"{evidence.acked.path.name} {text}")
@@ -186,7 +182,7 @@ class Client:
         return self._habits
 
     def _run_program(self) -> Program:
-        lab, evidence = self._stage.lab, self._evidence
+        lab, evidence = self._context.lab, self._evidence
         words = {"bootstrap": lab.blueprint.bootstrap, "topic": self._topics[0]}
         words |= zip(("network", "container_bootstrap"), lab.runtime.container_network() or (), strict=False)
         env = {
@@ -203,13 +199,13 @@ class Client:
     def _end_program(self) -> None:
         program, self._program = self._program, None
         if program and not program.end():
-            self._stage.note(
+            self._context.note(
                 f"your program was still running {GRACE} s after SIGTERM, and was killed"
                 "; a `docker run` needs --rm --init to end with it"
             )
 
     def _keep_looking(self) -> None:
-        recorder = self._stage.recorder
+        recorder = self._context.recorder
         signs: list[Commits | Processed] = [*self._commits] or [self._processed]
         while not self._over.wait(0.2):
             for sign in signs:
@@ -229,17 +225,17 @@ class Client:
         self._require(lambda: next((sign.absent for sign in signs() if not sign.began()), None))
 
     def _learn(self) -> _Habits:
-        options, stage, processed = self._options, self._stage, self._processed
+        options, context, processed = self._options, self._context, self._processed
         if self._evidence.has_seen and not self._commits:
             self._linger(processed.began)  # its consumer may still be joining its group
-        began = mark_now(stage, self._topics)
+        began = mark_now(context, self._topics)
         self._pause(_LEARNING)
         self._await_first(self._expected)  # by now it may have begun to write as well
         signs = self._expected()
         writes = [sign for sign in self._writes if sign in signs]
         waited = 0.0
         for _ in range(2):  # the second wait runs from one write to the next
-            mark, since = mark_now(stage, self._topics), time.monotonic()
+            mark, since = mark_now(context, self._topics), time.monotonic()
             self._require(partial(_first_missing, writes, mark), " before any fault")
             waited = time.monotonic() - since
         for sign in writes:
@@ -248,14 +244,14 @@ class Client:
             processed.learn()
             signs = list(dict.fromkeys([*signs, processed]))
         needs = Needs(
-            stage,
+            context,
             self._topics,
             options.groups,
             consumes=bool(options.groups) or self._evidence.has_seen,
             transactional=any(sign.transactional for sign in writes),
         )
-        recovery = Recovery(stage, self._follower, self._topics, signs, waited, self.check_program)
-        return _Habits(signs, waited, mark_now(stage, self._topics), needs, recovery)
+        recovery = Recovery(context, self._follower, self._topics, signs, waited, self.check_program)
+        return _Habits(signs, waited, mark_now(context, self._topics), needs, recovery)
 
     def _require(self, lack: Callable[[], str | None], when: str = "") -> None:
         """Before the first fault, a service that does not do its part has not been tested."""
@@ -297,7 +293,7 @@ class Client:
         """Returns the mark up to which their consumer has had the time to process everything."""
         habits, evidence, within = self._learnt, self._evidence, self._options.recover_within
         self._require_recovery()
-        until = mark_now(self._stage, self._topics)
+        until = mark_now(self._context, self._topics)
         for commits in self._commits:
             if not self._linger(partial(_caught_up, commits, until), within):
                 text = f"{self._who} did not catch up in {within:g} s: {commits.behind(until)}"
@@ -321,7 +317,7 @@ class Client:
 
     def _holding(self) -> str:
         """The faults that hold, such as "broker-1 was paused"."""
-        state = self._stage.lab.state
+        state = self._context.lab.state
         down = [
             f"{name} was {'paused' if how.how == 'paused' else 'down'}" for name, how in state.down.items()
         ]
@@ -344,7 +340,7 @@ class Client:
             self._linger(lambda: False, seconds)
 
     def _check(self, name: str, status: Status, text: str) -> None:
-        self._stage.recorder.add(ClientCheck(self._stage.recorder.now(), name, status, text))
+        self._context.recorder.add(ClientCheck(self._context.recorder.now(), name, status, text))
 
     def _give_up(self, name: str, status: Literal["failed", "untested"], text: str) -> NoReturn:
         self._gave_up = True

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from kafkalab.history.events import FOREIGN
 from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.evidence_text import capped, holding, were
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.wording import capped, holding, were
 
 _STORED = "in the final read"
 

@@ -5,10 +5,10 @@ nothing while another one could not be asked.
 """
 
 from kafkalab.history.events import Settled
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.verdict.checks.finding import Finding
+from kafkalab.verdict.evidence_text import capped, numbered, were
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.wording import capped, numbered, were
 
 
 def partitions(history: History) -> set[int]:

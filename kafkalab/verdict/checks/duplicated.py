@@ -8,8 +8,8 @@ from collections import defaultdict
 
 from kafkalab.phrases import counted
 from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.evidence_text import capped, numbered, were
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.wording import capped, numbered, were
 
 
 def duplicated(ledger: Ledger) -> Finding:

@@ -11,9 +11,9 @@ from operator import attrgetter
 
 from kafkalab.verdict.acknowledgers import Acknowledgers
 from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.evidence_text import capped, during, holding, numbered, were
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.result import Check, Loss
-from kafkalab.verdict.wording import capped, during, holding, numbered, were
 
 
 def losses(ledger: Ledger) -> tuple[Loss, ...]:

@@ -6,8 +6,8 @@ is no refusal: such a record's fate is unknown, and it may well be in the log.
 
 from kafkalab.history.events import Write
 from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.evidence_text import capped, were
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.wording import capped, were
 
 
 def refused_present(ledger: Ledger) -> Finding:

@@ -5,8 +5,8 @@ requests share no producer, so they may fall anywhere. A later copy of a record 
 """
 
 from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.evidence_text import capped, were
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.wording import capped, were
 
 
 def reordered(ledger: Ledger) -> Finding:

@@ -8,8 +8,8 @@ from collections import defaultdict
 
 from kafkalab.history.events import FOREIGN
 from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.evidence_text import capped, numbered, were
 from kafkalab.verdict.ledger import Ledger, Log
-from kafkalab.verdict.wording import capped, numbered, were
 
 
 def skipped(ledger: Ledger) -> Finding:

@@ -6,8 +6,8 @@ A refused record was certainly not written. An unknown one may have been: it tim
 from collections import defaultdict
 
 from kafkalab.verdict.checks.finding import Finding
+from kafkalab.verdict.evidence_text import capped, during, numbered, were
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.wording import capped, during, numbered, were
 
 
 def refused(ledger: Ledger) -> Finding:

@@ -8,10 +8,10 @@ for one that was skipped, so only a count that comes out exactly proves anything
 from collections import Counter
 
 from kafkalab.history.events import ClientIds
+from kafkalab.verdict.evidence_text import capped, quoted, were
 from kafkalab.verdict.result import Check
 from kafkalab.verdict.service.phrasing import UNIQUE_IDS, nameless, of_your, strangers, times, wrong_id_from
 from kafkalab.verdict.service.produced import found
-from kafkalab.verdict.wording import capped, quoted, were
 
 
 def skipped(ids: ClientIds, id_from: str) -> tuple[list[Check], tuple[str, ...] | None]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from kafkalab.history.events import ClientCheck, ClientIds, ClientProgress
-from kafkalab.history.reading import History
+from kafkalab.history.loading import History
 from kafkalab.verdict.ledger import Moments
 from kafkalab.verdict.result import Check, ClientRecords
 from kafkalab.verdict.service.consumed import skipped

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kafkalab.history.events import ClientIds
 from kafkalab.phrases import counted
-from kafkalab.verdict.wording import quoted
+from kafkalab.verdict.evidence_text import quoted
 
 UNIQUE_IDS = "give each record an id of its own, and list it once"
 

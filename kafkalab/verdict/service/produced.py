@@ -15,9 +15,9 @@ from collections.abc import Iterator
 
 from kafkalab.history.events import ClientIds
 from kafkalab.phrases import counted
+from kafkalab.verdict.evidence_text import capped, quoted, were
 from kafkalab.verdict.result import Check
 from kafkalab.verdict.service.phrasing import UNIQUE_IDS, nameless, of_your, strangers, times, wrong_id_from
-from kafkalab.verdict.wording import capped, quoted, were
 
 LOSS_NOT_CHECKED = (
     "loss not checked: to check it, write the id of each acknowledged record on a line of the file "

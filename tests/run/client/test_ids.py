@@ -4,7 +4,7 @@ import pytest
 
 from kafkalab.errors import LabError, UsageError
 from kafkalab.run.client.ids import IdFile, id_reader
-from kafkalab.workload.reading import Record
+from kafkalab.workload.records import Record
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from kafkalab.run import experiment
-from kafkalab.run.experiment import STALLED, WORKS
+from kafkalab.predict import experiment
+from kafkalab.predict.experiment import STALLED, WORKS
 
 REFUSED = "NOT_ENOUGH_REPLICAS"
 LAB = SimpleNamespace(deadlines=SimpleNamespace(session=2), within=20)

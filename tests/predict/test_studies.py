@@ -8,7 +8,7 @@ import pytest
 
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.model.partition import Prediction
-from kafkalab.run import experiment, studies
+from kafkalab.predict import experiment, studies
 from kafkalab.spec.options import ClusterOptions
 from tests.driving import ROOT, kafkalab, succeed
 

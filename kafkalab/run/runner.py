@@ -3,14 +3,14 @@
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from kafkalab.errors import KafkalabError, UsageError, WaitTimeout, as_lab_error
 from kafkalab.history import events
-from kafkalab.history.reading import FILE_NAME, read_history
+from kafkalab.history.loading import FILE_NAME, read_history
 from kafkalab.history.recorder import Recorder
 from kafkalab.lab import topics
 from kafkalab.lab.live import LiveLab
@@ -19,11 +19,12 @@ from kafkalab.model.uses import Question, Use, predict
 from kafkalab.report.files import write_reports
 from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.traffic import Client, ClientGaveUp
+from kafkalab.run.context import RunContext, own_group
 from kafkalab.run.final_read import read_back
-from kafkalab.run.planning import Play
-from kafkalab.run.sensors import PATIENCE
-from kafkalab.run.stage import Stage
+from kafkalab.run.plan import PlannedRun
+from kafkalab.run.probes import PATIENCE
 from kafkalab.run.stepping import Stepper
+from kafkalab.run.watching import Watch
 from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.spec.timers import changed_timers
 from kafkalab.verdict.judge import judge
@@ -32,16 +33,17 @@ from kafkalab.waiting import wait_until
 from kafkalab.workload.clients import client_settings
 from kafkalab.workload.consumer import GroupConsumer
 from kafkalab.workload.producer import SteadyProducer
+from kafkalab.workload.tracker import Tracker
 
 
-class Audience:
+class RunListener:
     """Told of a run as it happens. This one does not listen."""
 
     def progress(self, text: str) -> None: ...
 
     def began(self, start: events.Start, focus: events.Focus) -> None: ...
 
-    def doing(self, text: str, stage: Stage) -> None: ...
+    def doing(self, text: str, context: RunContext) -> None: ...
 
     def stepped(self, step: events.StepDone) -> None: ...
 
@@ -56,20 +58,20 @@ class RunOptions:
     keep: bool = False
     client: ClientOptions | None = None
     origins: Mapping[str, str] = field(default_factory=dict)
-    audience: Audience = field(default_factory=Audience)
+    listener: RunListener = field(default_factory=RunListener)
 
 
-class Player:
+class Runner:
     def __init__(
         self,
-        play: Play,
+        play: PlannedRun,
         lab: LiveLab,
         loan: Borrowed,
         folder: Path,
         command: tuple[str, ...],
         options: RunOptions,
     ) -> None:
-        self._scenario, self._lab, self._folder, self._audience = play.scenario, lab, folder, options.audience
+        self._scenario, self._lab, self._folder, self._listener = play.scenario, lab, folder, options.listener
         (folder / "logs").mkdir()
         self._began = time.time()
         self._recorder = Recorder(folder / FILE_NAME)
@@ -78,15 +80,28 @@ class Player:
         self._groups_work = predict(lab.spec, Question(Use.GROUPS), []).works
         self._start = self._start_event(loan.prefix, command, theirs)
         self._recorder.add(self._start)
-        named = (theirs.topics, theirs.groups) if theirs else ((), ())
-        self._stage = Stage(lab, play.scenario, self._recorder, loan.prefix, *named, options.origins)
+        topic, (their_topics, their_groups) = (
+            loan.prefix,
+            (theirs.topics, theirs.groups) if theirs else ((), ()),
+        )
+        self._context = RunContext(
+            lab,
+            play.scenario,
+            self._recorder,
+            Watch(lab, [topic, *their_topics], self._recorder.add, self._recorder.at),
+            Tracker(self._recorder, topic, play.scenario.producer.size),
+            topic,
+            (topic, 0),
+            next(iter(their_groups), own_group(topic)),
+            options.origins,
+        )
         self._theirs, self._token = theirs, loan.token
 
     def play(self) -> RunResult:
         """Also after an error or an interrupt, the run's folder ends up with a history, logs and reports."""
         try:
             with ExitStack() as cleanup:
-                cleanup.callback(self._stage.watch.close)
+                cleanup.callback(self._context.watch.close)
                 self._run(cleanup)
         except ClientGaveUp:
             pass  # it is in the history
@@ -99,14 +114,14 @@ class Player:
         return self._conclude()
 
     def _run(self, cleanup: ExitStack) -> None:
-        stage, client = self._stage, None
-        cleanup.callback(stage.tracker.abandon, None, "NO_REPORT")
+        context, client = self._context, None
+        cleanup.callback(context.tracker.abandon, None, "NO_REPORT")
         if self._theirs:
-            client = Client(self._theirs, stage, self._clients, self._folder, self._token, self._doing)
+            client = Client(self._theirs, context, self._clients, self._folder, self._token, self._doing)
             cleanup.callback(client.close)
         producer, consumer = self._set_up(cleanup, client)
         try:
-            Stepper(stage, client, self._doing, self._audience.stepped).play(self._scenario.steps)
+            Stepper(self._context, client, self._doing, self._listener.stepped).play(self._scenario.steps)
             if client:
                 client.before_mending()
         except ClientGaveUp:
@@ -114,41 +129,41 @@ class Player:
         except (KafkalabError, OSError) as error:
             self._trouble(error)  # what was written so far is still worth checking
         self._phase("healing", "healing, and waiting for every replica")
-        stage.faults.restore()
+        context.faults.restore()
         self._phase("recovered", "writing again")
         self._await_acknowledgement(self._recorder.now())
         if client:
             client.finish()
         self._doing("reading every record back")
         producer.close(flush=self._lab.within)
-        stage.finish_background()
+        context.finish_background()
         read_back(
-            stage, self._clients, consumer if self._start.outcome.get("skipped", "any") != "any" else None
+            context, self._clients, consumer if self._start.outcome.get("skipped", "any") != "any" else None
         )
 
     def _set_up(self, cleanup: ExitStack, client: Client | None) -> tuple[SteadyProducer, GroupConsumer]:
-        stage, plan, mirrored = self._stage, self._scenario.topic, None
+        context, plan, mirrored = self._context, self._scenario.topic, None
         if client and self._theirs and self._theirs.topics:
             self._doing("waiting for your traffic")
-            client.start()
-            mirrored = client.placement()
+            context = self._context = replace(context, focus=client.start())
+            mirrored = self._placement()
         replicas = mirrored[0] if mirrored else [self._lab.spec.node(name).id for name in plan.replicas]
         factor = len(replicas) or plan.replication_factor or self._lab.spec.replication_factor
         min_isr = mirrored[1] if mirrored else plan.min_isr or min(self._lab.spec.min_isr, factor)
         if plan.replication_factor not in (None, factor) or plan.min_isr not in (None, min_isr):
             raise UsageError(
-                f"{stage.focus[0]} has {factor} replicas and {MIN_ISR} {min_isr}, and the scenario pins others",
+                f"{context.focus[0]} has {factor} replicas and {MIN_ISR} {min_isr}, and the scenario pins others",
                 "choose one that pins nothing, such as client-safety",
             )
         self._doing("creating the topic")
         assignment = topics.spread(self._lab, plan.partitions, factor, replicas)
         topics.create(
-            self._lab, stage.topic, config={**plan.config, MIN_ISR: str(min_isr)}, assignment=assignment
+            self._lab, context.topic, config={**plan.config, MIN_ISR: str(min_isr)}, assignment=assignment
         )
-        consumer = GroupConsumer(stage.own_group, self._clients, stage.tracker, self._recorder)
+        consumer = GroupConsumer(context.own_group, self._clients, context.tracker, self._recorder)
         cleanup.callback(consumer.close, 1)
         producer = SteadyProducer(
-            self._scenario.producer, self._clients, stage.tracker, plan.partitions, stage.note
+            self._scenario.producer, self._clients, context.tracker, plan.partitions, context.note
         )
         cleanup.callback(producer.close, 0)
         self._doing("writing the first records")
@@ -160,26 +175,34 @@ class Player:
             )
         if client and not mirrored:
             self._doing("waiting for your traffic")
-            client.start()
-        seen = topics.partitions(self._lab, stage.focus[0])[stage.focus[1]]
-        focus = events.Focus(self._recorder.now(), *stage.focus, seen.replicas, min_isr)
+            context = self._context = replace(context, focus=client.start())
+        seen = topics.partitions(self._lab, context.focus[0])[context.focus[1]]
+        focus = events.Focus(self._recorder.now(), *context.focus, seen.replicas, min_isr)
         self._recorder.add(focus)
-        self._audience.began(self._start, focus)
+        self._listener.began(self._start, focus)
         return producer, consumer
 
+    def _placement(self) -> tuple[list[int], int]:
+        """The focus partition's replicas, leader first, and its min ISR."""
+        topic, number = self._context.focus
+        seen = topics.partitions(self._lab, topic)[number]
+        return sorted(seen.replicas, key=lambda replica: replica != seen.leader), self._lab.admin.min_isr(
+            topic
+        )
+
     def _await_acknowledgement(self, after: float) -> None:
-        stage = self._stage
+        context = self._context
 
         def pending() -> str | None:
             if not self._scenario.producer.rate:
-                return stage.write(0, stage.own_leader(0), PATIENCE).error
-            last = stage.tracker.last_from_workload
+                return context.write(0, context.own_leader(0), PATIENCE).error
+            last = context.tracker.last_from_workload
             return None if last and last.sent >= after else "the lab's producer has had none acknowledged"
 
         try:
             wait_until("a record to be acknowledged", pending, self._lab.within + 10)
         except WaitTimeout as error:
-            said = stage.write(0, stage.own_leader(0), PATIENCE).word
+            said = context.write(0, context.own_leader(0), PATIENCE).word
             raise WaitTimeout(error.message, f"a single write to the leader is {said}") from None
 
     def _conclude(self) -> RunResult:
@@ -202,7 +225,7 @@ class Player:
         self._doing(doing)
 
     def _doing(self, text: str) -> None:
-        self._audience.doing(text, self._stage)
+        self._listener.doing(text, self._context)
 
     def _trouble(self, error: KafkalabError | OSError) -> None:
         error = as_lab_error(error) if isinstance(error, OSError) else error

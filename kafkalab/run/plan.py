@@ -45,7 +45,7 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Play:
+class PlannedRun:
     """One run to play. `source`, `variant` and `acks` say how to ask for it again."""
 
     scenario: Scenario
@@ -116,7 +116,7 @@ def plan(
     running: ClusterOptions | None = None,
     attached: ClusterSpec | None = None,
     skip_misfits: bool = False,
-) -> list[Play | RunResult]:
+) -> list[PlannedRun | RunResult]:
     """A play for each variant, or with `skip_misfits` a skipped result where it contradicts the flags."""
     services = [node.name for node in attached.nodes] if attached else []
     read = [
@@ -130,7 +130,7 @@ def plan(
         own = [scenario.variant for named, scenario in read if named == source and scenario.variant]
         if own and set(own).isdisjoint(variants):
             raise UsageError(f"--variant leaves nothing of {source} to play", f"add one of: {', '.join(own)}")
-    plays: list[Play | RunResult] = []
+    plays: list[PlannedRun | RunResult] = []
     for (source, scenario), flags in product(read, asked):
         # Under --all, --variant picks runs. Among named scenarios, one with no variants is still meant.
         if variants and scenario.variant not in variants and (scenario.variant or skip_misfits):
@@ -143,15 +143,15 @@ def plan(
                 raise
             reason = f"it pins {error.what}" if isinstance(error, _Pinned) else error.message.splitlines()[0]
             plays.append(RunResult(scenario.name, labelled.variant, "skipped", reason))
-    if not any(isinstance(play, Play) for play in plays):
+    if not any(isinstance(play, PlannedRun) for play in plays):
         reasons = dict.fromkeys(play.reason or "" for play in plays if isinstance(play, RunResult))
         raise UsageError("no scenario fits these flags, so there is nothing to run", *list(reasons)[:3])
     return plays
 
 
-def touched(plays: Sequence[Play | RunResult], spec: ClusterSpec) -> list[str]:
+def touched(plays: Sequence[PlannedRun | RunResult], spec: ClusterSpec) -> list[str]:
     """The nodes that a fault may hit. Which broker leads is known only when its step comes."""
-    played = [step for play in plays if isinstance(play, Play) for step in play.scenario.all_steps()]
+    played = [step for play in plays if isinstance(play, PlannedRun) for step in play.scenario.all_steps()]
     targets = [
         step.target for step in played if isinstance(step, steps.NodeAction) and step.verb not in _MENDS
     ]
@@ -168,7 +168,7 @@ def _play(
     running: ClusterOptions | None,
     attached: ClusterSpec | None,
     source: str,
-) -> Play:
+) -> PlannedRun:
     if asked.acks:
         if scenario.producer.acks not in (None, asked.acks):
             raise _contradiction(scenario, "acks", scenario.producer.acks, asked.acks)
@@ -194,7 +194,7 @@ def _play(
         options = options.inheriting(running)
     if needs_racks(scenario) and not attached and not options.spec().racks:
         options = replace(options, racks=min(3, len(options.spec().brokers)))
-    play = Play(scenario, options, attached or options.spec(), asked.hosting, source, None, asked.acks)
+    play = PlannedRun(scenario, options, attached or options.spec(), asked.hosting, source, None, asked.acks)
     if attached and play.needs_own_lab:
         raise UsageError(
             f"{scenario.name} cannot run on an attached project: {play.needs_own_lab}",

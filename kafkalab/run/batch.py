@@ -8,15 +8,15 @@ from pathlib import Path
 
 from kafkalab.errors import KafkaRefusal, LabError, UsageError, as_lab_error
 from kafkalab.lab.live import LiveLab
-from kafkalab.run.planning import Play
-from kafkalab.run.player import Player, RunOptions
-from kafkalab.run.venues import Venues
+from kafkalab.run.labs import LabProvider
+from kafkalab.run.plan import PlannedRun
+from kafkalab.run.runner import Runner, RunOptions
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.result import RunResult
 
 
-class Series:
-    """`running` and `only_there` are as for `Venues`. `arguments` end the command that repeats a run."""
+class Batch:
+    """`running` and `only_there` are as for `LabProvider`. `arguments` end the command that repeats a run."""
 
     def __init__(
         self,
@@ -26,34 +26,38 @@ class Series:
         only_there: bool = False,
         arguments: Sequence[str] = (),
     ) -> None:
-        self._options, self._arguments, self._audience = options, arguments, options.audience
+        self._options, self._arguments, self._listener = options, arguments, options.listener
         check_runtime = options.client.check_runtime if options.client else lambda _: None
-        self._venues = Venues(
+        self._labs = LabProvider(
             running,
-            self._audience.progress,
+            self._listener.progress,
             check_runtime,
             only_there=only_there,
             keep=options.keep,
             needs_docker=options.client.needs_docker if options.client else None,
         )
 
-    def play(self, plays: Sequence[Play | RunResult]) -> list[RunResult]:
+    def play(self, plays: Sequence[PlannedRun | RunResult]) -> list[RunResult]:
         """It goes on after a failure, and after a lab that could not start."""
-        self._check([play for play in plays if isinstance(play, Play)])
+        self._check([play for play in plays if isinstance(play, PlannedRun)])
         results = []
         try:
             for position, play in enumerate(plays):
-                following = next((later for later in plays[position + 1 :] if isinstance(later, Play)), None)
-                results.append(self._one(play, following) if isinstance(play, Play) else self._told(play))
+                following = next(
+                    (later for later in plays[position + 1 :] if isinstance(later, PlannedRun)), None
+                )
+                results.append(
+                    self._one(play, following) if isinstance(play, PlannedRun) else self._told(play)
+                )
         finally:
-            self._venues.release()
+            self._labs.release()
         return results
 
-    def _check(self, plays: Sequence[Play]) -> None:
+    def _check(self, plays: Sequence[PlannedRun]) -> None:
         for play in plays:
             if self._options.client:
                 self._options.client.check(play.scenario)
-            self._venues.check(play)
+            self._labs.check(play)
         out = self._options.out
         try:
             out.mkdir(parents=True, exist_ok=True)
@@ -61,31 +65,31 @@ class Series:
         except OSError as error:
             raise UsageError(f"cannot write to {out}: {error.strerror}", "choose another --out") from None
 
-    def _one(self, play: Play, following: Play | None) -> RunResult:
+    def _one(self, play: PlannedRun, following: PlannedRun | None) -> RunResult:
         scenario, result = play.scenario, None
         try:
-            with self._venues.lab_for(play, following) as (lab, loan):
+            with self._labs.lab_for(play, following) as (lab, loan):
                 folder = new_folder(self._options.out, f"{scenario.name}-{scenario.variant or ''}")
                 result = self._told(
-                    Player(play, lab, loan, folder, self._command(play, lab), self._options).play()
+                    Runner(play, lab, loan, folder, self._command(play, lab), self._options).play()
                 )
         except (LabError, KafkaRefusal, OSError) as raised:
             error = as_lab_error(raised) if isinstance(raised, OSError) else raised
-            self._venues.release()
+            self._labs.release()
             if result is None:
                 return self._told(
                     RunResult(scenario.name, scenario.variant, "error", str(error), spec=play.spec)
                 )
-            self._audience.progress(f"warning: the lab could not be handed back healthy: {error}")
+            self._listener.progress(f"warning: the lab could not be handed back healthy: {error}")
         if result.verdict == "error":
-            self._venues.release()
+            self._labs.release()
         return result
 
     def _told(self, result: RunResult) -> RunResult:
-        self._audience.ended(result)
+        self._listener.ended(result)
         return result
 
-    def _command(self, play: Play, lab: LiveLab) -> tuple[str, ...]:
+    def _command(self, play: PlannedRun, lab: LiveLab) -> tuple[str, ...]:
         words = ["kafkalab", "chaos", play.source, *(["--variant", play.variant] if play.variant else [])]
         if lab.blueprint.runtime != "attached":
             words += [*_flags(play.options, play.scenario.cluster), "--runtime", lab.blueprint.runtime]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kafkalab.cluster import groups, probe
 from kafkalab.cluster.wire import attempt
 from kafkalab.history.events import Write
-from kafkalab.run.stage import Stage
+from kafkalab.run.context import RunContext
 from kafkalab.scenario.steps import Expect
 
 # No answer in this many seconds counts as stalled.
@@ -22,11 +22,11 @@ class Measurement:
     word: str
 
 
-class Sensor:
+class Probe:
     """Tries one thing at a time in the background, so that the brokers' views are followed meanwhile."""
 
-    def __init__(self, stage: Stage, name: str, wanted: str, attempt: Callable[[], str]) -> None:
-        self._stage, self.name, self._wanted, self._attempt = stage, name, wanted, attempt
+    def __init__(self, context: RunContext, name: str, wanted: str, attempt: Callable[[], str]) -> None:
+        self._context, self.name, self._wanted, self._attempt = context, name, wanted, attempt
         self._busy = False
         self._latest: Measurement | None = None
         self._failure: Exception | None = None
@@ -45,7 +45,7 @@ class Sensor:
     def try_again(self) -> None:
         if not self._busy and (self._latest is None or time.monotonic() - self._latest.ended > _PAUSE):
             self._busy = True
-            self._stage.in_background(self._run)
+            self._context.in_background(self._run)
 
     def _run(self) -> None:
         try:
@@ -58,52 +58,52 @@ class Sensor:
             self._busy = False
 
 
-def sensors(stage: Stage, step: Expect, seen_by: int | None) -> list[Sensor]:
-    expect, partition = step.expect, stage.own_partition(step.partition)
+def probes(context: RunContext, step: Expect, seen_by: int | None) -> list[Probe]:
+    expect, partition = step.expect, context.own_partition(step.partition)
     # One slow answer must not break a claim that something keeps working.
     keeps_working = step.for_ and not {expect.writes, expect.commits} & {"stalled", "blocked"}
-    patience = stage.lab.deadlines.failover if keeps_working and expect.reads != "frozen" else PATIENCE
+    patience = context.lab.deadlines.failover if keeps_working and expect.reads != "frozen" else PATIENCE
     found = []
     if expect.writes:
 
         def write() -> str:
-            leader = stage.own_leader(partition, seen_by)
+            leader = context.own_leader(partition, seen_by)
             # With no workload, these are the only attempts that the history can show.
-            attempt = stage.write(partition, leader, patience, if_sent=bool(stage.scenario.producer.rate))
+            attempt = context.write(partition, leader, patience, if_sent=bool(context.scenario.producer.rate))
             # REQUEST_TIMED_OUT counts as stalled, unless it is the very error that is expected.
             return attempt.error if attempt.error and attempt.error == expect.writes else attempt.word
 
-        found.append(Sensor(stage, "writes", expect.writes, write))
+        found.append(Probe(context, "writes", expect.writes, write))
     if expect.reads:
-        found.append(Sensor(stage, "reads", expect.reads, _Reads(stage, partition, seen_by, patience)))
+        found.append(Probe(context, "reads", expect.reads, _Reads(context, partition, seen_by, patience)))
     if expect.commits:
-        found.append(Sensor(stage, "commits", expect.commits, _commits(stage, patience)))
+        found.append(Probe(context, "commits", expect.commits, _commits(context, patience)))
     return found
 
 
-def offsets_partitions(stage: Stage) -> int:
-    views = stage.lab.views([groups.OFFSETS_TOPIC]).values()
+def offsets_partitions(context: RunContext) -> int:
+    views = context.lab.views([groups.OFFSETS_TOPIC]).values()
     return max((len(view.partitions) for view in views), default=0) or 1
 
 
 class _Reads:
     """`advancing`: a record acknowledged in this step can be fetched. `frozen`: an acknowledged one cannot."""
 
-    def __init__(self, stage: Stage, partition: int, seen_by: int | None, patience: float) -> None:
-        self._stage, self._partition, self._seen_by, self._patience = stage, partition, seen_by, patience
-        self._after = stage.recorder.now()
+    def __init__(self, context: RunContext, partition: int, seen_by: int | None, patience: float) -> None:
+        self._context, self._partition, self._seen_by, self._patience = context, partition, seen_by, patience
+        self._after = context.recorder.now()
         self._hidden: Write | None = None
 
     def __call__(self) -> str:
-        stage = self._stage
+        context = self._context
         # The same record is asked for until it shows, or reads that merely trail would pass for frozen.
-        wanted = self._hidden or self._fresh() or stage.tracker.latest(self._partition)
+        wanted = self._hidden or self._fresh() or context.tracker.latest(self._partition)
         if wanted is None or wanted.offset is None:
             return "untested, since no record has been acknowledged"
-        leader = stage.own_leader(self._partition, self._seen_by)
-        address = None if leader is None else stage.lab.addresses("client")[leader]
+        leader = context.own_leader(self._partition, self._seen_by)
+        address = None if leader is None else context.lab.addresses("client")[leader]
         if address is None or not probe.readable(
-            address, (stage.topic, self._partition), wanted.offset, self._patience / 2
+            address, (context.topic, self._partition), wanted.offset, self._patience / 2
         ):
             self._hidden = wanted
             return "frozen"
@@ -116,15 +116,17 @@ class _Reads:
     def _fresh(self) -> Write | None:
         deadline = time.monotonic() + self._patience
         while time.monotonic() < deadline:
-            if (latest := self._stage.tracker.latest(self._partition)) and latest.t > self._after:
+            if (latest := self._context.tracker.latest(self._partition)) and latest.t > self._after:
                 return latest
             time.sleep(0.02)
         return None
 
 
-def _commits(stage: Stage, patience: float) -> Callable[[], str]:
+def _commits(context: RunContext, patience: float) -> Callable[[], str]:
     """A group of the lab's with the same coordinator commits, which leaves the real one's offsets alone."""
-    partitions = offsets_partitions(stage)
-    twin = groups.name_on(groups.partition_of(stage.group, partitions), partitions, f"{stage.topic}-probe")
-    coordinators = groups.Coordinators(stage.lab.admin, patience)
-    return lambda: "stalled" if attempt(lambda: coordinators.commit(twin, (stage.topic, 0))) else "accepted"
+    partitions = offsets_partitions(context)
+    twin = groups.name_on(
+        groups.partition_of(context.group, partitions), partitions, f"{context.topic}-probe"
+    )
+    coordinators = groups.Coordinators(context.lab.admin, patience)
+    return lambda: "stalled" if attempt(lambda: coordinators.commit(twin, (context.topic, 0))) else "accepted"

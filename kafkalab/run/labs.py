@@ -10,11 +10,11 @@ from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Reaper
 from kafkalab.lab.state import Borrowed
-from kafkalab.run.planning import Play
+from kafkalab.run.plan import PlannedRun
 from kafkalab.runtimes.protocol import Progress
 
 
-class Venues:
+class LabProvider:
     """`running` is used where it fits. With `only_there` nothing else is, and a misfit is an error.
 
     `check_runtime` may refuse a runtime before a lab starts on it. `needs_docker` names what the user's
@@ -36,7 +36,7 @@ class Venues:
         self._temporary: tuple[LiveLab, Reaper] | None = None
         self._runtimes: dict[Hosting, str] = {}
 
-    def check(self, play: Play) -> None:
+    def check(self, play: PlannedRun) -> None:
         if not (self._only_there and self._running):
             return
         name = play.scenario.name
@@ -49,7 +49,7 @@ class Venues:
             raise UsageError(f"{name} needs another cluster than this lab", *found[:5])
 
     @contextmanager
-    def lab_for(self, play: Play, following: Play | None) -> Iterator[tuple[LiveLab, Borrowed]]:
+    def lab_for(self, play: PlannedRun, following: PlannedRun | None) -> Iterator[tuple[LiveLab, Borrowed]]:
         """A temporary lab stays up if the `following` run can use it."""
         if lab := self._running:
             with lab.locked():
@@ -85,7 +85,7 @@ class Venues:
             lifecycle.down(lab.store, self._progress)
         reaper.disarm()
 
-    def _misfit(self, play: Play, lab: LiveLab) -> str | None:
+    def _misfit(self, play: PlannedRun, lab: LiveLab) -> str | None:
         if play.needs_own_lab:
             return play.needs_own_lab
         if self._needs_docker and lab.blueprint.runtime == "local" and not self._only_there:
@@ -101,7 +101,7 @@ class Venues:
             raise LabError(f"the cluster is not healthy before the first fault: {sick}", "mend that first")
         return sick and f'the lab "{lab.store.name}" is not healthy: {sick}'
 
-    def _temporary_for(self, play: Play, why: str) -> LiveLab:
+    def _temporary_for(self, play: PlannedRun, why: str) -> LiveLab:
         if self._temporary is None:
             hosting = play.hosting
             if self._running:

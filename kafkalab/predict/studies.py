@@ -11,7 +11,7 @@ from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import Failure
 from kafkalab.model.uses import Use
-from kafkalab.run.experiment import Subject, Trial, locate, predict_and_observe
+from kafkalab.predict.experiment import Subject, Trial, locate, predict_and_observe
 from kafkalab.runtimes.protocol import Progress
 from kafkalab.spec.cluster import MIN_ISR, ClusterSpec
 from kafkalab.spec.options import ClusterOptions

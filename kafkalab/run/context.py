@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from kafkalab.cluster import probe
 from kafkalab.history import events
@@ -16,29 +16,36 @@ from kafkalab.verdict.views import Key, PartitionView, newest
 from kafkalab.workload.tracker import Tracker
 
 
-class Stage:
-    """`topic` is the lab's own, and the only one that it writes to. `focus` is what `leader` speaks of."""
+def own_group(topic: str) -> str:
+    return f"{topic}-group"
 
-    def __init__(
-        self,
-        lab: LiveLab,
-        scenario: Scenario,
-        recorder: Recorder,
-        topic: str,
-        their_topics: Sequence[str],
-        their_groups: Sequence[str],
-        origins: Mapping[str, str],
-    ) -> None:
-        self.lab, self.scenario, self.recorder = lab, scenario, recorder
-        self.topic, self.origins = topic, origins
-        self.own_group = f"{topic}-group"
-        self.group = their_groups[0] if their_groups else self.own_group
-        self.focus: Key = (topic, 0)
-        self.names: dict[str, tuple[str, ...]] = {}
-        self.tracker = Tracker(recorder, topic, scenario.producer.size)
-        self.faults = Faults(lab, self.record_fault)
-        self.watch = Watch(lab, [topic, *their_topics], recorder.add, recorder.at)
-        self._threads: list[threading.Thread] = []
+
+@dataclass(frozen=True)
+class RunContext:
+    """`topic` is the lab's own, and the only one that it writes to.
+
+    `focus` is the partition that `leader` speaks of, and `group` the one that `coordinator` does. Where there is a
+    user's service, the set-up makes a new context with theirs. `origins` says where a compose file sets a setting.
+    """
+
+    lab: LiveLab
+    scenario: Scenario
+    recorder: Recorder
+    watch: Watch
+    tracker: Tracker
+    topic: str
+    focus: Key
+    group: str
+    origins: Mapping[str, str]
+    _threads: list[threading.Thread] = field(default_factory=list)
+
+    @property
+    def own_group(self) -> str:
+        return own_group(self.topic)
+
+    @property
+    def faults(self) -> Faults:
+        return Faults(self.lab, self.record_fault)
 
     def key(self, partition: int | None) -> Key:
         return self.focus if partition is None else (self.focus[0], partition)
@@ -82,7 +89,7 @@ class Stage:
 
     def in_background(self, work: Callable[[], object]) -> None:
         thread = threading.Thread(target=work, daemon=True)
-        self._threads = [*(old for old in self._threads if old.is_alive()), thread]
+        self._threads[:] = [*(old for old in self._threads if old.is_alive()), thread]
         thread.start()
 
     def finish_background(self) -> None:

@@ -4,8 +4,8 @@ import pytest
 
 from kafkalab.errors import UsageError
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.run.planning import Asked, Play, comparisons, plan, touched
-from kafkalab.run.venues import Venues
+from kafkalab.run.labs import LabProvider
+from kafkalab.run.plan import Asked, PlannedRun, comparisons, plan, touched
 from kafkalab.scenario.catalogue import bundled_scenarios, find
 from kafkalab.spec.options import ClusterOptions as Options
 
@@ -122,19 +122,19 @@ def test_loss_disks_and_new_brokers_need_a_lab_of_their_own():
 
 
 def test_such_a_scenario_is_refused_where_only_the_users_lab_will_do():
-    venues = Venues(object(), print, print, only_there=True, keep=False)
+    labs = LabProvider(object(), print, print, only_there=True, keep=False)
     with pytest.raises(UsageError, match=r"disk-wipe cannot run on a lab of yours.*damages a disk"):
-        venues.check(planned("disk-wipe")[0])
+        labs.check(planned("disk-wipe")[0])
 
 
 def test_under_all_a_misfit_is_skipped_with_its_reason():
     plays = planned(*bundled_scenarios(), flags={"mode": "zookeeper"}, skip_misfits=True)
-    skipped = {(run.scenario, run.variant): run for run in plays if not isinstance(run, Play)}
+    skipped = {(run.scenario, run.variant): run for run in plays if not isinstance(run, PlannedRun)}
     assert {run.verdict for run in skipped.values()} == {"skipped"}
     assert "pins mode to kraft, and zookeeper" in skipped["combined-quorum-loss", "dedicated"].reason
     assert "no ZooKeeper mode" in skipped["last-replica-standing", "kafka-4.3"].reason
     assert ("last-replica-standing", "kafka-3.9") not in skipped
-    assert {play.spec.mode for play in plays if isinstance(play, Play)} == {"zookeeper"}
+    assert {play.spec.mode for play in plays if isinstance(play, PlannedRun)} == {"zookeeper"}
 
 
 def test_skipping_everything_is_an_error():

@@ -9,7 +9,7 @@ import pytest
 from kafkalab.errors import UsageError
 from kafkalab.history import events as kinds
 from kafkalab.history.events import End, Fault, Note, Read, Start, Write
-from kafkalab.history.reading import History, read_history
+from kafkalab.history.loading import History, read_history
 from kafkalab.history.recorder import Recorder
 from kafkalab.verdict.judge import judge
 from tests.history.building import history, leader_kill, read, save, start, without, write

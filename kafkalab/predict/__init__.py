@@ -1,0 +1,1 @@
+"""Testing the model against real brokers, for `matrix` and `audit --prove`."""
