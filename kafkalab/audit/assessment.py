@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from kafkalab.audit.checks import images, network, quorum, replication, startup, storage, topics, unread
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.findings import Finding, Severity
-from kafkalab.audit.reading import Reading
 from kafkalab.audit.survival import Outage, Survival
 
 

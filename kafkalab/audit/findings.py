@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.nodes import Node
-from kafkalab.audit.reading import Reading
 from kafkalab.phrases import listed
 
 

@@ -46,7 +46,7 @@ def audit(
     Example: kafkalab audit compose.yaml compose.prod.yaml --survive 1
     """
     from kafkalab.audit.assessment import assess
-    from kafkalab.audit.reading import read_cluster
+    from kafkalab.audit.compose_cluster import read_cluster
     from kafkalab.cli import audit_view
 
     reading = read_cluster(files or [], profiles=profile or [], env_files=env_file or [], cluster=cluster)

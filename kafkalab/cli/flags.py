@@ -12,7 +12,7 @@ import typer
 from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
-    from kafkalab.audit.reading import Reading
+    from kafkalab.audit.compose_cluster import Reading
     from kafkalab.lab.blueprints import Hosting
     from kafkalab.lab.live import LiveLab
     from kafkalab.spec.options import ClusterOptions
@@ -108,7 +108,7 @@ class ClusterFlags:
         )
         if not self.from_files:
             return given
-        from kafkalab.audit.reading import read_cluster
+        from kafkalab.audit.compose_cluster import read_cluster
 
         return given.over(lookalike(read_cluster(self.from_files), given.kafka)[0])
 
@@ -143,7 +143,7 @@ class LabFlags:
             return None
         if self.name:
             raise UsageError("--name and --attach each choose a lab", "use one of the two")
-        from kafkalab.audit.reading import read_cluster
+        from kafkalab.audit.compose_cluster import read_cluster
 
         return read_cluster(self.attach, project_name=self.project_name)
 

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.nodes import Listener, Node
-from kafkalab.audit.reading import Reading
 from kafkalab.cluster import viewing
 from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.wire import Connection, attempt

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.findings import Finding, Severity, blocker
 from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM, UNKNOWN, WURSTMEISTER
 from kafkalab.audit.nodes import ZOOKEEPER_CONNECT, Node
-from kafkalab.audit.reading import Reading
 from kafkalab.spec import versions
 
 _DOCKER_HUB_BITNAMI = re.compile(r"((index\.|registry-1\.)?docker\.io/)?bitnami/.*")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from kafkalab.audit.addresses import host_ports, is_loopback, means_the_host, named, reached
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.findings import Edit, Finding, Severity, blocker, edits_for
 from kafkalab.audit.nodes import ADVERTISED, BETWEEN, BETWEEN_PROTOCOL, Listener, Node
-from kafkalab.audit.reading import Reading
 from kafkalab.phrases import listed
 
 _PLACES = (ADVERTISED, "advertised.host.name", "listeners")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.findings import Finding, Severity, blocker, edits_for
 from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM
 from kafkalab.audit.membership import quorum_setting
 from kafkalab.audit.nodes import VOTERS, ZOOKEEPER_CONNECT, Node
-from kafkalab.audit.reading import Reading
 from kafkalab.audit.zookeeper_service import SERVERS, servers_variable
 from kafkalab.phrases import counted, listed
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.effective import readers
 from kafkalab.audit.findings import Edit, Finding, Severity, edits_for
 from kafkalab.audit.nodes import UNCLEAN, Origin
-from kafkalab.audit.reading import Reading
 from kafkalab.phrases import counted, listed
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF

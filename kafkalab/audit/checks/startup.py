@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.findings import Finding, Severity, blocker
 from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM
 from kafkalab.audit.launch import read_launch
 from kafkalab.audit.nodes import ROLES, VOTERS, Node, Refusal
-from kafkalab.audit.reading import Reading
 from kafkalab.phrases import listed
 
 _CONFLUENT_REFUSES = ("KAFKA_PORT", "KAFKA_HOST", "KAFKA_ADVERTISED_PORT", "KAFKA_ADVERTISED_HOST")

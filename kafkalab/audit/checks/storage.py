@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from kafkalab.audit.compose.service import Mount
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.findings import Finding, Severity, edits_for
 from kafkalab.audit.images import DEBEZIUM
 from kafkalab.audit.mounted import covering
 from kafkalab.audit.nodes import Node
-from kafkalab.audit.reading import Reading
 from kafkalab.phrases import listed
 
 _MEANT_FOR_DATA = re.compile(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kafkalab.audit.compose.text import Text
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.findings import Finding, Severity
 from kafkalab.audit.launch import read_launch
-from kafkalab.audit.reading import Reading
 from kafkalab.phrases import counted, listed
 from kafkalab.spec.cluster import MIN_ISR
 

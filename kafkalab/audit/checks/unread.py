@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from kafkalab.audit.checks.replication import good_settings, replication_edits
+from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.findings import Edit, Finding, Severity
 from kafkalab.audit.nodes import UNCLEAN, Ignored, Node
-from kafkalab.audit.reading import Reading
 from kafkalab.phrases import listed
 
 _MAX_IGNORED = 8

@@ -1,9 +1,9 @@
 import pytest
 
 from kafkalab.audit.assessment import assess
+from kafkalab.audit.compose_cluster import read_cluster
 from kafkalab.audit.images import Image
 from kafkalab.audit.nodes import Listener
-from kafkalab.audit.reading import read_cluster
 from kafkalab.errors import InputError, UsageError
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF
 from tests.audit.building import SAFE, audit, kinds, kraft, read, save, values, with_zookeeper, write
