@@ -3,10 +3,10 @@
 Scalars keep their raw text (`3.10` stays "3.10"), and the reader of each format decides what they mean.
 """
 
-import codecs
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
@@ -23,6 +23,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 50_000  # counted with every alias expanded
 MAX_CHARACTERS = 1_000_000  # likewise
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -78,12 +79,17 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         raise UsageError(f"cannot read {path}: {error.strerror}", "check the path") from None
     if len(data) > limit:
         raise UsageError(f"{path} is larger than the limit of {limit // 1024} KiB", "check the path")
-    for encoding in _encodings(data):
-        try:
-            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-        except UnicodeDecodeError:
-            continue
-    raise UsageError(f"{path} is not text", "save it as UTF-8")
+    return decode(data, str(path)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode(data: bytes, file: str) -> str:
+    """The one place where a user's bytes become text."""
+    import chardet  # a tenth of a second, which commands that read no file need not spend
+
+    if encoding := chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]:
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding)
+    raise UsageError(f"{file} is not text", "save it as UTF-8")
 
 
 def load(path: Path) -> Value:
@@ -137,16 +143,6 @@ def quote(text: str) -> str:
     """A user's text for a message: short, on one line, with nothing that a terminal would obey."""
     short = text if len(text) <= 60 else f"{text[:57]}..."
     return json.dumps(short, ensure_ascii=not short.isprintable())
-
-
-def _encodings(data: bytes) -> list[str]:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return ["utf-32"]
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return ["utf-16"]
-    if b"\0" in data[:2]:
-        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    return ["utf-8-sig", "cp1252"]
 
 
 class _Representer(SafeRepresenter):

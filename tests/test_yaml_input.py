@@ -47,6 +47,24 @@ def test_encodings_and_line_ends(tmp_path, encoding, line_end):
     assert read_text(path) == "a: café\nb: –\n"
 
 
+@pytest.mark.parametrize(
+    ("text", "encodings"),
+    [
+        ("", ["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
+        ("A=aB3$x!Q#z~", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]),
+        ("a: → °C\n", ["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
+        ("about: 주문을 확인합니다\n", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]),
+        ("NAME=café", ["utf-8", "cp1252"]),
+        ("# coding: cp1252\na: é\n", ["utf-8", "cp1252"]),
+        pytest.param("# filler\n" * 28_000 + "a: é\n", ["utf-8", "cp1252"], id="one accent at the far end"),
+    ],
+)
+def test_text_that_gives_little_to_go_by(tmp_path, text, encodings):
+    for encoding in encodings:
+        (tmp_path / "f").write_bytes(text.encode(encoding))
+        assert read_text(tmp_path / "f") == text, encoding
+
+
 def test_files_that_cannot_be_read(tmp_path):
     (tmp_path / "half").write_bytes(codecs.BOM_UTF16_LE + b"a")
     for name, message in (("absent", "cannot read"), (".", "cannot read"), ("half", "is not text")):
