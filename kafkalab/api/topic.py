@@ -12,8 +12,8 @@ from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import PartitionStatus
 from kafkalab.run.plan import parse_acks
 from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
+from kafkalab.spec.views import PartitionView
 from kafkalab.verdict.expectations import unmet
-from kafkalab.verdict.views import PartitionView
 from kafkalab.waiting import wait_until
 from kafkalab.workload.clients import client_settings
 from kafkalab.workload.records import read_to

@@ -11,7 +11,7 @@ from kafkalab.cluster.wire import Connection, NoAnswer, check
 from kafkalab.errors import KafkalabError
 from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.spec.ports import Address
-from kafkalab.verdict.views import Key
+from kafkalab.spec.views import Key
 
 _TOPIC, _BROKER = 2, 4  # resource types
 # Seconds that one broker gets before the next is tried.

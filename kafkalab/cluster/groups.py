@@ -11,7 +11,7 @@ from kafka.protocol.producer import InitProducerIdRequest
 
 from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.wire import Connection, check
-from kafkalab.verdict.views import Key
+from kafkalab.spec.views import Key
 
 OFFSETS_TOPIC = "__consumer_offsets"
 TRANSACTIONS_TOPIC = "__transaction_state"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from kafka.protocol.consumer import FetchRequest, ListOffsetsRequest
 
 from kafkalab.cluster.wire import Connection, NoAnswer, check
-from kafkalab.verdict.views import Key
+from kafkalab.spec.views import Key
 
 # A consumer is served only by the leader. A debugger is served by any replica.
 _CONSUMER, _DEBUGGER = -1, -2

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from kafkalab.cluster import viewing
 from kafkalab.cluster.wire import Connection, NoAnswer
 from kafkalab.spec.ports import Address
-from kafkalab.verdict.views import View
+from kafkalab.spec.views import View
 
 INTERVAL = 0.1
 TIMEOUT = 2.0

@@ -11,7 +11,7 @@ from kafka.record.memory_records import MemoryRecordsBuilder
 from kafkalab.cluster.wire import Connection, NoAnswer, error_name
 from kafkalab.errors import KafkaRefusal
 from kafkalab.spec.ports import Address
-from kafkalab.verdict.views import Key
+from kafkalab.spec.views import Key
 
 # These come only before an append.
 _NOT_WRITTEN = {

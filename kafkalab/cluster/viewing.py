@@ -12,7 +12,7 @@ from kafka.protocol.metadata import MetadataRequest
 
 from kafkalab.cluster.wire import Connection, NoAnswer
 from kafkalab.spec.ports import Address
-from kafkalab.verdict.views import Key, PartitionView, View
+from kafkalab.spec.views import Key, PartitionView, View
 
 # As a consumer, ListOffsets gives the high watermark. As a debugger, any replica's own log end.
 _CONSUMER, _DEBUGGER = -1, -2

@@ -13,7 +13,7 @@ from kafkalab.cluster import probe, viewing
 from kafkalab.cluster.wire import Connection, NoAnswer, check
 from kafkalab.errors import UsageError, WaitTimeout
 from kafkalab.spec.ports import Address
-from kafkalab.verdict.views import newest
+from kafkalab.spec.views import newest
 from kafkalab.waiting import wait_until
 
 

@@ -15,7 +15,7 @@ from kafkalab.model.partition import has_quorum
 from kafkalab.runtimes.protocol import Process
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import OFFSETS_RF, NodeSpec
-from kafkalab.verdict.views import newest
+from kafkalab.spec.views import newest
 from kafkalab.waiting import wait_until
 
 # Topics and groups that are the lab's own business.

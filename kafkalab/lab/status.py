@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kafkalab.lab.health import PRIVATE
 from kafkalab.lab.live import LiveLab
 from kafkalab.runtimes.protocol import Process
-from kafkalab.verdict.views import Key, View, newest
+from kafkalab.spec.views import Key, View, newest
 
 
 @dataclass(frozen=True)

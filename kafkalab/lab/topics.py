@@ -6,7 +6,7 @@ from itertools import zip_longest
 from kafkalab.errors import UsageError, suggest
 from kafkalab.lab.live import LiveLab
 from kafkalab.spec.cluster import NodeSpec
-from kafkalab.verdict.views import PartitionView, newest
+from kafkalab.spec.views import PartitionView, newest
 from kafkalab.waiting import wait_until
 
 

@@ -16,7 +16,7 @@ from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import Failure, Partition, Prediction
 from kafkalab.model.uses import Question, Use, predict
 from kafkalab.spec.cluster import OFFSETS_RF, TXN_RF
-from kafkalab.verdict.views import newest
+from kafkalab.spec.views import newest
 from kafkalab.waiting import wait_until
 
 WORKS, STALLED = "works", "stalled"

@@ -11,8 +11,8 @@ from kafkalab.run.probes import Probe, probes
 from kafkalab.run.targets import Targets
 from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.scenario.steps import Expect
+from kafkalab.spec.views import PartitionView
 from kafkalab.verdict.expectations import Situation, refutation, unmet
-from kafkalab.verdict.views import PartitionView
 
 _TICK = 0.025
 # In place of a problem, while a probe has no measurement yet.

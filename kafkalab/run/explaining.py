@@ -9,7 +9,7 @@ from kafkalab.run.context import RunContext
 from kafkalab.run.expecting import Outcome
 from kafkalab.run.probes import offsets_partitions
 from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS
-from kafkalab.verdict.views import Key, newest
+from kafkalab.spec.views import Key, newest
 
 
 class Explainer:

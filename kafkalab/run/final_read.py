@@ -11,7 +11,7 @@ from kafkalab.errors import WaitTimeout
 from kafkalab.history.events import Phase, Settled
 from kafkalab.lab import topics
 from kafkalab.run.context import RunContext
-from kafkalab.verdict.views import Key
+from kafkalab.spec.views import Key
 from kafkalab.waiting import wait_until
 from kafkalab.workload.consumer import SESSION, GroupConsumer, record_reads
 from kafkalab.workload.records import read_to

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from kafkalab.cluster.observer import Observer
 from kafkalab.history import events
 from kafkalab.lab.live import LiveLab
+from kafkalab.spec.views import Key, PartitionView, View
 from kafkalab.verdict.expectations import Situation
-from kafkalab.verdict.views import Key, PartitionView, View
 
 Brokers = tuple[int, ...]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.spec.cluster import ClusterSpec
-from kafkalab.verdict.views import Key, PartitionView, View, newest
+from kafkalab.spec.views import Key, PartitionView, View, newest
 
 
 @dataclass(frozen=True)

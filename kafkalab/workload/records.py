@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from kafkalab.errors import LabError
-from kafkalab.verdict.views import Key
+from kafkalab.spec.views import Key
 
 
 class Record(NamedTuple):

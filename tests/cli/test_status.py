@@ -5,7 +5,7 @@ import pytest
 from kafkalab.cli import status_view
 from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import QuorumStatus
-from kafkalab.verdict.views import PartitionView, View
+from kafkalab.spec.views import PartitionView, View
 from tests.fake_lab import fake_lab
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from kafkalab.cluster import observer
-from kafkalab.verdict.views import PartitionView, View
+from kafkalab.spec.views import PartitionView, View
 
 NOW = 100.0
 

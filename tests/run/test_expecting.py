@@ -12,8 +12,8 @@ from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.steps import Expect
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.timers import Deadlines
+from kafkalab.spec.views import PartitionView, View
 from kafkalab.verdict.expectations import Situation
-from kafkalab.verdict.views import PartitionView, View
 
 SPEC = ClusterOptions().spec()
 KEY = ("orders", 0)

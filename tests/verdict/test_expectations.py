@@ -4,8 +4,8 @@ import pytest
 
 from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.spec.views import PartitionView, View
 from kafkalab.verdict.expectations import Situation, unmet
-from kafkalab.verdict.views import PartitionView, View
 
 SPEC = ClusterOptions(brokers=4).spec()
 KEY = ("orders", 0)

@@ -14,8 +14,8 @@ from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.signs import Mark, mark_now
 from kafkalab.run.context import RunContext
 from kafkalab.run.final_read import first_offsets
+from kafkalab.spec.views import Key
 from kafkalab.verdict.evidence_text import quoted
-from kafkalab.verdict.views import Key
 from kafkalab.workload.records import read_to
 
 Logs = Mapping[Key, Sequence[Entry]]

@@ -17,7 +17,7 @@ from confluent_kafka import TIMESTAMP_CREATE_TIME, Consumer, KafkaError, Message
 from kafkalab.errors import LabError
 from kafkalab.history.events import FOREIGN, ClientProgress
 from kafkalab.run.context import RunContext
-from kafkalab.verdict.views import Key
+from kafkalab.spec.views import Key
 from kafkalab.workload.records import Record, record_of
 
 

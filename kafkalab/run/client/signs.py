@@ -11,7 +11,7 @@ from kafkalab.errors import KafkaRefusal
 from kafkalab.run.client.following import Entry, Follower, activity
 from kafkalab.run.client.ids import IdFile
 from kafkalab.run.context import RunContext
-from kafkalab.verdict.views import Key, newest
+from kafkalab.spec.views import Key, newest
 from kafkalab.waiting import wait_until
 
 # A producer whose timestamps are never further than this from the lab's clock gives the time of sending.

@@ -22,7 +22,7 @@ from kafkalab.run.client.program import GRACE, Program
 from kafkalab.run.client.recovery import Recovery
 from kafkalab.run.client.signs import Commits, Mark, Processed, Sign, Writes, mark_now
 from kafkalab.run.context import RunContext
-from kafkalab.verdict.views import Key
+from kafkalab.spec.views import Key
 from kafkalab.waiting import wait_until
 
 Status = Literal["ok", "failed", "untested", "unchecked", "warning"]
