@@ -1,4 +1,4 @@
-"""Count how often scenarios give the same verdict: `python benchmarks/repeats.py calm|busy|loss`."""
+"""Count how often scenarios give the same verdict: `python benchmarks/repeats.py calm|busy|loss|services`."""
 
 import argparse
 import json
@@ -6,21 +6,29 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from pathlib import Path
 
 CORE = ["leader-kill", "not-enough-replicas"]
 LOSS = ["isolated-leader", "unclean-election", "last-replica-standing", "disk-wipe"]
+EXAMPLES = Path(__file__).resolve().parent.parent / "examples" / "service"
+SERVICES = [
+    ["--id-from", "json:id", "--", sys.executable, str(EXAMPLES / "producer.py")],
+    ["--group", "billing", "--", sys.executable, str(EXAMPLES / "consumer.py")],
+]
 
 
 def count(arguments: list[str], times: int, verdict: str, out: str) -> bool:
-    command = [sys.executable, "-m", "kafkalab", "chaos", *arguments, "--repeat", str(times), "--out", out]
-    done = subprocess.run([*command, "--runtime", "local", "--json"], capture_output=True, text=True)
+    command = [sys.executable, "-m", "kafkalab", "chaos", "--repeat", str(times), "--out", out]
+    done = subprocess.run(
+        [*command, "--runtime", "local", "--json", *arguments], capture_output=True, text=True
+    )
     groups = defaultdict(list)
     for run in json.loads(done.stdout)["runs"]:
         groups[f"{run['scenario']} {run['variant'] or ''}".strip()].append(run)
     for title, runs in groups.items():
         expected, losing = (
             sum(r["verdict"] == verdict for r in runs),
-            sum(bool(r["records"]["lost"]) for r in runs),
+            sum(bool((r["client"] or r["records"])["lost"]) for r in runs),
         )
         print(f"{title}: {verdict} in {expected} of {len(runs)}; records lost in {losing}")
         for run in runs:
@@ -31,7 +39,9 @@ def count(arguments: list[str], times: int, verdict: str, out: str) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["calm", "busy", "loss"], help="busy runs beside two busy loops")
+    parser.add_argument(
+        "what", choices=["calm", "busy", "loss", "services"], help="busy runs beside two busy loops"
+    )
     what, out = parser.parse_args().what, tempfile.mkdtemp(prefix="kafkalab-repeats-")
     loops = [
         subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2 * (what == "busy"))
@@ -39,6 +49,8 @@ def main() -> None:
     try:
         if what == "loss":
             results = [count([name, "--controllers", "1"], 10, "pass", out) for name in LOSS]
+        elif what == "services":
+            results = [count(["client-safety", *service], 5, "pass", out) for service in SERVICES]
         else:
             results = [count(CORE, 30 if what == "calm" else 10, "pass", out)]
         if what == "busy":

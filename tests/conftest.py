@@ -7,7 +7,7 @@ from kafkalab.errors import LabError
 from kafkalab.runtimes.docker import engine
 from tests.driving import STANDIN, kafkalab
 
-# By KAFKALAB_TESTS. CI has 30 minutes, and one cluster at a time.
+# By KAFKALAB_TESTS. CI has 45 minutes, and one cluster at a time.
 LEFT_OUT = {"quick": ("slow", "extra"), "ci": ("extra",), "all": ()}
 
 

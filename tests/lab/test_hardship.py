@@ -9,7 +9,7 @@ import pytest
 
 from tests.driving import COMMAND, SMALL, leftovers, succeed
 
-pytestmark = [pytest.mark.kafka, pytest.mark.extra]
+pytestmark = [pytest.mark.kafka, pytest.mark.slow]
 
 UNSHARE = ["unshare", "--map-root-user", "--mount", "--net"]
 
@@ -41,11 +41,13 @@ def offline(size, script):
     return done
 
 
+@pytest.mark.extra
 def test_a_warm_cache_needs_no_network():
     done = offline("200m", "kafkalab chaos leader-kill --mode kraft-combined")
     assert (done.returncode, "PASS" in done.stdout) == (0, True), done.stderr
 
 
+@pytest.mark.extra
 @pytest.mark.parametrize("size", ["4k", "48k", "96k"])
 def test_a_disk_that_fills_as_a_lab_starts_is_named(size):
     done = offline(size, f"kafkalab up {shlex.join(SMALL)}; code=$?; ls disk/state/labs; exit $code")
@@ -53,16 +55,31 @@ def test_a_disk_that_fills_as_a_lab_starts_is_named(size):
     assert "No space left on device" in done.stderr
 
 
+@pytest.mark.extra
 def test_a_lab_on_a_full_disk_can_be_removed():
     done = offline("200m", f"kafkalab up {shlex.join(SMALL)} >/dev/null; fill; kafkalab down")
     assert (done.returncode, done.stdout) == (0, 'the lab "default" is removed\n'), done.stderr
 
 
+@pytest.mark.extra
 def test_a_run_whose_history_does_not_fit_has_no_verdict():
     script = 'KAFKALAB_STATE_DIR="$PWD/state" kafkalab chaos leader-kill --mode kraft-combined --out disk'
     done = offline("32k", script)
     assert (done.returncode, "PASS" in done.stdout) == (3, False), done.stderr
     assert "No space left on device" in done.stdout + done.stderr
+
+
+def test_a_run_whose_state_folder_fills_still_leaves_its_reports(scratch):
+    steps = "[{expect: {isr: all}}, {pause: follower, as: f}, {wait: 3s}, {resume: f}, {expect: {isr: all}}]"
+    (scratch / "s.yaml").write_text(f"producer: {{rate: 20}}\nsteps: {steps}\n")
+    run = "kafkalab chaos s.yaml --controllers 1 --junit junit.xml"
+    filling = 'while read -r line; do echo "$line"; case $line in *"pause follower"*) fill;; esac; done'
+    done = offline("200m", f"{run} | {filling}; exit ${{PIPESTATUS[0]}}")
+    assert done.returncode == 3, done.stdout + done.stderr
+    (folder,) = (scratch / "kafkalab-runs").iterdir()
+    assert "No space left on device" in (folder / "report.html").read_text()
+    assert "No space left on device" in (scratch / "junit.xml").read_text()
+    assert (folder / "logs/broker-1.log").stat().st_size
 
 
 def unprivileged(*arguments, **env):
@@ -71,11 +88,13 @@ def unprivileged(*arguments, **env):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
 
 
+@pytest.mark.extra
 def test_a_user_with_no_privileges_gets_a_verdict():
     done = unprivileged("chaos", "leader-kill", "--mode", "kraft-combined")
     assert (done.returncode, "PASS" in done.stdout, leftovers()) == (0, True, []), done.stderr
 
 
+@pytest.mark.extra
 @pytest.mark.parametrize("variable", ["KAFKALAB_STATE_DIR", "KAFKALAB_CACHE_DIR"])
 def test_a_folder_that_may_not_be_written_is_named(scratch, variable):
     (scratch / "locked").mkdir(mode=0o555)

@@ -33,12 +33,14 @@ def assert_refusal(run):
     assert run["records"]["lost"] == 0 < run["records"]["refused"]
 
 
-@pytest.mark.extra
 @pytest.mark.parametrize(
     "where",
     [
-        pytest.param(("local", "kraft-combined"), id="local-combined"),
-        pytest.param(("docker", "zookeeper"), id="docker-zookeeper", marks=pytest.mark.docker),
+        pytest.param(("local", "kraft"), id="local-kraft"),
+        pytest.param(("local", "kraft-combined"), id="local-combined", marks=pytest.mark.extra),
+        pytest.param(
+            ("docker", "zookeeper"), id="docker-zookeeper", marks=[pytest.mark.docker, pytest.mark.extra]
+        ),
     ],
 )
 def test_a_failover_and_a_refusal(where):

@@ -76,7 +76,7 @@ def test_the_other_loss_scenarios_fail_when_they_claim_no_loss():
     )
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_nothing_passes_by_default():
     """Each of these is true of the brokers' views for a moment, or never put to the test."""
     claims = {

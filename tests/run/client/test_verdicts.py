@@ -4,11 +4,12 @@ import json
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from junitparser import JUnitXml
 
-from kafkalab import Lab
-from tests.driving import chaos, kafkalab, leftovers
+from kafkalab.waiting import wait_until
+from tests.driving import chaos, kafkalab, started
 
 pytestmark = [pytest.mark.kafka, pytest.mark.slow]
 SERVICE = ["--", sys.executable, Path(__file__).with_name("flawed_service.py")]
@@ -24,17 +25,8 @@ STEPS = {
 }
 
 
-@pytest.fixture(scope="module")
-def lab():
-    cleaning = ["log.retention.check.interval.ms", "log.cleaner.backoff.ms", "log.initial.task.delay.ms"]
-    with Lab.start(name="default", controllers=1, settings=dict.fromkeys(cleaning, "500")) as lab:
-        yield lab
-    assert leftovers() == []
-
-
 @pytest.fixture(autouse=True)
-def scenarios(lab, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def scenarios(lab):
     for name, steps in STEPS.items():
         Path(f"{name}.yaml").write_text(
             f"producer: {{rate: 20}}\nsteps: [{steps}, {{expect: {{isr: all}}}}]\n"
@@ -138,3 +130,20 @@ def test_a_service_is_not_blamed_where_kafka_blocks(scenario):
     (run,) = chaos(f"{scenario}.yaml", "--recover-within", 15, *SERVICE)
     (unchecked,) = run["not_checked"]
     assert unchecked.startswith("recovery while broker-")
+
+
+@pytest.mark.extra
+def test_a_child_with_no_token_is_ended_when_kafkalab_is_killed(lab):
+    script = 'env -i /bin/sleep 900 & echo $! >child; exec "$@"'
+    with started("chaos", "pause.yaml", "--", "sh", "-c", script, "sh", *SERVICE[1:]) as run:
+        next(line for line in run.stdout if "pause leader" in line)
+        child = psutil.Process(int(Path("child").read_text()))
+        run.kill()
+
+    def unfinished():
+        alive = child.is_running() and child.status() != psutil.STATUS_ZOMBIE
+        return (
+            "the child lives" if alive else next((t.name for t in lab.topics() if "kafkalab" in t.name), None)
+        )
+
+    wait_until("the reaper", unfinished, 60, 0.3)
