@@ -7,13 +7,15 @@ from typing import Literal
 from kafkalab.api.node import Node
 from kafkalab.cluster import probe, viewing
 from kafkalab.errors import LabError, UsageError, WaitTimeout
+from kafkalab.expectations.expectation import Expectation
+from kafkalab.expectations.judging import unmet
+from kafkalab.expectations.members import Isr, Members, Replicas
+from kafkalab.expectations.roles import Leader
 from kafkalab.lab import status, topics
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import PartitionStatus
 from kafkalab.run.plan import parse_acks
-from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.spec.views import PartitionView
-from kafkalab.verdict.expectations import unmet
 from kafkalab.waiting import wait_until
 from kafkalab.workload.clients import client_settings
 from kafkalab.workload.records import read_to
@@ -39,7 +41,7 @@ class Topic:
 
     def leader(self, partition: int = 0, *, timeout: float | None = None) -> Node:
         """The live leader. In a failover this waits for the next one."""
-        self._wait(Expectation(leader=Who()), partition, timeout)
+        self._wait([Leader()], partition, timeout)
         leader = self._partition(partition).leader
         return self.leader(partition, timeout=timeout) if leader is None else self._nodes([leader])[0]
 
@@ -80,13 +82,15 @@ class Topic:
         """
         who = None
         if leader is not None or leader_not is not None:
-            who = Who(
+            who = Leader(
                 none=leader == "none",
                 is_=None if leader is None or leader == "none" else _names(leader),
-                not_=_names(leader_not) or None,
+                not_=_names(leader_not),
             )
-        expected = Expectation(leader=who, isr=_members(isr, isr_without), replicas=_members(replicas, None))
-        if expected == Expectation():
+        expected = [
+            e for e in (who, _members(Isr, isr, isr_without), _members(Replicas, replicas, None)) if e
+        ]
+        if not expected:
             raise UsageError("wait_for was given nothing to wait for", "try wait_for(isr=2)")
         self._wait(expected, partition, timeout)
 
@@ -171,7 +175,7 @@ class Topic:
             raise UsageError(f"{self.name} has no partition {number}", f"it has 0 to {len(found) - 1}")
         return found[number]
 
-    def _wait(self, expected: Expectation, partition: int, timeout: float | None) -> None:
+    def _wait(self, expected: Sequence[Expectation], partition: int, timeout: float | None) -> None:
         self._partition(partition)
 
         def seen() -> str | None:
@@ -180,7 +184,7 @@ class Topic:
             if problem := unmet(expected, now, key):
                 return problem
             found = now.partition(key)
-            leader = found.leader if found and expected.leader else None
+            leader = found.leader if found and any(isinstance(each, Leader) for each in expected) else None
             if leader is None or leader not in now.witnesses:
                 return None
             leads = viewing.leads(self._lab.addresses()[leader], key)
@@ -207,15 +211,15 @@ def _names(nodes: Nodes | None) -> tuple[str, ...]:
     return tuple(node.name for node in listed)
 
 
-def _members(wanted: Membership | None, without: Nodes | None) -> ReplicaSet | None:
+def _members(kind: type[Members], wanted: Membership | None, without: Nodes | None) -> Members | None:
     if isinstance(wanted, int):
-        return ReplicaSet(count=wanted, without=_names(without))
+        return kind(count=wanted, without=_names(without))
     if isinstance(wanted, str):
         if wanted != "all":
             raise UsageError(
                 f'"{wanted}" describes no set of replicas', 'give a count, a list of nodes, or "all"'
             )
-        return ReplicaSet(all=True, without=_names(without))
+        return kind(all=True, without=_names(without))
     if wanted is None and not without:
         return None
-    return ReplicaSet(exactly=None if wanted is None else _names(wanted), without=_names(without))
+    return kind(exactly=None if wanted is None else _names(wanted), without=_names(without))

@@ -1,7 +1,8 @@
 """How targets and names are written. What a word stands for is checked later, in its variant."""
 
 import re
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
@@ -15,6 +16,17 @@ Target = Annotated[
 ]
 
 _NAME = r"[^\W\d][\w.-]{0,63}"
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A target under the keys `path` of a step. `special` is which of `targets.SPECIAL` fit there."""
+
+    path: tuple[str, ...]
+    words: tuple[str, ...]
+    one: bool = False
+    needs: Literal["broker", "some broker", "controller"] | None = None
+    special: tuple[str, ...] = ()
 
 
 def _is_taken(word: str) -> bool:

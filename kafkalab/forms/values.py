@@ -147,6 +147,11 @@ def mistake(value: Value, message: str, fix: str) -> InputError:
     return InputError([value.place.problem(message, fix)])
 
 
+def refuse_empty(value: Value, example: str) -> None:
+    if isinstance(value, Table) and not value.entries:
+        raise mistake(value, "this expects nothing, so it could never fail", f"write it like {example}")
+
+
 def given_twice(name: str, place: Place, first: Place) -> Problem:
     return place.problem(f"{quote(name)} is given twice", f"it is also on line {first.line}: keep one")
 

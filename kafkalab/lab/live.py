@@ -16,8 +16,7 @@ from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.ports import Address
 from kafkalab.spec.targets import CLIENTS
 from kafkalab.spec.timers import Deadlines
-from kafkalab.spec.views import View
-from kafkalab.verdict.expectations import Situation
+from kafkalab.spec.views import Situation, View
 
 
 class Gone(LabError):

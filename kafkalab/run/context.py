@@ -11,8 +11,7 @@ from kafkalab.lab.faults import Faults
 from kafkalab.lab.live import LiveLab
 from kafkalab.run.watching import Watch
 from kafkalab.scenario.resolved import Scenario
-from kafkalab.spec.views import Key, PartitionView, newest
-from kafkalab.verdict.expectations import Situation
+from kafkalab.spec.views import Key, PartitionView, Situation, newest
 from kafkalab.workload.tracker import Tracker
 
 

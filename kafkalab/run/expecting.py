@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from kafkalab.cluster.observer import FRESH
+from kafkalab.expectations.expectation import Expectation
+from kafkalab.expectations.judging import refutation, unmet
 from kafkalab.model.partition import has_quorum
 from kafkalab.run.context import RunContext
 from kafkalab.run.probes import Probe, probes
 from kafkalab.run.targets import Targets
-from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.scenario.steps import Expect
-from kafkalab.spec.views import PartitionView
-from kafkalab.verdict.expectations import Situation, refutation, unmet
+from kafkalab.spec.views import PartitionView, Situation
 
 _TICK = 0.025
 # In place of a problem, while a probe has no measurement yet.
@@ -29,7 +29,7 @@ class Outcome:
 
     problem: str | None
     tried: dict[str, str]
-    expected: Expectation
+    expected: tuple[Expectation, ...]
     seen_by: int | None
     seen: PartitionView | None
     blind: bool
@@ -54,24 +54,6 @@ class _Spell:
     last: float
 
 
-def resolved(expect: Expectation, targets: Targets) -> Expectation:
-    """The same expectation, about nodes by name."""
-
-    def named(part: Who | ReplicaSet, *fields: str) -> Who | ReplicaSet:
-        given = {field: getattr(part, field) for field in fields}
-        return part.model_copy(
-            update={field: targets.resolve(words) for field, words in given.items() if words}
-        )
-
-    changes: dict[str, object] = {"lagging": targets.resolve(expect.lagging) if expect.lagging else None}
-    for name, part in expect:
-        if isinstance(part, Who):
-            changes[name] = named(part, "is_", "not_")
-        elif isinstance(part, ReplicaSet):
-            changes[name] = named(part, "exactly", "with_", "without")
-    return expect.model_copy(update=changes)
-
-
 def await_expectation(
     context: RunContext, step: Expect, targets: Targets, meanwhile: Callable[[], None]
 ) -> Outcome:
@@ -82,13 +64,12 @@ class _Wait:
     def __init__(self, context: RunContext, step: Expect, targets: Targets) -> None:
         self._context, self._step, self._key = context, step, targets.key
         self._began = time.monotonic()
-        self._expected = expect = resolved(step.expect, targets)
+        self._expected = tuple(each.resolved(targets.resolve) for each in step.expect)
+        self._asks_quorum = any(each.asks_quorum for each in step.expect)
         self._seen_by = targets.nodes(step.seen_by)[0].id if step.seen_by else None
         self._probes = probes(context, step, self._seen_by)
         self._tried: dict[str, str] = {}
-        # Each of these is also true for a moment in any failover.
-        passing = {expect.writes, expect.reads, expect.commits} & {"stalled", "blocked", "frozen"}
-        outlast = passing or (expect.controller and expect.controller.none)
+        outlast = any(each.true_in_a_failover() for each in step.expect)
         self._hold = max(step.for_ or 0, context.lab.deadlines.failover if outlast else 0)
         self._steady: float | None = None  # since when the views have met it
         self._held: float | None = None  # since when all has
@@ -141,11 +122,11 @@ class _Wait:
 
     def _without_all_answers(self, situation: Situation, now: float) -> _Obstacle | None:
         asked = self._context.watch.controller_asked
-        quorum_silent = bool(self._expected.controller) and asked < max(self._began, now - FRESH)
+        quorum_silent = self._asks_quorum and asked < max(self._began, now - FRESH)
         gap = "the quorum does not answer" if quorum_silent else situation.gap(self._key)
         if gap is None:
             return None
-        observable = self._expected.model_copy(update={"controller": None} if quorum_silent else {})
+        observable = [each for each in self._expected if not (quorum_silent and each.asks_quorum)]
         if problem := refutation(observable, situation, self._key, stays=self._stays):
             return _Obstacle(problem)
         spec, down = situation.spec, situation.down
@@ -176,11 +157,11 @@ class _Wait:
         if measurement is None:
             probe.try_again()
             return _UNDER_WAY
-        self._tried[probe.name] = measurement.word
-        if not probe.matches(measurement):
+        name, result = probe.expected.name, measurement.result
+        self._tried[name] = result.word
+        if not probe.expected.met_by(result):
             probe.try_again()
-            is_error = measurement.word.isupper()
-            return f"{probe.name} are {'refused with ' if is_error else ''}{measurement.word}"
+            return f"{name} are {'refused with ' if result.refused else ''}{result.word}"
         if self._hold or (len(self._probes) > 1 and not self._held):
             probe.try_again()
         return None
@@ -192,7 +173,7 @@ class _Wait:
             return True
         end = self._held + self._hold
         latest = [situation.views[broker].asked for broker in situation.witnesses]
-        if self._expected.controller:
+        if self._asks_quorum:
             latest.append(self._context.watch.controller_asked)
         for probe in self._probes if self._hold else ():
             measurement = probe.measurement(self._steady)

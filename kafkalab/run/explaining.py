@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kafkalab.cluster import groups
+from kafkalab.expectations.expectation import Tried
 from kafkalab.model.partition import Failure, Partition, Prediction, has_quorum
 from kafkalab.model.uses import Question, Use, predict
 from kafkalab.run.context import RunContext
@@ -46,7 +47,8 @@ class Explainer:
         return next(self._causes(outcome, key, failures), None)
 
     def _causes(self, outcome: Outcome, key: Key, failures: list[Failure]) -> Iterator[str]:
-        context, expected = self._context, outcome.expected
+        context = self._context
+        wanted = {each.name: each.state for each in outcome.expected if isinstance(each, Tried)}
         own = (context.topic, context.own_partition(key[1]))
         if key not in self._healthy or own not in self._healthy:
             return
@@ -58,13 +60,17 @@ class Explainer:
         if (
             not leadership.works
             and not outcome.tried
-            and (expected.isr or (expected.leader and not expected.leader.none))
+            and any(each.needs_leader() for each in outcome.expected)
         ):
             yield self._worded(leadership, key)
         if "writes" in outcome.tried:
             safe = context.scenario.producer.acks_in_force == "all"
             writes = foresee(Use.SAFE_WRITES if safe else Use.FAST_WRITES, own)
-            if ("accepted" if writes.works else writes.outcome) == outcome.tried["writes"] != expected.writes:
+            if (
+                ("accepted" if writes.works else writes.outcome)
+                == outcome.tried["writes"]
+                != wanted["writes"]
+            ):
                 unsafe = f"{MIN_ISR} guards only acks=all writes, and the producer does not use acks=all"
                 yield self._worded(writes, own) if safe or not writes.works else unsafe
         for name, use, asked, works in (
@@ -72,11 +78,7 @@ class Explainer:
             ("commits", Use.GROUPS, self._offsets, "accepted"),
         ):
             word = outcome.tried.get(name)
-            if (
-                word
-                and word != getattr(expected, name)
-                and (found := foresee(use, asked)).works == (word == works)
-            ):
+            if word and word != wanted[name] and (found := foresee(use, asked)).works == (word == works):
                 stopped = name == "commits" and not found.works and context.group != context.own_group
                 yield (f"{context.group} stopped committing: " if stopped else "") + self._worded(
                     found, asked

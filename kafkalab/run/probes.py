@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from kafkalab.cluster import groups, probe
 from kafkalab.cluster.wire import attempt
+from kafkalab.expectations.consuming import Commits, Reads
+from kafkalab.expectations.expectation import Result, Tried
+from kafkalab.expectations.writes import Writes
 from kafkalab.history.events import Write
 from kafkalab.run.context import RunContext
 from kafkalab.scenario.steps import Expect
@@ -19,14 +22,14 @@ _PAUSE = 0.1
 class Measurement:
     began: float
     ended: float
-    word: str
+    result: Result
 
 
 class Probe:
     """Tries one thing at a time in the background, so that the brokers' views are followed meanwhile."""
 
-    def __init__(self, context: RunContext, name: str, wanted: str, attempt: Callable[[], str]) -> None:
-        self._context, self.name, self._wanted, self._attempt = context, name, wanted, attempt
+    def __init__(self, context: RunContext, expected: Tried, attempt: Callable[[], Result]) -> None:
+        self._context, self.expected, self._attempt = context, expected, attempt
         self._busy = False
         self._latest: Measurement | None = None
         self._failure: Exception | None = None
@@ -37,11 +40,6 @@ class Probe:
             raise self._failure
         return self._latest if self._latest and self._latest.began >= since else None
 
-    def matches(self, measurement: Measurement) -> bool:
-        return (
-            measurement.word != "accepted" if self._wanted == "blocked" else measurement.word == self._wanted
-        )
-
     def try_again(self) -> None:
         if not self._busy and (self._latest is None or time.monotonic() - self._latest.ended > _PAUSE):
             self._busy = True
@@ -50,8 +48,8 @@ class Probe:
     def _run(self) -> None:
         try:
             began = time.monotonic()
-            word = self._attempt()
-            self._latest = Measurement(began, time.monotonic(), word)
+            result = self._attempt()
+            self._latest = Measurement(began, time.monotonic(), result)
         except Exception as error:  # raised again in the step's own thread
             self._failure = error
         finally:
@@ -59,26 +57,31 @@ class Probe:
 
 
 def probes(context: RunContext, step: Expect, seen_by: int | None) -> list[Probe]:
-    expect, partition = step.expect, context.own_partition(step.partition)
+    tried, partition = [e for e in step.expect if isinstance(e, Tried)], context.own_partition(step.partition)
     # One slow answer must not break a claim that something keeps working.
-    keeps_working = step.for_ and not {expect.writes, expect.commits} & {"stalled", "blocked"}
-    patience = context.lab.deadlines.failover if keeps_working and expect.reads != "frozen" else PATIENCE
-    found = []
-    if expect.writes:
+    keeps_working = step.for_ and not any(each.true_in_a_failover() for each in tried)
+    patience = context.lab.deadlines.failover if keeps_working else PATIENCE
 
-        def write() -> str:
-            leader = context.own_leader(partition, seen_by)
-            # With no workload, these are the only attempts that the history can show.
-            attempt = context.write(partition, leader, patience, if_sent=bool(context.scenario.producer.rate))
-            # REQUEST_TIMED_OUT counts as stalled, unless it is the very error that is expected.
-            return attempt.error if attempt.error and attempt.error == expect.writes else attempt.word
+    def attempt_for(expected: Tried) -> Callable[[], Result]:
+        match expected:
+            case Writes():
+                return lambda: _write(context, partition, seen_by, patience, expected.state)
+            case Reads():
+                return _Reads(context, partition, seen_by, patience)
+            case Commits():
+                return _commits(context, patience)
+        raise NotImplementedError(f"no probe tries {expected.name}")
 
-        found.append(Probe(context, "writes", expect.writes, write))
-    if expect.reads:
-        found.append(Probe(context, "reads", expect.reads, _Reads(context, partition, seen_by, patience)))
-    if expect.commits:
-        found.append(Probe(context, "commits", expect.commits, _commits(context, patience)))
-    return found
+    return [Probe(context, each, attempt_for(each)) for each in tried]
+
+
+def _write(context: RunContext, partition: int, seen_by: int | None, patience: float, wanted: str) -> Result:
+    leader = context.own_leader(partition, seen_by)
+    # With no workload, these are the only attempts that the history can show.
+    attempt = context.write(partition, leader, patience, if_sent=bool(context.scenario.producer.rate))
+    # REQUEST_TIMED_OUT counts as stalled, unless it is the very error that is expected.
+    word = wanted if attempt.error == wanted else attempt.word
+    return Result(word, refused=word == attempt.error)
 
 
 def offsets_partitions(context: RunContext) -> int:
@@ -94,24 +97,24 @@ class _Reads:
         self._after = context.recorder.now()
         self._hidden: Write | None = None
 
-    def __call__(self) -> str:
+    def __call__(self) -> Result:
         context = self._context
         # The same record is asked for until it shows, or reads that merely trail would pass for frozen.
         wanted = self._hidden or self._fresh() or context.tracker.latest(self._partition)
         if wanted is None or wanted.offset is None:
-            return "untested, since no record has been acknowledged"
+            return Result("untested, since no record has been acknowledged")
         leader = context.own_leader(self._partition, self._seen_by)
         address = None if leader is None else context.lab.addresses("client")[leader]
         if address is None or not probe.readable(
             address, (context.topic, self._partition), wanted.offset, self._patience / 2
         ):
             self._hidden = wanted
-            return "frozen"
+            return Result("frozen")
         self._hidden = None
         if wanted.t <= self._after:
-            return "untested, since no new record has been acknowledged"
+            return Result("untested, since no new record has been acknowledged")
         self._after = wanted.t
-        return "advancing"
+        return Result("advancing")
 
     def _fresh(self) -> Write | None:
         deadline = time.monotonic() + self._patience
@@ -122,11 +125,13 @@ class _Reads:
         return None
 
 
-def _commits(context: RunContext, patience: float) -> Callable[[], str]:
+def _commits(context: RunContext, patience: float) -> Callable[[], Result]:
     """A group of the lab's with the same coordinator commits, which leaves the real one's offsets alone."""
     partitions = offsets_partitions(context)
     twin = groups.name_on(
         groups.partition_of(context.group, partitions), partitions, f"{context.topic}-probe"
     )
     coordinators = groups.Coordinators(context.lab.admin, patience)
-    return lambda: "stalled" if attempt(lambda: coordinators.commit(twin, (context.topic, 0))) else "accepted"
+    return lambda: Result(
+        "stalled" if attempt(lambda: coordinators.commit(twin, (context.topic, 0))) else "accepted"
+    )

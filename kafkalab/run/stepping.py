@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from kafkalab.errors import KafkaRefusal, LabError
+from kafkalab.expectations.roles import Leader
 from kafkalab.history.events import BREAKS, StepDone
 from kafkalab.lab import health
 from kafkalab.run.actions import Done, perform
@@ -168,5 +169,5 @@ class Stepper:
 
 def _names_the_leader(following: Sequence[steps.Step]) -> bool:
     """Such a scenario may be about a fault that is too brief for a failover. Holding it longer would fail it."""
-    expect = next((step.expect for step in following if isinstance(step, steps.Expect)), None)
-    return bool(expect and expect.leader and expect.leader.is_)
+    expect = next((step.expect for step in following if isinstance(step, steps.Expect)), ())
+    return any(isinstance(each, Leader) and each.is_ for each in expect)

@@ -9,8 +9,7 @@ from kafkalab.errors import KafkaRefusal, UsageError, WaitTimeout, suggest
 from kafkalab.lab.live import LiveLab
 from kafkalab.spec import targets as words
 from kafkalab.spec.cluster import NodeSpec
-from kafkalab.spec.views import Key
-from kafkalab.verdict.expectations import Situation
+from kafkalab.spec.views import Key, Situation
 from kafkalab.waiting import wait_until
 
 

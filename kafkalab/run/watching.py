@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 from kafkalab.cluster.observer import Observer
 from kafkalab.history import events
 from kafkalab.lab.live import LiveLab
-from kafkalab.spec.views import Key, PartitionView, View
-from kafkalab.verdict.expectations import Situation
+from kafkalab.spec.views import Key, PartitionView, Situation, View
 
 Brokers = tuple[int, ...]
 

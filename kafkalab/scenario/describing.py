@@ -1,10 +1,7 @@
 """A step in one short line, for a table of results."""
 
-from collections.abc import Iterator
-
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
-from kafkalab.scenario.expectations import Expectation, ReplicaSet
 from kafkalab.scenario.steps import Step
 
 
@@ -44,38 +41,12 @@ def _words(step: Step) -> str:
 
 
 def _expect(step: steps.Expect) -> str:
-    line = f"expect {', '.join(_claims(step.expect))}"
+    line = f"expect {', '.join(each.describe() for each in step.expect)}"
     if step.within is not None:
         line += f" within {step.within:g} s"
     if step.for_ is not None:
         line += f" for {step.for_:g} s"
     return line + (f", seen by {_nodes(step.seen_by)}" if step.seen_by else "")
-
-
-def _claims(expect: Expectation) -> Iterator[str]:
-    for role, who in (("leader", expect.leader), ("controller", expect.controller)):
-        if who and who.none:
-            yield f"no {role}"
-        elif who:
-            yield f"{role} {_nodes(who.is_)}" if who.is_ else f"{role} not {' or '.join(who.not_ or ())}"
-    for label, members in (("ISR", expect.isr), ("ELR", expect.elr), ("replicas", expect.replicas)):
-        if members:
-            yield " ".join([label, *_members(members)])
-    for label, state in (("writes", expect.writes), ("reads", expect.reads), ("commits", expect.commits)):
-        if state:
-            yield f"{label} {state}"
-    if expect.lagging:
-        yield f"{' and '.join(expect.lagging)} lagging"
-
-
-def _members(members: ReplicaSet) -> Iterator[str]:
-    if members.all:
-        yield "all"
-    if members.count is not None:
-        yield f"of {members.count}" if members.count else "empty"
-    for word, target in (("exactly", members.exactly), ("with", members.with_), ("without", members.without)):
-        if target:
-            yield f"{word} {' and '.join(target)}"
 
 
 def _nodes(target: tuple[str, ...]) -> str:

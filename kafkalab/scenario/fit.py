@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kafkalab.errors import InputError, Problem, UsageError
+from kafkalab.forms.targets import Mention
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
 from kafkalab.scenario.logic import is_rack
-from kafkalab.scenario.mentions import Mention, Moment, mentions, moments
+from kafkalab.scenario.mentions import Moment, mentions, moments
 from kafkalab.scenario.places import in_file_order
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec import targets
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.options import MAX_BROKERS
 from kafkalab.yaml_input import quote
-
-FIRST_WITH_ELR = "4.1"
 
 
 def check_fit(scenario: Scenario, spec: ClusterSpec) -> None:
@@ -79,13 +78,9 @@ class _Fit:
 
     def step(self, step: steps.Step) -> Iterator[Problem]:
         spec, place = self.spec, self.scenario.places.in_step
-        if isinstance(step, steps.Expect) and step.expect.elr:
-            if spec.uses_zookeeper:
-                message = "ZooKeeper mode has no eligible leader replicas"
-                yield place(step, "expect", "elr").problem(message, "use mode kraft")
-            elif not spec.at_least(FIRST_WITH_ELR):
-                message = f"Kafka {spec.kafka} keeps no eligible leader replicas"
-                yield place(step, "expect", "elr").problem(message, f"use Kafka {FIRST_WITH_ELR} or later")
+        for expectation in step.expect if isinstance(step, steps.Expect) else ():
+            if complaint := expectation.unfit(spec):
+                yield place(step, "expect", expectation.name).problem(*complaint)
         if isinstance(step, steps.Reassign) and self.factor == len(spec.brokers):
             yield place(step, "reassign").problem(
                 "every broker already holds a replica, so none can take another",

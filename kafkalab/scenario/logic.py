@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from kafkalab.errors import Problem
+from kafkalab.forms.targets import Mention
 from kafkalab.forms.values import nearest
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
-from kafkalab.scenario.mentions import Mention, Moment, Pick, Unread, mentions, moments
+from kafkalab.scenario.mentions import Moment, Pick, Unread, mentions, moments
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec import targets
 from kafkalab.yaml_input import quote

@@ -1,25 +1,14 @@
 """Every mention of a target in a scenario, with the names that are in force there."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import Literal
 
+from kafkalab.forms.targets import Mention
 from kafkalab.scenario import steps
 from kafkalab.scenario.steps import Step
 from kafkalab.spec import targets
-
-
-@dataclass(frozen=True)
-class Mention:
-    """A target under the keys `path` of a step. `special` is which of `targets.SPECIAL` fit there."""
-
-    path: tuple[str, ...]
-    words: tuple[str, ...]
-    one: bool = False
-    needs: Literal["broker", "some broker", "controller"] | None = None
-    special: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -133,20 +122,7 @@ def mentions(step: Step) -> Iterator[Mention]:
         case steps.WriteRecords() if step.via:
             yield Mention(("via",), step.via, one=True, needs="broker")
         case steps.Expect():
-            yield from (mention for mention in _expected(step) if mention.words)
-
-
-def _expected(step: steps.Expect) -> Iterator[Mention]:
-    expect = step.expect
-    # `not` and `without` take any node: whether the controller is a broker depends on the mode.
-    for key, who in (("leader", expect.leader), ("controller", expect.controller)):
-        if who:
-            yield Mention(("expect", key), who.is_ or (), True, "broker" if key == "leader" else "controller")
-            yield Mention(("expect", key, "not"), who.not_ or ())
-    for key, members in (("isr", expect.isr), ("elr", expect.elr), ("replicas", expect.replicas)):
-        if members:
-            yield Mention(("expect", key), members.exactly or (), needs="some broker")
-            yield Mention(("expect", key, "with"), members.with_, needs="some broker")
-            yield Mention(("expect", key, "without"), members.without)
-    yield Mention(("expect", "lagging"), expect.lagging or (), needs="some broker")
-    yield Mention(("seen_by",), step.seen_by or (), one=True, needs="broker")
+            for each in step.expect:
+                yield from (replace(m, path=(*own, each.name, *m.path)) for m in each.mentions() if m.words)
+            if step.seen_by:
+                yield Mention(("seen_by",), step.seen_by, one=True, needs="broker")

@@ -5,6 +5,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from kafkalab.errors import Problem
+from kafkalab.expectations.expectation import Expectation
+from kafkalab.expectations.kinds import EXPECTATIONS, KEYS
 from kafkalab.forms.settings import TOPIC_SETTINGS, as_kafka_text
 from kafkalab.forms.step import Action as Action
 from kafkalab.forms.step import NodeAction as NodeAction
@@ -13,7 +15,6 @@ from kafkalab.forms.step import Syntax
 from kafkalab.forms.targets import NAMES, TARGET, Target
 from kafkalab.forms.units import BANDWIDTH, DURATION, SHARE
 from kafkalab.forms.values import Form, Key, Keys, choice, is_null, meanings, mistake, whole
-from kafkalab.scenario.expectations import EXPECTATION, EXPECTATIONS, Expectation
 from kafkalab.scenario.step_lists import step_list
 from kafkalab.yaml_input import Scalar, Table, Value
 
@@ -27,17 +28,17 @@ class Expect(Step):
     verb = "expect"
     syntax = Syntax(
         "what must hold, like {isr: all, writes: accepted}",
-        EXPECTATION,
+        EXPECTATIONS,
         "expect",
         {
             "within": Key(DURATION, "how long it may take to come true, like 30s"),
             "for": Key(DURATION, "how long it must then keep holding, like 3s"),
             "seen_by": Key(TARGET, "the one broker whose own view counts"),
         },
-        inside=tuple(EXPECTATIONS.keys),
+        inside=tuple(KEYS.keys),
         elsewhere=("assert",),
     )
-    expect: Expectation
+    expect: tuple[Expectation, ...]
     within: float | None = None  # seconds
     for_: float | None = None  # seconds
     seen_by: Target | None = None

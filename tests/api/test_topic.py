@@ -8,8 +8,7 @@ from kafkalab import LabError, Topic
 from kafkalab.api import topic
 from kafkalab.errors import WaitTimeout
 from kafkalab.spec.options import ClusterOptions
-from kafkalab.spec.views import PartitionView, View
-from kafkalab.verdict.expectations import Situation
+from kafkalab.spec.views import PartitionView, Situation, View
 
 SPEC = ClusterOptions().spec()
 KEY, ALL = ("orders", 0), (1, 2, 3)

@@ -4,8 +4,12 @@ from pathlib import Path
 import pytest
 
 from kafkalab.errors import InputError
+from kafkalab.expectations.consuming import Commits, Reads
+from kafkalab.expectations.lagging import Lagging
+from kafkalab.expectations.members import Elr, Isr, Replicas
+from kafkalab.expectations.roles import Controller, Leader
+from kafkalab.expectations.writes import Writes
 from kafkalab.scenario import steps
-from kafkalab.scenario.expectations import Expectation, ReplicaSet, Who
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.resolved import ProducerPlan, TopicPlan
 from kafkalab.scenario.steps import Expect
@@ -59,7 +63,7 @@ def test_every_model_has_a_syntax_and_a_sample():
         ),
         (
             "{expect: {lagging: follower}, within: 1m, for: 2s, seen-by: leader}",
-            Expect(expect=Expectation(lagging="follower"), within=60, for_=2, seen_by="leader"),
+            Expect(expect=[Lagging(target="follower")], within=60, for_=2, seen_by="leader"),
         ),
     ],
 )
@@ -70,30 +74,31 @@ def test_steps(one, written, step):
 @pytest.mark.parametrize(
     ("written", "meaning"),
     [
-        ("leader: none", {"leader": Who(none=True)}),
-        ("leader: broker-2", {"leader": Who(is_="broker-2")}),
-        ("controller: {not: [broker-1, leader]}", {"controller": Who(not_=("broker-1", "leader"))}),
-        ("isr: all", {"isr": ReplicaSet(all=True)}),
-        ("isr: 2", {"isr": ReplicaSet(count=2)}),
-        ("isr: '2'", {"isr": ReplicaSet(count=2)}),
-        ("isr: leader", {"isr": ReplicaSet(exactly="leader")}),
-        ("replicas: [broker-1, broker-2]", {"replicas": ReplicaSet(exactly=("broker-1", "broker-2"))}),
-        ("elr: none", {"elr": ReplicaSet(count=0)}),
-        ("elr: []", {"elr": ReplicaSet(count=0)}),
-        ("elr: {count: 0}", {"elr": ReplicaSet(count=0)}),
-        ("isr: {with: leader, without: broker-3}", {"isr": ReplicaSet(with_="leader", without="broker-3")}),
-        ("reads: frozen, commits: stalled", {"reads": "frozen", "commits": "stalled"}),
-        ("writes: Blocked", {"writes": "blocked"}),
-        ("writes: NotEnoughReplicas", {"writes": "NOT_ENOUGH_REPLICAS"}),
-        ("writes: NotEnoughReplicasException", {"writes": "NOT_ENOUGH_REPLICAS"}),
-        ("writes: not-enough-replicas", {"writes": "NOT_ENOUGH_REPLICAS"}),
-        ("writes: org.apache.kafka.common.errors.KafkaStorageException", {"writes": "KAFKA_STORAGE_ERROR"}),
-        ("writes: NotEnoughReplicasAfterAppend", {"writes": "NOT_ENOUGH_REPLICAS_AFTER_APPEND"}),
-        ("writes: NOT_LEADER_FOR_PARTITION", {"writes": "NOT_LEADER_OR_FOLLOWER"}),
+        ("leader: none", Leader(none=True)),
+        ("leader: broker-2", Leader(is_="broker-2")),
+        ("controller: {not: [broker-1, leader]}", Controller(not_=("broker-1", "leader"))),
+        ("isr: all", Isr(all=True)),
+        ("isr: 2", Isr(count=2)),
+        ("isr: '2'", Isr(count=2)),
+        ("isr: leader", Isr(exactly="leader")),
+        ("replicas: [broker-1, broker-2]", Replicas(exactly=("broker-1", "broker-2"))),
+        ("elr: none", Elr(count=0)),
+        ("elr: []", Elr(count=0)),
+        ("elr: {count: 0}", Elr(count=0)),
+        ("isr: {with: leader, without: broker-3}", Isr(with_="leader", without="broker-3")),
+        ("reads: frozen", Reads(state="frozen")),
+        ("commits: stalled", Commits(state="stalled")),
+        ("writes: Blocked", Writes(state="blocked")),
+        ("writes: NotEnoughReplicas", Writes(state="NOT_ENOUGH_REPLICAS")),
+        ("writes: NotEnoughReplicasException", Writes(state="NOT_ENOUGH_REPLICAS")),
+        ("writes: not-enough-replicas", Writes(state="NOT_ENOUGH_REPLICAS")),
+        ("writes: org.apache.kafka.common.errors.KafkaStorageException", Writes(state="KAFKA_STORAGE_ERROR")),
+        ("writes: NotEnoughReplicasAfterAppend", Writes(state="NOT_ENOUGH_REPLICAS_AFTER_APPEND")),
+        ("writes: NOT_LEADER_FOR_PARTITION", Writes(state="NOT_LEADER_OR_FOLLOWER")),
     ],
 )
 def test_expectations(one, written, meaning):
-    assert one(f"expect: {{{written}}}").steps[0].expect == Expectation(**meaning)
+    assert one(f"expect: {{{written}}}").steps[0].expect == (meaning,)
 
 
 @pytest.mark.parametrize(
@@ -218,3 +223,8 @@ def test_producer_settings_that_would_undo_the_verdict(one, setting):
 def test_partition_0_is_told_from_no_partition(one):
     named, left_out, _ = one("{kill: leader, partition: 0}", "start: all").steps
     assert (named.partition, left_out.partition) == (0, None)
+
+
+def test_several_expectations_load_in_one_order_however_they_are_written(one):
+    expected = one("expect: {commits: stalled, reads: frozen}").steps[0].expect
+    assert expected == (Reads(state="frozen"), Commits(state="stalled"))

@@ -9,9 +9,9 @@ from ruamel.yaml import YAML
 
 from kafkalab import yaml_input
 from kafkalab.errors import InputError
+from kafkalab.expectations.kinds import KEYS
 from kafkalab.scenario import blocks, loading
 from kafkalab.scenario.catalogue import bundled_scenarios
-from kafkalab.scenario.expectations import EXPECTATIONS
 from kafkalab.scenario.schema import json_schema
 from kafkalab.scenario.steps import KINDS
 from kafkalab.spec import targets
@@ -50,7 +50,7 @@ def test_the_manuals_examples(read, example):
 
 
 def test_the_manual_names_every_key_word_and_limit():
-    tables = (loading.FILE, blocks.CLUSTER, blocks.TOPIC, blocks.PRODUCER, blocks.OUTCOME, EXPECTATIONS)
+    tables = (loading.FILE, blocks.CLUSTER, blocks.TOPIC, blocks.PRODUCER, blocks.OUTCOME, KEYS)
     keys = {key for table in (*tables, *(kind.written_as() for kind in KINDS)) for key in table.keys}
     named = set(re.findall(r"`([\w-]+)[`:]", MANUAL))
     assert (keys | {*targets.WORDS, *targets.SPECIAL}) - named == set()

@@ -7,8 +7,7 @@ from kafkalab.cluster import groups
 from kafkalab.model.partition import has_quorum
 from kafkalab.run.context import RunContext
 from kafkalab.spec.targets import CLIENTS
-from kafkalab.spec.views import Key
-from kafkalab.verdict.expectations import Situation
+from kafkalab.spec.views import Key, Situation
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import re
 
 from kafkalab.errors import Problem
+from kafkalab.expectations.expectation import Result, Tried
+from kafkalab.forms.step import Syntax
 from kafkalab.forms.values import Form, mistake, nearest, text_of
 from kafkalab.yaml_input import Value, quote
 
@@ -63,6 +65,14 @@ def _pattern() -> str:
     return rf"^([a-z]+\.)*({'|'.join(spelled)})[ _-]?([Ee]xception|EXCEPTION|[Ee]rror|ERROR)?$"
 
 
-WRITES = Form(
+_FORM = Form(
     _writes, {"anyOf": [{"enum": [*STATES, *PRODUCE_ERRORS]}, {"type": "string", "pattern": _pattern()}]}
 )
+
+
+class Writes(Tried):
+    name, outages = "writes", ("stalled", "blocked")
+    syntax = Syntax("what a write meets: accepted, stalled, blocked or a Kafka error's name", _FORM, "state")
+
+    def met_by(self, result: Result) -> bool:
+        return result.word != "accepted" if self.state == "blocked" else super().met_by(result)
