@@ -23,10 +23,10 @@ from kafkalab.report.comparison import (
     unchecked,
     worst,
 )
+from kafkalab.report.drawing.layout import Drawing, brief_drawing, full_drawing
 from kafkalab.report.evidence import gather
 from kafkalab.report.logs import program_tail
 from kafkalab.report.story import tell
-from kafkalab.report.timeline.layout import Timeline, brief_timeline, full_timeline
 from kafkalab.verdict.result import RunResult
 
 PAGE = "report.html"
@@ -37,14 +37,14 @@ BRIEF_BINS = 120
 
 @dataclass(frozen=True)
 class _Card:
-    """One variant on the index. `shown` is its worst run; `trouble` says why that has no timeline."""
+    """One variant on the index. `shown` is its worst run; `trouble` says why that has no drawing."""
 
     row: Row
     shown: RunResult
     links: Sequence[tuple[RunResult, str]]
     about: str = ""
     story: Sequence[str] = ()
-    timeline: Timeline | None = None
+    drawing: Drawing | None = None
     trouble: str | None = None
 
 
@@ -58,7 +58,7 @@ def run_page(history: History, result: RunResult) -> str:
         focus=evidence.replay.focus,
         name=evidence.replay.name,
         story=tell(evidence),
-        timeline=full_timeline(evidence),
+        drawing=full_drawing(evidence),
         log_lines=evidence.log_lines,
         program_lines=program_tail(history.folder),
         command=shlex.join(history.start.command),
@@ -83,7 +83,7 @@ def index_page(results: Sequence[RunResult], folder: Path) -> str:
         caveat=formatting.caveat(unchecked(results)),
         whose=SERVICE_FIGURES if any(result.client for result in results) else "",
         scenarios=scenarios,
-        legend=dict(key for card in cards if card.timeline for key in card.timeline.legend).items(),
+        legend=dict(key for card in cards if card.drawing for key in card.drawing.legend).items(),
     )
 
 
@@ -98,8 +98,8 @@ def _card(group: Sequence[RunResult], result: RunResult, duration: float, folder
     except UsageError as error:
         return _Card(fold(group), shown, links, trouble=error.message)
     evidence = gather(history, result, BRIEF_BINS)
-    timeline = brief_timeline(evidence, duration)
-    return _Card(fold(group), shown, links, history.start.about, tell(evidence), timeline)
+    drawing = brief_drawing(evidence, duration)
+    return _Card(fold(group), shown, links, history.start.about, tell(evidence), drawing)
 
 
 def _link(page: Path, folder: Path) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
+from kafkalab.report.drawing.canvas import Canvas, length, round_step
 from kafkalab.report.evidence import Evidence
 from kafkalab.report.formatting import moment
 from kafkalab.report.offsets import Point
-from kafkalab.report.timeline.canvas import Canvas, length, round_step
 
 HEIGHT = 150
 LINE_STYLES = 5

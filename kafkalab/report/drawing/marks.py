@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from kafkalab.history.events import BREAKS, Fault
 from kafkalab.phrases import listed
 from kafkalab.report.actions import actions
+from kafkalab.report.drawing.canvas import Canvas, Rows, length
 from kafkalab.report.evidence import Evidence
 from kafkalab.report.formatting import far_side, moment, seconds, shortened
-from kafkalab.report.timeline.canvas import Canvas, Rows, length
 
 ROW = 19
 MOST_ROWS = 6

@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 from kafkalab.history.events import Fault
+from kafkalab.report.drawing.canvas import Canvas
 from kafkalab.report.formatting import far_side, moment
 from kafkalab.report.replay import Replay, Span
-from kafkalab.report.timeline.canvas import Canvas
 
 TALL, SHORT, STRIP, GAP = 24, 16, 16, 5
 

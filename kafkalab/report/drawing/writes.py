@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from math import ceil, log10
 
+from kafkalab.report.drawing.canvas import Canvas, length
 from kafkalab.report.evidence import Evidence
 from kafkalab.report.formatting import UNSENT, moment, number, seconds
-from kafkalab.report.timeline.canvas import Canvas, length
 
 TALL, SHORT, GAP = 34, 20, 6
 LATENCY_HEIGHT = 56

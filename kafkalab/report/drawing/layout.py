@@ -1,14 +1,14 @@
-"""The panels of a timeline, from top to bottom, over one axis."""
+"""The panels of a drawing, from top to bottom, over one axis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kafkalab.report.drawing.canvas import Canvas, Shape, round_step
+from kafkalab.report.drawing.lanes import draw_brokers, draw_quorum
+from kafkalab.report.drawing.log_ends import draw_log_ends
+from kafkalab.report.drawing.marks import draw_expectations, draw_faults, draw_poles
+from kafkalab.report.drawing.writes import draw_latency, draw_writes
 from kafkalab.report.evidence import Evidence
-from kafkalab.report.timeline.canvas import Canvas, Shape, round_step
-from kafkalab.report.timeline.lanes import draw_brokers, draw_quorum
-from kafkalab.report.timeline.log_ends import draw_log_ends
-from kafkalab.report.timeline.marks import draw_expectations, draw_faults, draw_poles
-from kafkalab.report.timeline.writes import draw_latency, draw_writes
 
 # style: what it means
 _LEGEND = {
@@ -24,7 +24,7 @@ _LEGEND = {
 
 
 @dataclass(frozen=True)
-class Timeline:
+class Drawing:
     """`legend` pairs each style of lane that was drawn with its meaning."""
 
     width: int
@@ -33,7 +33,7 @@ class Timeline:
     legend: Sequence[tuple[str, str]]
 
 
-def full_timeline(evidence: Evidence) -> Timeline:
+def full_drawing(evidence: Evidence) -> Drawing:
     canvas = Canvas(width=1160, left=172, duration=max(evidence.history.duration, 1))
     top = _axis(canvas)
     poles = draw_faults(canvas, evidence, brief=False)
@@ -53,7 +53,7 @@ def full_timeline(evidence: Evidence) -> Timeline:
     return _finished(canvas, top)
 
 
-def brief_timeline(evidence: Evidence, duration: float) -> Timeline:
+def brief_drawing(evidence: Evidence, duration: float) -> Drawing:
     """Half as wide. Variants that are given one `duration` can be compared by eye."""
     canvas = Canvas(width=560, left=104, duration=max(duration, 1))
     top = canvas.y
@@ -77,10 +77,10 @@ def _axis(canvas: Canvas) -> float:
     return canvas.y
 
 
-def _finished(canvas: Canvas, top: float) -> Timeline:
+def _finished(canvas: Canvas, top: float) -> Drawing:
     for tick in _ticks(canvas):
         canvas.line("grid", canvas.x(tick), top, canvas.x(tick), canvas.y + 2, behind=True)
     canvas.y += 2
     _axis(canvas)
     legend = [(style, meaning) for style, meaning in _LEGEND.items() if style in canvas.keys]
-    return Timeline(canvas.width, round(canvas.y), canvas.shapes, legend)
+    return Drawing(canvas.width, round(canvas.y), canvas.shapes, legend)
