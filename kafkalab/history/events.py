@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from kafkalab.history.verbs import UNKNOWN, VERBS, Verb
 from kafkalab.scenario.resolved import Amount, ProducerPlan
 from kafkalab.spec.cluster import ClusterSpec
 
@@ -95,7 +96,7 @@ class StepDone:
 class Fault:
     """The lab began to break or mend something at `t`.
 
-    `action` is one of `BREAKS`, or start, resume, heal or add_broker. A restart is a stop and a start.
+    `action` is one of `VERBS`. A restart is a stop and a start.
     A cut's `peers` are node names, or `clients`. A heal ends every network fault that involves its nodes.
     """
 
@@ -105,8 +106,12 @@ class Fault:
     peers: tuple[str, ...] = ()
     kind: Literal["fault"] = "fault"
 
+    @property
+    def verb(self) -> Verb:
+        return VERBS.get(self.action, UNKNOWN)
 
-BREAKS = frozenset({"stop", "kill", "pause", "cut", "throttle", "mute", "wipe", "lose_tail"})
+
+BREAKS = frozenset(action for action, verb in VERBS.items() if verb.breaks)
 
 
 @dataclass(frozen=True, slots=True)

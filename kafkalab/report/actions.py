@@ -15,6 +15,10 @@ REQUESTS = {
 _TOGETHER = 0.15
 
 
+def breaks(action: Fault) -> bool:
+    return action.action not in REQUESTS and action.verb.breaks
+
+
 def actions(history: History) -> list[Fault]:
     """In order of time. Each of the `REQUESTS` is given as a fault with no nodes."""
     found: list[Fault] = []

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kafkalab.history.loading import History
+from kafkalab.history.timeline import Timeline
 from kafkalab.report.logs import LogLine, lines_that_matter
-from kafkalab.report.offsets import Progress, progress
-from kafkalab.report.replay import Replay, replay
+from kafkalab.report.offsets import ReplicaOffsets, replica_offsets
 from kafkalab.report.traffic import Traffic, traffic
 from kafkalab.verdict.result import RunResult
 
@@ -17,20 +17,20 @@ BINS = 250
 class Evidence:
     history: History
     result: RunResult
-    replay: Replay
+    timeline: Timeline
     traffic: Traffic
-    progress: Progress
+    offsets: ReplicaOffsets
     log_lines: Sequence[LogLine]
 
 
 def gather(history: History, result: RunResult, bins: int = BINS) -> Evidence:
-    replayed = replay(history)
-    lines = lines_that_matter(history, replayed.focus)
+    timeline = Timeline.of(history)
+    lines = lines_that_matter(history, timeline.focus)
     return Evidence(
         history,
         result,
-        replayed,
+        timeline,
         traffic(history.writes, result.losses, history.duration, bins),
-        progress(history, replayed, lines),
+        replica_offsets(history, timeline, lines),
         lines,
     )

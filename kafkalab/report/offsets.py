@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from kafkalab.history.events import Offsets
 from kafkalab.history.loading import History
+from kafkalab.history.timeline import Timeline
 from kafkalab.report.logs import LogLine
-from kafkalab.report.replay import Replay
 
 Point = tuple[float, int | None]
 
@@ -31,7 +31,7 @@ class Truncation:
 
 
 @dataclass(frozen=True)
-class Progress:
+class ReplicaOffsets:
     """Each point holds until the next; None is unknown. Only the true leader's high watermark counts."""
 
     log_ends: Mapping[int, Sequence[Point]]
@@ -44,15 +44,15 @@ class Progress:
         return [cut for cut in cuts if cut.before - cut.after >= _ROUTINE or (any_lost and cut is cuts[0])]
 
 
-def progress(history: History, replay: Replay, lines: Sequence[LogLine] = ()) -> Progress:
-    partition = (replay.focus.topic, replay.focus.partition) if replay.focus else None
+def replica_offsets(history: History, timeline: Timeline, lines: Sequence[LogLine] = ()) -> ReplicaOffsets:
+    partition = (timeline.focus.topic, timeline.focus.partition) if timeline.focus else None
     log_ends: dict[int, list[Point]] = {}
     marks: dict[int, list[Point]] = {}
     for event in history.of(Offsets):
         if (event.topic, event.partition) == partition:
             log_ends.setdefault(event.broker, []).append((event.t, event.log_end))
             marks.setdefault(event.broker, []).append((event.t, event.high_watermark))
-    logged = _logged_cuts(lines, replay, log_ends)
+    logged = _logged_cuts(lines, timeline, log_ends)
     seen = [
         cut
         for broker, points in log_ends.items()
@@ -65,13 +65,15 @@ def progress(history: History, replay: Replay, lines: Sequence[LogLine] = ()) ->
         points[place:place] = [(cut.t, cut.before), (cut.t, cut.after)]
     for broker, points in log_ends.items():
         down = [
-            span for span in replay.nodes.get(replay.name(broker), ()) if span.value in ("killed", "stopped")
+            span
+            for span in timeline.nodes.get(timeline.name(broker), ())
+            if span.value in ("killed", "stopped")
         ]
         for span in down:
             points[_place(points, span.start) : _place(points, span.end)] = [(span.start, None)]
-    return Progress(
+    return ReplicaOffsets(
         dict(sorted(log_ends.items())),
-        _high_watermark(marks, replay),
+        _high_watermark(marks, timeline),
         sorted([*logged, *seen], key=lambda cut: cut.t),
     )
 
@@ -80,9 +82,9 @@ def _place(points: Sequence[Point], t: float) -> int:
     return bisect_right(points, t, key=lambda point: point[0])
 
 
-def _high_watermark(marks: Mapping[int, Sequence[Point]], replay: Replay) -> list[Point]:
+def _high_watermark(marks: Mapping[int, Sequence[Point]], timeline: Timeline) -> list[Point]:
     line: list[Point] = []
-    for term in replay.leaders:
+    for term in timeline.leaders:
         own = marks.get(term.value, ()) if term.value is not None else ()
         first = max(0, _place(own, term.start) - 1)
         line += [
@@ -98,10 +100,10 @@ def _seen_cuts(broker: int, points: Sequence[Point]) -> list[Truncation]:
 
 
 def _logged_cuts(
-    lines: Sequence[LogLine], replay: Replay, log_ends: Mapping[int, Sequence[Point]]
+    lines: Sequence[LogLine], timeline: Timeline, log_ends: Mapping[int, Sequence[Point]]
 ) -> list[Truncation]:
     """A follower can cut its log and refill it between two samples, so its own word is needed too."""
-    ids = {name: broker for broker, name in replay.brokers.items()}
+    ids = {name: broker for broker, name in timeline.brokers.items()}
     cuts: list[Truncation] = []
     for line in lines:
         match = _TRUNCATING.search(line.text)

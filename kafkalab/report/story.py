@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from kafkalab.history.events import BREAKS, Fault
+from kafkalab.history.events import Fault
+from kafkalab.history.timeline import SAMPLING_SKEW, Span, Timeline, value_at
 from kafkalab.phrases import counted, listed
 from kafkalab.report.actions import REQUESTS, actions
 from kafkalab.report.evidence import Evidence
 from kafkalab.report.formatting import UNSENT, far_side, lab_records_line, moment, seconds
-from kafkalab.report.replay import HEARSAY, Replay, Span, value_at
 from kafkalab.report.traffic import STALL
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.result import ClientRecords, RunResult
@@ -40,7 +40,7 @@ def tell(evidence: Evidence) -> list[str]:
         moments.append(
             (rest[0].t, f"{len(rest)} more faults and repairs followed, until {moment(rest[-1].t)}.")
         )
-    for oddities in (_stale(evidence.replay), _refusals(evidence), _truncations(evidence)):
+    for oddities in (_stale(evidence.timeline), _refusals(evidence), _truncations(evidence)):
         moments += list(oddities)[:MOST_ODDITIES]
     sentences = [sentence for _, sentence in sorted(moments, key=lambda pair: pair[0])]
     if not faults:
@@ -57,42 +57,43 @@ def tell(evidence: Evidence) -> list[str]:
 
 
 def _fault(fault: Fault, until: float, evidence: Evidence) -> str:
-    replay = evidence.replay
+    timeline = evidence.timeline
     if fault.action == "heal":
         opening = "The network was healed"
     elif fault.action in REQUESTS:
         opening = REQUESTS[fault.action]
     else:
-        done = _DONE.get(fault.action, f"got {fault.action}")
-        was = "was" if len(fault.nodes) == 1 else "were"
-        opening = (
-            f"{_subject(fault, replay)} {done.format(was=was, peers=far_side(fault, list(replay.nodes)))}"
+        done = _DONE.get(fault.action, 'got the fault "{action}"').format(
+            was="was" if len(fault.nodes) == 1 else "were",
+            peers=far_side(fault, list(timeline.nodes)),
+            action=fault.action.replace("_", " "),
         )
+        opening = f"{_subject(fault, timeline)} {done}"
     clauses = [f"{opening} at {moment(fault.t)}"]
-    clauses += _controller(fault, until, replay)
+    clauses += _controller(fault, until, timeline)
     clauses += _leader(fault, until, evidence)
-    clauses += _isr(fault, until, replay)
+    clauses += _isr(fault, until, timeline)
     return "; ".join(clauses) + "."
 
 
-def _subject(fault: Fault, replay: Replay) -> str:
-    if fault.action in BREAKS - {"wipe", "lose_tail"} and len(fault.nodes) == 1:
+def _subject(fault: Fault, timeline: Timeline) -> str:
+    if (fault.verb.takes_down or fault.verb.link) and len(fault.nodes) == 1:
         name = fault.nodes[0]
-        if _hit_leader(fault, replay):
+        if _hit_leader(fault, timeline):
             return f"{name}, the leader,"
-        if name == value_at(replay.controllers, fault.t):
+        if name == value_at(timeline.controllers, fault.t):
             return f"{name}, the active controller,"
-    return listed(fault.nodes)
+    return listed(fault.nodes) or "The cluster"
 
 
-def _hit_leader(fault: Fault, replay: Replay) -> bool:
-    leader = value_at(replay.leaders, fault.t)
-    return leader is not None and replay.name(leader) in fault.nodes
+def _hit_leader(fault: Fault, timeline: Timeline) -> bool:
+    leader = value_at(timeline.leaders, fault.t)
+    return leader is not None and timeline.name(leader) in fault.nodes
 
 
-def _controller(fault: Fault, until: float, replay: Replay) -> Iterator[str]:
-    changes = [span for span in replay.controllers[1:] if fault.t <= span.start < until]
-    if changes and changes[-1].value != value_at(replay.controllers, fault.t):
+def _controller(fault: Fault, until: float, timeline: Timeline) -> Iterator[str]:
+    changes = [span for span in timeline.controllers[1:] if fault.t <= span.start < until]
+    if changes and changes[-1].value != value_at(timeline.controllers, fault.t):
         last = changes[-1]
         if last.value is None:
             yield "no controller was left"
@@ -101,34 +102,34 @@ def _controller(fault: Fault, until: float, replay: Replay) -> Iterator[str]:
 
 
 def _leader(fault: Fault, until: float, evidence: Evidence) -> Iterator[str]:
-    replay = evidence.replay
-    changes = [span for span in replay.leaders[1:] if fault.t <= span.start < until]
+    timeline = evidence.timeline
+    changes = [span for span in timeline.leaders[1:] if fault.t <= span.start < until]
     elected = [(span.start, span.value) for span in changes if span.value is not None]
     for place, (t, leader) in enumerate(elected[:2]):
         measured = (f.seconds for f in evidence.result.failovers if f.at == fault.t and f.new == leader)
         when = f"from {moment(t)}" if place else _later(next(measured, t - fault.t))
-        yield f"{replay.name(leader)} led {when}" + (
-            ", although it was not in sync" if _outsider(leader, t, replay) else ""
+        yield f"{timeline.name(leader)} led {when}" + (
+            ", although it was not in sync" if _outsider(leader, t, timeline) else ""
         )
     if changes and changes[-1].value is None:
         yield f"the partition had no leader from {moment(changes[-1].start)}"
-    elif not changes and fault.action in ("kill", "stop", "pause") and _hit_leader(fault, replay):
+    elif not changes and fault.verb.takes_down and _hit_leader(fault, timeline):
         # Before the leader's session ends, nobody could have.
         duration = evidence.history.duration
         if min(until, duration) - fault.t > Deadlines.of(evidence.history.start.spec).session:
             yield "no other broker took over" + (f" by {moment(until)}" if until < duration else "")
 
 
-def _outsider(leader: int, elected: float, replay: Replay) -> bool:
+def _outsider(leader: int, elected: float, timeline: Timeline) -> bool:
     """A leader from outside the ISR begins alone in it. With ELR the ISR is empty first, which is no news."""
-    before = [span.value.brokers for span in replay.isrs if span.start < elected]
-    after = value_at(replay.isrs, elected)
+    before = [span.value.brokers for span in timeline.isrs if span.start < elected]
+    after = value_at(timeline.isrs, elected)
     return bool(before and before[-1] and leader not in before[-1] and after and after.brokers == (leader,))
 
 
-def _isr(fault: Fault, until: float, replay: Replay) -> Iterator[str]:
-    before = value_at(replay.isrs, fault.t)
-    changes = [span for span in replay.isrs if fault.t < span.start < until]
+def _isr(fault: Fault, until: float, timeline: Timeline) -> Iterator[str]:
+    before = value_at(timeline.isrs, fault.t)
+    changes = [span for span in timeline.isrs if fault.t < span.start < until]
     if before is None or not changes or changes[-1].value.brokers == before.brokers:
         return
     isr = changes[-1].value
@@ -140,7 +141,7 @@ def _isr(fault: Fault, until: float, replay: Replay) -> Iterator[str]:
     elif len(isr.brokers) < len(before.brokers):
         yield f"{size} stayed in sync" + (f", below the minimum of {isr.minimum}" if isr.too_small else "")
     elif len(isr.brokers) > 1:
-        names = listed([replay.name(broker) for broker in isr.brokers])
+        names = listed([timeline.name(broker) for broker in isr.brokers])
         yield f"{names} were in sync by {moment(changes[-1].start)}"
 
 
@@ -148,11 +149,11 @@ def _later(delay: float) -> str:
     return "at once" if delay < 0.05 else f"{seconds(delay)} later"
 
 
-def _stale(replay: Replay) -> Iterator[tuple[float, str]]:
-    for name, spans in replay.nodes.items():
+def _stale(timeline: Timeline) -> Iterator[tuple[float, str]]:
+    for name, spans in timeline.nodes.items():
         for span in spans:
-            if span.value == "stale" and span.seconds >= HEARSAY:
-                rival = any(term.value is not None and _overlap(term, span) for term in replay.leaders)
+            if span.value == "stale" and span.seconds >= SAMPLING_SKEW:
+                rival = any(term.value is not None and _overlap(term, span) for term in timeline.leaders)
                 end = ", so two brokers claimed the partition." if rival else "."
                 yield span.start, f"{_during(span.start, span.end)} {name} still believed that it led{end}"
 
@@ -177,8 +178,8 @@ def _during(start: float, end: float) -> str:
 
 
 def _truncations(evidence: Evidence) -> Iterator[tuple[float, str]]:
-    for cut in evidence.progress.worth_telling(bool(evidence.result.losses)):
-        name = evidence.replay.name(cut.broker)
+    for cut in evidence.offsets.worth_telling(bool(evidence.result.losses)):
+        name = evidence.timeline.name(cut.broker)
         yield cut.t, f"At {moment(cut.t)} {name}'s log was cut back to offset {cut.after:,}."
 
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from kafkalab.history.events import Fault, Offsets, Seen, Write
 from kafkalab.history.loading import History
+from kafkalab.history.state import Replica
+from kafkalab.history.timeline import replay
 
 # Samples are about 100 ms apart. One may be stamped before the append that it shows, and a busy machine
 # delays it for longer.
@@ -32,33 +34,25 @@ class Acknowledgers:
         self._sampled: dict[int, list[_Growth]] = defaultdict(list)
         # What a leader took in its last moments is never sampled.
         self._parting: dict[int, list[_Growth]] = defaultdict(list)
-        ends: dict[tuple[int, int], int] = {}
-        leading: set[tuple[int, int]] = set()
-
-        def steps_down(t: float, partition: int, broker: int) -> None:
-            if (end := ends.get((partition, broker))) is not None:
-                self._parting[partition].append(_Growth(t, broker, end, inf))
-
-        for event in history.events:
-            if isinstance(event, Fault) and event.action in ("kill", "stop", "pause"):
-                for replica in [r for r in leading if history.broker_name(r[1]) in event.nodes]:
-                    steps_down(event.t, *replica)
-                    if event.action == "kill":
-                        leading.remove(replica)
-            if not isinstance(event, Seen | Offsets) or event.topic != history.start.topic:
-                continue
-            replica = event.partition, event.broker
-            if isinstance(event, Seen):
-                if event.leader == event.broker:
-                    leading.add(replica)
-                elif replica in leading:
-                    leading.remove(replica)
-                    steps_down(event.t, *replica)
-            elif event.log_end is not None:
-                before, ends[replica] = ends.get(replica, 0), event.log_end
-                if event.log_end > before and (replica in leading or event.high_watermark is not None):
-                    growth = _Growth(event.t, event.broker, before, event.log_end)
-                    self._sampled[event.partition].append(growth)
+        ends: dict[Replica, int] = {}
+        for event, before, after in replay(history):
+            parting = []
+            if isinstance(event, Fault) and event.verb.takes_down:
+                parting = [replica for replica in ends if history.broker_name(replica[2]) in event.nodes]
+            elif isinstance(event, Seen | Offsets) and event.topic == history.start.topic:
+                replica = event.topic, event.partition, event.broker
+                leads = after.acts_as_leader(replica)
+                if isinstance(event, Seen):
+                    parting = [] if leads or replica not in ends else [replica]
+                elif event.log_end is not None:
+                    low, ends[replica] = ends.get(replica, 0), event.log_end
+                    if event.log_end > low and (leads or event.high_watermark is not None):
+                        self._sampled[event.partition].append(
+                            _Growth(event.t, event.broker, low, event.log_end)
+                        )
+            for replica in filter(before.acts_as_leader, parting):
+                _, partition, broker = replica
+                self._parting[partition].append(_Growth(event.t, broker, ends[replica], inf))
 
     def of(self, write: Write) -> int | None:
         """The broker's id, or None when none or several could have done it."""

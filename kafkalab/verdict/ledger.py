@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
+from math import inf
 from typing import Self
 
-from kafkalab.history.events import BREAKS, FOREIGN, Fault, Phase, Read, Settled, Write
+from kafkalab.history.events import FOREIGN, Fault, Phase, Read, Settled, Write
 from kafkalab.history.loading import History
 
 
@@ -25,8 +26,14 @@ class Moments:
     @classmethod
     def of(cls, history: History) -> Self:
         phases = {event.phase: event.t for event in reversed(history.of(Phase))}
-        fault = next((event.t for event in history.of(Fault) if event.action in BREAKS), None)
+        fault = next((event.t for event in history.of(Fault) if event.verb.breaks), None)
         return cls(fault, phases.get("healing"), phases.get("recovered"), phases.get("read"))
+
+    @property
+    def faulty(self) -> tuple[float, float]:
+        """From the first fault to the healing. With no fault, it begins as it ends."""
+        healing = inf if self.healing is None else self.healing
+        return healing if self.fault is None else self.fault, healing
 
 
 @dataclass(frozen=True)

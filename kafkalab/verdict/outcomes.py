@@ -1,13 +1,12 @@
 """What the checks found, against the scenario's `outcome`."""
 
-from collections.abc import Collection, Mapping, Sequence
-from math import inf
+from collections.abc import Mapping, Sequence
 
 from kafkalab.history.events import ClientCheck, Phase, Start, StepDone, Trouble
 from kafkalab.history.loading import History
 from kafkalab.scenario.resolved import OUTCOMES, Amount, Scenario
 from kafkalab.verdict.checks.conflicting import conflicting
-from kafkalab.verdict.checks.diverged import diverged, partitions
+from kafkalab.verdict.checks.diverged import diverged
 from kafkalab.verdict.checks.duplicated import duplicated
 from kafkalab.verdict.checks.finding import Finding
 from kafkalab.verdict.checks.lost import lost
@@ -52,12 +51,12 @@ def compare(ledger: Ledger, found: Mapping[str, Finding]) -> tuple[Check, ...]:
     checks = []
     for name in OUTCOMES:
         if name in amounts:
-            ok, remark = _meets(ledger, name, found[name], amounts[name])
+            ok, remark = _meets(ledger, found[name], amounts[name])
             checks.append(Check(name, ok, f"{found[name].text}{remark}.", found[name].evidence))
     return tuple(checks)
 
 
-def _meets(ledger: Ledger, name: str, finding: Finding, amount: Amount) -> tuple[bool | None, str]:
+def _meets(ledger: Ledger, finding: Finding, amount: Amount) -> tuple[bool | None, str]:
     if finding.count is None:
         return None, ""
     if amount == "any":
@@ -72,7 +71,8 @@ def _meets(ledger: Ledger, name: str, finding: Finding, amount: Amount) -> tuple
             if finding.count
             else (False, ", but the scenario expects some")
         )
-    everything, which = _everything(ledger, name)
+    assert finding.everything, "a check that counts must say what `all` means"
+    everything, which = finding.everything(ledger)
     if not everything:
         return False, f", but the scenario expects that of every {which}, and there was none"
     if spared := len(set(everything).difference(finding.subjects)):
@@ -93,19 +93,3 @@ def _played_through(history: History) -> bool:
         if isinstance(event, Phase) and event.phase == "healing":
             return True
     return False
-
-
-def _everything(ledger: Ledger, name: str) -> tuple[Collection[int], str]:
-    """What `all` speaks of. It cannot be every record: some must be written before and after the faults."""
-    moments = ledger.moments
-    healing = inf if moments.healing is None else moments.healing
-    fault = healing if moments.fault is None else moments.fault
-    if name == "diverged":
-        return partitions(ledger.history), "partition"
-    if name == "refused_present":
-        return [write.id for write in ledger.writes("refused")], "refused record"
-    if name in ("refused", "unknown"):
-        ids = [write.id for write in ledger.history.writes if fault <= write.sent < healing]
-        return ids, "record sent between the first fault and the healing"
-    ids = [write.id for write in ledger.writes("acknowledged") if write.t < fault]
-    return ids, "record acknowledged before the first fault"

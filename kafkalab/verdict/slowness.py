@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from kafkalab.history.events import Controller, Fault, Late, Members, StepDone
+from kafkalab.history.events import Fault, Late, Members, StepDone
 from kafkalab.history.loading import History
+from kafkalab.history.timeline import replay
 from kafkalab.spec.timers import Deadlines
 
 
@@ -32,31 +33,23 @@ def _absences(history: History, since: float, until: float) -> Iterator[str]:
     of time, and the step met another cluster than the scenario made."""
     spec = history.start.spec
     quorum = {node.name for node in spec.quorum}
-    controller: str | None = None
     touched: set[str] = set()
-    listed: dict[int, set[int]] = {}
     absent: dict[tuple[int, int], float] = {}  # who misses whom, and since when
-    for event in history.events:
+    for event, before, _ in replay(history):
         if event.t > until:
             break
-        if isinstance(event, Controller):
-            controller = event.node
-        elif isinstance(event, Fault):
+        if isinstance(event, Fault):
             named = {*event.nodes, *event.peers}
             touched |= named
             # With the quorum or the controller hurt, any broker may drop out. An unknown one may be hurt.
-            if named & quorum or (spec.uses_zookeeper and (controller is None or controller in named)):
-                touched |= {history.broker_name(id) for ids in listed.values() for id in ids}
-            if event.action == "start":
-                # A broker that starts learns of the others anew, and may list only some at first.
-                listed = {id: ids for id, ids in listed.items() if history.broker_name(id) not in named}
+            if named & quorum or (spec.uses_zookeeper and before.controller in (None, *named)):
+                touched |= {history.broker_name(id) for ids in before.members.values() for id in ids}
         elif isinstance(event, Members) and event.brokers is not None:
             if event.t <= since:
                 absent = {pair: t for pair, t in absent.items() if pair[1] not in event.brokers}
-            for gone in sorted(listed.get(event.broker, set()) - {event.broker, *event.brokers}):
+            for gone in sorted(set(before.members.get(event.broker, ())) - {event.broker, *event.brokers}):
                 if history.broker_name(gone) not in touched:
                     absent.setdefault((event.broker, gone), event.t)
-            listed[event.broker] = set(event.brokers)
     for (witness, gone), t in absent.items():
         yield (
             f"{history.broker_name(gone)}, which no fault had touched, vanished from "

@@ -5,38 +5,30 @@ from itertools import pairwise
 
 from kafkalab.history.events import Fault, Focus, Seen
 from kafkalab.history.loading import History
+from kafkalab.history.state import ClusterState
+from kafkalab.history.timeline import replay
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.result import Failover
-
-# Each fault that can unseat a leader, and the actions that bring the node back from it.
-_ENDED_BY = {"kill": ("start",), "stop": ("start",), "pause": ("resume", "start"), "cut": ("heal",)}
 
 
 def failovers(history: History) -> tuple[Failover, ...]:
     """Each time that a fault hit the focus partition's leader, and another led before it was brought back."""
     focus = next(iter(history.of(Focus)), None)
-    # Brokers disagree for a while, and the view with the highest epoch is the true one.
-    newest: dict[tuple[str, int], Seen] = {}
     hit: tuple[Fault, Seen, int] | None = None
     found = []
-    for event in history.events:
+    for event, _, state in replay(history):
         if isinstance(event, Focus):
             focus = event
-        elif isinstance(event, Seen):
-            partition = event.topic, event.partition
-            known = newest.get(partition)
-            if known is None or _rank(event) > _rank(known):
-                newest[partition] = event
-            if hit and event.leader is not None:
-                fault, before, old = hit
-                same = partition == (before.topic, before.partition)
-                if same and event.epoch > before.epoch and event.leader != old:
-                    found.append(Failover(fault.t, old, event.leader, round(event.t - fault.t, 4)))
-                    hit = None
-        elif isinstance(event, Fault) and focus:
-            if hit and _ends(event, hit[0], history.broker_name(hit[2])):
+        elif isinstance(event, Seen) and hit and event.leader is not None:
+            fault, before, old = hit
+            same = (event.topic, event.partition) == (before.topic, before.partition)
+            if same and event.epoch > before.epoch and event.leader != old:
+                found.append(Failover(fault.t, old, event.leader, round(event.t - fault.t, 4)))
                 hit = None
-            now = newest.get((focus.topic, focus.partition))
+        elif isinstance(event, Fault) and focus:
+            if hit and _ends(event, hit[0], history.broker_name(hit[2]), state):
+                hit = None
+            now = state.elected.get((focus.topic, focus.partition))
             if now is None or now.leader is None or not _hits(history, event, now.leader):
                 continue
             # Two faults on one leader make one failover, timed from the one that unseats it.
@@ -45,28 +37,27 @@ def failovers(history: History) -> tuple[Failover, ...]:
     return tuple(found)
 
 
-def _rank(view: Seen) -> tuple[int, bool]:
-    return view.epoch, view.leader is not None
-
-
 def _hits(history: History, fault: Fault, broker: int) -> bool:
     name = history.broker_name(broker)
-    if fault.action == "cut" and name in fault.peers:
+    if fault.verb.link == "cut" and name in fault.peers:
         # Cutting the quorum from the leader is cutting the leader from the quorum.
         return all(node.name in fault.nodes for node in history.start.spec.quorum)
-    return fault.action in _ENDED_BY and name in fault.nodes
+    return name in fault.nodes and (fault.verb.link == "cut" or fault.verb.takes_down)
 
 
 def _unseats(history: History, fault: Fault) -> bool:
     """A leader that is cut only from its followers or its clients stays the leader."""
     involved = {*fault.nodes, *fault.peers}
-    return fault.action != "cut" or any(node.name in involved for node in history.start.spec.quorum)
+    return fault.verb.takes_down or any(node.name in involved for node in history.start.spec.quorum)
 
 
-def _ends(mending: Fault, fault: Fault, name: str) -> bool:
-    """A cut is healed from either side."""
-    involved = {*fault.nodes, *fault.peers} if fault.action == "cut" else {name}
-    return mending.action in _ENDED_BY[fault.action] and not involved.isdisjoint(mending.nodes)
+def _ends(mending: Fault, fault: Fault, name: str, after: ClusterState) -> bool:
+    if fault.verb.takes_down:
+        return not after.is_down(name)
+    # A cut is healed from either side.
+    return mending.action in fault.verb.ended_by and not {*fault.nodes, *fault.peers}.isdisjoint(
+        mending.nodes
+    )
 
 
 def write_stall(ledger: Ledger) -> float | None:

@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 from kafkalab.history.events import Fault
+from kafkalab.history.timeline import Span, Timeline
 from kafkalab.report.drawing.canvas import Canvas
 from kafkalab.report.formatting import far_side, moment
-from kafkalab.report.replay import Replay, Span
 
 TALL, SHORT, STRIP, GAP = 24, 16, 16, 5
 
@@ -26,26 +26,26 @@ _STATES = {
 }
 
 
-def draw_brokers(canvas: Canvas, replay: Replay) -> None:
-    tops = {broker: _lane(canvas, replay, name, TALL) for broker, name in replay.brokers.items()}
-    previous = replay.leaders[0].value if replay.leaders else None
-    for before, term in pairwise(replay.leaders):
+def draw_brokers(canvas: Canvas, timeline: Timeline) -> None:
+    tops = {broker: _lane(canvas, timeline, name, TALL) for broker, name in timeline.brokers.items()}
+    previous = timeline.leaders[0].value if timeline.leaders else None
+    for before, term in pairwise(timeline.leaders):
         if term.value is not None and term.value in tops:
-            _election(canvas, replay, term.start, previous, term.value, tops)
+            _election(canvas, timeline, term.start, previous, term.value, tops)
         previous = term.value if term.value is not None else before.value
-    _isr(canvas, replay)
+    _isr(canvas, timeline)
 
 
-def draw_quorum(canvas: Canvas, replay: Replay, troubled_only: bool) -> None:
-    linked = {link.value.nodes[0] for link in replay.links}
-    for name, spans in replay.nodes.items():
+def draw_quorum(canvas: Canvas, timeline: Timeline, troubled_only: bool) -> None:
+    linked = {link.value.nodes[0] for link in timeline.links}
+    for name, spans in timeline.nodes.items():
         troubled = name in linked or any(span.value != "up" for span in spans)
-        if name not in replay.brokers.values() and (troubled or not troubled_only):
-            _lane(canvas, replay, name, SHORT)
-    if not replay.controllers or (troubled_only and len(replay.controllers) == 1):
+        if name not in timeline.brokers.values() and (troubled or not troubled_only):
+            _lane(canvas, timeline, name, SHORT)
+    if not timeline.controllers or (troubled_only and len(timeline.controllers) == 1):
         return
     canvas.label(canvas.y + SHORT / 2, "controller" if troubled_only else "active controller")
-    for span in replay.controllers:
+    for span in timeline.controllers:
         style, words = ("fact", span.value) if span.value else ("alarm", "none")
         tip = f"Active controller: {words}, {_during(span.start, span.end)}"
         canvas.box(
@@ -55,46 +55,52 @@ def draw_quorum(canvas: Canvas, replay: Replay, troubled_only: bool) -> None:
     canvas.y += SHORT + GAP
 
 
-def _lane(canvas: Canvas, replay: Replay, name: str, height: int) -> float:
+def _lane(canvas: Canvas, timeline: Timeline, name: str, height: int) -> float:
     top, middle = canvas.y, canvas.y + height / 2
     canvas.label(middle, name, "strong" if height == TALL else "")
-    for span in replay.nodes[name]:
+    for span in timeline.nodes[name]:
         style, words = _STATES[span.value]
-        if span.value == "up" and height == TALL and replay.leaders and span.end > replay.leaders[0].start:
+        if (
+            span.value == "up"
+            and height == TALL
+            and timeline.leaders
+            and span.end > timeline.leaders[0].start
+        ):
             words = ("up, with no replica of this partition", "no replica")
         tip = f"{name}: {words[0]}, {_during(span.start, span.end)}"
         canvas.box(style, span.start, span.end, top, height, tip, node=name, state=span.value, t=span.start)
         canvas.caption(f"on-{style}", span.start, span.end, middle, *words)
     canvas.y += height
-    for link in replay.links:
+    for link in timeline.links:
         if link.value.nodes == (name,):
-            _link(canvas, replay, link, _free_below(canvas, replay, link, top + height))
+            _link(canvas, timeline, link, _free_below(canvas, timeline, link, top + height))
     canvas.y += GAP
     return top
 
 
-def _free_below(canvas: Canvas, replay: Replay, link: Span[Fault], bottom: float) -> float:
+def _free_below(canvas: Canvas, timeline: Timeline, link: Span[Fault], bottom: float) -> float:
     """Faults that one node has at the same time go one below the other."""
-    earlier = replay.links[: replay.links.index(link)]
+    earlier = timeline.links[: timeline.links.index(link)]
     depth = sum(other.value.nodes == link.value.nodes and other.end > link.start for other in earlier)
     canvas.y = max(canvas.y, bottom + (depth + 1) * STRIP)
     return bottom + depth * STRIP
 
 
-def _link(canvas: Canvas, replay: Replay, link: Span[Fault], top: float) -> None:
+def _link(canvas: Canvas, timeline: Timeline, link: Span[Fault], top: float) -> None:
     fault = link.value
+    state = fault.verb.link or fault.action
     words = {
-        "cut": (f"✂ cut off from {far_side(fault, list(replay.nodes))}", "✂ cut off", "✂"),
-        "throttle": ("replication throttled", "throttled"),
-        "mute": ("muted: clients get no answers", "muted"),
-    }[fault.action]
+        "cut": (f"✂ cut off from {far_side(fault, list(timeline.nodes))}", "✂ cut off", "✂"),
+        "throttled": ("replication throttled", "throttled"),
+        "muted": ("muted: clients get no answers", "muted"),
+    }.get(state, (state,))
     tip = f"{fault.nodes[0]}: {words[0]}, {_during(link.start, link.end)}"
     canvas.box("network", link.start, link.end, top, STRIP, tip, node=fault.nodes[0], link=fault.action)
     canvas.caption("on-network", link.start, link.end, top + STRIP / 2, *words)
 
 
 def _election(
-    canvas: Canvas, replay: Replay, t: float, old: int | None, new: int, tops: dict[int, float]
+    canvas: Canvas, timeline: Timeline, t: float, old: int | None, new: int, tops: dict[int, float]
 ) -> None:
     """An arrow from the last leader's lane to the new one's."""
     x = canvas.x(t)
@@ -107,18 +113,18 @@ def _election(
     canvas.path(
         "election",
         f"M{x:.1f} {tail:.1f}V{back:.1f}h-4L{x:.1f} {head:.1f}L{x + 4:.1f} {back:.1f}h-4",
-        f"{replay.name(new)} was first seen leading at {moment(t)}",
+        f"{timeline.name(new)} was first seen leading at {moment(t)}",
         new_leader=new,
         t=t,
     )
 
 
-def _isr(canvas: Canvas, replay: Replay) -> None:
-    if not replay.isrs:
+def _isr(canvas: Canvas, timeline: Timeline) -> None:
+    if not timeline.isrs:
         return
     height = SHORT + 2
     canvas.label(canvas.y + height / 2, "in sync (ISR)")
-    for span in replay.isrs:
+    for span in timeline.isrs:
         isr = span.value
         ids = " ".join(map(str, isr.brokers)) or "none"
         words = [f"brokers {ids}" if len(isr.brokers) > 1 else f"broker {ids}", ids] if isr.brokers else [ids]
@@ -130,7 +136,7 @@ def _isr(canvas: Canvas, replay: Replay) -> None:
         canvas.box(style, span.start, span.end, canvas.y, height, tip, isr=ids, t=span.start)
         canvas.caption("", span.start, span.end, canvas.y + height / 2, *words)
     canvas.y += height + GAP
-    leaderless = [term for term in replay.leaders if term.value is None]
+    leaderless = [term for term in timeline.leaders if term.value is None]
     if leaderless:
         canvas.label(canvas.y + height / 2, "no leader")
         for term in leaderless:

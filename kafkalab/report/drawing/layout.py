@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kafkalab.report.drawing.canvas import Canvas, Shape, round_step
 from kafkalab.report.drawing.lanes import draw_brokers, draw_quorum
 from kafkalab.report.drawing.log_ends import draw_log_ends
-from kafkalab.report.drawing.marks import draw_expectations, draw_faults, draw_poles
+from kafkalab.report.drawing.marks import draw_expectations, draw_fault_lines, draw_faults
 from kafkalab.report.drawing.writes import draw_latency, draw_writes
 from kafkalab.report.evidence import Evidence
 
@@ -36,20 +36,20 @@ class Drawing:
 def full_drawing(evidence: Evidence) -> Drawing:
     canvas = Canvas(width=1160, left=172, duration=max(evidence.history.duration, 1))
     top = _axis(canvas)
-    poles = draw_faults(canvas, evidence, brief=False)
+    fault_lines = draw_faults(canvas, evidence, brief=False)
     draw_expectations(canvas, evidence)
-    focus = evidence.replay.focus
+    focus = evidence.timeline.focus
     subject = f" for partition {focus.partition} of {focus.topic}" if focus else ""
     canvas.heading("Nodes", f"What each node was{subject}. An arrow is an election.")
-    draw_brokers(canvas, evidence.replay)
+    draw_brokers(canvas, evidence.timeline)
     canvas.y += 4
-    draw_quorum(canvas, evidence.replay, troubled_only=False)
+    draw_quorum(canvas, evidence.timeline, troubled_only=False)
     acks = evidence.history.start.producer.acks_in_force
     canvas.heading("Writes", f"What the lab's producer (acks={acks}) was told, and when.")
     draw_writes(canvas, evidence, brief=False)
     draw_latency(canvas, evidence)
     draw_log_ends(canvas, evidence)
-    draw_poles(canvas, poles, canvas.y)
+    draw_fault_lines(canvas, fault_lines, canvas.y)
     return _finished(canvas, top)
 
 
@@ -57,11 +57,11 @@ def brief_drawing(evidence: Evidence, duration: float) -> Drawing:
     """Half as wide. Variants that are given one `duration` can be compared by eye."""
     canvas = Canvas(width=560, left=104, duration=max(duration, 1))
     top = canvas.y
-    poles = draw_faults(canvas, evidence, brief=True)
-    draw_brokers(canvas, evidence.replay)
-    draw_quorum(canvas, evidence.replay, troubled_only=True)
+    fault_lines = draw_faults(canvas, evidence, brief=True)
+    draw_brokers(canvas, evidence.timeline)
+    draw_quorum(canvas, evidence.timeline, troubled_only=True)
     draw_writes(canvas, evidence, brief=True)
-    draw_poles(canvas, poles, canvas.y)
+    draw_fault_lines(canvas, fault_lines, canvas.y)
     return _finished(canvas, top)
 
 

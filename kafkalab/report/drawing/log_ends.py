@@ -14,8 +14,8 @@ MOST_CUTS_LABELLED = 3
 
 
 def draw_log_ends(canvas: Canvas, evidence: Evidence) -> None:
-    progress, replay = evidence.progress, evidence.replay
-    lines = [*progress.log_ends.values(), progress.high_watermark]
+    replicas, timeline = evidence.offsets, evidence.timeline
+    lines = [*replicas.log_ends.values(), replicas.high_watermark]
     offsets = [offset for line in lines for _, offset in line if offset is not None]
     if not offsets:
         return
@@ -35,22 +35,22 @@ def draw_log_ends(canvas: Canvas, evidence: Evidence) -> None:
         canvas.line("grid", canvas.left, y(tick), canvas.right, y(tick), behind=True)
         canvas.label(y(tick), f"{tick:,}", "quiet")
     end = evidence.history.duration
-    for stretch in _stretches(canvas, progress.high_watermark, end, y):
+    for stretch in _stretches(canvas, replicas.high_watermark, end, y):
         canvas.path("watermark", f"M{stretch[0][0]} {bottom:.1f}L{_joined(stretch)}V{bottom:.1f}Z")
     _lost(canvas, evidence, y)
-    for place, (broker, points) in enumerate(progress.log_ends.items()):
+    for place, (broker, points) in enumerate(replicas.log_ends.items()):
         steps = "".join(f"M{_joined(stretch)}" for stretch in _stretches(canvas, points, end, y))
-        tip = f"The end of {replay.name(broker)}'s log"
+        tip = f"The end of {timeline.name(broker)}'s log"
         canvas.path(f"log-end line-{place % LINE_STYLES}", steps, tip, log_end=broker)
     _truncations(canvas, evidence, y, bottom)
     canvas.y = bottom + 2
 
 
 def _truncations(canvas: Canvas, evidence: Evidence, y: Callable[[int], float], bottom: float) -> None:
-    labelled = evidence.progress.worth_telling(bool(evidence.result.losses))[:MOST_CUTS_LABELLED]
+    labelled = evidence.offsets.worth_telling(bool(evidence.result.losses))[:MOST_CUTS_LABELLED]
     taken: list[float] = []
-    for cut in evidence.progress.truncations:
-        x, name = canvas.x(cut.t), evidence.replay.name(cut.broker)
+    for cut in evidence.offsets.truncations:
+        x, name = canvas.x(cut.t), evidence.timeline.name(cut.broker)
         words = f"{name}'s log is cut back to {cut.after:,}"
         tip = f"{moment(cut.t)}: {words}, from about {cut.before:,}"
         canvas.path("truncation", _pointer(x, y(cut.after)), tip, truncated=cut.broker)
@@ -68,8 +68,8 @@ def _pointer(x: float, y: float) -> str:
 
 def _key(canvas: Canvas, evidence: Evidence) -> None:
     x, y = float(canvas.left), canvas.y + 2
-    names = [evidence.replay.name(broker) for broker in evidence.progress.log_ends]
-    others = ["below the high watermark", *(["truncation"] if evidence.progress.truncations else [])]
+    names = [evidence.timeline.name(broker) for broker in evidence.offsets.log_ends]
+    others = ["below the high watermark", *(["truncation"] if evidence.offsets.truncations else [])]
     for place, name in enumerate([*names, *others]):
         if x + 50 + length(name) > canvas.width:
             x, y = canvas.left, y + 18
@@ -86,7 +86,7 @@ def _key(canvas: Canvas, evidence: Evidence) -> None:
 
 def _lost(canvas: Canvas, evidence: Evidence, y: Callable[[int], float]) -> None:
     """The lost records, each where and when it was promised."""
-    focus, losses = evidence.replay.focus, evidence.result.losses
+    focus, losses = evidence.timeline.focus, evidence.result.losses
     if focus is None or focus.topic != evidence.history.start.topic:
         return
     own = (loss for loss in losses if loss.partition == focus.partition and loss.offset is not None)

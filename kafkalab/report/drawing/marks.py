@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from kafkalab.history.events import BREAKS, Fault
+from kafkalab.history.events import Fault
 from kafkalab.phrases import listed
-from kafkalab.report.actions import actions
+from kafkalab.report.actions import actions, breaks
 from kafkalab.report.drawing.canvas import Canvas, Rows, length
 from kafkalab.report.evidence import Evidence
 from kafkalab.report.formatting import far_side, moment, seconds, shortened
@@ -18,29 +18,29 @@ def draw_faults(canvas: Canvas, evidence: Evidence, brief: bool) -> list[tuple[F
     rows, flags = Rows(MOST_ROWS), []
     # From the last, so that a label that must give way goes below, where it hides no later fault's line.
     for fault in reversed(actions(evidence.history)):
-        full = fault_label(fault, list(evidence.replay.nodes))
-        sign = "▼" if fault.action in BREAKS else "△"
+        full = fault_label(fault, list(evidence.timeline.nodes))
+        sign = "▼" if breaks(fault) else "△"
         x = canvas.x(fault.t)
         text, left, row = _fit(canvas, rows, x, x, [shortened(full, 30 if brief else 60), fault.action])
         flags.append((fault, full, sign, text, left, row))
-    poles = []
+    fault_lines = []
     for fault, full, sign, text, left, row in flags:
         y = canvas.y + (len(rows) - 1 - row + 0.5) * ROW
-        style, tip = "break" if fault.action in BREAKS else "mend", f"{moment(fault.t)}: {full}"
+        style, tip = "break" if breaks(fault) else "mend", f"{moment(fault.t)}: {full}"
         data = {"fault": fault.action, "nodes": " ".join(fault.nodes)}
         canvas.text(f"{style} centre", canvas.x(fault.t), y, sign, tip, t=fault.t, **data)
         _words(canvas, f"{style} halo", left, canvas.x(fault.t), y, text, tip)
-        poles.append((fault, y + 5))
+        fault_lines.append((fault, y + 5))
     if flags:
         canvas.label(canvas.y + (len(rows) - 0.5) * ROW, "faults")
     canvas.y += len(rows) * ROW + 4
-    return poles
+    return fault_lines
 
 
-def draw_poles(canvas: Canvas, poles: Sequence[tuple[Fault, float]], bottom: float) -> None:
-    for fault, top in poles:
+def draw_fault_lines(canvas: Canvas, fault_lines: Sequence[tuple[Fault, float]], bottom: float) -> None:
+    for fault, top in fault_lines:
         x = canvas.x(fault.t)
-        canvas.line("pole break" if fault.action in BREAKS else "pole mend", x, top, x, bottom, behind=True)
+        canvas.line("pole break" if breaks(fault) else "pole mend", x, top, x, bottom, behind=True)
 
 
 def draw_expectations(canvas: Canvas, evidence: Evidence) -> None:
@@ -68,9 +68,9 @@ def fault_label(fault: Fault, everyone: Sequence[str]) -> str:
     if fault.action == "heal":
         return "heal the network"
     what = f"{fault.action.replace('_', ' ')} {listed(fault.nodes, most=3)}".strip()
-    if fault.action == "add_broker":
+    if fault.verb.joins:
         return f"add {listed(fault.nodes)}"
-    return f"{what} from {far_side(fault, everyone)}" if fault.action == "cut" else what
+    return f"{what} from {far_side(fault, everyone)}" if fault.verb.link == "cut" else what
 
 
 def _fit(

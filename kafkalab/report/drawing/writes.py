@@ -68,7 +68,7 @@ def draw_latency(canvas: Canvas, evidence: Evidence) -> None:
     for decade in range(0, decades + 1, ceil(decades / 4)):
         wait = FASTEST * 10**decade
         canvas.line("grid", canvas.left, y(wait), canvas.right, y(wait), behind=True)
-        canvas.label(y(wait), _duration(wait).replace(".0 s", " s"), "quiet small")
+        canvas.label(y(wait), _duration(wait) if wait < 0.9995 else f"{wait:,.0f} s", "quiet small")
     dots = [(canvas.x((index + 0.5) * traffic.width), y(wait)) for index, wait in waits]
     canvas.path("latency", "".join(f"M{x:.1f} {level:.1f}h0" for x, level in dots))
     longest = max(wait for _, wait in waits)

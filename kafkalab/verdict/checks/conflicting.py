@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from kafkalab.history.events import FOREIGN
-from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.checks.finding import Finding, acknowledged_before_faults, unread
 from kafkalab.verdict.evidence_text import capped, holding, were
 from kafkalab.verdict.ledger import Ledger
 
@@ -34,7 +34,7 @@ def conflicting(ledger: Ledger) -> Finding:
 
     ids = {id for place in conflicts for id in disputed[place]} - {FOREIGN}
     text = f"{were(len(conflicts), 'offset')} seen with two different records"
-    return Finding(len(conflicts), text, capped(conflicts, line, "offset"), ids)
+    return Finding(len(conflicts), text, capped(conflicts, line, "offset"), ids, acknowledged_before_faults)
 
 
 def _claims(ledger: Ledger) -> Iterator[tuple[int, int, int, str]]:

@@ -6,12 +6,12 @@ nothing while another one could not be asked.
 
 from kafkalab.history.events import Settled
 from kafkalab.history.loading import History
-from kafkalab.verdict.checks.finding import Finding
+from kafkalab.verdict.checks.finding import Everything, Finding
 from kafkalab.verdict.evidence_text import capped, numbered, were
 from kafkalab.verdict.ledger import Ledger
 
 
-def partitions(history: History) -> set[int]:
+def _partitions(history: History) -> set[int]:
     """Those of the lab's topic that the history speaks of."""
     written = {write.partition for write in history.writes if write.outcome == "acknowledged"}
     return (
@@ -40,7 +40,7 @@ def diverged(ledger: Ledger) -> Finding:
             return Finding(None, "The replicas' logs were not compared")
         unsure = sorted(
             n
-            for n in partitions(history)
+            for n in _partitions(history)
             if n not in ends or not ends[n].log_ends or any(None in said for said in _accounts(ends[n]))
         )
         if unsure:
@@ -48,7 +48,11 @@ def diverged(ledger: Ledger) -> Finding:
             return Finding(None, text, capped(unsure, line, "partition"))
     differ = "differ" if all(end.digests for end in ends.values()) else "end apart"
     text = f"{were(len(apart), 'partition')} left with replicas that {differ}"
-    return Finding(len(apart), text, capped(apart, line, "partition"), apart)
+    return Finding(len(apart), text, capped(apart, line, "partition"), apart, _every_partition)
+
+
+def _every_partition(ledger: Ledger) -> Everything:
+    return _partitions(ledger.history), "partition"
 
 
 def _accounts(end: Settled) -> tuple[set[object], set[object]]:

@@ -7,7 +7,7 @@ that is given one offset twice, as after a rebalance, has found no duplicate: th
 from collections import defaultdict
 
 from kafkalab.phrases import counted
-from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.checks.finding import Finding, acknowledged_before_faults, unread
 from kafkalab.verdict.evidence_text import capped, numbered, were
 from kafkalab.verdict.ledger import Ledger
 
@@ -19,7 +19,7 @@ def duplicated(ledger: Ledger) -> Finding:
     extra = sum(repeated.values()) - len(repeated)
     text = f"{were(len(repeated), 'record')} stored more than once"
     if not repeated:
-        return Finding(0, text)
+        return Finding(0, text, everything=acknowledged_before_faults)
     if extra > len(repeated):
         text += f", making {counted(extra, 'duplicate')}"
     places: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -32,4 +32,6 @@ def duplicated(ledger: Ledger) -> Finding:
         where = (f"{numbered('offset', at)} of partition {number}" for number, at in places[id].items())
         return f"record {id} is at {' and '.join(where)}"
 
-    return Finding(extra, text, capped(sorted(repeated), line, "record"), repeated.keys())
+    return Finding(
+        extra, text, capped(sorted(repeated), line, "record"), repeated.keys(), acknowledged_before_faults
+    )

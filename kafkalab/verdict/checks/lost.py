@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from kafkalab.verdict.acknowledgers import Acknowledgers
-from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.checks.finding import Finding, acknowledged_before_faults, unread
 from kafkalab.verdict.evidence_text import capped, during, holding, numbered, were
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.result import Check, Loss
@@ -58,7 +58,7 @@ def lost(ledger: Ledger, gone: Sequence[Loss]) -> Finding:
         lambda stretch: _line(ledger, stretch, acknowledged=stretch[0].id not in only_consumed),
         "lost range",
     )
-    return Finding(len(gone), f"{were(len(gone), noun)} lost", evidence, ids)
+    return Finding(len(gone), f"{were(len(gone), noun)} lost", evidence, ids, acknowledged_before_faults)
 
 
 def aged_out(ledger: Ledger) -> Iterator[Check]:

@@ -4,7 +4,7 @@ Kafka promises this order only to an idempotent producer, and only within one pa
 requests share no producer, so they may fall anywhere. A later copy of a record is a duplicate, and no more.
 """
 
-from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.checks.finding import Finding, acknowledged_before_faults, unread
 from kafkalab.verdict.evidence_text import capped, were
 from kafkalab.verdict.ledger import Ledger
 
@@ -34,4 +34,6 @@ def reordered(ledger: Ledger) -> Finding:
         return f"record {id} is at offset {offset} of partition {partition}, after record {later}"
 
     text = f"{were(len(late), 'record')} stored out of order"
-    return Finding(len(late), text, capped(late, line, "record"), {id for id, *_ in late})
+    return Finding(
+        len(late), text, capped(late, line, "record"), {id for id, *_ in late}, acknowledged_before_faults
+    )

@@ -7,7 +7,7 @@ truncation a group can be past offsets that are then written again, so a scenari
 from collections import defaultdict
 
 from kafkalab.history.events import FOREIGN
-from kafkalab.verdict.checks.finding import Finding, unread
+from kafkalab.verdict.checks.finding import Finding, acknowledged_before_faults, unread
 from kafkalab.verdict.evidence_text import capped, numbered, were
 from kafkalab.verdict.ledger import Ledger, Log
 
@@ -33,4 +33,4 @@ def skipped(ledger: Ledger) -> Finding:
 
     ids = [id for places in missed.values() for _, id in places]
     text = f"{were(len(ids), 'stored record')} skipped by the lab's consumer group"
-    return Finding(len(ids), text, capped(list(missed), line, "partition"), ids)
+    return Finding(len(ids), text, capped(list(missed), line, "partition"), ids, acknowledged_before_faults)

@@ -5,7 +5,7 @@ A refused record was certainly not written. An unknown one may have been: it tim
 
 from collections import defaultdict
 
-from kafkalab.verdict.checks.finding import Finding
+from kafkalab.verdict.checks.finding import Everything, Finding
 from kafkalab.verdict.evidence_text import capped, during, numbered, were
 from kafkalab.verdict.ledger import Ledger
 
@@ -29,6 +29,11 @@ def _ended(ledger: Ledger, outcome: str, phrase: str) -> Finding:
         return f"{error} for {records}, {during([write.t for write in writes])}"
 
     ids = [write.id for writes in by_error.values() for write in writes]
-    return Finding(
-        len(ids), f"{were(len(ids), 'write')} {phrase}", capped(list(by_error), line, "error"), ids
-    )
+    text = f"{were(len(ids), 'write')} {phrase}"
+    return Finding(len(ids), text, capped(list(by_error), line, "error"), ids, _sent_during_faults)
+
+
+def _sent_during_faults(ledger: Ledger) -> Everything:
+    fault, healing = ledger.moments.faulty
+    ids = [write.id for write in ledger.history.writes if fault <= write.sent < healing]
+    return ids, "record sent between the first fault and the healing"
