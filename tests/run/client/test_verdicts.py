@@ -21,7 +21,7 @@ STEPS = {
     "blip": "{pause: leader, as: old}, {resume: old}, {expect: {leader: old}, for: 1s}",
     "deposed": f"{{cut: leader, as: old}}, {FAILED_OVER}, {{heal: all}}",
     "too-few": "{pause: followers, as: old}, {expect: {writes: NOT_ENOUGH_REPLICAS}}, {resume: old}",
-    "lost-answers": f"{{mute: leader, as: old}}, {{wait: 2s}}, {{kill: old}}, {{heal: all}}, {FAILED_OVER}",
+    "lost-answers": f"{{mute: leader, as: old}}, {{wait: 2s}}, {{kill: old}}, {{heal: all}}, {{start: old}}",
 }
 
 
@@ -84,7 +84,7 @@ def test_aborted_records_are_no_traffic(topic):
 
 def test_compaction_retention_and_half_an_id_are_no_loss(topic):
     config = {"cleanup.policy": "compact,delete", "segment.ms": "1000", "retention.ms": "6000"}
-    (run,) = chaos("pause.yaml", *topic(config=config), *SERVICE, "keys=10", "cut-short")
+    (run,) = chaos("pause.yaml", *topic(settings=config), *SERVICE, "keys=10", "cut-short")
     assert run["client"]["lost"] == []
     assert "loss of records that aged out" in run["not_checked"]
     assert any('"id-1" was ignored' in note for note in run["notes"])
@@ -95,7 +95,7 @@ def test_compaction_retention_and_half_an_id_are_no_loss(topic):
 @pytest.mark.extra
 def test_compaction_hides_no_real_loss(topic):
     config = {"cleanup.policy": "compact", "segment.ms": "1000"}
-    (run,) = chaos("deposed.yaml", *topic(config=config), *SERVICE, "keys=10", "acks=1", code=1)
+    (run,) = chaos("deposed.yaml", *topic(settings=config), *SERVICE, "keys=10", "acks=1", code=1)
     assert run["client"]["lost"]
 
 
