@@ -19,7 +19,8 @@ from kafkalab.model.uses import Use
 from kafkalab.predict import studies
 from kafkalab.predict.experiment import Subject, Trial, predict_and_observe
 from kafkalab.spec.cluster import OFFSETS_RF, TXN_MIN_ISR, TXN_RF, ClusterSpec
-from kafkalab.spec.options import MODES, ClusterOptions
+from kafkalab.spec.flags import MODES
+from kafkalab.spec.options import ClusterOptions
 
 TOPICS = 4
 FAILURES = 3

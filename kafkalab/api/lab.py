@@ -18,6 +18,7 @@ from kafkalab.lab.status import Status
 from kafkalab.run.targets import Targets
 from kafkalab.runtimes.protocol import Progress
 from kafkalab.spec.cluster import MIN_ISR
+from kafkalab.spec.flags import CLUSTER_FLAGS, HOSTING_FLAGS
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.result import RunResult
 
@@ -76,18 +77,11 @@ class Lab:
         It runs on local JVMs, unless an argument or Windows needs Docker.
         A named lab is the same as `kafkalab up --name`. Leaving a `with` block removes a lab that this call made.
         """
+        given = dict(locals())
         options = cluster_options(
-            mode=mode,
-            brokers=brokers,
-            controllers=controllers,
-            replication_factor=replication_factor,
-            min_isr=min_isr,
-            kafka=kafka,
-            racks=racks,
-            settings=settings,
-            timers=timers,
+            **{flag.name: given[flag.name] for flag in CLUSTER_FLAGS if flag.name in given}
         )
-        hosting = Hosting(runtime, port, advertise_host, image, zookeeper_image, ui)
+        hosting = Hosting(**{flag.name: given[flag.name] for flag in HOSTING_FLAGS})
         if name is None:
             return cls(*lifecycle.start_temporary(options, hosting, progress or _quiet), owned=True)
         existed = Store(name).load() is not None

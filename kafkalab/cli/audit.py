@@ -38,7 +38,7 @@ def audit(
     runtime: Runtime = None,
     as_json: AsJson = False,
 ) -> None:
-    """Tell what the Kafka cluster in your compose files survives, and what to change.
+    """Tell what the Kafka cluster in your compose files survives. It also says what to change.
 
     Needs no Docker and runs nothing from the files. Exits 1 below --survive, when it cannot tell, and
     when --prove sees other than it predicted.

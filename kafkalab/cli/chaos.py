@@ -1,9 +1,10 @@
 """`kafkalab chaos`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from kafkalab.cli.flags import AsJson, ClusterFlags, LabFlags, grouped, option
 from kafkalab.cli.terminal import progress
@@ -11,6 +12,23 @@ from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
     from kafkalab.run.client.options import ClientOptions
+
+
+_SERVICE = "Your service"
+
+
+class HeadedCommand(TyperCommand):
+    """Typer groups options only through rich, which is slow to import."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str] | None]] = {}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "The run"
+            heading = getattr(parameter, "rich_help_panel", None) or usual
+            sections.setdefault(heading, []).append(parameter.get_help_record(ctx))
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(filter(None, rows))
 
 
 def _bundled(incomplete: str) -> list[str]:
@@ -52,33 +70,41 @@ def chaos(
     junit: Annotated[Path | None, option(metavar="FILE", help="One JUnit file for all the runs.")] = None,
     as_json: AsJson = False,
     topic: Annotated[
-        list[str] | None, option(metavar="NAME", help="A topic of your service. Repeatable.")
+        list[str] | None, option(metavar="NAME", help="A topic of your service. Repeatable.", under=_SERVICE)
     ] = None,
     group: Annotated[
-        list[str] | None, option(metavar="ID", help="A consumer group of your service. Repeatable.")
+        list[str] | None,
+        option(metavar="ID", help="A consumer group of your service. Repeatable.", under=_SERVICE),
     ] = None,
     acked: Annotated[
-        Path | None, option(metavar="FILE", help="Ids that Kafka acknowledged to your producer.")
+        Path | None,
+        option(metavar="FILE", help="Ids that Kafka acknowledged to your producer.", under=_SERVICE),
     ] = None,
-    seen: Annotated[Path | None, option(metavar="FILE", help="Ids that your consumer processed.")] = None,
+    seen: Annotated[
+        Path | None, option(metavar="FILE", help="Ids that your consumer processed.", under=_SERVICE)
+    ] = None,
     id_from: Annotated[
         str | None,
         option(
-            metavar="value|key|header:NAME|json:FIELD", help="Where a record keeps its id. Default: value."
+            metavar="value|key|header:NAME|json:FIELD",
+            help="Where a record keeps its id. Default: value.",
+            under=_SERVICE,
         ),
     ] = None,
     ready_timeout: Annotated[
-        str, typer.Option(metavar="SECONDS", help="How long to wait for your traffic.")
+        str,
+        typer.Option(metavar="SECONDS", help="How long to wait for your traffic.", rich_help_panel=_SERVICE),
     ] = "60",
     recover_within: Annotated[
         str | None,
         option(
             metavar="SECONDS",
             help="How long your service may take to work again after a failover. Default: 120.",
+            under=_SERVICE,
         ),
     ] = None,
 ) -> None:
-    """Play scenarios on the running lab or a temporary one, and give a verdict.
+    """Play scenarios and give a verdict. They use the running lab, or a temporary one.
 
     After --, a program of yours runs under the faults, with KAFKA_BOOTSTRAP_SERVERS, KAFKALAB_TOPIC,
     KAFKALAB_ACKS and KAFKALAB_SEEN set.
@@ -107,7 +133,7 @@ def chaos(
         client = ClientOptions(context.obj or (), topics, groups, acked, seen, id_from, *waits)
     base = plan.Asked(cluster.options(), cluster.hosting(), plan.parse_acks(acks) if acks else None)
     reading = where.reading()
-    if reading and (cluster != ClusterFlags() or any(not axis.startswith("acks=") for axis in compare or ())):
+    if reading and (cluster.given or any(not axis.startswith("acks=") for axis in compare or ())):
         raise UsageError(
             "an attached cluster is as it is, and cluster flags cannot change it",
             "use --from FILE for a copy",
@@ -166,7 +192,7 @@ def _seconds(flag: str, text: str) -> float:
 
 def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | None") -> list[str]:
     """What the command that repeats a run needs, beyond the cluster's shape."""
-    flags: list[tuple[str, object]] = [("--from", file) for file in cluster.from_files or ()]
+    flags: list[tuple[str, object]] = [("--from", file) for file in cluster.from_files]
     flags += [("--attach", file) for file in where.attach or ()]
     flags += [("--project-name", where.project_name)]
     if client:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kafkalab.errors import UsageError
+from kafkalab.spec.flags import CLUSTER_FLAGS, HOSTING_FLAGS, RUNTIME, Flag
 
 if TYPE_CHECKING:
     from kafkalab.audit.compose_cluster import Reading
@@ -18,94 +19,50 @@ if TYPE_CHECKING:
     from kafkalab.spec.options import ClusterOptions
 
 
-def option(*names: str, metavar: str | None = None, help: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+# Headings in the help of `chaos`.
+CLUSTER, WHERE = "The cluster", "Where it runs"
+
+
+def option(*names: str, metavar: str | None = None, help: str, under: str | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False, rich_help_panel=under)
+
+
+def _declared(flag: Flag, under: str) -> tuple[Any, Any]:
+    """The type and the option that typer needs for a row."""
+    takes, names = flag.takes, (f"--{word}" for word in flag.spellings)
+    kind = list[str] if flag.repeatable else int if isinstance(takes, range) else str if takes else bool
+    metavar = "N" if isinstance(takes, range) else "|".join(takes) if isinstance(takes, tuple) else takes
+    text = f"{flag.help} Repeatable." if flag.repeatable else flag.help
+    return kind | None, option(*names, metavar=metavar, help=text, under=under)
 
 
 AsJson = Annotated[bool, option("--json", help="Print one JSON document.")]
-Name = Annotated[str | None, option("--name", metavar="NAME", help='The lab. Default: "default".')]
-Runtime = Annotated[
-    str | None,
-    option(
-        metavar="auto|docker|local", help="Default: KAFKALAB_RUNTIME, else Docker if it answers, else local."
-    ),
+Name = Annotated[
+    str | None, option("--name", metavar="NAME", help='The lab. Default: "default".', under=WHERE)
 ]
+Runtime = Annotated[str | None, _declared(RUNTIME, WHERE)[1]]
+_FROM = option(
+    "--from", metavar="FILE", help="Take the shape and replication settings of a compose file.", under=CLUSTER
+)
 
 
-@dataclass(frozen=True)
 class ClusterFlags:
-    mode: Annotated[str | None, option(metavar="kraft|kraft-combined|zookeeper", help="Default: kraft.")] = (
-        None
-    )
-    brokers: Annotated[int | None, option(metavar="N", help="Default: 3.")] = None
-    controllers: Annotated[
-        int | None,
-        option("--controllers", "--zookeepers", metavar="N", help="The size of the quorum. Default: 3."),
-    ] = None
-    replication_factor: Annotated[
-        int | None,
-        option(
-            "--replication-factor", "--rf", metavar="N", help="Also of internal topics. Default: up to 3."
-        ),
-    ] = None
-    min_isr: Annotated[
-        int | None,
-        option(
-            "--min-isr", "--min-insync-replicas", metavar="N", help="Default: 2 from a factor of 3, else 1."
-        ),
-    ] = None
-    kafka: Annotated[
-        str | None, option(metavar="VERSION", help="3.9 to 4.4. Default: 4.3, and 3.9 for zookeeper.")
-    ] = None
-    racks: Annotated[
-        int | None, option(metavar="N", help="Spread the brokers and the quorum over N racks.")
-    ] = None
-    rack: Annotated[
-        list[str] | None, option(metavar="RACK=NODE,...", help="Put these nodes in a rack. Repeatable.")
-    ] = None
-    settings: Annotated[
-        list[str] | None, option("--set", metavar="KEY=VALUE", help="Any broker setting. Repeatable.")
-    ] = None
-    timers: Annotated[
-        str | None, option(metavar="fast|kafka", help="Default: fast, which notices a failure in about 2 s.")
-    ] = None
-    from_files: Annotated[
-        list[Path] | None,
-        option("--from", metavar="FILE", help="Take the shape and replication settings of a compose file."),
-    ] = None
-    runtime: Runtime = None
-    port: Annotated[
-        int | None, option(metavar="N", help="The first broker's port. Default: the first free from 9092.")
-    ] = None
-    advertise_host: Annotated[
-        str | None,
-        option(metavar="HOST", help="For clients on other machines. Without it, only loopback listens."),
-    ] = None
-    image: Annotated[
-        str | None, option("--image", metavar="IMAGE", help="Docker: Kafka's image. It may hold {version}.")
-    ] = None
-    zookeeper_image: Annotated[str | None, option(metavar="IMAGE", help="Docker: ZooKeeper's image.")] = None
-    ui: Annotated[bool, option("--ui", help="Docker: add Kafbat UI, on port 8080.")] = False
+    """`given` holds the cluster and hosting flags that were used."""
+
+    def __init__(self, **values: Any) -> None:
+        self.given = {name: value for name, value in values.items() if value is not None}
+        self.from_files: list[Path] = self.given.get("from_files", [])
 
     def options(self) -> "ClusterOptions":
         from kafkalab.spec.options import ClusterOptions
 
+        values = self._of(CLUSTER_FLAGS)
         racks: dict[str, tuple[str, ...]] = {}
-        for text in self.rack or ():
+        for text in values.pop("rack", ()):
             for rack, nodes in pairs([text], "--rack", "a=broker-1,controller-1").items():
                 racks[rack] = (*racks.get(rack, ()), *(node.strip() for node in nodes.split(",")))
-        given = ClusterOptions(
-            mode=self.mode,
-            brokers=self.brokers,
-            controllers=self.controllers,
-            replication_factor=self.replication_factor,
-            min_isr=self.min_isr,
-            kafka=self.kafka,
-            racks=self.racks,
-            rack=racks,
-            settings=pairs(self.settings or (), "--set", "log.retention.ms=60000"),
-            timers=self.timers,
-        )
+        settings = pairs(values.pop("settings", ()), "--set", "log.retention.ms=60000")
+        given = ClusterOptions(**values, rack=racks, settings=settings)
         if not self.from_files:
             return given
         from kafkalab.audit.compose_cluster import read_cluster
@@ -115,9 +72,10 @@ class ClusterFlags:
     def hosting(self) -> "Hosting":
         from kafkalab.lab.blueprints import Hosting
 
-        return Hosting(
-            self.runtime, self.port, self.advertise_host, self.image, self.zookeeper_image, self.ui
-        )
+        return Hosting(**self._of(HOSTING_FLAGS))
+
+    def _of(self, flags: Iterable[Flag]) -> dict[str, Any]:
+        return {flag.name: self.given[flag.name] for flag in flags if flag.name in self.given}
 
 
 @dataclass(frozen=True)
@@ -127,13 +85,16 @@ class LabFlags:
     name: Name = None
     attach: Annotated[
         list[Path] | None,
-        option(metavar="FILE", help="Use your own running Compose project. Repeatable, like -f."),
+        option(
+            metavar="FILE", help="Use your own running Compose project. Repeatable, like -f.", under=WHERE
+        ),
     ] = None
     project_name: Annotated[
-        str | None, option(metavar="NAME", help="With --attach: as given to Compose.")
+        str | None, option(metavar="NAME", help="With --attach: as given to Compose.", under=WHERE)
     ] = None
     yes: Annotated[
-        bool, option("--yes", "-y", help="With --attach: do not ask before breaking its containers.")
+        bool,
+        option("--yes", "-y", help="With --attach: do not ask before breaking its containers.", under=WHERE),
     ] = False
 
     def reading(self) -> "Reading | None":
@@ -202,21 +163,31 @@ def pairs(texts: Iterable[str], flag: str, example: str) -> dict[str, str]:
     return found
 
 
+# The options of each group: their names, annotations and defaults.
+_GROUPS: dict[type, list[tuple[str, Any, Any]]] = {
+    ClusterFlags: [
+        *((flag.name, Annotated[_declared(flag, CLUSTER)], None) for flag in CLUSTER_FLAGS),
+        ("from_files", Annotated[list[Path] | None, _FROM], None),
+        *((flag.name, Annotated[_declared(flag, WHERE)], None) for flag in HOSTING_FLAGS),
+    ],
+    LabFlags: [(field.name, field.type, field.default) for field in fields(LabFlags)],
+}
+
+
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Show each field of a `ClusterFlags` or `LabFlags` parameter to typer as an option of its own."""
+    """Show each flag of a `ClusterFlags` or `LabFlags` parameter to typer as an option of its own."""
     own = inspect.signature(command).parameters.values()
     groups = {p.name: p.annotation for p in own if p.annotation in (ClusterFlags, LabFlags)}
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [p.replace(kind=keyword) for p in own if p.name not in groups]
     for group in groups.values():
-        parameters += [
-            inspect.Parameter(f.name, keyword, default=f.default, annotation=f.type) for f in fields(group)
-        ]
+        for name, kind, default in _GROUPS[group]:
+            parameters.append(inspect.Parameter(name, keyword, default=default, annotation=kind))
 
     @wraps(command)
     def gathering(**given: Any) -> None:
         made = {
-            name: group(**{f.name: given.pop(f.name) for f in fields(group)})
+            name: group(**{flag: given.pop(flag) for flag, _, _ in _GROUPS[group]})
             for name, group in groups.items()
         }
         command(**given, **made)

@@ -45,7 +45,7 @@ def application(wanted: str | None = None) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=chaos.HeadedCommand if name == "chaos" else None)(command)
     return app
 
 

@@ -15,7 +15,7 @@ def matrix(
     how: Annotated[str, typer.Option(metavar="kill|stop", help="How the brokers go down.")] = "kill",
     as_json: AsJson = False,
 ) -> None:
-    """Measure writes and reads for each replication factor, min ISR, acks and number of brokers down.
+    """Measure writes and reads as brokers go down. It tries each replication factor, min ISR and acks.
 
     It uses a temporary lab, and exits 1 if a broker does other than predicted. --rf and --min-isr narrow the table.
 

@@ -70,7 +70,7 @@ def validate(
     scenarios: Annotated[list[str], typer.Argument(help="Files, or bundled scenarios' names.")],
     as_json: AsJson = False,
 ) -> None:
-    """Report every mistake in scenario files, without starting a cluster."""
+    """Report every mistake in scenario files. It starts no cluster."""
     results = [_check(name) for name in scenarios]
     if as_json:
         print_json(_as_document(results))

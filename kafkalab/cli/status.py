@@ -13,7 +13,7 @@ def status(
     internal: Annotated[bool, option("--internal", help="List Kafka's internal topics too.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show the nodes, the active controller, and each partition's leader, replicas and ISR.
+    """Show the nodes, the active controller and the partitions. Each has its leader, replicas and ISR.
 
     Example: kafkalab status --watch
     """

@@ -76,7 +76,10 @@ def describe(
     name: Name = None,
     bootstrap_server: LabAddress = None,
 ) -> None:
-    """Show leader, replicas, ISR, high watermark, and each replica's log end and bytes. With no topic, all."""
+    """Show a topic's partitions, or every topic's.
+
+    Each has its leader, replicas, ISR and high watermark, and each replica's log end and bytes.
+    """
     lab = _live(name, bootstrap_server)
     names = [topic_named(topic, flagged)] if topic or flagged else [each.name for each in _api(lab).topics()]
     _describe(lab, names, via, as_json=as_json)
@@ -165,7 +168,7 @@ def reassign(
     name: Name = None,
     bootstrap_server: LabAddress = None,
 ) -> None:
-    """Move replicas to other brokers, and wait until they have caught up."""
+    """Move replicas to other brokers, and wait until they catch up."""
     from kafkalab.lab import topics
 
     lab = _live(name, bootstrap_server)

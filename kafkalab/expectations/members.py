@@ -11,7 +11,7 @@ from kafkalab.forms.targets import TARGET, Mention, Target
 from kafkalab.forms.values import Form, Key, Keys, meanings, refuse_empty, whole
 from kafkalab.spec import views
 from kafkalab.spec.cluster import ClusterSpec
-from kafkalab.spec.options import MAX_BROKERS
+from kafkalab.spec.flags import MAX_BROKERS
 from kafkalab.yaml_input import Items, Scalar, Table, Value
 
 FIRST_WITH_ELR = "4.1"

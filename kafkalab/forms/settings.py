@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.forms.values import SWITCH, Entry, Form, given_twice, is_null, mistake, whole, wrong_kind
 from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS
-from kafkalab.spec.options import MAX_BROKERS
+from kafkalab.spec.flags import MAX_BROKERS
 from kafkalab.spec.settings import check_setting
 from kafkalab.yaml_input import Place, Scalar, Table, Value, quote
 

@@ -18,7 +18,8 @@ from kafkalab.lab.state import Damaged, Down, LabState, Store, lab_names
 from kafkalab.runtimes.protocol import Progress
 from kafkalab.spec import review
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
-from kafkalab.spec.options import MAX_BROKERS, ClusterOptions
+from kafkalab.spec.flags import MAX_BROKERS
+from kafkalab.spec.options import ClusterOptions
 
 
 def up(name: str, options: ClusterOptions, hosting: Hosting, progress: Progress) -> LiveLab:

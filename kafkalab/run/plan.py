@@ -14,21 +14,12 @@ from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.resolved import Acks, Scenario
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec
+from kafkalab.spec.flags import CLUSTER_FLAGS
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.result import RunResult
 from kafkalab.workload.producer import check_producer
 
-_NUMBERS = {
-    "brokers": "brokers",
-    "controllers": "controllers",
-    "zookeepers": "controllers",
-    "replication-factor": "replication_factor",
-    "rf": "replication_factor",
-    "min-isr": "min_isr",
-    "min-insync-replicas": "min_isr",
-    "racks": "racks",
-}
-_WORDS = ("mode", "kafka", "timers")
+_COMPARED = {word: flag for flag in CLUSTER_FLAGS if not flag.repeatable for word in flag.spellings}
 _MENDS = ("start", "resume", "heal")
 _BROKER_WORDS = {"leader", "follower", "followers", "brokers", "coordinator"}
 _HOSTING = ("runtime", "image")
@@ -251,7 +242,8 @@ def _contradiction(
 def _subject(key: str) -> str:
     """What a compared key changes, however it is spelt."""
     flag = key.replace("_", "-")
-    return {DEFAULT_RF: "replication_factor", MIN_ISR: "min_isr"}.get(key) or _NUMBERS.get(flag, flag)
+    name = _COMPARED[flag].name if flag in _COMPARED else flag
+    return {DEFAULT_RF: "replication_factor", MIN_ISR: "min_isr"}.get(key, name)
 
 
 def _changed(asked: Asked, key: str, value: str) -> Asked:
@@ -262,14 +254,12 @@ def _changed(asked: Asked, key: str, value: str) -> Asked:
     if flag in _HOSTING:
         change = {flag: value}
         return replace(asked, hosting=replace(asked.hosting, **change))
-    if flag in _NUMBERS:
-        if not value.isdecimal():
+    if row := _COMPARED.get(flag):
+        if isinstance(row.takes, range) and not value.isdecimal():
             raise UsageError(f'{key} cannot be "{value}"', "give whole numbers")
-        change = {_NUMBERS[flag]: int(value)}
-    elif flag in _WORDS:
-        change = {flag: value}
+        change = {row.name: int(value) if isinstance(row.takes, range) else value}
     elif "." in key:
         change = {"settings": {**asked.options.settings, key: value}}
     else:
-        raise UsageError(f'cannot compare "{key}"', suggest(key, ["acks", *_WORDS, *_NUMBERS, *_HOSTING]))
+        raise UsageError(f'cannot compare "{key}"', suggest(key, ["acks", *_COMPARED, *_HOSTING]))
     return replace(asked, options=replace(asked.options, **change))

@@ -9,7 +9,6 @@ from kafkalab.errors import Problem, UsageError
 from kafkalab.forms.settings import (
     ACKS,
     BROKER_SETTINGS,
-    COPIES,
     PRODUCER_SETTINGS,
     TOPIC_SETTINGS,
     as_kafka_text,
@@ -17,6 +16,7 @@ from kafkalab.forms.settings import (
 from kafkalab.forms.step import MAX_PARTITIONS
 from kafkalab.forms.units import PACE, SIZE
 from kafkalab.forms.values import (
+    PROSE,
     SWITCH,
     Entry,
     Form,
@@ -35,8 +35,9 @@ from kafkalab.forms.values import (
 )
 from kafkalab.scenario.resolved import OUTCOMES, ProducerPlan, TopicPlan
 from kafkalab.spec import targets, versions
-from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
-from kafkalab.spec.options import MAX_BROKERS, MAX_QUORUM, MODES, TIMERS, ClusterOptions
+from kafkalab.spec.cluster import MIN_ISR
+from kafkalab.spec.flags import CLUSTER_FLAGS, HOSTING_FLAGS, Flag
+from kafkalab.spec.options import ClusterOptions
 from kafkalab.yaml_input import Table, Value, quote
 
 Block = dict[str, Entry]
@@ -96,31 +97,30 @@ def _replicas(value: Value, problems: list[Problem]) -> tuple[str, ...] | None:
 
 _NODES = one_or_list(Form(_node, {"type": "string", "pattern": "^(broker|controller|zookeeper)-[0-9]+$"}))
 _REPLICA = Form(_replica, {"type": ["string", "integer"], "pattern": "^(broker-)?[0-9]+$"})
-_FACTOR = Key(COPIES, "how many replicas a partition has", ("replication.factor", "rf"))
-_MIN_ISR = Key(COPIES, "how many in-sync replicas an acks=all write needs", (MIN_ISR, "min-insync-replicas"))
-_MACHINES = ("runtime", "image", "zookeeper-image", "name", "port", "host", "advertise-host", "ui")
+_OWN_FORMS = {
+    "kafka": Form(_version, {"type": ["string", "number"]}),
+    "rack": Form(_racks, {"type": "object", "additionalProperties": _NODES.schema}),
+    "set": BROKER_SETTINGS,
+}
+_MACHINES = {flag.name: flag.spellings[0] for flag in HOSTING_FLAGS} | {
+    "name": "name",
+    "host": "advertise-host",
+}
+
+
+def _form(flag: Flag) -> Form:
+    if isinstance(flag.takes, range):
+        return whole(flag.takes[0], flag.takes[-1])
+    return choice(flag.key, *flag.takes) if isinstance(flag.takes, tuple) else _OWN_FORMS.get(flag.key, PROSE)
+
 
 CLUSTER = Keys(
     "cluster",
-    {
-        "mode": Key(choice("mode", *MODES), ", ".join(MODES)),
-        "brokers": Key(whole(1, MAX_BROKERS), "the number of brokers"),
-        "controllers": Key(whole(1, MAX_QUORUM), "the size of the quorum", ("zookeepers",)),
-        "replication_factor": replace(_FACTOR, aliases=(*_FACTOR.aliases, DEFAULT_RF)),
-        "min_isr": _MIN_ISR,
-        "kafka": Key(Form(_version, {"type": ["string", "number"]}), "Kafka's version, like 4.3"),
-        "racks": Key(whole(1, 26), "the number of racks to spread brokers and quorum over"),
-        "rack": Key(
-            Form(_racks, {"type": "object", "additionalProperties": _NODES.schema}), "each rack's nodes"
-        ),
-        "set": Key(BROKER_SETTINGS, "broker settings under Kafka's names"),
-        "timers": Key(choice("timers", *TIMERS), " or ".join(TIMERS)),
-    },
+    {flag.key: Key(_form(flag), flag.about, flag.aliases) for flag in CLUSTER_FLAGS},
     misplaced={
-        spelling: "a scenario must run on any machine, so this is for the command line: "
-        f"use --{'advertise-host' if key == 'host' else key}"
-        for key in _MACHINES
-        for spelling in (key, key.replace("-", "_"))
+        spelling: f"a scenario must run on any machine, so this is for the command line: use --{option}"
+        for key, option in _MACHINES.items()
+        for spelling in (key, key.replace("_", "-"))
     },
     settings_under="set",
 )
@@ -128,8 +128,10 @@ TOPIC = Keys(
     "topic",
     {
         "partitions": Key(whole(1, MAX_PARTITIONS), "the number of partitions", ("num.partitions",)),
-        "replication_factor": _FACTOR,
-        "min_isr": _MIN_ISR,
+        "replication_factor": replace(
+            CLUSTER.keys["replication_factor"], aliases=("replication.factor", "rf")
+        ),
+        "min_isr": CLUSTER.keys["min_isr"],
         "replicas": Key(
             Form(_replicas, {"type": "array", "items": _REPLICA.schema, "minItems": 1, "uniqueItems": True}),
             "partition 0's brokers, the preferred leader first",

@@ -13,7 +13,7 @@ from kafkalab.scenario.places import in_file_order
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec import targets
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
-from kafkalab.spec.options import MAX_BROKERS
+from kafkalab.spec.flags import MAX_BROKERS
 from kafkalab.yaml_input import quote
 
 

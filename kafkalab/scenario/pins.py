@@ -13,7 +13,8 @@ from kafkalab.scenario.fit import fit_problems, needs_racks
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
-from kafkalab.spec.options import MAX_BROKERS, MAX_QUORUM, MODES, ClusterOptions
+from kafkalab.spec.flags import MAX_BROKERS, MAX_QUORUM, MODES
+from kafkalab.spec.options import ClusterOptions
 
 
 def pin_problems(scenario: Scenario) -> list[Problem]:

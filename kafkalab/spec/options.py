@@ -1,4 +1,4 @@
-"""The cluster flags, and the spec that they describe."""
+"""What the cluster flags ask for, and the spec that this describes."""
 
 import re
 from collections.abc import Mapping
@@ -20,12 +20,9 @@ from kafkalab.spec.cluster import (
     NodeSpec,
     Role,
 )
+from kafkalab.spec.flags import CLUSTER_FLAGS, MAX_BROKERS, MAX_QUORUM
 from kafkalab.spec.settings import check_setting
 
-MODES = ("kraft", "kraft-combined", "zookeeper")
-TIMERS = ("fast", "kafka")
-MAX_BROKERS = 50
-MAX_QUORUM = 9
 # Controllers share the brokers' id space, so theirs start past any broker's.
 CONTROLLER_IDS_FROM = 100
 
@@ -78,9 +75,12 @@ class ClusterOptions:
 
     def spec(self) -> ClusterSpec:
         """Fill in the defaults, and refuse what cannot work."""
-        for name, value, choices in (("mode", self.mode, MODES), ("timers", self.timers, TIMERS)):
-            if value is not None and value not in choices:
-                raise UsageError(f'unknown {name} "{value}"', suggest(value, choices))
+        for flag in CLUSTER_FLAGS:
+            if isinstance(flag.takes, tuple) and (value := getattr(self, flag.name)) not in (
+                None,
+                *flag.takes,
+            ):
+                raise UsageError(f'unknown {flag.name} "{value}"', suggest(value, flag.takes))
         nodes = _with_racks(self.nodes or _preset(self), self)
         shape = ClusterSpec("", nodes)
         if self.nodes:

@@ -6,7 +6,8 @@ from kafkalab.audit.assessment import assess
 from kafkalab.audit.compose_cluster import read_cluster
 from kafkalab.runtimes.docker.compose_file import port_purposes, render
 from kafkalab.runtimes.protocol import Blueprint
-from kafkalab.spec.options import MODES, ClusterOptions
+from kafkalab.spec.flags import MODES
+from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.ports import PortPicker
 from tests.audit.building import kinds
 

@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from kafkalab.cli.main import application
 from kafkalab.errors import UsageError
-from kafkalab.spec.options import MODES
+from kafkalab.spec.flags import MODES
 from tests.driving import ROOT
 
 

@@ -21,7 +21,7 @@ STEPS = {
     "blip": "{pause: leader, as: old}, {resume: old}, {expect: {leader: old}, for: 1s}",
     "deposed": f"{{cut: leader, as: old}}, {FAILED_OVER}, {{heal: all}}",
     "too-few": "{pause: followers, as: old}, {expect: {writes: NOT_ENOUGH_REPLICAS}}, {resume: old}",
-    "lost-answers": f"{{mute: leader, as: old}}, {{wait: 2s}}, {{kill: old}}, {{heal: all}}, {{start: old}}",
+    "lost-answers": "{mute: leader, as: old}, {wait: 2s}, {kill: old}, {heal: all}, {start: old}",
 }
 
 

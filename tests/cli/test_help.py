@@ -1,0 +1,31 @@
+import re
+
+import pytest
+from typer.testing import CliRunner
+
+from kafkalab.cli.main import application
+from tests.golden.commands import flags
+
+GROUPS = sorted({words.rpartition(" ")[0] for words in flags()})
+
+
+def help_of(words):
+    # A terminal of 80 columns gets 78 of text.
+    return CliRunner().invoke(application(), [*words.split(), "--help"], terminal_width=78).stdout
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_no_summary_is_cut_off(group):
+    summaries = help_of(group).partition("\nCommands:\n")[2].splitlines()
+    assert summaries
+    assert [line for line in summaries if line.endswith("...")] == []
+
+
+def test_chaos_groups_its_flags_under_headings():
+    sections = re.findall(r"^(\w[\w ]*):\n((?: .*\n)+)", help_of("chaos"), re.M)
+    under = {heading: set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", rows, re.M)) for heading, rows in sections}
+    assert list(under) == ["Arguments", "The run", "Your service", "The cluster", "Where it runs"]
+    assert under["The run"] >= {"--all", "--compare", "--json"}
+    assert under["Your service"] >= {"--topic", "--group", "--acked", "--ready-timeout", "--recover-within"}
+    assert under["The cluster"] >= {"--mode", "--set", "--from"}
+    assert under["Where it runs"] >= {"--runtime", "--name", "--attach", "--project-name", "--yes"}
