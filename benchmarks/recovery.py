@@ -36,6 +36,7 @@ def stalls(lab: Lab, fault: str, commands: dict[str, list[str]], out: Path) -> d
         command=["sh", "-c", f"{script} & wait"],
         topics=list(names.values()),
         groups=list(names.values()),
+        recover_within=400,
         out=out,
     )
     print(f"{fault}: {result.verdict} {result.reason or ''}")

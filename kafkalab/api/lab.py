@@ -194,7 +194,7 @@ class Lab:
         seen: File | None = None,
         id_from: str | None = None,
         ready_timeout: float = 60,
-        recover_within: float = 120,
+        recover_within: float = 180,
     ) -> RunResult:
         """Play a bundled scenario or a file on this lab, as `kafkalab chaos` does, and hand the lab back healthy.
 

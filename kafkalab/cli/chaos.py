@@ -99,7 +99,7 @@ def chaos(
         str | None,
         option(
             metavar="SECONDS",
-            help="How long your service may take to work again after a failover. Default: 120.",
+            help="How long your service may take to work again after a failover. Default: 180.",
             under=_SERVICE,
         ),
     ] = None,

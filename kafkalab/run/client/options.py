@@ -10,8 +10,8 @@ from kafkalab.run.client.ids import id_reader
 from kafkalab.scenario import steps
 from kafkalab.scenario.resolved import Scenario
 
-# Seconds. A client on stock timeouts can need a minute to notice a silent broker: see docs/measurements.md.
-RECOVER_WITHIN = 120
+# Seconds. A client on stock timeouts can need two minutes to leave a frozen broker: see docs/measurements.md.
+RECOVER_WITHIN = 180
 _DOCKER_ONLY = ("{network}", "{container_bootstrap}")
 
 
