@@ -10,8 +10,8 @@ import sys
 from kafkalab.cli.main import main
 from kafkalab.runtimes.local import configuration, jvm
 from kafkalab.runtimes.local.archive import Archive
-from kafkalab.runtimes.local.links import Links
-from kafkalab.runtimes.local.runtime import LocalRuntime
+from kafkalab.runtimes.local.jvms import Jvms
+from kafkalab.runtimes.local.links import ForwardedLinks
 from kafkalab.spec import settings
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.ports import PortPicker
@@ -34,8 +34,8 @@ def pick_once(*arguments: object) -> dict[str, dict[str, int]]:
     return {name: {key: own[key.removesuffix(".private")] for key in own} for name, own in picked.items()}
 
 
-def format_node(runtime: LocalRuntime, node: NodeSpec, _: Archive) -> None:
-    blueprint, data = runtime._blueprint, runtime._data(node)
+def format_node(runtime: Jvms, node: NodeSpec, _: Archive) -> None:
+    blueprint, data = runtime._blueprint, runtime.data(node)
     if not data.exists():
         data.parent.mkdir(parents=True, exist_ok=True)
         config = data.with_name("format.properties")
@@ -51,10 +51,10 @@ def format_node(runtime: LocalRuntime, node: NodeSpec, _: Archive) -> None:
 
 
 PortPicker.for_nodes = pick_once
-Links.request = Links.confirm = Links.ensure = lambda *_: None
+ForwardedLinks.request = ForwardedLinks.confirm = ForwardedLinks.ensure = lambda *_: None
 if sys.argv.pop(1) == "stock":
     settings.LEAN.clear()
     Archive.ensure = lambda *_: None
     Archive.flags = lambda _: []
-    LocalRuntime._format = format_node
+    Jvms._format = format_node
 main()

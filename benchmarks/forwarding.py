@@ -28,9 +28,10 @@ from pathlib import Path
 from statistics import median
 
 from kafkalab import processes
+from kafkalab.lab.state import NetworkFault, rules_of
 from kafkalab.runtimes.local.configuration import port_purposes
-from kafkalab.runtimes.local.links import Links
-from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NetworkFault
+from kafkalab.runtimes.local.links import ForwardedLinks
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.ports import PortPicker, is_free
 
@@ -95,9 +96,9 @@ def heartbeats(port: int, lasting: bool, seconds: float) -> list[float]:
 def measure(folder: Path, held: ExitStack, rounds: int, seconds: float) -> dict[str, dict[bool, list[float]]]:
     token = secrets.token_hex(8)
     ports = PortPicker(is_free, familiar=False).for_nodes(SPEC.nodes, port_purposes)
-    links = Links(Blueprint("benchmark", "local", token, "", SPEC, ports), folder)
+    links = ForwardedLinks(Blueprint("benchmark", "local", token, "", SPEC, ports), folder)
     held.callback(processes.kill_marked, token)
-    links.confirm(links.request([]))
+    links.hold([])
     peers = tuple(name for name in ports if name != CUT)
     doors = [ports[name].get("internal") or ports[name]["controller"] for name in peers if name != BEATING]
     ready = multiprocessing.Barrier(len(ports))
@@ -120,7 +121,7 @@ def measure(folder: Path, held: ExitStack, rounds: int, seconds: float) -> dict[
     }
     took: dict[str, dict[bool, list[float]]] = {kind: {False: [], True: []} for kind in kinds}
     for cut in [False, True] * rounds:
-        links.confirm(links.request([NetworkFault("cut", CUT, peers)] if cut else []))
+        links.hold(rules_of([NetworkFault("cut", CUT, peers)] if cut else []))
         with ThreadPoolExecutor(len(kinds)) as pool:
             beating = {kind: pool.submit(heartbeats, *how, seconds) for kind, how in kinds.items()}
         for kind, result in beating.items():

@@ -12,7 +12,7 @@ from collections import Counter
 
 from kafkalab.lab import topics
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.lab.faults import Faults
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import Failure, has_quorum
 from kafkalab.model.uses import Use
@@ -63,7 +63,7 @@ def sequence(lab: LiveLab, number: int, chance: random.Random) -> list[Trial]:
     )
     for trial in wrong:
         print(f"  {trial}")
-    Faults(lab).restore()
+    Injector(lab).restore()
     topics.delete(lab, names)
     return trials
 

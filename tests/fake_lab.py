@@ -1,21 +1,23 @@
 """A lab whose nodes are a table of states, for tests of kafkalab's own bookkeeping. It says nothing about Kafka."""
 
 import secrets
+from types import SimpleNamespace
 
-from kafkalab.lab import faults, health, lifecycle, live
+from kafkalab.lab import health, lifecycle, live
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.state import LabState, Store
 from kafkalab.runtimes.protocol import Blueprint, Container, Process
 from kafkalab.spec.options import ClusterOptions
 
 
 class FakeRuntime:
-    """`states` and `network` are what holds now. `failures` maps a method's name to the error that it raises."""
+    """`states` and `rules` hold now, and `changes` were made. `failures` maps a method or a signal to its error."""
 
     def __init__(self):
-        self.states, self.network, self.failures = {}, [], {}
-
-    def processes(self):
-        return {name: Process(state, container=name) for name, state in self.states.items()}
+        self.states, self.rules, self.changes, self.failures = {}, [], [], {}
+        self.processes = SimpleNamespace(states=self._processes, signal=self._signal)
+        self.links = SimpleNamespace(hold=self._hold, delays=lambda since: ())
+        self.disks = SimpleNamespace(change=lambda node, change: self.changes.append(change))
 
     def launch(self, nodes, progress):
         self._become("launch", "running", *nodes)
@@ -25,41 +27,26 @@ class FakeRuntime:
         self.removed()
 
     def removed(self):
-        self.states, self.network = dict.fromkeys(self.states, "down"), []
-
-    def start(self, node):
-        self._become("start", "running", node)
-
-    def stop(self, node, grace):
-        self._become("stop", "down", node)
-        return True
-
-    def kill(self, node):
-        self._become("kill", "down", node)
-
-    def pause(self, node):
-        self._become("pause", "paused", node)
-
-    def resume(self, node):
-        self._become("resume", "running", node)
-
-    def set_network(self, faults, before):
-        """As on Docker, a node that neither list names keeps its rules."""
-        self._try("set_network")
-        touched = {fault.node for fault in [*faults, *before]}
-        self.network = [*(fault for fault in self.network if fault.node not in touched), *faults]
-
-    def wipe(self, node):
-        self._try("wipe")
-
-    def lose_tail(self, node, topic, keep):
-        return 1
+        self.states, self.rules = dict.fromkeys(self.states, "down"), []
 
     def logs(self, node, since=None):
         return ""
 
     def container_network(self):
         return None
+
+    def _processes(self):
+        return {name: Process(state, container=name) for name, state in self.states.items()}
+
+    def _signal(self, node, how, grace=0):
+        self._become(how, {"stop": "down", "kill": "down", "pause": "paused"}.get(how, "running"), node)
+        return True
+
+    def _hold(self, rules, before=()):
+        """As on Docker, a node that neither list names keeps its rules."""
+        self._try("hold")
+        touched = {rule.at for rule in [*rules, *before]}
+        self.rules = [*(rule for rule in self.rules if rule.at not in touched), *rules]
 
     def _become(self, method, state, *nodes):
         self._try(method)
@@ -89,7 +76,7 @@ def fake_runtimes(monkeypatch, tmp_path):
         monkeypatch.setattr(module, "runtime_for", runtime_for)
     for wait in ("wait_ready", "wait_serving", "wait_healthy", "sickness"):
         monkeypatch.setattr(health, wait, lambda *_: None)
-    monkeypatch.setattr(faults.Faults, "outwait_sessions", lambda *_: None)
+    monkeypatch.setattr(Injector, "outwait_sessions", lambda *_: None)
     return runtimes
 
 

@@ -10,7 +10,7 @@ from kafkalab.api.topic import Topic, kafka_text
 from kafkalab.errors import UsageError
 from kafkalab.lab import lifecycle, status, topics
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.lab.faults import Faults
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Reaper
 from kafkalab.lab.state import Store
@@ -179,7 +179,7 @@ class Lab:
     def heal(self) -> None:
         """End every fault, start what is down, and wait until every replica is in sync."""
         with self._live.locked():
-            Faults(self._live).restore()
+            Injector(self._live).restore()
 
     def run(
         self,

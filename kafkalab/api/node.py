@@ -1,14 +1,26 @@
 """One node of a lab, and every fault that it can be given."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Literal
 
+from kafkalab.faults.base import Fault
+from kafkalab.faults.cut import Cut
+from kafkalab.faults.heal import Heal
+from kafkalab.faults.kill import Kill
+from kafkalab.faults.lose_tail import LoseTail
+from kafkalab.faults.mute import Mute
+from kafkalab.faults.pause import Pause
+from kafkalab.faults.resume import Resume
+from kafkalab.faults.start import Start
+from kafkalab.faults.stop import Stop
+from kafkalab.faults.throttle import Throttle
+from kafkalab.faults.wipe import Wipe
 from kafkalab.lab import status
-from kafkalab.lab.faults import Faults
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import Gone, LiveLab
 from kafkalab.spec.cluster import NodeSpec
-from kafkalab.spec.targets import CLIENTS
+from kafkalab.spec.targets import CLIENTS, CLUSTER
 
 
 class Node:
@@ -39,7 +51,7 @@ class Node:
         self._lab.refresh()
         return next(
             n.state
-            for n in status.node_statuses(self._lab, self._lab.runtime.processes())
+            for n in status.node_statuses(self._lab, self._lab.runtime.processes.states())
             if n.name == self.name
         )
 
@@ -48,18 +60,18 @@ class Node:
 
     def stop(self) -> bool:
         """SIGTERM: a broker hands over its partitions first. False when it hung and had to be killed."""
-        with self._faults() as faults:
-            return not faults.stop([self._spec])
+        hung: list[str] = []
+        with self._lab.locked():
+            Injector(self._lab, hung=hung.append).apply(Stop(), [self._spec])
+        return not hung
 
     def kill(self) -> None:
         """SIGKILL. The others go on listing it until its session expires."""
-        with self._faults() as faults:
-            faults.kill([self._spec])
+        self._make(Kill())
 
     def start(self) -> None:
         """Returns when it serves, or at once while there is no quorum that it could join."""
-        with self._faults() as faults:
-            faults.start([self._spec])
+        self._make(Start())
 
     def restart(self) -> None:
         self.stop()
@@ -67,91 +79,86 @@ class Node:
 
     def pause(self) -> None:
         """Freeze it, as a long garbage collection would. Its connections stay open."""
-        with self._faults() as faults:
-            faults.pause([self._spec])
+        self._make(Pause())
 
     def resume(self) -> None:
-        with self._faults() as faults:
-            faults.resume([self._spec])
+        self._make(Resume())
 
     def cut(self, *peers: "Node | Literal['clients']") -> None:
         """Drop all traffic, both ways, between it and these nodes or its clients."""
-        with self._faults() as faults:
-            faults.cut([self._spec], self._names(peers))
+        self._make(self._cut(peers))
 
     def isolate(self) -> None:
         """Cut it from every other node. Clients still reach it."""
-        with self._faults() as faults:
-            faults.cut([self._spec], self._everyone())
+        self._make(Cut())
 
     def throttle(self, bytes_per_second: int) -> None:
         """Limit how fast this broker copies from leaders."""
-        with self._faults() as faults:
-            faults.throttle([self._spec], bytes_per_second)
+        self._make(Throttle(to=int(bytes_per_second)))
 
     def mute(self) -> None:
         """Clients' requests reach this broker, and its answers are lost."""
-        with self._faults() as faults:
-            faults.mute([self._spec])
+        self._make(Mute())
 
     def heal(self) -> None:
         """End every network fault that involves it."""
-        with self._faults() as faults:
-            faults.heal([self._spec])
+        self._make(Heal())
 
     def wipe(self) -> None:
         """Empty its disk. It must be down."""
-        with self._faults() as faults:
-            faults.wipe([self._spec])
+        self._make(Wipe())
 
     def lose_tail(self, topic: str, keep: float) -> None:
         """A power cut: keep only this fraction of its copy of a topic. It must have been killed."""
-        with self._faults() as faults:
-            faults.lose_tail([self._spec], [topic], keep)
+        self._make(LoseTail(keep=keep), [topic])
 
     def stopped(self) -> AbstractContextManager["Node"]:
-        return self._while(lambda faults: faults.stop([self._spec]))
+        return self._while(Stop())
 
     def killed(self) -> AbstractContextManager["Node"]:
-        return self._while(lambda faults: faults.kill([self._spec]))
+        return self._while(Kill())
 
     def paused(self) -> AbstractContextManager["Node"]:
-        return self._while(lambda faults: faults.pause([self._spec]))
+        return self._while(Pause())
 
     def isolated(self) -> AbstractContextManager["Node"]:
-        return self._while(lambda faults: faults.cut([self._spec], self._everyone()))
+        return self._while(Cut())
 
     def cut_from(self, *peers: "Node | Literal['clients']") -> AbstractContextManager["Node"]:
-        return self._while(lambda faults: faults.cut([self._spec], self._names(peers)))
+        return self._while(self._cut(peers))
 
     def throttled(self, bytes_per_second: int) -> AbstractContextManager["Node"]:
-        return self._while(lambda faults: faults.throttle([self._spec], bytes_per_second))
+        return self._while(Throttle(to=int(bytes_per_second)))
 
     def muted(self) -> AbstractContextManager["Node"]:
-        return self._while(lambda faults: faults.mute([self._spec]))
+        return self._while(Mute())
 
     @property
     def _identity(self) -> tuple[str, str]:
         return self._lab.blueprint.token, self.name
 
-    def _names(self, peers: Iterable["Node | str"]) -> list[str]:
+    def _names(self, peers: Iterable[str]) -> list[str]:
+        spec = self._lab.spec
+        return [
+            name for peer in peers for name in ([n.name for n in spec.nodes] if peer == CLUSTER else [peer])
+        ]
+
+    def _cut(self, peers: Iterable["Node | str"]) -> Cut:
+        self._lab.refresh()  # another command may have added one of them
         names = [peer.name if isinstance(peer, Node) else peer for peer in peers]
-        return [name if name == CLIENTS else self._lab.spec.node(name).name for name in names]
+        return Cut.of(
+            {"from": [name if name == CLIENTS else self._lab.spec.node(name).name for name in names]}
+        )
 
-    def _everyone(self) -> list[str]:
-        return [node.name for node in self._lab.spec.nodes]
-
-    @contextmanager
-    def _faults(self) -> Iterator[Faults]:
+    def _make(self, fault: Fault, topics: Sequence[str] = ()) -> str:
         with self._lab.locked():
-            yield Faults(self._lab)
+            return Injector(self._lab).apply(fault.resolved(self._names, [self._spec]), [self._spec], topics)
 
     @contextmanager
-    def _while(self, make: Callable[[Faults], object]) -> Iterator["Node"]:
-        with self._faults() as maker:
-            make(maker)
+    def _while(self, fault: Fault) -> Iterator["Node"]:
+        fault_id = self._make(fault)
         try:
             yield self
         finally:
-            with suppress(Gone), self._faults() as faults:
-                faults.end(maker.latest)
+            with suppress(Gone), self._lab.locked():
+                Injector(self._lab).end(fault_id)

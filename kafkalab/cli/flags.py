@@ -124,9 +124,9 @@ class LabFlags:
 
         from kafkalab.cli.terminal import say
 
-        if lab.blueprint.runtime != "attached":
+        if lab.traits.ours:
             return
-        processes = lab.runtime.processes()
+        processes = lab.runtime.processes.states()
         say(f"kafkalab {to} these containers of yours:", stream=sys.stderr)
         for node in nodes:
             say(f"  {processes[node].container} ({node})", stream=sys.stderr)

@@ -1,7 +1,6 @@
 """`kafkalab node`: the faults, by hand."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,10 +10,8 @@ from kafkalab.cli.terminal import progress, say
 from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
-    from kafkalab.lab.faults import Faults
     from kafkalab.lab.live import LiveLab
     from kafkalab.run.targets import Targets
-    from kafkalab.spec.cluster import NodeSpec
 
 app = typer.Typer(
     help="Break and mend nodes by hand.", epilog="Example: kafkalab node kill broker-1", no_args_is_help=True
@@ -30,61 +27,53 @@ NodeWords = Annotated[
 OfTopic = Annotated[
     str | None, option("--topic", metavar="NAME", help="The topic that leader and follower speak of.")
 ]
-_UP = ("running",)
 
 
 @app.command(epilog="Example: kafkalab node stop broker-1")
 @grouped
 def stop(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Stop nodes cleanly, with SIGTERM."""
-    with _acting(where, nodes, topic, _UP, "stop", "stopped") as (faults, found):
-        _stop(faults, found)
+    _make(where, "stop", nodes, "stopped", topic)
 
 
 @app.command(epilog="Example: kafkalab node kill leader --topic orders")
 @grouped
 def kill(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Kill nodes, with SIGKILL."""
-    with _acting(where, nodes, topic, ("running", "paused"), "kill", "killed") as (faults, found):
-        faults.kill(found)
+    _make(where, "kill", nodes, "killed", topic)
 
 
 @app.command(epilog="Example: kafkalab node start all")
 @grouped
 def start(where: LabFlags, nodes: NodeWords) -> None:
     """Start nodes that are down, and wait until they serve."""
-    with _acting(where, nodes, None, ("down",), None, "started") as (faults, found):
-        _start(faults, found)
+    _make(where, "start", nodes, "started")
 
 
 @app.command(epilog="Example: kafkalab node restart broker-2")
 @grouped
 def restart(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Stop nodes cleanly, and start them again."""
-    with _acting(where, nodes, topic, _UP, "restart", "restarted") as (faults, found):
-        _stop(faults, found)
-        _start(faults, found)
+    _make(where, "restart", nodes, "restarted", topic)
 
 
 @app.command(epilog="Example: kafkalab node pause controller")
 @grouped
 def pause(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Freeze nodes, as a long garbage collection would."""
-    with _acting(where, nodes, topic, _UP, "pause", "paused") as (faults, found):
-        faults.pause(found)
+    _make(where, "pause", nodes, "paused", topic)
 
 
 @app.command(epilog="Example: kafkalab node resume all")
 @grouped
 def resume(where: LabFlags, nodes: NodeWords) -> None:
     """Let paused nodes run again."""
-    with _acting(where, nodes, None, ("paused",), None, "resumed") as (faults, found):
-        faults.resume(found)
+    _make(where, "resume", nodes, "resumed")
 
 
-@app.command(epilog="Example: kafkalab node isolate broker-1 --from broker-2")
+@app.command(epilog="Example: kafkalab node cut broker-1 --from broker-2")
 @grouped
-def isolate(
+def cut(
     where: LabFlags,
     nodes: NodeWords,
     peers: Annotated[
@@ -95,8 +84,12 @@ def isolate(
 ) -> None:
     """Cut nodes off, in both directions. Unless told otherwise, clients still reach them."""
     words = [word for peer in peers or ["cluster"] for word in peer.split(",")]
-    with _acting(where, nodes, topic, None, "cut off", f"cut from {', '.join(words)}:") as (faults, found):
-        faults.cut(found, _targets(faults.lab, words, topic).resolve(words))
+    _make(where, "cut", nodes, f"cut from {', '.join(words)}:", topic, {"from": words})
+
+
+app.command(
+    "isolate", help="Cut nodes off from all other nodes.", epilog="Example: kafkalab node isolate broker-1"
+)(cut)
 
 
 @app.command(epilog="Example: kafkalab node throttle broker-2 --to 50000")
@@ -108,16 +101,14 @@ def throttle(
     topic: OfTopic = None,
 ) -> None:
     """Limit how fast brokers copy from their leaders."""
-    with _acting(where, nodes, topic, None, "throttle", "throttled") as (faults, found):
-        faults.throttle(found, to)
+    _make(where, "throttle", nodes, "throttled", topic, {"to": to})
 
 
 @app.command(epilog="Example: kafkalab node mute broker-1")
 @grouped
 def mute(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
     """Let clients' requests arrive, and lose the answers."""
-    with _acting(where, nodes, topic, None, "mute", "muted") as (faults, found):
-        faults.mute(found)
+    _make(where, "mute", nodes, "muted", topic)
 
 
 @app.command(epilog="Example: kafkalab node heal")
@@ -129,16 +120,14 @@ def heal(
     ] = None,
 ) -> None:
     """End the network faults of nodes. It starts nothing."""
-    with _acting(where, nodes or ["all"], None, None, None, "healed") as (faults, found):
-        faults.heal(found)
+    _make(where, "heal", nodes or ["all"], "healed")
 
 
 @app.command(epilog="Example: kafkalab node wipe broker-3")
 @grouped
 def wipe(where: LabFlags, nodes: NodeWords) -> None:
     """Empty the disks of nodes that are down."""
-    with _acting(where, nodes, None, None, None, "wiped") as (faults, found):
-        faults.wipe(found)
+    _make(where, "wipe", nodes, "wiped")
 
 
 @app.command(epilog="Example: kafkalab node lose-tail broker-1 --topic orders --keep 20%")
@@ -152,8 +141,8 @@ def lose_tail(
     """A power cut: shorten a topic's log on brokers that were killed."""
     if not keep.removesuffix("%").isdecimal():
         raise UsageError(f'--keep cannot be "{keep}"', "give a percentage, like 20%")
-    with _acting(where, nodes, None, None, None, "shortened the log of") as (faults, found):
-        faults.lose_tail(found, [topic], int(keep.removesuffix("%")) / 100)
+    share = int(keep.removesuffix("%")) / 100
+    _make(where, "lose_tail", nodes, "shortened the log of", settings={"keep": share}, topics=[topic])
 
 
 @app.command(epilog="Example: kafkalab node add")
@@ -181,21 +170,6 @@ def logs(
     say("\n".join(Lab(where.lab()).node(node).logs().splitlines()[-(tail or 0) :]))
 
 
-def _stop(faults: "Faults", nodes: Sequence["NodeSpec"]) -> None:
-    for name in faults.stop(nodes):
-        progress(f"warning: {name} did not stop in time, and was killed; a broker's shutdown needs a quorum")
-
-
-def _start(faults: "Faults", nodes: Sequence["NodeSpec"]) -> None:
-    """Whoever starts the last node that is down expects the next command to find full ISRs."""
-    from kafkalab.lab import health
-
-    faults.start(nodes)
-    lab = faults.lab
-    if not lab.state.down and not lab.state.network and (sick := health.sickness(lab, lab.within)):
-        progress(f"warning: {sick}")
-
-
 def _targets(lab: "LiveLab", words: Sequence[str], topic: str | None) -> "Targets":
     from kafkalab.lab import topics
     from kafkalab.run.targets import Targets
@@ -210,29 +184,43 @@ def _targets(lab: "LiveLab", words: Sequence[str], topic: str | None) -> "Target
     return Targets.by_hand(lab, (topic or "", 0))
 
 
-@contextmanager
-def _acting(
+def _make(
     where: LabFlags,
+    verb: str,
     words: list[str],
-    topic: str | None,
-    states: Sequence[str] | None,
-    harm: str | None,
     done: str,
-) -> Iterator[tuple["Faults", list["NodeSpec"]]]:
-    """`harm` is the verb to ask consent for, where a project is attached."""
-    from kafkalab.lab.faults import Faults
+    topic: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    topics: Sequence[str] = (),
+) -> None:
+    """`settings` are the fault's other keys. `topic` is what `leader` speaks of, and `topics` what it acts on."""
+    from kafkalab.faults.base import DiskFault
+    from kafkalab.faults.kinds import FAULTS
+    from kafkalab.lab import health
+    from kafkalab.lab.injector import Injector
 
-    lab = where.lab()
+    def hung(name: str) -> None:
+        progress(f"warning: {name} did not stop in time, and was killed; a broker's shutdown needs a quorum")
+
+    lab, fault = where.lab(), FAULTS[verb].of(settings or {})
     if "clients" in words:
         raise UsageError(
-            '"clients" is no node', "to cut a node from them: kafkalab node isolate NODE --from clients"
+            '"clients" is no node', "to cut a node from them: kafkalab node cut NODE --from clients"
         )
     with lab.locked():
-        nodes = _targets(lab, words, topic).nodes(words, states)
+        among = fault.parts()[0].among
+        nodes = _targets(lab, words, topic).nodes(words, among)
         if not nodes:
-            say(f"none of these nodes is {' or '.join(states or ())}")
+            say(f"none of these nodes is {' or '.join(among)}")
             raise typer.Exit
-        if harm:
-            where.consent(lab, [node.name for node in nodes], f"will {harm}")
-        yield Faults(lab), nodes
+        if not fault.mends and not isinstance(
+            fault, DiskFault
+        ):  # the disks of an attached project are never touched
+            where.consent(lab, [node.name for node in nodes], f"will {fault.doing or verb}")
+        fault = fault.resolved(lambda peers: _targets(lab, peers, topic).resolve(peers), nodes)
+        Injector(lab, hung=hung).apply(fault, nodes, topics)
+        # Whoever starts the last node that is down expects the next command to find full ISRs.
+        whole = fault.parts()[-1].verb == "start" and not lab.state.down and not lab.state.network
+        if whole and (sick := health.sickness(lab, lab.within)):
+            progress(f"warning: {sick}")
     say(f"{done} {', '.join(node.name for node in nodes)}")

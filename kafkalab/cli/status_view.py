@@ -48,17 +48,25 @@ def _show_topics(lab: LiveLab, now: Status, internal: bool) -> None:
         if internal or not topic.name.startswith("__"):
             pairs = zip(topic.partitions, troubles, strict=True)
             rows += [[topic.name, *partition_cells(p), flagged(word)] for p, word in pairs]
-        elif counts := Counter(sorted(filter(None, troubles), key=TROUBLES.index)):
-            found = ", ".join(f"{count} of {len(troubles)} {word}" for word, count in counts.items())
-            text = f"Partitions of the internal topic {topic.name}: {found}. --internal lists them."
-            remarks.append((text, flagged(next(iter(counts)))[1]))
+        elif remark := internal_remark(topic.name, troubles):
+            remarks.append(remark)
     if rows:
         say()
         table([["topic", *PARTITION_HEADINGS, ""], *rows])
     if remarks:
         say()
-    for remark in remarks:
-        say(remark)
+    for line in remarks:
+        say(line)
+
+
+def internal_remark(topic: str, troubles: Sequence[str]) -> tuple[str, str] | None:
+    """`troubles` has a word for each partition."""
+    counts = Counter(sorted(filter(None, troubles), key=TROUBLES.index))
+    if not counts:
+        return None
+    found = ", ".join(f"{count} of {len(troubles)} {word}" for word, count in counts.items())
+    text = f"Partitions of the internal topic {topic}: {found}. --internal lists them."
+    return text, flagged(next(iter(counts)))[1]
 
 
 def heading(lab: LiveLab) -> str:

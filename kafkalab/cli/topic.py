@@ -211,7 +211,7 @@ def _live(name: str | None, bootstrap: str | None) -> "LiveLab":
     asked = set(bootstrap.replace("localhost", "127.0.0.1").split(","))
     for each in [name] if name else lab_names():
         lab = lifecycle.find(each, progress)
-        if lab and lab.blueprint.runtime != "attached" and asked & set(lab.blueprint.bootstrap.split(",")):
+        if lab and lab.traits.ours and asked & set(lab.blueprint.bootstrap.split(",")):
             return lab
     raise UsageError(
         f"no running lab has a broker at {bootstrap}", "`kafkalab status` shows a lab's bootstrap servers"
@@ -241,7 +241,7 @@ def _describe(lab: "LiveLab", names: list[str], via: str | None, *, as_json: boo
         with suppress(KafkalabError):
             sizes[broker] = lab.admin.sizes(broker)
     minimums = lab.admin.min_isrs(names)
-    down = set() if via else status_view.down_brokers(node_statuses(lab, lab.runtime.processes()))
+    down = set() if via else status_view.down_brokers(node_statuses(lab, lab.runtime.processes.states()))
     documents = []
     for name, partitions in described.items():
         held = [{r: sizes.get(r, {}).get((name, p.partition)) for r in p.replicas} for p in partitions]

@@ -63,8 +63,9 @@ class Board:
     def __init__(self, lab: LiveLab, internal: bool) -> None:
         self._lab, self._internal = lab, internal
         self._watch = Watch(lab, None, lambda _: None, lambda t: t)
-        self._nodes = status.node_statuses(lab, lab.runtime.processes())
+        self._nodes = status.node_statuses(lab, lab.runtime.processes.states())
         self._topics: tuple[TopicStatus, ...] = ()
+        self._unlisted: tuple[TopicStatus, ...] = ()
         self._minimums: Mapping[str, int] = {}
         self._controller: str | None = None
         self._zookeeper_leader: str | None = None
@@ -86,9 +87,10 @@ class Board:
         now = self._watch.situation()
         self._controller = now.controller
         # With no broker answering, the last word stands.
-        self._topics = (
-            status.topic_statuses(now.views, internal=self._internal) if now.views else self._topics
-        )
+        if now.views:
+            topics = status.topic_statuses(now.views, internal=True)
+            self._unlisted = tuple(t for t in topics if t.name.startswith("__") and not self._internal)
+            self._topics = tuple(t for t in topics if t not in self._unlisted)
         nodes = {node.name: ", ".join([node.state, *node.faults]) for node in self._nodes}
         if self._watch.controller_asked:
             nodes["active controller"] = now.controller or "none"
@@ -100,8 +102,13 @@ class Board:
         moved = self._changed(partitions)
         if len(moved) > 2:
             moved = [moved[0], f"and {len(moved) - 1:,} more partitions changed"]
+        remarks = {
+            topic: remark[0] if remark else f"The internal topic {topic} is healthy again."
+            for topic, remark in self._remarks().items()
+        }
         lines = [*self._changed(nodes), *moved]
-        self._facts = nodes | partitions
+        lines += [text for topic, text in remarks.items() if self._facts.get(f"topic {topic}", text) != text]
+        self._facts = nodes | partitions | {f"topic {topic}": text for topic, text in remarks.items()}
         stamped = [f"{time.strftime('%H:%M:%S')}  {line}" for line in lines]
         self._changes.extend(stamped)
         return stamped
@@ -113,9 +120,20 @@ class Board:
         ]
         if self._controller is None and self._watch.controller_asked:
             head.append([("no active controller: leaders and ISRs cannot change", "bold red")])
+        head += [[remark] for remark in self._remarks().values() if remark]
         changes: list[Line] = [[line] for line in self._changes] or [["none yet"]]
         foot: list[Line] = [[], [("latest changes (Ctrl-C quits)", "dim")], *changes]
         return [*head, [], *self._partition_lines(max(3, height - len(head) - len(foot) - 1)), *foot]
+
+    def _remarks(self) -> dict[str, tuple[str, str] | None]:
+        down = status_view.down_brokers(self._nodes)
+        return {
+            topic.name: status_view.internal_remark(
+                topic.name,
+                [status_view.trouble(p, self._minimums.get(topic.name), down) for p in topic.partitions],
+            )
+            for topic in self._unlisted
+        }
 
     def _changed(self, facts: Mapping[str, str]) -> list[str]:
         known = self._facts
@@ -168,7 +186,7 @@ class Board:
         except KafkalabError as error:
             self._gone = error
         self._watch.follow_brokers()
-        self._nodes = status.node_statuses(self._lab, self._lab.runtime.processes())
+        self._nodes = status.node_statuses(self._lab, self._lab.runtime.processes.states())
 
     def _poll_slowly(self) -> None:
         if self._lab.spec.uses_zookeeper:

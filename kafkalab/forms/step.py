@@ -74,7 +74,7 @@ class Action(Step):
         **Step.shared,
     }
 
-    as_: str | None = Field(None, alias="as")
+    as_: str | None = Field(default=None, alias="as")
 
 
 class NodeAction(Action):

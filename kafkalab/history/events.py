@@ -111,9 +111,6 @@ class Fault:
         return VERBS.get(self.action, UNKNOWN)
 
 
-BREAKS = frozenset(action for action, verb in VERBS.items() if verb.breaks)
-
-
 @dataclass(frozen=True, slots=True)
 class Members:
     """The live brokers, as one broker lists them, changed. None: it does not answer."""

@@ -1,42 +1,44 @@
 """What the verb of each recorded fault does to the cluster's state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from kafkalab.faults.base import Fault, LinkFault, ProcessFault
+from kafkalab.faults.kinds import FAULTS
 
 Outage = Literal["killed", "stopped", "paused", "starting"]
 
 
 @dataclass(frozen=True)
 class Verb:
-    """A verb leaves its nodes in the state `node`, or their links in the state `link`, until one of `ended_by`.
+    """A verb leaves its nodes in the state `node`, or their links as `link` words it, until one of `ended_by`.
 
-    One that `joins` brings new brokers into the cluster.
+    One that `joins` brings new brokers into the cluster. `severs` and `done` are as the fault declares them.
     """
 
     breaks: bool
     node: Outage | None = None
-    link: str | None = None
+    link: tuple[str, ...] = ()
     ended_by: tuple[str, ...] = ()
     joins: bool = False
+    severs: bool = False
+    done: str = ""
 
     @property
     def takes_down(self) -> bool:
         return self.breaks and self.node is not None
 
 
-VERBS = {
-    "kill": Verb(breaks=True, node="killed", ended_by=("start",)),
-    "stop": Verb(breaks=True, node="stopped", ended_by=("start",)),
-    "pause": Verb(breaks=True, node="paused", ended_by=("resume",)),
-    "cut": Verb(breaks=True, link="cut", ended_by=("heal",)),
-    "throttle": Verb(breaks=True, link="throttled", ended_by=("heal",)),
-    "mute": Verb(breaks=True, link="muted", ended_by=("heal",)),
-    "wipe": Verb(breaks=True),
-    "lose_tail": Verb(breaks=True),
-    "start": Verb(breaks=False, node="starting"),
-    "resume": Verb(breaks=False),
-    "heal": Verb(breaks=False),
-    "add_broker": Verb(breaks=False, node="starting", joins=True),
-}
+def _verb(kind: type[Fault]) -> Verb:
+    verb = Verb(not kind.mends, ended_by=kind.ended_by, done=kind.done)
+    if issubclass(kind, ProcessFault):
+        return replace(verb, node="starting" if kind.signal == "start" else kind.leaves())
+    if issubclass(kind, LinkFault):
+        return replace(verb, link=kind.captions, severs=kind.severs)
+    return verb
+
+
+VERBS = {verb: _verb(kind) for verb, kind in FAULTS.items()}
+VERBS["add_broker"] = Verb(breaks=False, node="starting", joins=True, done="{was} added")
 # A later release's fault is taken to break something, though nobody can say what.
 UNKNOWN = Verb(breaks=True)

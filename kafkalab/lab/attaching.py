@@ -16,7 +16,7 @@ from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.wire import Connection, attempt
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.lab import blueprints
-from kafkalab.lab.faults import Faults
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import LabState, Store
 from kafkalab.runtimes.docker import engine
@@ -51,14 +51,14 @@ def attach(reading: Reading, progress: Progress) -> LiveLab:
         with store.locked(progress):
             if (state := current()) is None:
                 if old := store.load():
-                    Faults(LiveLab(store, old, progress)).undo()
+                    Injector(LiveLab(store, old, progress)).undo()
                 state = LabState(_blueprint(store.name, reading, containers), ClusterOptions(), "running")
                 store.save(state)
     lab = LiveLab(store, state, progress)
-    processes = lab.runtime.processes()
+    processes = lab.runtime.processes.states()
     if not state.borrowed and any(processes[name].state == "running" for name in state.down):
         with lab.locked():  # the user has started them again
-            processes = lab.runtime.processes()
+            processes = lab.runtime.processes.states()
             lab.update(
                 down={
                     name: down for name, down in lab.state.down.items() if processes[name].state != "running"

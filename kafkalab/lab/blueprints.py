@@ -14,6 +14,7 @@ from kafkalab.errors import KafkalabError, UsageError, suggest
 from kafkalab.runtimes.docker import compose_file
 from kafkalab.runtimes.local import configuration
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Progress
+from kafkalab.runtimes.traits import TRAITS
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.ports import PortPicker
 
@@ -92,7 +93,7 @@ def check_name(name: str) -> str:
 
 
 def purposes(runtime: str) -> Callable[[NodeSpec], list[str]]:
-    return configuration.port_purposes if runtime == "local" else compose_file.port_purposes
+    return compose_file.port_purposes if TRAITS[runtime].containers else configuration.port_purposes
 
 
 def new_identity() -> tuple[str, str]:
@@ -111,7 +112,7 @@ def draw(
     identity: tuple[str, str] = ("", _RENDERED_CLUSTER_ID),
 ) -> Blueprint:
     def image(flag: str | None, variable: str) -> str | None:
-        return None if runtime == "local" else flag or os.environ.get(variable)
+        return flag or os.environ.get(variable) if TRAITS[runtime].containers else None
 
     return Blueprint(
         name,

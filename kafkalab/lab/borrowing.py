@@ -9,7 +9,7 @@ from dataclasses import replace
 from kafkalab.cluster.wire import attempt
 from kafkalab.errors import KafkaRefusal, WaitTimeout
 from kafkalab.lab import topics
-from kafkalab.lab.faults import Faults
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.lab.reaper import Reaper
@@ -58,7 +58,7 @@ def hand_back(lab: LiveLab, *, keep: bool = False) -> None:
     loan.kill_program()
     if lab.state.down or lab.state.network:
         lab.progress("healing the lab")
-    Faults(lab).restore()
+    Injector(lab).restore()
     if not keep:
         try:
             clear(lab, loan.prefix)

@@ -26,7 +26,7 @@ def beside(hosting: Hosting, state: LabState) -> Hosting:
     """For a temporary lab next to this one: its images, and Docker for them, unless others are asked for."""
     old = state.blueprint
     needs_docker = hosting.image or hosting.zookeeper_image or hosting.ui
-    if hosting.asked_runtime not in ("auto", old.runtime) or (needs_docker and old.runtime == "local"):
+    if hosting.asked_runtime not in ("auto", old.runtime) or (needs_docker and not old.traits.containers):
         return hosting
     return replace(
         inherited(hosting, state),
@@ -39,7 +39,7 @@ def beside(hosting: Hosting, state: LabState) -> Hosting:
 
 def differences(state: LabState, spec: ClusterSpec, hosting: Hosting) -> list[str]:
     old = state.blueprint
-    if old.runtime == "attached":
+    if not old.traits.ours:
         return review.differences(old.spec, spec)
     asked: dict[str, tuple[object, object]] = {
         "the runtime": (old.runtime, None if hosting.asked_runtime == "auto" else hosting.asked_runtime)

@@ -118,7 +118,7 @@ def wait_ready(lab: LiveLab) -> None:
 
 
 def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> dict[str, Process]:
-    processes = lab.runtime.processes()
+    processes = lab.runtime.processes.states()
     for node in nodes:
         if (process := processes[node.name]).state == "down":
             _require_room(lab)
@@ -134,7 +134,7 @@ def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> dict[
 
 def _require_room(lab: LiveLab) -> None:
     """A process that dies of a full disk cannot write that into its log."""
-    if lab.blueprint.runtime == "local" and shutil.disk_usage(lab.store.folder).free < 2**20:
+    if not lab.traits.containers and shutil.disk_usage(lab.store.folder).free < 2**20:
         raise LabError(
             f"the lab in {lab.store.folder} has failed: No space left on device",
             "free some space, or choose another disk with KAFKALAB_STATE_DIR",

@@ -42,14 +42,14 @@ def needed(lab: LiveLab, nodes: Sequence[NodeSpec]) -> Iterator[None]:
     A local node would start well enough without a forwarded port, and leave its clients to the stranger. So there
     the ports are tried first. Docker tries them itself, and names the one that it could not publish.
     """
-    local = lab.blueprint.runtime == "local"
+    local = not lab.traits.containers
     if local:
         _require(lab, nodes)
     try:
         yield
     except LabError as error:
         if local:
-            now = lab.runtime.processes()
+            now = lab.runtime.processes.states()
             _require(lab, [node for node in nodes if now[node.name].state == "down"])
         else:
             _require(lab, nodes, among={int(port) for port in re.findall(r":([0-9]+)\b", str(error))})

@@ -9,13 +9,18 @@ from typing import Literal
 
 from kafkalab import processes
 from kafkalab.errors import KafkalabError, LabError, UsageError
+from kafkalab.faults.kill import Kill
+from kafkalab.faults.resume import Resume
+from kafkalab.faults.stop import Stop
 from kafkalab.lab import blueprints, borrowing, fitting, health, host_ports
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.lab.faults import Faults
-from kafkalab.lab.live import LiveLab, runtime_for
+from kafkalab.lab.injector import Injector
+from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Duty, Reaper
 from kafkalab.lab.state import Damaged, Down, LabState, Store, lab_names
+from kafkalab.runtimes.opening import runtime_for
 from kafkalab.runtimes.protocol import Progress
+from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.spec import review
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.flags import MAX_BROKERS
@@ -97,13 +102,13 @@ def down(
             state, damaged = store.load(), False
         except Damaged:
             state, damaged = store.remains(), True
-            if state is None or (keep_data and state.blueprint.runtime != "attached"):
+            if state is None or (keep_data and state.blueprint.traits.ours):
                 raise
         if state is None and (state := store.remains()) is None:
             store.erase()
             return None
         lab = LiveLab(store, state, progress)
-        if state.blueprint.runtime == "attached":
+        if not lab.traits.ours:
             _let_go(lab, wait=not damaged)
             keep_data = False
         keep_data = keep_data and state.status in ("running", "kept")
@@ -112,7 +117,7 @@ def down(
         _remove(store, lab.state, keep_data=keep_data)
     if state.temporary and not keep_data:
         store.forget_lock()
-    return "released" if state.blueprint.runtime == "attached" else "kept" if keep_data else "removed"
+    return "released" if not lab.traits.ours else "kept" if keep_data else "removed"
 
 
 def reap(name: str, token: str, duty: Duty) -> None:
@@ -137,10 +142,8 @@ def add_broker(
 ) -> NodeSpec:
     """In a lab with racks it joins the one with the fewest brokers, unless `rack` names one."""
     spec = lab.spec
-    if lab.blueprint.runtime == "attached":
-        raise UsageError(
-            "kafkalab will not add a broker to an attached project", "try it on a copy, with --from FILE"
-        )
+    if not lab.traits.ours:
+        raise UsageError("kafkalab will not add a broker to an attached project", ON_A_COPY)
     if len(spec.brokers) >= MAX_BROKERS:
         raise UsageError(f"a lab has {MAX_BROKERS} brokers at most")
     if rack and not spec.rack(rack):
@@ -169,7 +172,7 @@ def add_broker(
     announce(node.name)
     with host_ports.needed(lab, [node]):
         lab.runtime.launch([node], lambda _: None)
-        Faults(lab).set_network(lab.state.network)
+        Injector(lab).set_network(lab.state.network)
         health.wait_serving(lab, [node])
     return node
 
@@ -206,7 +209,7 @@ def _launch(
         lab.update(status="running", relaunching=False)
     except BaseException as error:
         cleared = _clear_away(store, reaper, keep_data=kept is not None)
-        docker_failed = lab is not None and runtime == "docker" and isinstance(error, KafkalabError)
+        docker_failed = lab is not None and lab.traits.containers and isinstance(error, KafkalabError)
         if not (docker_failed and cleared and not kept and hosting.may_go_local()):
             raise
         why = ": ".join(line.strip() for line in str(error).splitlines()[:2])
@@ -232,7 +235,7 @@ def _relaunch_zookeeper_mode(lab: LiveLab) -> None:
     lab.runtime.launch(lab.spec.quorum, lab.progress)
     health.wait_serving(lab, lab.spec.quorum)
     lab.update(down={node.name: Down("killed", time.time()) for node in lab.spec.brokers})
-    Faults(lab).outwait_sessions(lab.spec.brokers)
+    Injector(lab).outwait_sessions(lab.spec.brokers)
     lab.runtime.launch(lab.spec.brokers, lab.progress)
     lab.update(down={})
 
@@ -243,7 +246,7 @@ def _remove(store: Store, state: LabState, *, keep_data: bool) -> None:
             store.save(replace(state, status="removing"))
     if state.borrowed:
         state.borrowed.kill_program()
-    runtime_for(state.blueprint, store).remove(keep_data=keep_data)
+    runtime_for(state.blueprint, store.folder).remove(keep_data=keep_data)
     if keep_data:
         store.save(LabState(state.blueprint, state.options, "kept"))
     else:
@@ -252,33 +255,33 @@ def _remove(store: Store, state: LabState, *, keep_data: bool) -> None:
 
 def _stop_cleanly(lab: LiveLab) -> None:
     """After a clean stop Kafka trusts each log, and every replica may lead again."""
-    faults = Faults(lab)
+    injector = Injector(lab)
     if not _has_nodes(lab):
         return
     lab.progress("stopping the nodes cleanly")
-    faults.set_network([])
-    if paused := faults.in_state("paused"):
-        faults.resume(paused)
-    brokers = [node for node in faults.in_state("running") if node.is_broker]
+    injector.set_network([])
+    if paused := injector.in_state("paused"):
+        injector.apply(Resume(), paused)
+    brokers = [node for node in injector.in_state("running") if node.is_broker]
     # A broker's shutdown waits for a quorum. Without one, a kill is all there is; it loses no page cache.
     for node in sorted(brokers, key=lambda node: node.votes):
         if lab.quorum().leader:
-            faults.stop([node])
-    faults.kill(faults.in_state("running"))
+            injector.apply(Stop(), [node])
+    injector.apply(Kill(), injector.in_state("running"))
 
 
 def _let_go(lab: LiveLab, *, wait: bool) -> None:
     """An attached project gets back what we took. What its owner stopped or removed stays so."""
     whole = all(
         process.state == "running" or (process.container and name in lab.state.down)
-        for name, process in lab.runtime.processes().items()
+        for name, process in lab.runtime.processes.states().items()
     )
     if whole and wait:
         try:
             _mend(lab)
         except LabError as error:
             lab.progress(f"warning: the project is not healthy: {error}")
-    Faults(lab).undo()
+    Injector(lab).undo()
     if loan := lab.state.borrowed:
         lab.progress(f"warning: a topic or group named {loan.prefix}… may be left in the project")
 
@@ -286,14 +289,14 @@ def _let_go(lab: LiveLab, *, wait: bool) -> None:
 def _mend(lab: LiveLab) -> None:
     if lab.state.borrowed:
         borrowing.hand_back(lab)
-    elif lab.state.down or lab.state.network or lab.blueprint.runtime != "attached":
+    elif lab.state.down or lab.state.network or lab.traits.ours:
         if lab.state.down or lab.state.network:
             lab.progress("healing its faults and starting what is down")
-        Faults(lab).restore()
+        Injector(lab).restore()
 
 
 def _has_nodes(lab: LiveLab) -> bool:
     """False after a reboot: the state says that nodes run, and none does."""
-    processes_now = lab.runtime.processes()
+    processes_now = lab.runtime.processes.states()
     meant = [name for name in processes_now if name not in lab.state.down]
     return not meant or any(processes_now[name].state != "down" for name in processes_now)

@@ -3,20 +3,26 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from kafkalab.cluster import quorum, viewing
 from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.groups import Coordinators
 from kafkalab.errors import LabError
-from kafkalab.lab.state import LabState, Store
+from kafkalab.faults.effects import LinkRule
+from kafkalab.lab.state import LabState, Store, rules_of
 from kafkalab.model.partition import has_quorum
-from kafkalab.runtimes.protocol import Blueprint, Progress, Runtime
+from kafkalab.runtimes.opening import runtime_for
+from kafkalab.runtimes.protocol import Blueprint, Progress
+from kafkalab.runtimes.traits import Traits
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.ports import Address
-from kafkalab.spec.targets import CLIENTS
 from kafkalab.spec.timers import Deadlines
 from kafkalab.spec.views import Situation, View
+
+# The observer asks for each broker, many times a second.
+_rules_of = lru_cache(maxsize=8)(rules_of)
 
 
 class Gone(LabError):
@@ -36,24 +42,10 @@ class QuorumStatus:
     answering: frozenset[str]
 
 
-def runtime_for(blueprint: Blueprint, store: Store) -> Runtime:
-    if blueprint.runtime == "local":
-        from kafkalab.runtimes.local.runtime import LocalRuntime
-
-        return LocalRuntime(blueprint, store.folder)
-    if blueprint.runtime == "docker":
-        from kafkalab.runtimes.docker.runtime import DockerRuntime
-
-        return DockerRuntime(blueprint, store.folder)
-    from kafkalab.runtimes.docker.containers import ContainerRuntime
-
-    return ContainerRuntime(blueprint)
-
-
 class LiveLab:
     def __init__(self, store: Store, state: LabState, progress: Progress) -> None:
         self.store, self.state, self.progress = store, state, progress
-        self.runtime = runtime_for(state.blueprint, store)
+        self.runtime = runtime_for(state.blueprint, store.folder)
         self.admin = Admin(self.askable, zookeeper=self.spec.uses_zookeeper)
         self.coordinators = Coordinators(self.admin)
 
@@ -66,13 +58,21 @@ class LiveLab:
         return self.blueprint.spec
 
     @property
+    def traits(self) -> Traits:
+        return self.blueprint.traits
+
+    @property
+    def rules(self) -> list[LinkRule]:
+        return _rules_of(self.state.network)
+
+    @property
     def deadlines(self) -> Deadlines:
         return Deadlines.of(self.spec)
 
     @property
     def within(self) -> float:
         # Java remembers for 10 s that a stopped container's name did not resolve.
-        return self.deadlines.within + (0 if self.blueprint.runtime == "local" else 10)
+        return self.deadlines.within + (10 if self.traits.containers else 0)
 
     def refresh(self) -> None:
         """Take up what other commands have done to the lab."""
@@ -104,10 +104,7 @@ class LiveLab:
         found = []
         for node in self.spec.brokers:
             away = self.cut_from(node.name)
-            blind = self.blueprint.runtime == "attached" and any(
-                fault.node == node.name and (fault.kind == "mute" or CLIENTS in fault.peers)
-                for fault in self.state.network
-            )
+            blind = not self.traits.private_listener and self.silenced(node.name)
             if (
                 node.name not in self.state.down
                 and not blind
@@ -118,8 +115,12 @@ class LiveLab:
         return found
 
     def cut_from(self, name: str) -> list[str]:
-        pairs = ({fault.node, peer} for fault in self.state.network for peer in fault.peers)
-        return [other for pair in pairs if name in pair for other in pair - {name}]
+        pairs = ({rule.source, rule.destination} for rule in self.rules if rule.parts_nodes)
+        return sorted({other for pair in pairs if name in pair for other in pair - {name}})
+
+    def silenced(self, name: str) -> bool:
+        """Whether a fault keeps this node's answers from clients."""
+        return any(rule.silences and rule.destination == name for rule in self.rules)
 
     def askable(self) -> dict[int, Address]:
         """The brokers that are not down, witnesses first."""
@@ -165,5 +166,5 @@ class LiveLab:
 
     def _adopt(self, state: LabState) -> None:
         if state.blueprint != self.blueprint:
-            self.runtime = runtime_for(state.blueprint, self.store)
+            self.runtime = runtime_for(state.blueprint, self.store.folder)
         self.state = state

@@ -4,22 +4,26 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from kafkalab import processes
 from kafkalab.errors import LabError
+from kafkalab.faults.base import Left, LinkFault
+from kafkalab.faults.effects import LinkRule
+from kafkalab.faults.kinds import ON_LINKS
 from kafkalab.lab.blueprints import check_name
 from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.paths import state_dir, write_whole
-from kafkalab.runtimes.protocol import Blueprint, NetworkFault, Progress
+from kafkalab.runtimes.protocol import Blueprint, Progress
+from kafkalab.runtimes.traits import runtime_named
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.options import ClusterOptions
 
@@ -38,9 +42,45 @@ class Damaged(LabError):
 class Down:
     """How the lab took a node down, and at which Unix time. `id` says which request did it."""
 
-    how: Literal["stopped", "killed", "paused"]
+    how: Left
     at: float
     id: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class NetworkFault:
+    """A fault on one node's links. `kind` is its verb, and `id` says which request made it.
+
+    `peers` is its `from`, `rate` a throttle's `to`, and `settings` has any other keys.
+    """
+
+    kind: str
+    node: str
+    peers: tuple[str, ...] = ()
+    rate: int = 0
+    id: str = field(default="", compare=False)
+    settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        if self.kind not in ON_LINKS:
+            raise ValueError(f"unknown fault {self.kind}")
+
+    @classmethod
+    def of(cls, fault: LinkFault, node: str, fault_id: str) -> "NetworkFault":
+        own = {
+            key: value for key, value in fault.given().items() if key in fault.syntax.beside and key != "from"
+        }
+        rate = own.pop("to") if fault.verb == "throttle" else 0
+        return cls(fault.verb, node, fault.from_, rate, fault_id, own)
+
+    @property
+    def fault(self) -> LinkFault:
+        rate = {"to": self.rate} if self.kind == "throttle" else {}
+        return ON_LINKS[self.kind].of({"from": self.peers, **rate, **self.settings})
+
+
+def rules_of(faults: Iterable[NetworkFault]) -> list[LinkRule]:
+    return [rule for held in faults for rule in held.fault.effects(held.node)]
 
 
 @dataclass(frozen=True)
@@ -62,7 +102,7 @@ class LabState:
     """`kept` has data and no nodes. `starting` has never been ready, so its data is worth nothing.
 
     `down` is in the order in which the nodes went. `relaunching` lasts until a start on kept data is ready.
-    `network` holds now. `overridden` has the throttles that a later one of the same broker hides, oldest first.
+    `network` holds now. `overridden` has the faults that a later one of the same kind and node hides, oldest first.
     """
 
     blueprint: Blueprint
@@ -119,16 +159,14 @@ class Store:
             return _adapter().validate_json(self._spare.read_bytes())
         with suppress(OSError, ValueError):
             runtime, token = self._mark.read_text(encoding="ascii").split()
-            if runtime == "attached":
+            blueprint = Blueprint(self.name, runtime_named(runtime), token, "", ClusterSpec("", ()), {})
+            if not blueprint.traits.ours:
                 raise Damaged(
                     f'the state of the lab "{self.name}" is damaged, so its faults cannot be undone',
                     "containers of the project may still be paused, stopped or cut off",
                     "mend them with `docker compose unpause` and `docker compose restart`,"
                     f" then delete {self.folder}",
                 )
-            blueprint = Blueprint(
-                self.name, "docker" if runtime == "docker" else "local", token, "", ClusterSpec("", ()), {}
-            )
             return LabState(blueprint, ClusterOptions(), "removing")
         return None
 
@@ -142,7 +180,7 @@ class Store:
                 os.fsync(mark.fileno())
         text = _adapter().dump_json(state, indent=1).decode()
         write_whole(self._file, text)
-        if state.blueprint.runtime == "attached":
+        if not state.blueprint.traits.ours:
             write_whole(self._spare, text)
 
     def erase(self) -> None:

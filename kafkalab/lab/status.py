@@ -80,7 +80,7 @@ def status(lab: LiveLab, *, internal: bool = False) -> Status:
         ui=f"http://{blueprint.host}:{blueprint.ui_port}" if blueprint.ui_port else None,
         controller=quorum.controller,
         zookeeper_leader=quorum.leader if lab.spec.uses_zookeeper else None,
-        nodes=node_statuses(lab, lab.runtime.processes()),
+        nodes=node_statuses(lab, lab.runtime.processes.states()),
         topics=topic_statuses(views, internal=internal),
     )
 
@@ -141,12 +141,7 @@ def _log_end(view: View | None, key: Key) -> int | None:
 def _faults(lab: LiveLab, name: str) -> tuple[str, ...]:
     others = {node.name for node in lab.spec.nodes} - {name}
     found = []
-    for fault in (fault for fault in lab.state.network if fault.node == name):
-        peers = ["the cluster", *(set(fault.peers) - others)] if others <= set(fault.peers) else fault.peers
-        words = {
-            "cut": f"cut from {', '.join(peers)}",
-            "throttle": f"throttled to {fault.rate:,} B/s",
-            "mute": "muted",
-        }
-        found.append(words[fault.kind])
+    for held in (held for held in lab.state.network if held.node == name):
+        peers = ["the cluster", *(set(held.peers) - others)] if others <= set(held.peers) else held.peers
+        found.append(held.fault.status(", ".join(peers)))
     return tuple(found)

@@ -10,8 +10,9 @@ from kafkalab.cluster import groups, probe
 from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.wire import attempt
 from kafkalab.errors import WaitTimeout
+from kafkalab.faults.kinds import FAULTS
 from kafkalab.lab import health, topics
-from kafkalab.lab.faults import Faults
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import Failure, Partition, Prediction
 from kafkalab.model.uses import Question, Use, predict
@@ -59,12 +60,11 @@ def predict_and_observe(
     The caller holds the lab's lock, and restores the lab afterwards.
     """
     partitions = locate(lab, subjects)
-    faults = Faults(lab)
     for count in range(len(failures) + 1):
         if count:
             failure = failures[count - 1]
             lab.progress(f"{failure.how} {failure.node}")
-            (faults.stop if failure.how == "stop" else faults.kill)([lab.spec.node(failure.node)])
+            Injector(lab).apply(FAULTS[failure.how](), [lab.spec.node(failure.node)])
             _settle(lab)
         with ThreadPoolExecutor(len(subjects)) as pool:
             observed = list(pool.map(lambda subject: _observe(lab, subject), subjects))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from kafkalab.lab import lifecycle, topics
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.lab.faults import Faults
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import Failure
 from kafkalab.model.uses import Use
@@ -94,7 +94,7 @@ def prove(options: ClusterOptions, hosting: Hosting, depth: int, progress: Progr
                 trials += state if state[0].failures or () not in known else []
             if pending:
                 progress("starting them again")
-                Faults(lab).restore()
+                Injector(lab).restore()
         return Study(lab.spec, lab.blueprint.runtime, tuple(trials), parts)
 
 

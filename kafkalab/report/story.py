@@ -14,19 +14,6 @@ from kafkalab.verdict.result import ClientRecords, RunResult
 
 MOST_FAULTS = 6
 MOST_ODDITIES = 2
-_DONE = {
-    "kill": "{was} killed",
-    "stop": "{was} stopped",
-    "pause": "{was} paused",
-    "resume": "{was} resumed",
-    "start": "{was} started",
-    "cut": "{was} cut off from {peers}",
-    "throttle": "{was} throttled",
-    "mute": "stopped answering clients",
-    "wipe": "{was} wiped",
-    "lose_tail": "lost the tail of the log",
-    "add_broker": "{was} added",
-}
 
 
 def tell(evidence: Evidence) -> list[str]:
@@ -63,7 +50,7 @@ def _fault(fault: Fault, until: float, evidence: Evidence) -> str:
     elif fault.action in REQUESTS:
         opening = REQUESTS[fault.action]
     else:
-        done = _DONE.get(fault.action, 'got the fault "{action}"').format(
+        done = (fault.verb.done or 'got the fault "{action}"').format(
             was="was" if len(fault.nodes) == 1 else "were",
             peers=far_side(fault, list(timeline.nodes)),
             action=fault.action.replace("_", " "),

@@ -1,12 +1,11 @@
 """What each action of a scenario does. An action returns the nodes that it acted on."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import singledispatch
 
-from kafkalab.errors import LabError
 from kafkalab.lab import lifecycle, topics
 from kafkalab.run.context import RunContext
 from kafkalab.run.probes import PATIENCE
@@ -14,7 +13,6 @@ from kafkalab.run.targets import Targets
 from kafkalab.scenario import steps
 from kafkalab.spec.cluster import NodeSpec
 
-_UP = ("running",)
 _WRITES_AT_ONCE = 50
 
 
@@ -27,79 +25,9 @@ class Done:
     names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
-def _on(
-    step: steps.NodeAction,
-    targets: Targets,
-    states: Sequence[str] | None,
-    fault: Callable[[list[NodeSpec]], object],
-) -> Done:
-    nodes = targets.nodes(step.target, states)
-    if nodes:
-        fault(nodes)
-    elif step.as_ or not isinstance(step, steps.StartNodes | steps.Resume):
-        raise LabError(f"there is no node to {step.verb} among {', '.join(step.target)}")
-    return Done(nodes)
-
-
 @singledispatch
 def perform(step: steps.Step, context: RunContext, targets: Targets) -> Done:
     raise NotImplementedError(step.verb)
-
-
-@perform.register
-def _(step: steps.Stop, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, _UP, lambda nodes: _stop(context, nodes))
-
-
-@perform.register
-def _(step: steps.Kill, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, ("running", "paused"), context.faults.kill)
-
-
-@perform.register
-def _(step: steps.StartNodes, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, ("down",), context.faults.start)
-
-
-@perform.register
-def _(step: steps.Pause, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, _UP, context.faults.pause)
-
-
-@perform.register
-def _(step: steps.Resume, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, ("paused",), context.faults.resume)
-
-
-@perform.register
-def _(step: steps.Cut, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, None, lambda nodes: context.faults.cut(nodes, targets.resolve(step.from_)))
-
-
-@perform.register
-def _(step: steps.Throttle, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, None, lambda nodes: context.faults.throttle(nodes, step.to))
-
-
-@perform.register
-def _(step: steps.Mute, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, None, context.faults.mute)
-
-
-@perform.register
-def _(step: steps.Heal, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, None, context.faults.heal)
-
-
-@perform.register
-def _(step: steps.Wipe, context: RunContext, targets: Targets) -> Done:
-    return _on(step, targets, None, context.faults.wipe)
-
-
-@perform.register
-def _(step: steps.LoseTail, context: RunContext, targets: Targets) -> Done:
-    affected = sorted({context.topic, context.focus[0]})
-    return _on(step, targets, None, lambda nodes: context.faults.lose_tail(nodes, affected, step.keep))
 
 
 @perform.register
@@ -155,10 +83,3 @@ def _(step: steps.WriteRecords, context: RunContext, targets: Targets) -> Done:
         pool.shutdown(cancel_futures=True)
     mixed = ", ".join(f"{count} {word}" for word, count in words.most_common())
     return Done(via, next(iter(words)) if len(words) == 1 else mixed)
-
-
-def _stop(context: RunContext, nodes: Sequence[NodeSpec]) -> None:
-    for name in context.faults.stop(nodes):
-        context.note(
-            f"{name} did not stop within {context.lab.deadlines.stop:.0f} s, so that stop was a kill"
-        )

@@ -91,7 +91,7 @@ class Batch:
 
     def _command(self, play: PlannedRun, lab: LiveLab) -> tuple[str, ...]:
         words = ["kafkalab", "chaos", play.source, *(["--variant", play.variant] if play.variant else [])]
-        if lab.blueprint.runtime != "attached":
+        if lab.traits.ours:
             words += [*_flags(play.options, play.scenario.cluster), "--runtime", lab.blueprint.runtime]
         given = {
             "--image": play.hosting.image,

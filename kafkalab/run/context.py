@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from kafkalab.cluster import probe
 from kafkalab.history import events
 from kafkalab.history.recorder import Recorder
-from kafkalab.lab.faults import Faults
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.run.watching import Watch
 from kafkalab.scenario.resolved import Scenario
@@ -43,8 +43,11 @@ class RunContext:
         return own_group(self.topic)
 
     @property
-    def faults(self) -> Faults:
-        return Faults(self.lab, self.record_fault)
+    def injector(self) -> Injector:
+        def hung(name: str) -> None:
+            self.note(f"{name} did not stop within {self.lab.deadlines.stop:.0f} s, so that stop was a kill")
+
+        return Injector(self.lab, self.record_fault, hung)
 
     def key(self, partition: int | None) -> Key:
         return self.focus if partition is None else (self.focus[0], partition)

@@ -12,6 +12,7 @@ from kafkalab.lab.reaper import Reaper
 from kafkalab.lab.state import Borrowed
 from kafkalab.run.plan import PlannedRun
 from kafkalab.runtimes.protocol import Progress
+from kafkalab.runtimes.traits import TRAITS, Traits
 
 
 class LabProvider:
@@ -25,7 +26,7 @@ class LabProvider:
         self,
         running: LiveLab | None,
         progress: Progress,
-        check_runtime: Callable[[str], None],
+        check_runtime: Callable[[Traits], None],
         *,
         only_there: bool,
         keep: bool,
@@ -56,7 +57,7 @@ class LabProvider:
                 if lab.state.borrowed:  # by a run that died
                     borrowing.hand_back(lab)
                 if (why := self._misfit(play, lab)) is None:
-                    self._check_runtime(lab.blueprint.runtime)
+                    self._require(lab.traits, play)
                     self.release()
                     with borrowing.borrow(lab, keep=self._keep, discard=False) as loan:
                         yield lab, loan
@@ -85,10 +86,14 @@ class LabProvider:
             lifecycle.down(lab.store, self._progress)
         reaper.disarm()
 
+    def _require(self, traits: Traits, play: PlannedRun) -> None:
+        self._check_runtime(traits)
+        traits.require(play.effects)
+
     def _misfit(self, play: PlannedRun, lab: LiveLab) -> str | None:
         if play.needs_own_lab:
             return play.needs_own_lab
-        if self._needs_docker and lab.blueprint.runtime == "local" and not self._only_there:
+        if self._needs_docker and not lab.traits.containers and not self._only_there:
             return f'{self._needs_docker} needs Docker, and the lab "{lab.store.name}" is local'
         if found := fitting.differences(lab.state, play.spec, play.hosting):
             return f'in the lab "{lab.store.name}" {found[0]}'
@@ -110,8 +115,10 @@ class LabProvider:
                 self._runtimes[hosting] = hosting.choose_runtime(
                     self._progress, prefer_docker=bool(self._needs_docker)
                 )
-            self._check_runtime(self._runtimes[hosting])
+            self._require(TRAITS[self._runtimes[hosting]], play)
             self._progress(f"starting a temporary lab, because {why}")
             hosting = replace(hosting, runtime=self._runtimes[hosting])
             self._temporary = lifecycle.start_temporary(play.options, hosting, self._progress)
+        else:
+            self._require(self._temporary[0].traits, play)
         return self._temporary[0]

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from kafkalab.errors import UsageError, suggest
+from kafkalab.faults.base import DiskFault, Fault
+from kafkalab.faults.effects import Effect
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.scenario import steps
 from kafkalab.scenario.fit import check_fit, needs_racks
@@ -20,7 +22,6 @@ from kafkalab.verdict.result import RunResult
 from kafkalab.workload.producer import check_producer
 
 _COMPARED = {word: flag for flag in CLUSTER_FLAGS if not flag.repeatable for word in flag.spellings}
-_MENDS = ("start", "resume", "heal")
 _BROKER_WORDS = {"leader", "follower", "followers", "brokers", "coordinator"}
 _HOSTING = ("runtime", "image")
 
@@ -49,8 +50,13 @@ class PlannedRun:
 
     @property
     def alters_lab(self) -> bool:
-        lasting = (steps.AddBroker, steps.Wipe, steps.LoseTail)
-        return any(isinstance(step, lasting) for step in self.scenario.all_steps())
+        return any(isinstance(step, steps.AddBroker | DiskFault) for step in self._parts())
+
+    @property
+    def effects(self) -> list[Effect]:
+        """The kinds of effect that the run needs of its runtime. Their nodes are not known yet."""
+        faults = [step for step in self._parts() if isinstance(step, Fault)]
+        return [effect for fault in faults for effect in fault.effects("")]
 
     @property
     def needs_own_lab(self) -> str | None:
@@ -59,6 +65,10 @@ class PlannedRun:
         return (
             "the scenario expects records to be lost" if self.scenario.expected()["lost"] != "none" else None
         )
+
+    def _parts(self) -> Iterator[steps.Step]:
+        for step in self.scenario.all_steps():
+            yield from step.parts() if isinstance(step, Fault) else [step]
 
 
 class _Pinned(UsageError):
@@ -143,9 +153,8 @@ def plan(
 def touched(plays: Sequence[PlannedRun | RunResult], spec: ClusterSpec) -> list[str]:
     """The nodes that a fault may hit. Which broker leads is known only when its step comes."""
     played = [step for play in plays if isinstance(play, PlannedRun) for step in play.scenario.all_steps()]
-    targets = [
-        step.target for step in played if isinstance(step, steps.NodeAction) and step.verb not in _MENDS
-    ]
+    mends = [step for step in played if isinstance(step, Fault) and step.mends]
+    targets = [step.target for step in played if isinstance(step, steps.NodeAction) and step not in mends]
     targets += [target for step in played if isinstance(step, steps.Name) for target in step.names.values()]
     given = {step.as_ for step in played if isinstance(step, steps.Action)}
     given |= {name for step in played if isinstance(step, steps.Name) for name in step.names}

@@ -129,7 +129,7 @@ class Runner:
         except (KafkalabError, OSError) as error:
             self._trouble(error)  # what was written so far is still worth checking
         self._phase("healing", "healing, and waiting for every replica")
-        context.faults.restore()
+        context.injector.restore()
         self._phase("recovered", "writing again")
         self._await_acknowledgement(self._recorder.now())
         if client:
@@ -207,7 +207,7 @@ class Runner:
 
     def _conclude(self) -> RunResult:
         with suppress(OSError):
-            for at, seconds in self._lab.runtime.delays(self._began):
+            for at, seconds in self._lab.runtime.links.delays(self._began):
                 self._recorder.add(events.Late(round(at - self._began, 4), seconds))
         self._recorder.add(events.End(self._recorder.now()))
         self._recorder.close()

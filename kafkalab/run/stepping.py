@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 from kafkalab.errors import KafkaRefusal, LabError
 from kafkalab.expectations.roles import Leader
-from kafkalab.history.events import BREAKS, StepDone
+from kafkalab.faults.base import Fault
+from kafkalab.history.events import StepDone
 from kafkalab.lab import health
 from kafkalab.run.actions import Done, perform
 from kafkalab.run.client.traffic import Client
@@ -15,9 +16,8 @@ from kafkalab.run.explaining import Explainer
 from kafkalab.run.targets import NoSuchNode, Targets
 from kafkalab.scenario import steps
 from kafkalab.scenario.describing import describe
+from kafkalab.scenario.mentions import mentions
 from kafkalab.spec import targets as words
-
-_MENDS = ("start", "resume", "heal")
 
 
 class Stepper:
@@ -32,7 +32,9 @@ class Stepper:
         self._names: dict[str, tuple[str, ...]] = {}
         self._explainer = Explainer(context)
         self._meanwhile = client.check_program if client else lambda: None
-        self._restarts = {name: process.restarts for name, process in context.lab.runtime.processes().items()}
+        self._restarts = {
+            name: process.restarts for name, process in context.lab.runtime.processes.states().items()
+        }
 
     def play(self, sequence: Sequence[steps.Step]) -> bool:
         return all(
@@ -60,12 +62,12 @@ class Stepper:
     def _step(self, step: steps.Step, following: Sequence[steps.Step]) -> bool:
         context, lab = self._context, self._context.lab
         text, targets = describe(step), self._targets(step)
-        if step.verb in BREAKS or step.verb == "restart":
+        if isinstance(step, Fault) and not step.mends:
             if not lab.state.down and not lab.state.network:
                 self._explainer.remember()
             if self._client:
                 self._client.before_fault()
-        elif self._client and step.verb in _MENDS:
+        elif self._client and isinstance(step, Fault):
             self._client.before_mending(prolong=not _names_the_leader(following))
         self._on_begin(text)
         began, blind = context.recorder.now(), False
@@ -109,38 +111,38 @@ class Stepper:
         return event.ok
 
     def _act(self, step: steps.Step, targets: Targets, following: Sequence[steps.Step]) -> Done:
-        client = self._client
+        if isinstance(step, Fault):
+            return self._fault(step, targets, following)
         if isinstance(step, steps.Wait):
             until = time.monotonic() + step.seconds
             while (left := until - time.monotonic()) > 0:
                 self._meanwhile()
                 time.sleep(min(left, 0.1))
             return Done()
-        restarts = isinstance(step, steps.Restart)
-        done = perform(
-            steps.Stop.model_validate({"target": step.target}) if isinstance(step, steps.Restart) else step,
-            self._context,
-            targets,
-        )
-        if client and (restarts or step.verb in BREAKS):
-            client.changed(self._with_nodes(step, done))
-        if restarts:
-            if client:
+        return perform(step, self._context, targets)
+
+    def _fault(self, step: Fault, targets: Targets, following: Sequence[steps.Step]) -> Done:
+        context, client, parts = self._context, self._client, step.parts()
+        nodes = targets.nodes(step.target, parts[0].among)
+        if not nodes and (step.as_ or not step.mends):
+            raise LabError(f"there is no node to {parts[0].verb} among {', '.join(step.target)}")
+        topics = sorted({context.topic, context.focus[0]})
+        for place, part in enumerate(parts):
+            if client and place and part.mends:
                 client.before_mending(prolong=not _names_the_leader(following))
-            self._context.faults.start(done.nodes)
-        if client and (restarts or step.verb in _MENDS):
-            client.changed(None)
-        return done
+            if nodes:
+                context.injector.apply(part.resolved(targets.resolve, nodes), nodes, topics)
+            if client:
+                client.changed(None if part.mends else self._with_nodes(step, Done(nodes)))
+        return Done(nodes)
 
     def _with_nodes(self, step: steps.Step, done: Done) -> str:
         """The step's words, and the nodes that it acted on unless it names them itself."""
         names = [node.name for node in done.nodes]
-        text = describe(step)
-        if len(names) < len(self._context.lab.spec.nodes) and not set(names) <= set(
-            text.replace(",", " ").split()
-        ):
-            return f"{text} ({', '.join(names)})"
-        return text
+        named = {word for mention in mentions(step) for word in mention.words}
+        if len(names) < len(self._context.lab.spec.nodes) and not named.issuperset(names):
+            return f"{describe(step)} ({', '.join(names)})"
+        return describe(step)
 
     def _require_no_crash(self) -> None:
         """A node that died by itself is the lab's trouble, and could make a step pass or fail for the wrong reason."""

@@ -46,7 +46,7 @@ class Targets:
         for word in target:
             names = self.resolve([word], found)
             if states and (len(names) > 1 or word == words.ALL):
-                processes = self.lab.runtime.processes()
+                processes = self.lab.runtime.processes.states()
                 names = tuple(name for name in names if processes[name].state in states)
             found += names
         return [self.lab.spec.node(name) for name in dict.fromkeys(found)]

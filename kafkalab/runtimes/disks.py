@@ -4,6 +4,9 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
+from kafkalab.errors import LabError
+from kafkalab.faults.effects import Shorten
+
 # A wiped node keeps its identity: with a new directory id, an RF 1 partition stays leaderless.
 SURVIVES_WIPE = ("meta.properties", "bootstrap.checkpoint", "myid")
 
@@ -22,4 +25,14 @@ def shortened(sizes: Mapping[str, int], topic: str, keep: float) -> dict[str, in
             if left < sizes[path]:
                 shorter[path] = left
             left = max(0, left - sizes[path])
+    return shorter
+
+
+def new_sizes(sizes: Mapping[str, int], change: Shorten) -> dict[str, int]:
+    shorter = {
+        path: size for topic in change.topics for path, size in shortened(sizes, topic, change.keep).items()
+    }
+    if not shorter:
+        topics = ", ".join(change.topics)
+        raise LabError(f"{change.node} holds no record of {topics}, so it has no tail to lose")
     return shorter

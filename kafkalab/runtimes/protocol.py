@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from kafkalab.errors import LabError
+from kafkalab.faults.effects import DiskChange, How, LinkRule
+from kafkalab.runtimes.traits import TRAITS, Name, Traits
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.ports import Address, Ports
 
@@ -33,7 +35,7 @@ class Blueprint:
     """
 
     name: str
-    runtime: Literal["local", "docker", "attached"]
+    runtime: Name
     token: str
     cluster_id: str
     spec: ClusterSpec
@@ -48,6 +50,10 @@ class Blueprint:
     named_port: int | None = None
 
     @property
+    def traits(self) -> Traits:
+        return TRAITS[self.runtime]
+
+    @property
     def bind_host(self) -> str:
         """Nothing listens beyond loopback unless another host is advertised."""
         return LOOPBACK if self.host in (LOOPBACK, "localhost") else "0.0.0.0"
@@ -59,28 +65,14 @@ class Blueprint:
 
     def address(self, node: str, purpose: str) -> Address:
         """Where kafkalab itself reaches a port. Only a Docker engine can be on another machine."""
-        remote = self.runtime != "local" or purpose == "client"
+        remote = self.traits.containers or purpose == "client"
         return (self.host if remote else LOOPBACK, self.ports[node][purpose])
 
     def voter_addresses(self) -> dict[str, Address]:
         """The quorum's nodes that kafkalab can ask directly, past every fault."""
         purpose = "zookeeper" if self.spec.uses_zookeeper else "controller"
-        purpose += ".private" if self.runtime == "local" else ""
+        purpose += "" if self.traits.containers else ".private"
         return {name: self.address(name, purpose) for name, ports in self.ports.items() if purpose in ports}
-
-
-@dataclass(frozen=True)
-class NetworkFault:
-    """`cut` parts a node from its `peers`, `throttle` slows what it copies, `mute` drops its answers to clients.
-
-    `id` says which request made it, and means nothing to a runtime.
-    """
-
-    kind: Literal["cut", "throttle", "mute"]
-    node: str
-    peers: tuple[str, ...] = ()
-    rate: int = 0
-    id: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -94,39 +86,37 @@ class Process:
     restarts: int = 0
 
 
+class Processes(Protocol):
+    def states(self) -> dict[str, Process]: ...
+
+    def signal(self, node: NodeSpec, how: How, grace: float = 0) -> bool:
+        """False when a stop outlasted its `grace`, in seconds, and the node was killed."""
+
+
+class Links(Protocol):
+    def hold(self, rules: Sequence[LinkRule], before: Sequence[LinkRule] = ()) -> None:
+        """Make exactly `rules` hold, where `before` may have."""
+
+    def delays(self, since: float) -> Sequence[tuple[float, float]]:
+        """Each time that the runtime itself kept healthy links waiting: the Unix time at its end, and the seconds."""
+
+
+class Disks(Protocol):
+    def change(self, node: NodeSpec, change: DiskChange) -> None: ...
+
+
 class Runtime(Protocol):
     """Runs the nodes of one blueprint. It knows processes, links and disks, and never asks Kafka anything."""
+
+    processes: Processes
+    links: Links
+    disks: Disks
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
         """Fetch what is missing, and make and start these nodes. Data that they kept is used again."""
 
     def remove(self, *, keep_data: bool) -> None:
         """End everything that `launch` made, however far it got."""
-
-    def processes(self) -> dict[str, Process]: ...
-
-    def start(self, node: NodeSpec) -> None: ...
-
-    def stop(self, node: NodeSpec, grace: float) -> bool:
-        """SIGTERM. False when the grace ran out and it was killed."""
-
-    def kill(self, node: NodeSpec) -> None: ...
-
-    def pause(self, node: NodeSpec) -> None: ...
-
-    def resume(self, node: NodeSpec) -> None: ...
-
-    def set_network(self, faults: Sequence[NetworkFault], before: Sequence[NetworkFault]) -> None:
-        """Make exactly `faults` hold, where `before` may have."""
-
-    def delays(self, since: float) -> Sequence[tuple[float, float]]:
-        """Each time that the runtime itself kept healthy links waiting: the Unix time at its end, and the seconds."""
-
-    def wipe(self, node: NodeSpec) -> None:
-        """Empty the disk of a node that is down. It keeps its identity."""
-
-    def lose_tail(self, node: NodeSpec, topic: str, keep: float) -> int:
-        """Cut a topic's logs on a node that is down to a fraction of their bytes. Returns the bytes lost."""
 
     def logs(self, node: NodeSpec, since: float | None = None) -> str:
         """A node's output; at least what came after the Unix time `since`."""

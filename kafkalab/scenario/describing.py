@@ -1,5 +1,6 @@
 """A step in one short line, for a table of results."""
 
+from kafkalab.faults.base import Fault
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
 from kafkalab.scenario.steps import Step
@@ -13,16 +14,10 @@ def _words(step: Step) -> str:
     match step:
         case steps.Expect():
             return _expect(step)
-        case steps.Cut():
-            return f"cut {_nodes(step.target)} from {_nodes(step.from_)}"
-        case steps.Throttle():
-            return f"throttle {_nodes(step.target)} to {_rate(step.to)}"
-        case steps.LoseTail():
-            return f"lose tail of {_nodes(step.target)}, keep {step.keep * 100:g}%"
+        case Fault():
+            return step.describe()
         case steps.Each():
             return f"each of {_nodes(step.target)}" + (f" as {step.as_}" if step.as_ else "")
-        case steps.NodeAction():
-            return f"{step.verb} {_nodes(step.target)}"
         case steps.Name():
             return "name " + ", ".join(f"{_nodes(target)} as {name}" for name, target in step.names.items())
         case steps.Elect():
@@ -51,10 +46,3 @@ def _expect(step: steps.Expect) -> str:
 
 def _nodes(target: tuple[str, ...]) -> str:
     return ", ".join(target)
-
-
-def _rate(bytes_a_second: int) -> str:
-    for unit, size in (("MB", 1000**2), ("kB", 1000)):
-        if bytes_a_second >= size:
-            return f"{bytes_a_second / size:g} {unit}/s"
-    return f"{bytes_a_second} B/s"

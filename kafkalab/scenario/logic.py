@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kafkalab.errors import Problem
+from kafkalab.faults.base import DiskFault, Fault, LinkFault, ProcessFault
 from kafkalab.forms.targets import Mention
 from kafkalab.forms.values import nearest
 from kafkalab.phrases import counted
@@ -110,15 +111,15 @@ def _step(scenario: Scenario, moment: Moment) -> Iterator[Problem]:
             yield place(step, "as").problem(f"{quote(name)} is already a rack's name", "give another name")
     if isinstance(step, steps.Reassign) and step.from_ == step.to:
         yield place(step, "reassign", "to").problem("from and to are the same", "move it to another broker")
-    if isinstance(step, steps.Cut) and step.target == step.from_:
+    if isinstance(step, LinkFault) and step.target == step.from_:
         picks = moment.picks(step.target)
         if len(picks) == 1 and not picks[0].many:
-            yield place(step, "from").problem("a node cannot be cut from itself", "name the other side")
+            yield place(step, "from").problem(step.on_itself, "name the other side")
 
 
 def _acts_on_a_down_node(scenario: Scenario, moment: Moment, before: list[Moment]) -> Iterator[Problem]:
     step = moment.step
-    if not isinstance(step, steps.Wipe | steps.LoseTail | steps.StartNodes):
+    if not isinstance(step, Fault) or (first := step.parts()[0]).states != ("down",):
         return
     for word in step.target:
         place = scenario.places.in_step(step, step.verb, word=word)
@@ -127,33 +128,35 @@ def _acts_on_a_down_node(scenario: Scenario, moment: Moment, before: list[Moment
                 f'{step.verb} needs a node that is down, and "{word}" picks a running one',
                 'name the node with "as" in the step that takes it down, and use that name',
             )
-        elif not isinstance(step, steps.StartNodes):
+        elif isinstance(first, DiskFault):
             causes = [_why_down(pick, before) for pick in moment.picks((word,))]
             if not all(causes):
-                how = "stop or kill" if isinstance(step, steps.Wipe) else "kill"
+                how = "kill" if first.power_cut else "stop or kill"
                 message = f"{step.verb} needs a node that is down, and {quote(word)} is running here"
                 yield place.problem(message, f"{how} it in an earlier step")
-            elif isinstance(step, steps.LoseTail) and {"stop"} in causes:
-                message = f"lose_tail is a power cut, and {quote(word)} was stopped cleanly"
+            elif first.power_cut and {"stop"} in causes:
+                message = f"{step.verb} is a power cut, and {quote(word)} was stopped cleanly"
                 yield place.problem(message, "a clean stop flushes the log: use kill instead")
 
 
 def _why_down(pick: Pick, before: list[Moment]) -> set[str]:
-    """The verbs that can have left these nodes down. Empty only when they are certainly up."""
+    """The signals that can have left these nodes down. Empty only when they are certainly up."""
     causes: set[str] = set()
     started: set[Pick] = set()
     for moment in reversed(before):
         step = moment.step
         if isinstance(step, Unread):
             return {"kill"}
-        if isinstance(step, steps.StartNodes | steps.Restart):
+        parts = step.parts() if isinstance(step, Fault) else ()
+        last = next((part.signal for part in reversed(parts) if isinstance(part, ProcessFault)), None)
+        if last == "start" and isinstance(step, Fault):
             started |= moment.acted_on
             if step.target == (targets.ALL,) or pick in started:
                 break
-        elif isinstance(step, steps.Stop | steps.Kill):
+        elif last == "stop" or last == "kill":
             down = moment.acted_on - started
             if pick in down:
-                return {step.verb}
-            if step.verb not in causes and any(map(pick.may_share_a_node, down)):
-                causes.add(step.verb)
+                return {last}
+            if last not in causes and any(map(pick.may_share_a_node, down)):
+                causes.add(last)
     return causes

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
+from kafkalab.faults.base import Fault
 from kafkalab.forms.targets import Mention
 from kafkalab.scenario import steps
 from kafkalab.scenario.steps import Step
@@ -103,17 +104,10 @@ def _given(moment: Moment) -> Names:
 def mentions(step: Step) -> Iterator[Mention]:
     own = (step.verb,)
     match step:
-        case steps.StartNodes() | steps.Resume() | steps.Heal():
-            yield Mention(own, step.target, special=(targets.ALL,))
-        case steps.Wipe() | steps.LoseTail() | steps.Throttle() | steps.Mute():
-            yield Mention(own, step.target, needs="broker")
-        case steps.Cut():
-            yield Mention(own, step.target, needs="some broker" if step.from_ == (targets.CLIENTS,) else None)
-            yield Mention(("from",), step.from_, special=(targets.CLUSTER, targets.CLIENTS))
+        case Fault():
+            yield from step.mentions()
         case steps.Each():
             yield Mention(own, step.target, special=(targets.RACKS,))
-        case steps.NodeAction():
-            yield Mention(own, step.target)
         case steps.Name():
             yield from (Mention((*own, name), target) for name, target in step.names.items())
         case steps.Reassign():

@@ -2,18 +2,17 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
-
 from kafkalab.errors import Problem
 from kafkalab.expectations.expectation import Expectation
 from kafkalab.expectations.kinds import EXPECTATIONS, KEYS
+from kafkalab.faults.kinds import FAULTS
 from kafkalab.forms.settings import TOPIC_SETTINGS, as_kafka_text
 from kafkalab.forms.step import Action as Action
 from kafkalab.forms.step import NodeAction as NodeAction
 from kafkalab.forms.step import Step as Step
 from kafkalab.forms.step import Syntax
 from kafkalab.forms.targets import NAMES, TARGET, Target
-from kafkalab.forms.units import BANDWIDTH, DURATION, SHARE
+from kafkalab.forms.units import DURATION
 from kafkalab.forms.values import Form, Key, Keys, choice, is_null, meanings, mistake, whole
 from kafkalab.scenario.step_lists import step_list
 from kafkalab.yaml_input import Scalar, Table, Value
@@ -42,79 +41,6 @@ class Expect(Step):
     within: float | None = None  # seconds
     for_: float | None = None  # seconds
     seen_by: Target | None = None
-
-
-class Stop(NodeAction):
-    verb = "stop"
-    syntax = Syntax("the nodes to shut down cleanly")
-
-
-class Kill(NodeAction):
-    verb = "kill"
-    syntax = Syntax("the nodes to end with SIGKILL", elsewhere=("crash",))
-
-
-class StartNodes(NodeAction):
-    verb = "start"
-    syntax = Syntax("the nodes to start, or all")
-
-
-class Restart(NodeAction):
-    verb = "restart"
-    syntax = Syntax("the nodes to stop and start again")
-
-
-class Pause(NodeAction):
-    verb = "pause"
-    syntax = Syntax("the nodes to freeze")
-
-
-class Resume(NodeAction):
-    verb = "resume"
-    syntax = Syntax("the paused nodes to wake, or all")
-
-
-class Cut(NodeAction):
-    verb = "cut"
-    syntax = Syntax(
-        "the nodes whose links to cut",
-        beside={"from": Key(TARGET, "the other side: a target, cluster (the default) or clients")},
-        elsewhere=("isolate",),
-    )
-    from_: Target = Field(("cluster",), alias="from")
-
-
-class Throttle(NodeAction):
-    verb = "throttle"
-    syntax = Syntax(
-        "the brokers whose replication to slow",
-        beside={"to": Key(BANDWIDTH, "bytes a second, like 50kB/s", required=True)},
-    )
-    to: int  # bytes a second
-
-
-class Mute(NodeAction):
-    verb = "mute"
-    syntax = Syntax("the brokers whose answers to clients are dropped")
-
-
-class Heal(NodeAction):
-    verb = "heal"
-    syntax = Syntax("the nodes whose network faults end, or all")
-
-
-class Wipe(NodeAction):
-    verb = "wipe"
-    syntax = Syntax("the stopped or killed brokers whose disks to empty")
-
-
-class LoseTail(NodeAction):
-    verb = "lose_tail"
-    syntax = Syntax(
-        "the killed brokers that lose the end of their log",
-        beside={"keep": Key(SHARE, "the share of the log that survives, like 20%", required=True)},
-    )
-    keep: float  # a fraction: 0.2 for 20%
 
 
 class Elect(Action):
@@ -221,8 +147,7 @@ class Wait(Step):
 # In the order in which an error lists them.
 KINDS: tuple[type[Step], ...] = (
     Expect,
-    *(Stop, Kill, StartNodes, Restart, Pause, Resume),
-    *(Cut, Throttle, Mute, Heal, Wipe, LoseTail),
+    *FAULTS.values(),
     *(Elect, AddBroker, Reassign, Configure, WriteRecords),
     *(Each, Name, Wait),
 )

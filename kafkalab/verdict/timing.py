@@ -39,10 +39,10 @@ def failovers(history: History) -> tuple[Failover, ...]:
 
 def _hits(history: History, fault: Fault, broker: int) -> bool:
     name = history.broker_name(broker)
-    if fault.verb.link == "cut" and name in fault.peers:
+    if fault.verb.severs and name in fault.peers:
         # Cutting the quorum from the leader is cutting the leader from the quorum.
         return all(node.name in fault.nodes for node in history.start.spec.quorum)
-    return name in fault.nodes and (fault.verb.link == "cut" or fault.verb.takes_down)
+    return name in fault.nodes and (fault.verb.severs or fault.verb.takes_down)
 
 
 def _unseats(history: History, fault: Fault) -> bool:

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from kafkalab import Lab, UsageError
-from kafkalab.runtimes.protocol import NetworkFault
+from kafkalab.lab.state import NetworkFault, rules_of
 from tests.fake_lab import fake_lab
 
 BLOCKS = {
@@ -40,7 +40,7 @@ ACTIONS = {
 
 @pytest.fixture
 def live(monkeypatch, tmp_path):
-    monkeypatch.setattr("kafkalab.lab.faults.time", SimpleNamespace(time=time.time, sleep=lambda _: None))
+    monkeypatch.setattr("kafkalab.lab.injector.time", SimpleNamespace(time=time.time, sleep=lambda _: None))
     return fake_lab(monkeypatch, tmp_path)
 
 
@@ -52,16 +52,16 @@ def lab(live):
 def troubles(lab):
     """Each node that is not as it began, by what the runtime holds."""
     live = lab._live
-    assert sorted(live.runtime.network, key=repr) == sorted(live.store.load().network, key=repr)
+    assert sorted(live.runtime.rules, key=repr) == sorted(rules_of(live.store.load().network), key=repr)
     found = {
-        node.name: (node.state(), tuple(f.kind for f in live.runtime.network if f.node == node.name))
+        node.name: (node.state(), tuple(f.kind for f in live.store.load().network if f.node == node.name))
         for node in lab.nodes
     }
     return {name: now for name, now in found.items() if now != ("running", ())}
 
 
 def rates(live):
-    return [fault.rate for fault in live.runtime.network]
+    return [rule.action.rate for rule in live.runtime.rules]
 
 
 @pytest.mark.parametrize("on", [0, 1], ids=["same node", "its peer"])
@@ -81,10 +81,10 @@ def test_only_what_was_done_inside_a_block_outlasts_it(lab, block, action, on):
 @pytest.mark.parametrize("outer", ["isolated", "cut_from", "throttled", "muted"])
 def test_blocks_nest(lab, live, outer, inner):
     with BLOCKS[outer](*lab.brokers[:2]):
-        held = list(live.runtime.network)
+        held = list(live.runtime.rules)
         with BLOCKS[inner](*lab.brokers[:2]):
             pass
-        assert live.runtime.network == held != []
+        assert live.runtime.rules == held != []
     assert troubles(lab) == {}
 
 
@@ -160,11 +160,13 @@ def test_faults_that_were_stored_with_no_id_outlast_a_block_and_can_be_healed(la
     stored = json.loads(file.read_text())
     for fault in [*stored["network"], *stored["down"].values()]:
         del fault["id"]
+    for fault in stored["network"]:
+        del fault["settings"]
     del stored["overridden"]
     file.write_text(json.dumps(stored))
     with one.muted(), one.throttled(10), one.paused():
         pass
-    assert set(live.runtime.network) == {
+    assert set(live.store.load().network) == {
         NetworkFault("mute", one.name),
         NetworkFault("throttle", one.name, rate=1000),
     }

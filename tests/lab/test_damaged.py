@@ -29,7 +29,7 @@ def test_the_faults_are_undone(project, files, damage, keep_data):
         DAMAGE[damage](project.store.folder / name)
     assert lifecycle.down(project.store, print, keep_data=keep_data) == "released"
     assert [name for name, state in project.runtime.states.items() if state != "running"] == ["controller-1"]
-    assert (project.runtime.network, lab_names()) == ([], [])
+    assert (project.runtime.rules, lab_names()) == ([], [])
 
 
 @pytest.mark.parametrize("spare", DAMAGE)
@@ -44,11 +44,11 @@ def test_with_no_record_of_the_containers_the_folder_is_kept_and_the_user_is_tol
 
 def test_an_undoing_that_fails_can_be_repeated(project):
     DAMAGE["garbled"](project.store.folder / "lab.json")
-    project.runtime.failures["set_network"] = LabError("the helper failed")
+    project.runtime.failures["hold"] = LabError("the helper failed")
     with pytest.raises(LabError, match="the helper failed"):
         lifecycle.down(project.store, print)
     project.runtime.failures.clear()
-    assert (lifecycle.down(project.store, print), project.runtime.network) == ("released", [])
+    assert (lifecycle.down(project.store, print), project.runtime.rules) == ("released", [])
 
 
 @pytest.mark.parametrize("damage", DAMAGE)

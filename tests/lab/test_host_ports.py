@@ -9,8 +9,10 @@ import psutil
 import pytest
 
 from kafkalab import Lab, LabError, processes
+from kafkalab.faults.kill import Kill
+from kafkalab.faults.start import Start
 from kafkalab.lab import health
-from kafkalab.lab.faults import Faults
+from kafkalab.lab.injector import Injector
 from kafkalab.runtimes.local.configuration import port_purposes
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.ports import SPARE, PortPicker, is_free
@@ -35,7 +37,7 @@ def lab_on(monkeypatch, tmp_path):
     def make(runtime):
         ports = PortPicker(is_free, familiar=False, among=SPARE).for_nodes(NODES, port_purposes)
         live = fake_lab(monkeypatch, tmp_path, runtime, ports, mode="zookeeper", controllers=1)
-        Faults(live).kill([BROKER, ZOOKEEPER])
+        Injector(live).apply(Kill(), [BROKER, ZOOKEEPER])
         return live
 
     return make
@@ -53,10 +55,10 @@ def test_each_port_is_tried_before_a_local_node_starts(lab_on, take, node, purpo
     port = live.blueprint.ports[node.name][purpose]
     stranger = take(port)
     with held_by_us(port):
-        Faults(live, lambda *fault: told.append(fault)).start([node])
+        Injector(live, lambda *fault: told.append(fault)).apply(Start(), [node])
     assert (told, live.runtime.states[node.name], live.state.down[node.name].how) == ([], "down", "killed")
     stranger.close()
-    Faults(live).start([node])
+    Injector(live).apply(Start(), [node])
     assert live.runtime.states[node.name] == "running"
 
 
@@ -94,7 +96,7 @@ def test_the_labs_own_forwarder_is_no_stranger(lab_on, tmp_path):
     processes.spawn([sys.executable, "-c", script], tmp_path / "log", processes.marked(live.blueprint.token))
     try:
         wait_until("its door", lambda: None if "ready" in (tmp_path / "log").read_text() else "shut", 30)
-        Faults(live).start([BROKER])
+        Injector(live).apply(Start(), [BROKER])
     finally:
         processes.kill_marked(live.blueprint.token)
     assert live.runtime.states[BROKER.name] == "running"
@@ -106,15 +108,15 @@ def test_the_labs_own_forwarder_is_no_stranger(lab_on, tmp_path):
 def test_on_docker_the_port_that_it_could_not_publish_is_looked_up(lab_on, take, runtime, way):
     live = lab_on(runtime)
     take(port := live.blueprint.ports[BROKER.name]["client"])
-    Faults(live).start([ZOOKEEPER])
+    Injector(live).apply(Start(), [ZOOKEEPER])
     live.runtime.failures["start"] = EXITED
     with pytest.raises(LabError, match="exited with code 1"):
-        getattr(Faults(live), way)()
+        getattr(Injector(live), way)()
     live.runtime.failures["start"] = LabError(
         "Docker could not start it", f"Bind for 127.0.0.1:{port} failed"
     )
     with held_by_us(port):
-        getattr(Faults(live), way)()
+        getattr(Injector(live), way)()
 
 
 def test_another_users_program_is_not_named_but_the_port_is(lab_on, take, monkeypatch):
@@ -125,7 +127,7 @@ def test_another_users_program_is_not_named_but_the_port_is(lab_on, take, monkey
     take(port := live.blueprint.ports[BROKER.name]["observer"])
     monkeypatch.setattr(psutil.Process, "net_connections", denied)
     with pytest.raises(LabError, match=rf"{port}, is held by another program \(`sudo lsof -i :{port}`"):
-        Faults(live).start([BROKER])
+        Injector(live).apply(Start(), [BROKER])
 
 
 @pytest.mark.parametrize("name", ["named", None])

@@ -65,7 +65,7 @@ def test_kept_data_returns_and_a_lab_that_differs_is_never_replaced(where):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("runtime", ["local", pytest.param("docker", marks=[on_docker, extra])])
+@pytest.mark.parametrize("runtime", ["local", pytest.param("docker", marks=[*on_docker, extra])])
 def test_a_signal_at_any_moment_leaves_nothing_behind(runtime):
     """A slice of benchmarks/leaks.py."""
     chance = random.Random(9)

@@ -9,65 +9,47 @@ from types import SimpleNamespace
 import pytest
 
 from kafkalab.errors import LabError, UsageError
-from kafkalab.lab import faults, lifecycle, live
-from kafkalab.lab.faults import Faults
-from kafkalab.lab.state import Borrowed, LabState, Store, lab_names
-from kafkalab.runtimes.docker.containers import ContainerRuntime
-from kafkalab.runtimes.protocol import Blueprint, NetworkFault, NotApplied, Process
+from kafkalab.faults.cut import Cut
+from kafkalab.faults.kill import Kill
+from kafkalab.faults.mute import Mute
+from kafkalab.lab import injector, lifecycle, live
+from kafkalab.lab.injector import Injector
+from kafkalab.lab.state import Borrowed, LabState, NetworkFault, Store, lab_names
+from kafkalab.runtimes.docker.attached import ContainerRuntime
+from kafkalab.runtimes.protocol import Blueprint, NotApplied
 from kafkalab.spec.options import ClusterOptions
+from tests.fake_lab import FakeProject
 
 SPEC = ClusterOptions(controllers=1).spec()
 ONE, TWO, THREE, CONTROLLER = SPEC.nodes
 BLUEPRINT = Blueprint("attached-shop", "attached", "no-process-has-this", "", SPEC, {})
 
 
-class Containers:
-    def __init__(self):
-        self.states = {node.name: "running" for node in SPEC.nodes}
-        self.rules, self.failure = [], None
-
-    def processes(self):
-        return {name: Process(state, container=name) for name, state in self.states.items()}
-
-    def kill(self, node):
-        self.states[node.name] = "down"
-
-    def start(self, node):
-        self.states[node.name] = "running"
-
-    def set_network(self, faults, before):
-        if self.failure:
-            raise self.failure
-        self.rules = list(faults)
-
-    def remove(self, *, keep_data):
-        pass
-
-
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     """broker-1 has been killed."""
     monkeypatch.setenv("KAFKALAB_STATE_DIR", str(tmp_path))
-    containers = Containers()
+    containers = FakeProject()
+    containers.launch(SPEC.nodes, print)
     monkeypatch.setattr(live, "runtime_for", lambda *_: containers)
     monkeypatch.setattr(lifecycle, "runtime_for", lambda *_: containers)
     lab = live.LiveLab(Store(BLUEPRINT.name), LabState(BLUEPRINT, ClusterOptions(), "running"), print)
-    Faults(lab).kill([ONE])
+    Injector(lab).apply(Kill(), [ONE])
     return lab
 
 
 def test_a_fault_that_was_never_applied_is_forgotten(lab):
-    lab.runtime.failure = NotApplied("no helper image")
+    lab.runtime.failures["hold"] = NotApplied("no helper image")
     with pytest.raises(NotApplied):
-        Faults(lab).mute([TWO])
+        Injector(lab).apply(Mute(), [TWO])
     assert lab.store.load().network == ()
 
 
 def test_containers_run_again_even_if_a_link_cannot_be_healed(lab):
-    Faults(lab).mute([TWO])
-    lab.runtime.failure = LabError("the helper failed")
+    Injector(lab).apply(Mute(), [TWO])
+    lab.runtime.failures["hold"] = LabError("the helper failed")
     with pytest.raises(LabError, match="the helper failed"):
-        Faults(lab).restore()
+        Injector(lab).restore()
     assert lab.runtime.states["broker-1"] == "running"
     assert lab.store.load().network == (NetworkFault("mute", "broker-2"),)
 
@@ -76,17 +58,17 @@ def test_a_full_disk_keeps_nothing_from_being_mended(lab, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    Faults(lab).mute([TWO])
+    Injector(lab).apply(Mute(), [TWO])
     monkeypatch.setattr(Store, "save", full)
     with pytest.raises(OSError, match="No space"):
-        Faults(lab).restore()
+        Injector(lab).restore()
     assert (lab.runtime.states["broker-1"], lab.runtime.rules) == ("running", [])
 
 
 def test_down_starts_what_kafkalab_killed_and_not_what_the_user_stopped(lab):
-    Faults(lab).mute([TWO])
+    Injector(lab).apply(Mute(), [TWO])
     lab.update(borrowed=Borrowed("nor-this", "kafkalab-1234"))
-    lab.runtime.kill(THREE)
+    lab.runtime.states[THREE.name] = "down"
     said = []
     assert lifecycle.down(lab.store, said.append) == "released"
     assert [lab.runtime.states[node.name] for node in (ONE, THREE)] == ["running", "down"]
@@ -97,7 +79,7 @@ def test_down_starts_what_kafkalab_killed_and_not_what_the_user_stopped(lab):
 def test_ctrl_c_does_not_wait_for_a_stop_that_hangs():
     script = """
 import signal, threading, time
-from kafkalab.lab.faults import _together
+from kafkalab.lab.injector import _together
 
 def hang(node):
     while True:  # a signal that comes just before the main thread blocks does not wake it
@@ -120,20 +102,20 @@ def test_health_counts_only_a_session_after_a_voter_is_back(lab, monkeypatch, no
     stopped = SimpleNamespace(
         time=lambda: clock[0], sleep=lambda seconds: clock.insert(0, clock[0] + seconds)
     )
-    monkeypatch.setattr(faults, "time", stopped)
-    monkeypatch.setattr(faults.health, "wait_serving", lambda *_: None)
-    monkeypatch.setattr(faults.health, "wait_healthy", lambda _: looked.append(clock[0]))
-    Faults(lab).cut([node], ["broker-3"])
-    Faults(lab).restore()
+    monkeypatch.setattr(injector, "time", stopped)
+    monkeypatch.setattr(injector.health, "wait_serving", lambda *_: None)
+    monkeypatch.setattr(injector.health, "wait_healthy", lambda _: looked.append(clock[0]))
+    Injector(lab).apply(Cut(from_=["broker-3"]), [node])
+    Injector(lab).restore()
     assert looked == [1000 + waits * lab.deadlines.session]
 
 
 def test_a_controller_cannot_be_cut_from_clients(lab):
     with pytest.raises(UsageError, match="no client talks to controller-1"):
-        Faults(lab).cut([CONTROLLER], ["clients"])
+        Injector(lab).apply(Cut(from_=["clients"]), [CONTROLLER])
 
 
 def test_links_that_lead_through_the_host_are_not_said_to_be_cut():
     runtime = ContainerRuntime(replace(BLUEPRINT, detour="192.168.1.5"))
     with pytest.raises(UsageError, match=r"by way of 192\.168\.1\.5"):
-        runtime.set_network([NetworkFault("cut", "broker-1", ("broker-2",))], [])
+        runtime.links.hold(Cut(from_="broker-2").effects("broker-1"))

@@ -10,8 +10,7 @@ import pytest
 from kafkalab import processes
 from kafkalab.errors import LabError, UsageError
 from kafkalab.lab import lifecycle
-from kafkalab.lab.state import Borrowed, Down, Store, lab_names
-from kafkalab.runtimes.protocol import NetworkFault
+from kafkalab.lab.state import Borrowed, Down, NetworkFault, Store, lab_names
 
 # Labs outlive upgrades, so this text must go on opening. Never edit it to make a test pass.
 FORMAT_1 = """{

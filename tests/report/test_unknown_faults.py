@@ -24,6 +24,6 @@ def test_an_unknown_fault_is_told_by_name_and_drawn_as_a_break(action, nodes, to
 
 
 def test_a_new_link_fault_needs_only_its_row_to_be_drawn(monkeypatch):
-    monkeypatch.setitem(VERBS, "delay", Verb(breaks=True, link="delayed", ended_by=("heal",)))
+    monkeypatch.setitem(VERBS, "delay", Verb(breaks=True, link=("delayed",), ended_by=("heal",)))
     faults = [Fault(1.0, "delay", ("broker-3",)), Fault(1.5, "heal", ("broker-3",))]
     assert "broker-3: delayed, from 1.0 s to 1.5 s" in run_page(*judged([*leader_kill(), *faults]))

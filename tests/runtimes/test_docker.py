@@ -63,7 +63,7 @@ class TestOnALab:
     def test_a_fault_that_misses_the_engines_forwarder_is_refused(self, lab, monkeypatch, fault):
         """Rootless Podman's forwarder connects to the container's own address, from inside it."""
         node, live = lab.brokers[0], lab._live
-        details = engine.connect().api.inspect_container(live.runtime.processes()[node.name].container)
+        details = engine.connect().api.inspect_container(live.runtime.processes.states()[node.name].container)
         (network,) = details["NetworkSettings"]["Networks"].values()
         outside, connect = live.blueprint.address(node.name, "client"), socket.create_connection
 

@@ -8,10 +8,11 @@ import socket
 import pytest
 
 from kafkalab.errors import LabError
+from kafkalab.lab.state import NetworkFault, rules_of
 from kafkalab.runtimes.docker import compose_file, engine, published
 from kafkalab.runtimes.docker.helper import Helper
 from kafkalab.runtimes.docker.runtime import DockerRuntime
-from kafkalab.runtimes.protocol import Blueprint, NetworkFault, NotApplied
+from kafkalab.runtimes.protocol import Blueprint, NotApplied
 from kafkalab.spec.options import ClusterOptions
 from tests.runtimes.fake_engine import Broker, Engine, serving
 
@@ -198,9 +199,9 @@ def test_a_client_fault_that_did_nothing_is_taken_back(rules, broker, tmp_path, 
         DockerRuntime(blueprint(broker), tmp_path),
         NetworkFault("throttle", "broker-1", rate=9),
     )
-    runtime.set_network([earlier], [])
+    runtime.links.hold(rules_of([earlier]))
     with pytest.raises(NotApplied, match="broker-1 still answered clients"):
-        runtime.set_network([earlier, fault], [earlier])
+        runtime.links.hold(rules_of([earlier, fault]), rules_of([earlier]))
     before, during, after = rules
     assert after == before != during
 
@@ -209,5 +210,5 @@ def test_a_client_fault_that_did_nothing_is_taken_back(rules, broker, tmp_path, 
 def test_a_client_fault_that_silences_the_broker_stays(rules, broker, tmp_path, monkeypatch, fault):
     monkeypatch.setattr(published, "_GREETING", 0.05)
     broker.answers = False
-    DockerRuntime(blueprint(broker), tmp_path).set_network([fault], [])
+    DockerRuntime(blueprint(broker), tmp_path).links.hold(rules_of([fault]))
     assert ["drop" in text for text in rules] == [True]

@@ -2,8 +2,8 @@
 
 import pytest
 
+from kafkalab.lab.state import NetworkFault, rules_of
 from kafkalab.runtimes.docker.firewall import Host, ruleset
-from kafkalab.runtimes.protocol import NetworkFault
 from kafkalab.spec.targets import CLIENTS
 
 HOSTS = {
@@ -17,7 +17,7 @@ EMPTY = ["add table inet kafkalab", "delete table inet kafkalab"]
 
 def chains(*faults, node="one"):
     """The rules for incoming packets, and for outgoing ones."""
-    lines = ruleset(node, faults, HOSTS).splitlines()
+    lines = ruleset(node, rules_of(faults), HOSTS).splitlines()
     starts = [lines.index(f"chain {hook} {{") + 2 for hook in ("input", "output")]
     return [lines[start : lines.index("}", start)] for start in starts]
 
@@ -32,11 +32,11 @@ def verdicts(chain):
 
 @pytest.mark.parametrize("faults", [[], [NetworkFault("cut", "two", ("one",))]])
 def test_a_node_with_no_fault_of_its_own_is_left_with_no_table(faults):
-    assert ruleset("one", faults, HOSTS).splitlines() == EMPTY
+    assert ruleset("one", rules_of(faults), HOSTS).splitlines() == EMPTY
 
 
 def test_new_rules_replace_the_old_and_name_no_other_table():
-    lines = ruleset("one", [NetworkFault("mute", "one")], HOSTS).splitlines()
+    lines = ruleset("one", rules_of([NetworkFault("mute", "one")]), HOSTS).splitlines()
     assert lines[:2] == EMPTY
     assert [line for line in lines[2:] if "table" in line or "flush" in line] == ["table inet kafkalab {"]
 

@@ -22,12 +22,14 @@ import pytest
 
 from kafkalab import processes
 from kafkalab.errors import LabError
+from kafkalab.faults.effects import Drop, LinkRule
+from kafkalab.lab.state import NetworkFault, rules_of
 from kafkalab.runtimes.local import delays, diallers, door
 from kafkalab.runtimes.local.configuration import forwarded, port_purposes
-from kafkalab.runtimes.local.links import Links
+from kafkalab.runtimes.local.links import ForwardedLinks
 from kafkalab.runtimes.local.runtime import LocalRuntime
 from kafkalab.runtimes.local.tracked import Tracked
-from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NetworkFault
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.ports import PortPicker, is_free
 from kafkalab.spec.targets import CLIENTS
@@ -68,7 +70,7 @@ class Network:
                     }
         cleanup.callback(processes.kill_marked, self._token)
         blueprint = Blueprint("lab", "local", self._token, "", SPEC, self.ports)
-        self.links, self.runtime = Links(blueprint, folder), LocalRuntime(blueprint, folder)
+        self.links, self.runtime = ForwardedLinks(blueprint, folder), LocalRuntime(blueprint, folder)
         self.forwarder = Tracked(folder / "forwarder", self._token)
 
     def _owned_by(self, node):
@@ -83,7 +85,7 @@ class Network:
         return sockets
 
     def hold(self, *faults):
-        self.links.confirm(self.links.request(faults))
+        self.links.hold(rules_of(faults))
 
     def dial(self, dialler, node, purpose=None):
         purpose = purpose or (
@@ -151,6 +153,38 @@ def test_a_cut_holds_old_and_new_links_both_ways_and_healing_closes_them(network
     assert [receive(link, 1) for link in held] == [b""] * len(held)
     assert all(map(echoes, [*spared, network.dial(TWO, ONE)]))
     assert b"lost" not in network.echo.heard
+
+
+def test_a_rule_holds_only_the_links_that_its_source_opens(network):
+    network.links.hold([LinkRule(ONE, TWO, Drop(), ONE)])
+    held = network.dial(ONE, TWO)
+    held.sendall(b"lost")
+    assert echoes(network.dial(TWO, ONE))
+    assert silent(held)
+    network.hold()
+
+
+def test_a_cut_that_the_first_release_wrote_holds_both_ways(network):
+    network.links.confirm(network.links.request([{"kind": "cut", "node": ONE, "peers": [TWO], "rate": 0}]))
+    held = [network.dial(ONE, TWO), network.dial(TWO, ONE)]
+    for link in held:
+        link.sendall(b"lost")
+    assert silent(*held)
+    network.hold()
+
+
+def test_the_first_releases_forwarder_finds_the_keys_that_it_reads(network):
+    network.hold(
+        NetworkFault("cut", ONE, (TWO, CLIENTS)),
+        NetworkFault("mute", TWO),
+        NetworkFault("throttle", THREE, rate=9),
+    )
+    faults = network.links.held()
+    network.hold()
+    cuts = {frozenset((f["node"], peer)) for f in faults for peer in f["peers"]}
+    assert cuts == {frozenset((ONE, TWO)), frozenset((ONE, CLIENTS))}
+    assert [f["node"] for f in faults if f["kind"] == "mute"] == [TWO]
+    assert {f["node"]: f["rate"] for f in faults if f["kind"] == "throttle"} == {THREE: 9}
 
 
 def test_a_cut_from_clients_spares_the_nodes_and_other_brokers_clients(network):
@@ -235,8 +269,8 @@ def deserted(tmp_path):
     """The ports of a ZooKeeper-mode lab whose forwarder runs, and none of whose nodes does."""
     spec, token = ClusterOptions(mode="zookeeper", brokers=1, controllers=1).spec(), secrets.token_hex(8)
     ports = PortPicker(is_free, familiar=False).for_nodes(spec.nodes, port_purposes)
-    links = Links(Blueprint("lab", "local", token, "", spec, ports), tmp_path)
-    links.confirm(links.request([]))
+    links = ForwardedLinks(Blueprint("lab", "local", token, "", spec, ports), tmp_path)
+    links.hold([])
     yield ports
     processes.kill_marked(token)
 
@@ -293,7 +327,7 @@ def test_healthy_links_carry_bytes_while_a_look_up_is_blocked(fresh, tmp_path):
 
 def wait_for_delay(network, since):
     def noted():
-        return None if any(waited >= 0.6 for _, waited in network.runtime.delays(since)) else "none"
+        return None if any(waited >= 0.6 for _, waited in network.runtime.links.delays(since)) else "none"
 
     wait_until("a note of the delay", noted, PATIENCE)
 
@@ -317,9 +351,9 @@ def test_a_forwarder_that_got_no_processor_time_notes_it(fresh):
 
 
 def test_delays_leave_out_earlier_ones_and_broken_lines(fresh, tmp_path):
-    assert fresh.runtime.delays(0) == []
+    assert fresh.runtime.links.delays(0) == []
     (tmp_path / delays.FILE_NAME).write_text("10.0 0.7\n20.0 1.5\n2\n30.0 0.6\n40.0 1")
-    assert fresh.runtime.delays(20) == [(20.0, 1.5), (30.0, 0.6)]
+    assert fresh.runtime.links.delays(20) == [(20.0, 1.5), (30.0, 0.6)]
 
 
 def test_all_who_ask_during_one_scan_share_the_next(tmp_path, monkeypatch):

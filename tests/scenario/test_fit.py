@@ -1,7 +1,7 @@
 import pytest
 
 from kafkalab.errors import InputError, UsageError
-from kafkalab.scenario import steps
+from kafkalab.faults.kill import Kill
 from kafkalab.scenario.fit import check_fit, needs_racks
 from kafkalab.scenario.pins import misfit_without_flags
 from kafkalab.scenario.resolved import Scenario
@@ -77,7 +77,7 @@ def test_an_inherited_min_isr_is_no_misfit(one):
 
 
 def test_a_scenario_made_in_code_has_no_places():
-    scenario = Scenario("mine", None, "", (steps.Kill(target="broker-9"),))
+    scenario = Scenario("mine", None, "", (Kill(target="broker-9"),))
     with pytest.raises(UsageError) as caught:
         check_fit(scenario, ClusterOptions().spec())
     assert str(caught.value) == "the cluster has no broker-9\n  it has broker-1 to broker-3"

@@ -9,6 +9,11 @@ from kafkalab.expectations.lagging import Lagging
 from kafkalab.expectations.members import Elr, Isr, Replicas
 from kafkalab.expectations.roles import Controller, Leader
 from kafkalab.expectations.writes import Writes
+from kafkalab.faults.cut import Cut
+from kafkalab.faults.kill import Kill
+from kafkalab.faults.kinds import FAULTS
+from kafkalab.faults.restart import Restart
+from kafkalab.faults.stop import Stop
 from kafkalab.scenario import steps
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.resolved import ProducerPlan, TopicPlan
@@ -34,6 +39,7 @@ def test_blocks():
 
 def test_every_model_has_a_syntax_and_a_sample():
     models = {kind for kind in vars(steps).values() if isinstance(kind, type) and "verb" in vars(kind)}
+    models |= set(FAULTS.values())
     assert set(steps.KINDS) == models
     assert {type(step) for step in read_scenario(EVERY_STEP)[0].all_steps()} == models
 
@@ -41,10 +47,10 @@ def test_every_model_has_a_syntax_and_a_sample():
 @pytest.mark.parametrize(
     ("written", "step"),
     [
-        ("{kill: Leader, as: old, why: Because.}", steps.Kill(target="leader", as_="old", why="Because.")),
-        ("stop: [broker-1, quorum]", steps.Stop(target=("broker-1", "quorum"))),
-        ("cut: leader", steps.Cut(target="leader", from_="cluster")),
-        ("{cut: leader, from: clients}", steps.Cut(target="leader", from_="clients")),
+        ("{kill: Leader, as: old, why: Because.}", Kill(target="leader", as_="old", why="Because.")),
+        ("stop: [broker-1, quorum]", Stop(target=("broker-1", "quorum"))),
+        ("cut: leader", Cut(target="leader", from_="cluster")),
+        ("{cut: leader, from: clients}", Cut(target="leader", from_="clients")),
         ("add_broker:", steps.AddBroker()),
         ("add-broker: true", steps.AddBroker()),
         ("{add_broker: 1, as: new}", steps.AddBroker(as_="new")),
@@ -59,7 +65,7 @@ def test_every_model_has_a_syntax_and_a_sample():
         ("name: {a: follower, b: follower}", steps.Name(names={"a": "follower", "b": "follower"})),
         (
             "{each: brokers, as: b, steps: [restart: b]}",
-            steps.Each(target="brokers", as_="b", steps=(steps.Restart(target="b"),)),
+            steps.Each(target="brokers", as_="b", steps=(Restart(target="b"),)),
         ),
         (
             "{expect: {lagging: follower}, within: 1m, for: 2s, seen-by: leader}",

@@ -88,12 +88,7 @@ def _free_below(canvas: Canvas, timeline: Timeline, link: Span[Fault], bottom: f
 
 def _link(canvas: Canvas, timeline: Timeline, link: Span[Fault], top: float) -> None:
     fault = link.value
-    state = fault.verb.link or fault.action
-    words = {
-        "cut": (f"✂ cut off from {far_side(fault, list(timeline.nodes))}", "✂ cut off", "✂"),
-        "throttled": ("replication throttled", "throttled"),
-        "muted": ("muted: clients get no answers", "muted"),
-    }.get(state, (state,))
+    words = [caption.format(peers=far_side(fault, list(timeline.nodes))) for caption in fault.verb.link]
     tip = f"{fault.nodes[0]}: {words[0]}, {_during(link.start, link.end)}"
     canvas.box("network", link.start, link.end, top, STRIP, tip, node=fault.nodes[0], link=fault.action)
     canvas.caption("on-network", link.start, link.end, top + STRIP / 2, *words)

@@ -70,7 +70,7 @@ def fault_label(fault: Fault, everyone: Sequence[str]) -> str:
     what = f"{fault.action.replace('_', ' ')} {listed(fault.nodes, most=3)}".strip()
     if fault.verb.joins:
         return f"add {listed(fault.nodes)}"
-    return f"{what} from {far_side(fault, everyone)}" if fault.verb.link == "cut" else what
+    return f"{what} from {far_side(fault, everyone)}" if fault.verb.severs else what
 
 
 def _fit(

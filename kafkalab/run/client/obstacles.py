@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kafkalab.cluster import groups
+from kafkalab.faults.effects import Limit
 from kafkalab.model.partition import has_quorum
 from kafkalab.run.context import RunContext
-from kafkalab.spec.targets import CLIENTS
 from kafkalab.spec.views import Key, Situation
 
 
@@ -51,7 +51,7 @@ class Needs:
             true = now.partition(key)
             for broker, view in now.views.items():
                 own, name = view.partitions.get(key), now.spec.name_of(broker)
-                if own and true and own.leader == broker != true.leader and not self._deaf(name):
+                if own and true and own.leader == broker != true.leader and not self._lab.silenced(name):
                     return name
         return None
 
@@ -77,10 +77,10 @@ class Needs:
             return
         leader, isr = now.spec.name_of(seen.leader), [now.spec.name_of(replica) for replica in seen.isr]
         minimum = min(self._minimums.get(key[0], 1), len(seen.replicas))
-        throttled = {fault.node for fault in lab.state.network if fault.kind == "throttle"}
+        throttled = {rule.source for rule in lab.rules if isinstance(rule.action, Limit)}
         if leader in now.down or seen.leader not in now.witnesses:
             yield Obstacle(f"{leader} still leads {where}", changing)
-        elif self._deaf(leader):
+        elif self._lab.silenced(leader):
             yield Obstacle(f"{leader} leads {where}, and does not answer clients", 0)
         elif len(isr) < minimum:
             yield Obstacle(f"{where} has fewer in-sync replicas than min.insync.replicas ({minimum})", brief)
@@ -90,9 +90,3 @@ class Needs:
             now.views[broker].partitions[key].leader != seen.leader for broker in now.witnesses
         ):
             yield Obstacle(f"{leader} has only just begun to lead {where}", changing)
-
-    def _deaf(self, name: str) -> bool:
-        faults = self._lab.state.network
-        return any(
-            fault.node == name and (fault.kind == "mute" or CLIENTS in fault.peers) for fault in faults
-        )

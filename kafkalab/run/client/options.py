@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kafkalab.errors import UsageError
 from kafkalab.run.client.ids import id_reader
+from kafkalab.runtimes.traits import Traits
 from kafkalab.scenario import steps
 from kafkalab.scenario.resolved import Scenario
 
@@ -59,6 +60,6 @@ class ClientOptions:
         """The placeholder in the command that only a lab on Docker can fill."""
         return next((name for name in _DOCKER_ONLY if any(name in word for word in self.command)), None)
 
-    def check_runtime(self, runtime: str) -> None:
-        if runtime == "local" and self.needs_docker:
+    def check_runtime(self, traits: Traits) -> None:
+        if not traits.containers and self.needs_docker:
             raise UsageError(f"{self.needs_docker} needs a lab on Docker", "add --runtime docker")

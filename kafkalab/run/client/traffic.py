@@ -36,7 +36,6 @@ _DEPOSED = (
     "five minutes on, and with such a group coordinator until its commits time out. To leave the leader sooner, "
     "lower metadata.max.age.ms (topic.metadata.refresh.interval.ms in librdkafka)"
 )
-_NETWORK = {"cut": "cut off", "mute": "muted", "throttle": "throttled"}
 
 
 class ClientGaveUp(Exception):
@@ -321,7 +320,7 @@ class Client:
         down = [
             f"{name} was {'paused' if how.how == 'paused' else 'down'}" for name, how in state.down.items()
         ]
-        return listed([*down, *(f"{fault.node} was {_NETWORK[fault.kind]}" for fault in state.network)])
+        return listed([*down, *(f"{each.node} was {each.fault.held}" for each in state.network)])
 
     def _linger(self, done: Callable[[], bool], patience: float = _COURTESY) -> bool:
         def waiting() -> str | None:

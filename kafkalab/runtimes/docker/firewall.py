@@ -1,9 +1,9 @@
-"""Network faults as the nftables rules of one container."""
+"""Link rules as the nftables rules of one container."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from kafkalab.runtimes.protocol import NetworkFault
+from kafkalab.faults.effects import Drop, DropAnswers, Limit, LinkRule
 from kafkalab.spec.targets import CLIENTS
 
 
@@ -15,38 +15,43 @@ class Host:
     ports: tuple[int, ...]
 
 
-def ruleset(node: str, faults: Sequence[NetworkFault], hosts: Mapping[str, Host]) -> str:
+def one_way(rules: Sequence[LinkRule]) -> bool:
+    """Packets are dropped by address, whoever opened the connection. So a drop needs its opposite."""
+    drops = {(rule.source, rule.destination, rule.at) for rule in rules if rule.parts_nodes}
+    return drops != {(destination, source, at) for source, destination, at in drops}
+
+
+def ruleset(node: str, rules: Sequence[LinkRule], hosts: Mapping[str, Host]) -> str:
     """One transaction that replaces kafkalab's table and touches no other. With no fault, no table is left."""
     incoming: list[str] = []
     outgoing: list[str] = []
-    own = [fault for fault in faults if fault.node == node]
-    for fault in own:
-        peers = [hosts[peer] for peer in fault.peers if peer != CLIENTS]
-        incoming += [f"{match} drop" for match in _matches("saddr", peers)]
-        outgoing += [f"{match} drop" for match in _matches("daddr", peers)]
-    for fault in own:
-        if fault.kind == "throttle":
+    own = [rule for rule in rules if rule.at == node]
+    peers = [hosts[rule.source] for rule in own if rule.parts_nodes and rule.source != node]
+    incoming += [f"{match} drop" for match in _matches("saddr", peers)]
+    outgoing += [f"{match} drop" for match in _matches("daddr", peers)]
+    for rule in own:
+        if isinstance(rule.action, Limit):
             sources = [host for name, host in hosts.items() if name != node and host.ports]
             ports = _set(port for host in sources for port in host.ports)
             # The burst lets through one full-sized packet, or nothing would ever pass.
-            limit = f"limit rate over {fault.rate} bytes/second burst 65536 bytes drop"
+            limit = f"limit rate over {rule.action.rate} bytes/second burst 65536 bytes drop"
             incoming += [f"{match} tcp sport {ports} {limit}" for match in _matches("saddr", sources)]
     # A client is whoever is no node.
     incoming += [f"{match} accept" for match in _matches("saddr", hosts.values())]
     outgoing += [f"{match} accept" for match in _matches("daddr", hosts.values())]
     ports = _set(hosts[node].ports)
-    for fault in own if hosts[node].ports else []:
-        if CLIENTS in fault.peers:
+    for rule in own if hosts[node].ports else []:
+        if rule.source == CLIENTS and rule.action == Drop():
             incoming.append(f'iifname != "lo" tcp dport {ports} drop')
             outgoing.append(f'oifname != "lo" tcp sport {ports} drop')
-        if fault.kind == "mute":
+        if rule.action == DropAnswers():
             # Bare acknowledgements pass, so that requests keep arriving.
             outgoing.append(f'oifname != "lo" tcp sport {ports} tcp flags & psh == psh drop')
     lines = ["add table inet kafkalab", "delete table inet kafkalab"]
     if own:
         lines.append("table inet kafkalab {")
-        for hook, rules in (("input", incoming), ("output", outgoing)):
-            lines += [f"chain {hook} {{", f"type filter hook {hook} priority 0; policy accept;", *rules, "}"]
+        for hook, chain in (("input", incoming), ("output", outgoing)):
+            lines += [f"chain {hook} {{", f"type filter hook {hook} priority 0; policy accept;", *chain, "}"]
         lines.append("}")
     return "\n".join(lines) + "\n"
 

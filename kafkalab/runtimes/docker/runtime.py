@@ -14,10 +14,9 @@ from kafkalab import processes
 from kafkalab.errors import LabError
 from kafkalab.paths import write_whole
 from kafkalab.phrases import counted
-from kafkalab.runtimes import disks
 from kafkalab.runtimes.docker import compose_file, engine, published
-from kafkalab.runtimes.docker.compose_file import KAFKA_DATA, PORTS, ZOOKEEPER_DATA
-from kafkalab.runtimes.docker.containers import ContainerRuntime
+from kafkalab.runtimes.docker.attached import ContainerRuntime
+from kafkalab.runtimes.docker.compose_file import PORTS
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Container, Progress
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.waiting import wait_until
@@ -42,13 +41,15 @@ class DockerRuntime(ContainerRuntime):
         for image in {compose_file.image_of(self._blueprint, node) for node in nodes}:
             with engine.doing(f"look for the image {image}"):
                 try:
-                    self._client.images.get(image)
+                    self._nodes.client.images.get(image)
                 except ImageNotFound:
                     progress(f"pulling {image} (once)")
         services = [node.name for node in nodes] + (["ui"] if self._blueprint.ui_port else [])
         progress(f"starting {counted(len(services), 'container')}")
         self._compose("up", "--detach", "--quiet-pull", "--no-deps", "--no-recreate", *services)
-        published.require_reachable(self._blueprint, lambda: [c["State"] for c in self._inspect().values()])
+        published.require_reachable(
+            self._blueprint, lambda: [c["State"] for c in self._nodes.inspect().values()]
+        )
 
     def remove(self, *, keep_data: bool) -> None:
         processes.kill_marked(self._blueprint.token)
@@ -56,25 +57,12 @@ class DockerRuntime(ContainerRuntime):
         with engine.doing("remove the lab"):
             wait_until("Docker to remove the lab", lambda: self._sweep(keep_data), 120, interval=0.2)
 
-    def wipe(self, node: NodeSpec) -> None:
-        folders = ZOOKEEPER_DATA.values() if "zookeeper" in node.roles else [KAFKA_DATA]
-        spared = " ".join(f"! -name {name}" for name in disks.SURVIVES_WIPE)
-        self._on_disk(node, f'find "$@" -mindepth 1 -maxdepth 1 {spared} -exec rm -rf {{}} +', *folders)
-
-    def lose_tail(self, node: NodeSpec, topic: str, keep: float) -> int:
-        listing = self._on_disk(node, "find \"$1\" -name '*.log' -exec stat -c '%s %n' {} +", KAFKA_DATA)
-        sizes = {path: int(size) for size, path in (line.split(" ", 1) for line in listing.splitlines())}
-        shorter = disks.shortened(sizes, topic, keep)
-        pairs = [text for path, size in shorter.items() for text in (str(size), path)]
-        self._on_disk(node, 'while [ $# -gt 0 ]; do truncate -s "$1" "$2"; shift 2; done', *pairs)
-        return sum(sizes[path] - size for path, size in shorter.items())
-
     def container_network(self) -> tuple[str, str]:
         return f"{self._project}_default", compose_file.container_bootstrap(self._blueprint)
 
     def _containers(self) -> Mapping[str, Container]:
         with engine.doing("list the lab's containers"):
-            listed = self._client.api.containers(all=True, filters=self._ours)
+            listed = self._nodes.client.api.containers(all=True, filters=self._ours)
         ids = {found["Labels"]["com.docker.compose.service"]: found["Id"] for found in listed}
         return {
             node.name: Container(
@@ -109,13 +97,9 @@ class DockerRuntime(ContainerRuntime):
             raise LabError(f"Docker could not pull {', '.join(images)}", last, advice)
         raise LabError("Docker Compose could not start the lab", last)
 
-    def _on_disk(self, node: NodeSpec, script: str, *arguments: str) -> str:
-        with engine.doing(f"reach the disk of {node.name}"):
-            return self._helper.run(script, *arguments, volumes_from=[self._id(node)], network_mode="none")
-
     def _sweep(self, keep_data: bool) -> str | None:
         """One pass, and what it found. The engine may still finish what a killed Compose had asked for."""
-        api = self._client.api
+        api = self._nodes.client.api
         containers = [found["Id"] for found in api.containers(all=True, filters=self._ours)]
         networks = [found["Id"] for found in api.networks(filters=self._ours)]
         volumes = [] if keep_data else [found["Name"] for found in api.volumes(self._ours)["Volumes"] or []]

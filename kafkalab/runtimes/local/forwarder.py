@@ -164,11 +164,13 @@ class Forwarder:
             self._doors[route["port"]].shut()
 
     def _judge(self, links: list[Link]) -> None:
-        cuts = {frozenset((f["node"], peer)) for f in self._faults for peer in f["peers"]}
+        # Each is a dialler, and the node that it dials.
+        cuts = {(peer, f["node"]) for f in self._faults for peer in f["peers"]}
+        cuts |= {(f["node"], peer) for f in self._faults if "directed" not in f for peer in f["peers"]}
         muted = {f["node"] for f in self._faults if f["kind"] == "mute"}
         for link in links:
             node = link.route["node"]
-            cut = frozenset((node, link.dialler)) in cuts
+            cut = (link.dialler, node) in cuts
             mute = link.dialler == CLIENTS and node in muted
             if (link.cut and not cut) or (link.muted and not mute):
                 # It has lost bytes, and would otherwise sit out a long timeout.

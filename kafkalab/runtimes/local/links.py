@@ -4,38 +4,44 @@ import json
 import signal
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from kafkalab import processes
 from kafkalab.errors import LabError
+from kafkalab.faults.effects import Drop, DropAnswers, Limit, LinkRule
 from kafkalab.paths import write_whole
 from kafkalab.runtimes.local.configuration import forwarded
+from kafkalab.runtimes.local.delays import read_delays
 from kafkalab.runtimes.local.tracked import Tracked
-from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NetworkFault
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.waiting import wait_until
 
 
-class Links:
+class ForwardedLinks:
     def __init__(self, blueprint: Blueprint, folder: Path) -> None:
         self._blueprint, self._folder = blueprint, folder
         self._forwarder = Tracked(folder / "forwarder", blueprint.token)
 
-    def held(self) -> list[NetworkFault]:
+    def hold(self, rules: Sequence[LinkRule], before: Sequence[LinkRule] = ()) -> None:
+        self.confirm(self.request([_order(rule) for rule in rules]))
+
+    def delays(self, since: float) -> Sequence[tuple[float, float]]:
+        return read_delays(self._folder, since)
+
+    def held(self) -> list[dict[str, Any]]:
         file = self._folder / "links.json"
-        faults = json.loads(file.read_text(encoding="utf-8"))["faults"] if file.exists() else []
-        return [NetworkFault(**fault) for fault in faults]
+        return json.loads(file.read_text(encoding="utf-8"))["faults"] if file.exists() else []
 
     def ensure(self) -> None:
         """Bring back a forwarder that has died, with the faults that it had."""
         if not self._forwarder.find():
             self.confirm(self.request(self.held()))
 
-    def request(self, faults: Sequence[NetworkFault]) -> str:
+    def request(self, faults: Sequence[dict[str, Any]]) -> str:
         """Ask for exactly these faults, starting the forwarder if need be. Returns what to `confirm`."""
         generation = uuid.uuid4().hex
-        wanted = {"generation": generation, "routes": self._routes(), "faults": list(map(asdict, faults))}
+        wanted = {"generation": generation, "routes": self._routes(), "faults": faults}
         write_whole(self._folder / "links.json", json.dumps(wanted))
         if process := self._forwarder.find():
             process.send_signal(signal.SIGHUP)
@@ -83,3 +89,14 @@ class Links:
             for node in self._blueprint.spec.nodes
             for purpose in forwarded(node)
         ]
+
+
+def _order(rule: LinkRule) -> dict[str, Any]:
+    """A forwarder of version 0.1.0 may be the reader. It knows no `directed`, and cuts both ways."""
+    match rule.action:
+        case Drop():
+            return {"kind": "cut", "node": rule.destination, "peers": [rule.source], "directed": True}
+        case DropAnswers():
+            return {"kind": "mute", "node": rule.destination, "peers": []}
+        case Limit(rate):
+            return {"kind": "throttle", "node": rule.source, "peers": [], "rate": rate}

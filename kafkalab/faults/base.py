@@ -1,0 +1,113 @@
+"""What a fault declares. It acts on processes, on links or on disks, or is played as several such faults."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import ClassVar, Literal, Self
+
+from kafkalab.faults.effects import DiskChange, Effect, How, LinkRule, Signal
+from kafkalab.forms.step import NodeAction
+from kafkalab.forms.targets import Mention, Target
+from kafkalab.spec import targets
+from kafkalab.spec.cluster import NodeSpec
+
+Left = Literal["stopped", "killed", "paused"]
+_LEAVES: Mapping[How, Left] = {"stop": "stopped", "kill": "killed", "pause": "paused"}
+
+
+class Fault(NodeAction):
+    """A step that breaks or mends nodes. Outside a scenario it is given its nodes, and needs no `target`."""
+
+    # The report's words, after the nodes' names. {was} is "was" or "were", and {peers} the other side.
+    done: ClassVar[str] = ""
+    # What a refusal says that kafkalab cannot do to a node, where the verb does not read well.
+    doing: ClassVar[str] = ""
+    mends: ClassVar[bool] = False
+    ended_by: ClassVar[tuple[str, ...]] = ()
+    brokers_only: ClassVar[bool] = False
+    # Each node must be in one of these: running, paused or down. With none, any state will do.
+    states: ClassVar[tuple[str, ...]] = ()
+
+    target: Target = ()
+
+    def effects(self, node: str, topics: Sequence[str] = ()) -> Sequence[Effect]:
+        """What it does to one node. `topics` are those that the run or the command is about."""
+        return ()
+
+    def parts(self) -> Sequence["Fault"]:
+        """The faults that it is played and recorded as, in order."""
+        return (self,)
+
+    def check(self, nodes: Sequence[NodeSpec], down: Mapping[str, Left]) -> None:
+        """Raise `UsageError` if it cannot be made. `down` says how the lab took each node down."""
+
+    def resolved(self, resolve: Callable[[Target], Sequence[str]], nodes: Sequence[NodeSpec]) -> Self:
+        """With the names of nodes in place of any other words for them."""
+        return self
+
+    @property
+    def among(self) -> tuple[str, ...]:
+        """A group, such as `brokers`, stands for its members in these states. With none, for all of them."""
+        return ()
+
+    def describe(self) -> str:
+        return f"{self.verb} {', '.join(self.target)}"
+
+    def mentions(self) -> Iterator[Mention]:
+        special = (targets.ALL,) if self.mends else ()
+        yield Mention(
+            (self.verb,), self.target, needs="broker" if self.brokers_only else None, special=special
+        )
+
+
+class ProcessFault(Fault):
+    signal: ClassVar[How]
+
+    @classmethod
+    def leaves(cls) -> Left | None:
+        return _LEAVES.get(cls.signal)
+
+    def effects(self, node: str, topics: Sequence[str] = ()) -> Sequence[Signal]:
+        return (Signal(node, self.signal),)
+
+    @property
+    def among(self) -> tuple[str, ...]:
+        return self.states
+
+
+class LinkFault(Fault):
+    """It holds until one of its ends is healed. `from_` is the other side, for a fault that has one."""
+
+    ended_by = ("heal",)
+    # Completes "while broker-1 was …".
+    held: ClassVar[str]
+    # For the report's strip, longest first: the first that fits is drawn. {peers} is the other side.
+    captions: ClassVar[tuple[str, ...]]
+    # Whether its nodes lose touch with the other side, so that the quorum may drop them.
+    severs: ClassVar[bool] = False
+    # Whether a later one on the same node takes its place.
+    replaceable: ClassVar[bool] = False
+    on_itself: ClassVar[str] = "a node cannot be on both sides"
+
+    from_: Target = ()
+
+    def effects(self, node: str, topics: Sequence[str] = ()) -> Sequence[LinkRule]:
+        raise NotImplementedError
+
+    def resolved(self, resolve: Callable[[Target], Sequence[str]], nodes: Sequence[NodeSpec]) -> Self:
+        """The nodes stay in touch with each other."""
+        own = {node.name for node in nodes}
+        return self.model_copy(update={"from_": tuple(n for n in resolve(self.from_) if n not in own)})
+
+    def status(self, peers: str) -> str:
+        """What `status` shows beside the node."""
+        return self.held
+
+
+class DiskFault(Fault):
+    """Nothing mends it, so a scenario that has one gets a lab of its own."""
+
+    states = ("down",)
+    # A clean stop flushes the log, so a power cut needs a node that was killed.
+    power_cut: ClassVar[bool] = False
+
+    def effects(self, node: str, topics: Sequence[str] = ()) -> Sequence[DiskChange]:
+        raise NotImplementedError

@@ -1,0 +1,77 @@
+"""All that a runtime has to understand. Every fault is made of these."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kafkalab.spec.targets import BROKERS, CLIENTS
+
+How = Literal["stop", "kill", "start", "pause", "resume"]
+
+
+@dataclass(frozen=True)
+class Signal:
+    node: str
+    how: How
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Nothing gets across, and neither end is told."""
+
+
+@dataclass(frozen=True)
+class DropAnswers:
+    """Requests arrive, and their answers do not. The source must be `clients`."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Answers arrive at this many bytes a second. The destination must be `brokers`, which stands for all."""
+
+    rate: int
+
+
+@dataclass(frozen=True)
+class LinkRule:
+    """What happens to the connections that `source` opens to `destination`. A source may be `clients`.
+
+    `at` is the end that has the fault. A runtime that filters inside a node does it there.
+    """
+
+    source: str
+    destination: str
+    action: Drop | DropAnswers | Limit
+    at: str
+
+    def __post_init__(self) -> None:
+        assert self.source == CLIENTS or self.action != DropAnswers(), "only clients can lose answers"
+        assert isinstance(self.action, Limit) == (self.destination == BROKERS), "a limit is on all brokers"
+
+    @property
+    def parts_nodes(self) -> bool:
+        return self.action == Drop() and self.source != CLIENTS
+
+    @property
+    def silences(self) -> bool:
+        """Whether clients get no answer from the destination."""
+        return self.source == CLIENTS and isinstance(self.action, Drop | DropAnswers)
+
+
+@dataclass(frozen=True)
+class Erase:
+    """Empty the disk of a node that is down. It keeps its identity."""
+
+    node: str
+
+
+@dataclass(frozen=True)
+class Shorten:
+    """Cut these topics' logs on a node that is down to a fraction of their bytes."""
+
+    node: str
+    topics: tuple[str, ...]
+    keep: float
+
+
+DiskChange = Erase | Shorten
+Effect = Signal | LinkRule | DiskChange

@@ -1,0 +1,10 @@
+"""Mends every fault on the links of its nodes."""
+
+from kafkalab.faults.base import Fault
+from kafkalab.forms.step import Syntax
+
+
+class Heal(Fault):
+    verb = "heal"
+    syntax = Syntax("the nodes whose network faults end, or all")
+    mends = True

@@ -1,0 +1,47 @@
+"""What each runtime can do. It is known by the runtime's name, so a plan can be refused before a lab starts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kafkalab.errors import UsageError
+from kafkalab.faults.effects import Effect, Erase, LinkRule, Shorten
+
+Name = Literal["local", "docker", "attached"]
+ON_A_COPY = "try it on a copy, with --from FILE"
+
+
+@dataclass(frozen=True)
+class Traits:
+    # kafkalab made the nodes, and so may add, damage and remove them.
+    ours: bool
+    # The nodes run from images on a network of their own, and an engine publishes their ports.
+    containers: bool
+    # Each broker has a listener that no fault touches.
+    private_listener: bool
+    # For each kind of effect or link action that does not work: the error, and the fix.
+    refusals: Mapping[type, tuple[str, str]] = field(default_factory=dict)
+
+    def require(self, effects: Iterable[Effect]) -> None:
+        for effect in effects:
+            if refusal := self.refusals.get(type(effect.action if isinstance(effect, LinkRule) else effect)):
+                raise UsageError(*refusal)
+
+
+_NOT_OUR_DISKS = "kafkalab will not damage a disk of an attached project", ON_A_COPY
+
+TRAITS: Mapping[str, Traits] = {
+    "local": Traits(ours=True, containers=False, private_listener=True),
+    "docker": Traits(ours=True, containers=True, private_listener=True),
+    "attached": Traits(
+        ours=False,
+        containers=True,
+        private_listener=False,
+        refusals={Erase: _NOT_OUR_DISKS, Shorten: _NOT_OUR_DISKS},
+    ),
+}
+
+
+def runtime_named(word: str) -> Name:
+    """A word that is damaged counts as local, where only processes that carry the lab's token are ended."""
+    return "attached" if word == "attached" else "docker" if word == "docker" else "local"
