@@ -45,7 +45,7 @@ class LinkRule:
 
     def __post_init__(self) -> None:
         assert self.source == CLIENTS or self.action != DropAnswers(), "only clients can lose answers"
-        assert isinstance(self.action, Limit) == (self.destination == BROKERS), "a limit is on all brokers"
+        assert self.destination == BROKERS or not isinstance(self.action, Limit), "a limit is on all brokers"
 
     @property
     def parts_nodes(self) -> bool:

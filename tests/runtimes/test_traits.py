@@ -13,6 +13,7 @@ from kafkalab.run.labs import LabProvider
 from kafkalab.run.plan import Asked, plan
 from kafkalab.runtimes.docker.firewall import one_way
 from kafkalab.runtimes.traits import TRAITS, Traits
+from kafkalab.spec.targets import CLIENTS, CLUSTER, WORDS
 from tests.fake_lab import fake_lab
 
 NAME = "[\"'](?:" + "|".join(TRAITS) + ")[\"']"
@@ -51,6 +52,13 @@ def test_a_plan_that_a_runtime_cannot_play_is_refused_before_a_lab_starts(monkey
     labs = LabProvider(None, print, lambda _: None, only_there=False, keep=False)
     with pytest.raises(UsageError, match="no cuts here"), labs.lab_for(play, None):
         pass
+
+
+@pytest.mark.parametrize("side", [*WORDS, CLUSTER, CLIENTS])
+def test_a_plan_knows_its_effects_before_the_other_side_is_resolved(side):
+    scenario = {"steps": [{"cut": "broker-1", "from": side}, {"expect": {"isr": 2}}]}
+    (play,) = plan([("mine", scenario)], [Asked()])
+    assert {rule.action for rule in play.effects} == {Drop()}
 
 
 def test_the_firewall_tells_a_cut_from_half_of_one():
