@@ -31,6 +31,8 @@ def test_the_tutorial():
         assert re.search(pattern.replace(r"\ .*\ ", ".*"), " ".join((done.stdout + done.stderr).split())), (
             done
         )
+        if command.startswith("consume"):  # the page also says which records cannot be read
+            assert done.stdout == shown
 
 
 @pytest.mark.extra
