@@ -1,7 +1,6 @@
 """The Kafka cluster in a Compose project: its nodes, its settings, and where each came from."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,7 +19,6 @@ from kafkalab.audit.lab_shape import lab_options
 from kafkalab.audit.launch import read_launch
 from kafkalab.audit.membership import Contact
 from kafkalab.audit.nodes import UNCLEAN, ZOOKEEPER_CONNECT, Node
-from kafkalab.audit.variables import variable_name
 from kafkalab.audit.zookeeper_service import runs_zookeeper, zookeeper_node
 from kafkalab.errors import InputError, UsageError, suggest
 from kafkalab.spec import versions
@@ -121,32 +119,6 @@ class Reading:
     def lab_options(self) -> tuple[ClusterOptions, dict[str, str]]:
         """A lab of the same shape, and the file's name for each of the lab's nodes."""
         return lab_options(self.spec())
-
-    def lines_to_add(self, node: Node | str, settings: Mapping[str, str]) -> list[str]:
-        """These settings as this node's image takes them. `node.dialect.through` says where they go."""
-        node = self.node(node) if isinstance(node, str) else node
-        lines = []
-        for key, value in settings.items():
-            # A variable that sets it now would win over a new one, or is the one that the command reads.
-            variable = node.settings[key].variable if key in node.settings else None
-            if node.dialect.through == "file":
-                lines.append(f"{key}={value}")
-            elif node.dialect.through == "command" and not variable:
-                lines.append(f"--override {key}={value}")
-            else:
-                if not variable or variable.endswith("_COMMAND"):
-                    variable = variable_name(node.dialect.prefix, key, node.image.family)
-                lines.append(environment_line(node.container, variable, value))
-        return lines
-
-
-def environment_line(service: Service, variable: str, value: str) -> str:
-    """One variable, in the style of the service's `environment`."""
-    value = value.replace("$", "$$")
-    text = f"{variable}={value}" if service.lists_environment else value
-    if not re.fullmatch(r"[\w/]([\w.,:/@=;+-]*\w)?", text) or text.lower() in ("true", "false", "null"):
-        text = "'" + text.replace("'", "''") + "'"
-    return f"- {text}" if service.lists_environment else f"{variable}: {text}"
 
 
 def read_cluster(

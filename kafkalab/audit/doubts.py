@@ -43,7 +43,7 @@ def _settings(effective: Mapping[str, Effective]) -> Iterator[Doubt]:
     for why, settings in by_cause.items():
         first = effective[settings[0]]
         what = f"{settings[0]} is" if len(settings) == 1 else f"{len(settings)} replication settings are"
-        advice = "export the variable, put it in .env, or pass --env-file" if "is not set" in why else ""
+        advice = "export the variable, put it in .env, or pass --env-file" if first.unset else ""
         yield Doubt(f"{what} unknown on {first.node}: {why}", first.file, first.line, advice, tuple(settings))
 
 

@@ -19,6 +19,7 @@ class Effective:
     node: str
     why: str = ""
     disputed: bool = False
+    unset: bool = False
 
 
 def readers(nodes: Sequence[Node], setting: str) -> list[Node]:
@@ -53,4 +54,6 @@ def _worst(nodes: Sequence[Node], setting: str, kafka: str | None) -> Effective:
     node = max(_deciders(nodes, setting, kafka), key=badness)
     found = node.settings[setting]
     disputed = any(other.settings[setting].number != found.number for other in readers(nodes, setting))
-    return Effective(found.number, found.origin, found.file, found.line, node.name, found.why, disputed)
+    return Effective(
+        found.number, found.origin, found.file, found.line, node.name, found.why, disputed, found.unset
+    )

@@ -146,7 +146,7 @@ class _Reader:
         found = self._defaults(_SAMPLE if family.from_sample else {})
         mounted = next(filter(None, (mounted_file(service, path) for path in family.base_files)), None)
         if family is UNKNOWN or family is STRIMZI:
-            found = self._unknown(self._why_unknown_image())
+            found = self._unknown_image()
         elif mounted:
             found = self._from_file(mounted)
             if family is BITNAMI:
@@ -227,13 +227,13 @@ class _Reader:
             (mount.target for mount in self._service.mounts if re.fullmatch(scripts, mount.target)), None
         )
 
-    def _why_unknown_image(self) -> str:
+    def _unknown_image(self) -> dict[str, Setting]:
         image = self._service.image
         if image and image.unset:
-            return f"its image needs ${image.unset[0]}, which is not set"
+            return self._unknown(f"its image needs ${image.unset[0]}, which is not set", unset=True)
         if not self._image.path:
-            return "its image is built here, so its defaults are not known"
-        return f"the defaults of the image {self._image.path} are not known"
+            return self._unknown("its image is built here, so its defaults are not known")
+        return self._unknown(f"the defaults of the image {self._image.path} are not known")
 
     def _from_file(self, mounted: MountedFile) -> dict[str, Setting]:
         if mounted.text is None:
@@ -243,11 +243,13 @@ class _Reader:
     def _defaults(self, values: Mapping[str, object], origin: Origin = Origin.IMAGE) -> dict[str, Setting]:
         return {key: Setting(str(value), origin, *self._place) for key, value in values.items()}
 
-    def _unknown(self, why: str, place: Text | MountedFile | None = None) -> dict[str, Setting]:
+    def _unknown(
+        self, why: str, place: Text | MountedFile | None = None, *, unset: bool = False
+    ) -> dict[str, Setting]:
         self.partial = True
         place = place or self._service.image or self._service.place
         return dict.fromkeys(
-            REPLICATION_DEFAULTS, Setting(None, Origin.UNKNOWN, place.file, place.line, why=why)
+            REPLICATION_DEFAULTS, Setting(None, Origin.UNKNOWN, place.file, place.line, why=why, unset=unset)
         )
 
 

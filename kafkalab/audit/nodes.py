@@ -21,6 +21,8 @@ UNCLEAN = "unclean.leader.election.enable"
 VOTERS = "controller.quorum.voters"
 ZOOKEEPER_CONNECT = "zookeeper.connect"
 
+Through = Literal["environment", "command", "file"]
+
 
 class Origin(StrEnum):
     USER = "set by the user"
@@ -31,7 +33,10 @@ class Origin(StrEnum):
 
 @dataclass(frozen=True)
 class Setting:
-    """`value` is None when it cannot be known, and `why` then says why. A default points at its service."""
+    """`value` is None when it cannot be known, and `why` then says why. A default points at its service.
+
+    It is `unset` when the cause is a variable that the caller has not set.
+    """
 
     value: str | None
     origin: Origin
@@ -39,6 +44,7 @@ class Setting:
     line: int
     variable: str | None = None
     why: str = ""
+    unset: bool = False
 
     @property
     def number(self) -> int | None:
@@ -47,13 +53,14 @@ class Setting:
 
 @dataclass(frozen=True)
 class Ignored:
-    """A variable that was meant to set `setting`, and does not."""
+    """A variable that was meant to set `setting`, and does not. If it is `outranked`, no other spelling would."""
 
     variable: str
     setting: str
     why: str
     file: str
     line: int
+    outranked: bool
 
 
 @dataclass(frozen=True)
@@ -84,7 +91,7 @@ class Listener:
 class Dialect:
     """Where a node takes a new setting: its environment, its command, or a mounted properties file."""
 
-    through: Literal["environment", "command", "file"] = "environment"
+    through: Through = "environment"
     prefix: str = "KAFKA_"
     file: str = ""
 
@@ -147,6 +154,11 @@ class Node:
 
     def value(self, setting: str) -> str | None:
         return self.settings[setting].value if setting in self.settings else None
+
+    def takes_through(self, setting: str) -> Through:
+        """A command that fills a setting from a variable takes a new value through that variable."""
+        by_variable = setting in self.settings and self.settings[setting].variable
+        return "environment" if by_variable and self.dialect.through == "command" else self.dialect.through
 
     def place(self, *settings: str) -> tuple[str, int]:
         """Where the first of these settings is written, or else where it would be."""

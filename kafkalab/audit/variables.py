@@ -80,7 +80,7 @@ def prefix_of(service: Service, family: Family) -> str:
 def from_text(text: Text, variable: str) -> Setting:
     if text.unset:
         why = f"{variable} needs ${text.unset[0]}, which is not set"
-        return Setting(None, Origin.UNKNOWN, text.file, text.line, variable, why)
+        return Setting(None, Origin.UNKNOWN, text.file, text.line, variable, why, unset=True)
     if re.search(r"_\{\w+_COMMAND\}", text.value):
         return _from_command(text, variable)
     return Setting(text.value.strip(), Origin.USER, text.file, text.line, variable)
@@ -117,20 +117,21 @@ def ignored(
     for variable, text in service.environment.items():
         if not variable.upper().startswith("KAFKA_") or _NOT_SETTINGS.fullmatch(variable):
             continue
-        name = setting_name(variable.upper())
+        name, outranked = setting_name(variable.upper()), False
         if name in WATCHED and variable not in used:
             in_force = settings.get(name)
             why = why_not
             if in_force and in_force.variable and variable.startswith(prefix) and prefix == "KAFKA_CFG_":
-                why = f"{in_force.variable} wins over it"
+                why, outranked = f"{in_force.variable} wins over it", True
             elif family is DEBEZIUM and name in _DEBEZIUM_SETS:
-                why = f"this image's start script sets {name} itself"
+                # The script takes each of the others from a variable with no prefix.
+                why, outranked = f"this image's start script sets {name} itself", name == "log.dirs"
         elif meant := _meant(name):
             name, in_force, why = meant, settings.get(meant), f"Kafka has no setting {name}"
         else:
             continue
         if not (in_force and in_force.origin is Origin.USER and in_force.value == text.value.strip()):
-            found.append(Ignored(variable, name, why, text.file, text.line))
+            found.append(Ignored(variable, name, why, text.file, text.line, outranked))
     return found
 
 

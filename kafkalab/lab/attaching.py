@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from kafkalab.audit.compose_cluster import Reading
+from kafkalab.audit.findings import lines_to_add
 from kafkalab.audit.nodes import Listener, Node
 from kafkalab.cluster import viewing
 from kafkalab.cluster.admin import Admin
@@ -191,7 +192,7 @@ def _listener_lines(reading: Reading, node: Node) -> list[str]:
         "ports:",
         f'  - "{LOOPBACK}:{port}:{port}"',
         where,
-        *(f"  {line}" for line in reading.lines_to_add(node, settings)),
+        *(f"  {line}" for line in lines_to_add(node, settings)),
     ]
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from kafkalab.audit.assessment import assess
 from kafkalab.audit.compose_cluster import read_cluster
+from kafkalab.audit.findings import lines_to_add
 from kafkalab.audit.images import Image
 from kafkalab.audit.nodes import Listener
 from kafkalab.errors import InputError, UsageError
@@ -62,7 +63,7 @@ def test_a_bitnami_alias_wins_so_the_fix_names_it(tmp_path):
     services["k2"]["environment"]["KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR"] = 1
     reading = read(tmp_path, services)
     assert (reading.effective[OFFSETS_RF].value, reading.effective[OFFSETS_RF].node) == (1, "k2")
-    assert reading.lines_to_add("k2", {OFFSETS_RF: "3", "a_b.c-d": "x $y"}) == [
+    assert lines_to_add(reading.node("k2"), {OFFSETS_RF: "3", "a_b.c-d": "x $y"}) == [
         "KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 3",
         "KAFKA_CFG_A__B_C___D: 'x $$y'",
     ]
@@ -106,7 +107,7 @@ def test_a_mounted_file_turns_the_variables_of_bitnami_off(tmp_path):
     result = audit(tmp_path, services)
     assert values(result.reading) == KAFKA
     assert "ignored-setting" in kinds(result)
-    assert result.reading.lines_to_add("k1", {MIN_ISR: "2"}) == ["min.insync.replicas=2"]
+    assert lines_to_add(result.reading.node("k1"), {MIN_ISR: "2"}) == ["min.insync.replicas=2"]
 
 
 def test_a_command_that_starts_kafka_counts_only_its_overrides(tmp_path):
@@ -120,7 +121,7 @@ def test_a_command_that_starts_kafka_counts_only_its_overrides(tmp_path):
     ]
     reading = read(tmp_path, services)
     assert values(reading) == [1, 2, 4, 1, None]
-    assert reading.lines_to_add("k1", {DEFAULT_RF: "3", MIN_ISR: "1"}) == [
+    assert lines_to_add(reading.node("k1"), {DEFAULT_RF: "3", MIN_ISR: "1"}) == [
         "--override default.replication.factor=3",
         "KAFKA_MIN_INSYNC_REPLICAS: 1",
     ]

@@ -257,3 +257,39 @@ def test_a_port_for_clients_must_lead_to_a_listener(tmp_path, ports, fixes):
 def test_only_unknown_listeners_withhold_the_note_on_host_clients(tmp_path, unset, noted):
     result = audit(tmp_path, kraft(settings=SAFE | {unset: "${UNSET}"}, ports=["9092"]))
     assert ("no-host-listener" in kinds(result)) == noted
+
+
+@pytest.mark.parametrize(
+    ("image", "factor", "exported"),
+    [
+        ("apache/kafka:4.0.0", "${FACTOR}", True),
+        ("${IMAGE}", None, True),
+        ("apache/kafka:4.0.0", "many", False),
+        ("example/kafka:1", None, False),
+    ],
+)
+def test_only_a_doubt_about_an_unset_variable_says_to_export_it(tmp_path, image, factor, exported):
+    services = kraft(image, settings={})
+    if factor:
+        services["k1"]["environment"]["KAFKA_DEFAULT_REPLICATION_FACTOR"] = factor
+    (doubt,) = audit(tmp_path, services).reading.doubts
+    assert doubt.advice.startswith("export the variable") == exported
+
+
+@pytest.mark.parametrize(
+    ("image", "variables", "advice"),
+    [
+        ("debezium/kafka:2.7", {"KAFKA_LOG_DIRS": "/a"}, "remove KAFKA_LOG_DIRS"),
+        (
+            "bitnami/kafka:3.9",
+            {"KAFKA_LOG_DIRS": "/a", "KAFKA_CFG_LOG_DIRS": "/b"},
+            "remove KAFKA_CFG_LOG_DIRS",
+        ),
+        ("apache/kafka:4.0.0", {"KAFKA_CFG_LOG_DIRS": "/a"}, "set it this way: KAFKA_LOG_DIRS: VALUE"),
+    ],
+)
+def test_an_ignored_variable_is_respelled_only_where_that_would_help(tmp_path, image, variables, advice):
+    services = kraft(image, prefix="KAFKA_CFG_" if "bitnami" in image else "KAFKA_")
+    services["k1"]["environment"] |= variables
+    findings = audit(tmp_path, services).findings
+    assert [f.advice for f in findings if (f.kind, f.setting) == ("ignored-setting", "log.dirs")] == [advice]

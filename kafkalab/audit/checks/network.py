@@ -109,7 +109,7 @@ def _own_listener(reading: Reading) -> tuple[Edit, ...]:
             BETWEEN: name,
         }
         changes.append((node, settings))
-    return edits_for(reading, changes)
+    return edits_for(changes)
 
 
 def _is_read(node: Node) -> bool:

@@ -98,7 +98,7 @@ def _partly_listed(reading: Reading, survive: int) -> Iterator[Finding]:
     )
     _, slash, chroot = (node.value(ZOOKEEPER_CONNECT) or "").partition("/")
     servers = ",".join(f"{each.service}:{each.client_port}" for each in reading.quorum) + slash + chroot
-    edits = edits_for(reading, [(each, {ZOOKEEPER_CONNECT: servers}) for each in reading.brokers])
+    edits = edits_for([(each, {ZOOKEEPER_CONNECT: servers}) for each in reading.brokers])
     severity = Severity.ERROR if len(known) <= survive else Severity.WARNING
     yield Finding("partial-zookeeper-connect", severity, *_place(node), message, "", edits, ZOOKEEPER_CONNECT)
 

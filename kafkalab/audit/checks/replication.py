@@ -88,7 +88,7 @@ def replication_edits(reading: Reading, keys: Iterable[str], good: Mapping[str, 
         (node, {key: value for key, value in settings.items() if node.name in takers[key]})
         for node in reading.kafka_nodes
     ]
-    return edits_for(reading, changes)
+    return edits_for(changes)
 
 
 class _Review:
@@ -189,7 +189,7 @@ def _unclean(reading: Reading) -> Iterator[Finding]:
             f"{UNCLEAN} is true on {listed([node.name for node in nodes])}. "
             "A replica that is behind may become the leader, and acknowledged records are then lost."
         )
-        edits = edits_for(reading, [(node, {UNCLEAN: "false"}) for node in nodes])
+        edits = edits_for([(node, {UNCLEAN: "false"}) for node in nodes])
         yield Finding(
             "unclean-election", Severity.WARNING, *nodes[0].place(UNCLEAN), message, "", edits, UNCLEAN
         )

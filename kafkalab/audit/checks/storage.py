@@ -26,7 +26,7 @@ def check(reading: Reading) -> Iterator[Finding]:
             "and the data goes to "
             f"{node.value('log.dirs')}. `down` and `up` lose every record."
         )
-        edits = edits_for(reading, [(each, {"log.dirs": _log_dir_in(volume)}) for each, volume in missed])
+        edits = edits_for([(each, {"log.dirs": _log_dir_in(volume)}) for each, volume in missed])
         place, advice = mount.place, ""
         if node.image.family is DEBEZIUM:  # its start script sets log.dirs itself
             edits, advice = (), f"mount the volume on {DEBEZIUM.log_dir}"

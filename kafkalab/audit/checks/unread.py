@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from kafkalab.audit.checks.replication import good_settings, replication_edits
 from kafkalab.audit.compose_cluster import Reading
-from kafkalab.audit.findings import Edit, Finding, Severity
+from kafkalab.audit.findings import Edit, Finding, Severity, lines_to_add
 from kafkalab.audit.nodes import UNCLEAN, Ignored, Node
 from kafkalab.phrases import listed
 
@@ -43,8 +43,8 @@ def _ignored(reading: Reading, good: Mapping[str, str]) -> Iterator[Finding]:
         if first.setting in good:
             # The value that was meant may be a poor one, and must not undo another finding's fix.
             edits = replication_edits(reading, [first.setting], good)
-        elif not first.why.endswith(("wins over it", "log.dirs itself")):
-            advice = f"set it this way: {reading.lines_to_add(node, {first.setting: 'VALUE'})[0]}"
+        elif not first.outranked:
+            advice = f"set it this way: {lines_to_add(node, {first.setting: 'VALUE'})[0]}"
         severity = Severity.WARNING if first.setting in good else Severity.NOTE
         yield Finding(
             "ignored-setting", severity, first.file, first.line, message, advice, edits, first.setting
