@@ -70,15 +70,15 @@ class Table:
 Value: TypeAlias = Scalar | Items | Table
 
 
-def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+def read_text(path: Path) -> str:
     """A file's text, whether it was saved as UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ends."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}", "check the path") from None
-    if len(data) > limit:
-        raise UsageError(f"{path} is larger than the limit of {limit // 1024} KiB", "check the path")
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 1024} KiB", "check the path")
     return decode(data, str(path)).replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -12,6 +12,7 @@ from kafkalab.audit.compose.text import shown
 from kafkalab.audit.findings import Finding, Severity
 from kafkalab.audit.nodes import Node, Origin
 from kafkalab.audit.survival import Outage, Stop
+from kafkalab.cli.terminal import Cell, aligned, styled
 from kafkalab.model.uses import Use
 from kafkalab.phrases import counted, listed
 
@@ -19,8 +20,6 @@ _COLOURS = {Severity.ERROR: "bold red", Severity.WARNING: "yellow", Severity.NOT
 _HEADINGS = dict(zip(Use, ("acks=all", "acks=1", "reads", "groups", "transactions", "failover"), strict=True))
 _WIDEST = 110
 _INDENT = 9
-
-Cell = str | tuple[str, str]
 
 
 def document(audit: Audit) -> dict[str, Any]:
@@ -100,12 +99,12 @@ class _Page:
     def line(self, *cells: Cell) -> None:
         """Never wrapped, so that a line to add can be copied."""
         encoding = self._console.encoding
-        text = Text.assemble(*((_plain(words, encoding), style) for words, style in map(_styled, cells)))
+        text = Text.assemble(*((_plain(words, encoding), style) for words, style in map(styled, cells)))
         text.rstrip()
         self._console.print(text, soft_wrap=True)
 
     def wrapped(self, text: str, label: Cell = "", indent: int = _INDENT, style: str = "") -> None:
-        words, label_style = _styled(label)
+        words, label_style = styled(label)
         width = self.width - indent
         for number, part in enumerate(
             textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
@@ -113,17 +112,9 @@ class _Page:
             self.line((("" if number else words).ljust(indent), label_style), (part, style))
 
     def table(self, rows: Sequence[Sequence[Cell]]) -> None:
-        """The first row is the heading. A column that is empty below it is left out."""
-        cells = [[_styled(cell) for cell in row] for row in rows]
-        columns = [n for n in range(len(cells[0])) if any(row[n][0] for row in cells[1:])]
-        widths = {n: max(len(row[n][0]) for row in cells) + 2 for n in columns}
         self.line()
-        for number, row in enumerate(cells):
-            self.line(*((row[n][0].ljust(widths[n]), row[n][1] if number else "bold") for n in columns))
-
-
-def _styled(cell: Cell) -> tuple[str, str]:
-    return (cell, "") if isinstance(cell, str) else cell
+        for row in aligned(rows, heading="bold"):
+            self.line(*row)
 
 
 def _cluster(page: _Page, audit: Audit) -> None:

@@ -29,46 +29,25 @@ OfTopic = Annotated[
 ]
 
 
-@app.command(epilog="Example: kafkalab node stop broker-1")
-@grouped
-def stop(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
-    """Stop nodes cleanly, with SIGTERM."""
-    _make(where, "stop", nodes, "stopped", topic)
+def _plain(verb: str, done: str, summary: str, example: str, *, with_topic: bool = True) -> None:
+    """Add the command of a fault that needs nothing but its nodes."""
+
+    def on_any(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
+        _make(where, verb, nodes, done, topic)
+
+    def on_named(where: LabFlags, nodes: NodeWords) -> None:
+        _make(where, verb, nodes, done)
+
+    add_command = app.command(verb, help=summary, epilog=f"Example: kafkalab node {verb} {example}")
+    add_command(grouped(on_any if with_topic else on_named))
 
 
-@app.command(epilog="Example: kafkalab node kill leader --topic orders")
-@grouped
-def kill(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
-    """Kill nodes, with SIGKILL."""
-    _make(where, "kill", nodes, "killed", topic)
-
-
-@app.command(epilog="Example: kafkalab node start all")
-@grouped
-def start(where: LabFlags, nodes: NodeWords) -> None:
-    """Start nodes that are down, and wait until they serve."""
-    _make(where, "start", nodes, "started")
-
-
-@app.command(epilog="Example: kafkalab node restart broker-2")
-@grouped
-def restart(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
-    """Stop nodes cleanly, and start them again."""
-    _make(where, "restart", nodes, "restarted", topic)
-
-
-@app.command(epilog="Example: kafkalab node pause controller")
-@grouped
-def pause(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
-    """Freeze nodes, as a long garbage collection would."""
-    _make(where, "pause", nodes, "paused", topic)
-
-
-@app.command(epilog="Example: kafkalab node resume all")
-@grouped
-def resume(where: LabFlags, nodes: NodeWords) -> None:
-    """Let paused nodes run again."""
-    _make(where, "resume", nodes, "resumed")
+_plain("stop", "stopped", "Stop nodes cleanly, with SIGTERM.", "broker-1")
+_plain("kill", "killed", "Kill nodes, with SIGKILL.", "leader --topic orders")
+_plain("start", "started", "Start nodes that are down, and wait until they serve.", "all", with_topic=False)
+_plain("restart", "restarted", "Stop nodes cleanly, and start them again.", "broker-2")
+_plain("pause", "paused", "Freeze nodes, as a long garbage collection would.", "controller")
+_plain("resume", "resumed", "Let paused nodes run again.", "all", with_topic=False)
 
 
 @app.command(epilog="Example: kafkalab node cut broker-1 --from broker-2")
@@ -104,11 +83,7 @@ def throttle(
     _make(where, "throttle", nodes, "throttled", topic, {"to": to})
 
 
-@app.command(epilog="Example: kafkalab node mute broker-1")
-@grouped
-def mute(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
-    """Let clients' requests arrive, and lose the answers."""
-    _make(where, "mute", nodes, "muted", topic)
+_plain("mute", "muted", "Let clients' requests arrive, and lose the answers.", "broker-1")
 
 
 @app.command(epilog="Example: kafkalab node heal")
@@ -123,11 +98,7 @@ def heal(
     _make(where, "heal", nodes or ["all"], "healed")
 
 
-@app.command(epilog="Example: kafkalab node wipe broker-3")
-@grouped
-def wipe(where: LabFlags, nodes: NodeWords) -> None:
-    """Empty the disks of nodes that are down."""
-    _make(where, "wipe", nodes, "wiped")
+_plain("wipe", "wiped", "Empty the disks of nodes that are down.", "broker-3", with_topic=False)
 
 
 @app.command(epilog="Example: kafkalab node lose-tail broker-1 --topic orders --keep 20%")
@@ -213,9 +184,8 @@ def _make(
         if not nodes:
             say(f"none of these nodes is {' or '.join(among)}")
             raise typer.Exit
-        if not fault.mends and not isinstance(
-            fault, DiskFault
-        ):  # the disks of an attached project are never touched
+        # The disks of an attached project are never touched.
+        if not fault.mends and not isinstance(fault, DiskFault):
             where.consent(lab, [node.name for node in nodes], f"will {fault.doing or verb}")
         fault = fault.resolved(lambda peers: _targets(lab, peers, topic).resolve(peers), nodes)
         Injector(lab, hung=hung).apply(fault, nodes, topics)

@@ -123,7 +123,7 @@ def _as_document(results: list[Checked]) -> dict[str, Any]:
         }
         for result in results
     ]
-    return {"format": 1, "valid": all(file["valid"] for file in files), "files": files}
+    return {"valid": all(file["valid"] for file in files), "files": files}
 
 
 def _print_columns(rows: list[tuple[str, str]]) -> None:

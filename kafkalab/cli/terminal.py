@@ -28,13 +28,16 @@ def spelled(text: str, stream: TextIO) -> str:
     return text if "utf" in (stream.encoding or "").lower() else text.translate(_PLAIN)
 
 
+def styled(cell: Cell) -> tuple[str, str]:
+    return (cell, "") if isinstance(cell, str) else cell
+
+
 def say(*cells: Cell, stream: TextIO | None = None) -> None:
     """One line. A closed pipe ends the output, and not the run: its verdict is still the exit code."""
     stream = stream or sys.stdout
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     pieces = []
-    for cell in cells:
-        text, style = (cell, "") if isinstance(cell, str) else cell
+    for text, style in map(styled, cells):
         codes = ";".join(_STYLES[name] for name in style.split()) if coloured else ""
         pieces.append(f"\x1b[{codes}m{spelled(text, stream)}\x1b[0m" if codes else spelled(text, stream))
     write(["".join(pieces).rstrip(" "), "\n"], stream)
@@ -76,10 +79,10 @@ def print_json(document: dict[str, Any]) -> None:
     write([json.dumps({"format": 1, **document}, indent=2), "\n"])
 
 
-def aligned(rows: Sequence[Sequence[Cell]]) -> list[list[Cell]]:
+def aligned(rows: Sequence[Sequence[Cell]], heading: str = "dim") -> list[list[Cell]]:
     """Rows padded into columns. The first is the heading; a column that is empty below it is left out."""
-    cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
-    cells[0] = [(text, "dim") for text, _ in cells[0]]
+    cells = [list(map(styled, row)) for row in rows]
+    cells[0] = [(text, heading) for text, _ in cells[0]]
     columns = [n for n in range(len(cells[0])) if any(row[n][0] for row in cells[1:])]
     widths = {n: max(len(row[n][0]) for row in cells) + 2 for n in columns}
     return [
