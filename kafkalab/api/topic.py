@@ -9,7 +9,7 @@ from kafkalab.cluster import probe, viewing
 from kafkalab.errors import LabError, UsageError, WaitTimeout
 from kafkalab.expectations.expectation import Expectation
 from kafkalab.expectations.judging import unmet
-from kafkalab.expectations.members import Isr, Members, Replicas
+from kafkalab.expectations.members import Isr, Replicas, ReplicaSet
 from kafkalab.expectations.roles import Leader
 from kafkalab.lab import status, topics
 from kafkalab.lab.live import LiveLab
@@ -211,7 +211,7 @@ def _names(nodes: Nodes | None) -> tuple[str, ...]:
     return tuple(node.name for node in listed)
 
 
-def _members(kind: type[Members], wanted: Membership | None, without: Nodes | None) -> Members | None:
+def _members(kind: type[ReplicaSet], wanted: Membership | None, without: Nodes | None) -> ReplicaSet | None:
     if isinstance(wanted, int):
         return kind(count=wanted, without=_names(without))
     if isinstance(wanted, str):

@@ -57,7 +57,7 @@ _SET = Form(
 )
 
 
-class Members(Expectation):
+class ReplicaSet(Expectation):
     """Whatever is set must hold. `name` is also the set's field in a view."""
 
     label: ClassVar[str]
@@ -105,7 +105,7 @@ class Members(Expectation):
         return set(map(now.spec.name_of, now.agreed(key).replicas))
 
 
-class Isr(Members):
+class Isr(ReplicaSet):
     name, label = "isr", "ISR"
     syntax = Syntax("the in-sync replicas: all, a count, names, or with and without", _SET, None)
 
@@ -113,7 +113,7 @@ class Isr(Members):
         return True
 
 
-class Elr(Members):
+class Elr(ReplicaSet):
     name, label = "elr", "ELR"
     syntax = Syntax("the eligible leader replicas: none, a count, names, or with and without", _SET, None)
 
@@ -128,7 +128,7 @@ class Elr(Members):
         return None
 
 
-class Replicas(Members):
+class Replicas(ReplicaSet):
     name, label, verb = "replicas", "replicas", "are"
     syntax = Syntax("the assigned replicas: all, a count, names, or with and without", _SET, None)
 

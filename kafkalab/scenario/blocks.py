@@ -1,4 +1,4 @@
-"""The blocks that set the scene (cluster, topic, producer, outcome), and how a variant overrides them."""
+"""The blocks beside the steps (cluster, topic, producer, outcome), and how a variant overrides them."""
 
 import re
 from collections.abc import Mapping
