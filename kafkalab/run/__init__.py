@@ -1,1 +1,1 @@
-"""Playing scenarios, and checking the model against real brokers."""
+"""Planning and playing scenarios."""

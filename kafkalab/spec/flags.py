@@ -78,11 +78,11 @@ CLUSTER_FLAGS = (
 RUNTIME = Flag(
     "runtime",
     ("auto", "docker", "local"),
-    "Default: KAFKALAB_RUNTIME, else Docker if it answers, else local.",
+    "Default: KAFKALAB_RUNTIME. Without it, `up` uses Docker if it answers, and a temporary lab is local.",
 )
 HOSTING_FLAGS = (
     RUNTIME,
-    Flag("port", range(1, 65536), "The first broker's port. Default: the first free from 9092."),
+    Flag("port", range(1, 65536), "The first broker's port. Default for `up`: the first free from 9092."),
     Flag("advertise_host", "HOST", "For clients on other machines. Without it, only loopback listens."),
     Flag("image", "IMAGE", "Docker: Kafka's image. It may hold {version}."),
     Flag("zookeeper_image", "IMAGE", "Docker: ZooKeeper's image."),
