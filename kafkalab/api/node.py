@@ -19,8 +19,9 @@ from kafkalab.faults.wipe import Wipe
 from kafkalab.lab import status
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import Gone, LiveLab
+from kafkalab.run.targets import Targets
 from kafkalab.spec.cluster import NodeSpec
-from kafkalab.spec.targets import CLIENTS, CLUSTER
+from kafkalab.spec.targets import CLIENTS
 
 
 class Node:
@@ -137,12 +138,6 @@ class Node:
     def _identity(self) -> tuple[str, str]:
         return self._lab.blueprint.token, self.name
 
-    def _names(self, peers: Iterable[str]) -> list[str]:
-        spec = self._lab.spec
-        return [
-            name for peer in peers for name in ([n.name for n in spec.nodes] if peer == CLUSTER else [peer])
-        ]
-
     def _cut(self, peers: Iterable["Node | str"]) -> Cut:
         self._lab.refresh()  # another command may have added one of them
         names = [peer.name if isinstance(peer, Node) else peer for peer in peers]
@@ -152,7 +147,8 @@ class Node:
 
     def _make(self, fault: Fault, topics: Sequence[str] = ()) -> str:
         with self._lab.locked():
-            return Injector(self._lab).apply(fault.resolved(self._names, [self._spec]), [self._spec], topics)
+            fault = fault.resolved(Targets.by_hand(self._lab).resolve, [self._spec])
+            return Injector(self._lab).apply(fault, [self._spec], topics)
 
     @contextmanager
     def _while(self, fault: Fault) -> Iterator["Node"]:

@@ -21,6 +21,7 @@ from kafkalab.lab.state import Down, NetworkFault, rules_of
 from kafkalab.model.partition import has_quorum
 from kafkalab.runtimes.protocol import NotApplied
 from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.targets import CLIENTS
 from kafkalab.waiting import wait_until
 
 Nodes = Sequence[NodeSpec]
@@ -262,6 +263,12 @@ class Injector:
         for node in nodes:
             if fault.brokers_only and not node.is_broker:
                 raise UsageError(f"cannot {action} {node.name}: it is no broker", "name a broker")
+        if isinstance(fault, LinkFault):
+            for peer in fault.from_:
+                if peer != CLIENTS:
+                    self.lab.spec.node(
+                        peer
+                    )  # refuses a word that is no node, whose rules would match nothing
         if fault.states:
             processes = self.lab.runtime.processes.states()
             first = {
