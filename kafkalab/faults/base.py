@@ -14,14 +14,20 @@ _LEAVES: Mapping[How, Left] = {"stop": "stopped", "kill": "killed", "pause": "pa
 
 
 class Fault(NodeAction):
-    """A step that breaks or mends nodes. Outside a scenario it is given its nodes, and needs no `target`."""
+    """A step that breaks or mends nodes. Outside a scenario it is given its nodes, and needs no `target`.
+
+    It also sets `verb` and `syntax`, as every step does: see `forms/step.py`.
+    """
 
     # The report's words, after the nodes' names. {was} is "was" or "were", and {peers} the other side.
     done: ClassVar[str] = ""
     # What a refusal says that kafkalab cannot do to a node, where the verb does not read well.
     doing: ClassVar[str] = ""
+    # Whether it ends faults and makes none. Such a step takes `all`.
     mends: ClassVar[bool] = False
+    # The verbs that end it, by which a history tells how long it held.
     ended_by: ClassVar[tuple[str, ...]] = ()
+    # Whether it is refused on a node that is no broker.
     brokers_only: ClassVar[bool] = False
     # Each node must be in one of these: running, paused or down. With none, any state will do.
     states: ClassVar[tuple[str, ...]] = ()
@@ -85,6 +91,7 @@ class LinkFault(Fault):
     severs: ClassVar[bool] = False
     # Whether a later one on the same node takes its place.
     replaceable: ClassVar[bool] = False
+    # The error for a scenario whose step has the same target on both sides.
     on_itself: ClassVar[str] = "a node cannot be on both sides"
 
     from_: Target = ()

@@ -1,6 +1,7 @@
-"""Each file in bad/ is paired with the exact message that it gets."""
+"""Each file in bad/ is paired with the exact message that it gets. KAFKALAB_REWRITE_GOLDEN=1 rewrites it."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,10 @@ def test_exact_message(name, monkeypatch):
     monkeypatch.chdir(BAD)
     with pytest.raises(InputError) as caught:
         read_scenario(Path(f"{name}.yaml"))
-    assert f"error: {caught.value}\n" == Path(f"{name}.txt").read_text(encoding="utf-8")
+    text, golden = f"error: {caught.value}\n", Path(f"{name}.txt")
+    if os.environ.get("KAFKALAB_REWRITE_GOLDEN") == "1":
+        golden.write_text(text, encoding="utf-8")
+    assert text == golden.read_text(encoding="utf-8"), "KAFKALAB_REWRITE_GOLDEN=1 accepts a change"
 
 
 def test_a_mistake_that_variants_share_is_told_once(read):
