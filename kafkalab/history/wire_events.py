@@ -1,0 +1,143 @@
+"""What the tap saw of the user's clients. Part of the stored format, under the rules of `events.py`.
+
+`client` is a small number for each distinct client id and software, and `broker` is Kafka's id. A digest is a
+signed 64-bit keyed hash of one record's key, value and headers. No event holds any of those, or a credential.
+The forwarder imports this module, so it stays light.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Acks = Literal["0", "1", "all"]
+Outcome = Literal["acknowledged", "failed", "unanswered", "sent"]
+Isolation = Literal["read_committed", "read_uncommitted"]
+
+
+@dataclass(frozen=True, slots=True)
+class ClientSeen:
+    """Comes before any other event of that client. Not every client names its software."""
+
+    t: float
+    client: int
+    client_id: str
+    software: str | None
+    version: str | None
+    kind: Literal["client_seen"] = "client_seen"
+
+
+@dataclass(frozen=True, slots=True)
+class Produced:
+    """Attempts to write, with a digest for each record.
+
+    `acknowledged` means that the whole answer was written to the client's socket; `offsets` then has one for
+    each record, or none if the answer gave none. `sent` is acks=0, which has no answer.
+    """
+
+    t: float
+    client: int
+    broker: int
+    topic: str
+    partition: int
+    acks: Acks
+    idempotent: bool
+    transactional: bool
+    outcome: Outcome
+    digests: Sequence[int]
+    offsets: Sequence[int] = ()
+    error: str | None = None
+    kind: Literal["produced"] = "produced"
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    """Whole batches that reached the client, from `first` up to but not including `end`.
+
+    The two are equal where a client first asked and got nothing.
+    """
+
+    t: float
+    client: int
+    topic: str
+    partition: int
+    first: int
+    end: int
+    isolation: Isolation
+    kind: Literal["fetched"] = "fetched"
+
+
+@dataclass(frozen=True, slots=True)
+class Committed:
+    """Kafka accepted a changed offset. A transactional one takes effect only if its transaction commits."""
+
+    t: float
+    client: int
+    group: str
+    topic: str
+    partition: int
+    offset: int
+    transactional: bool
+    kind: Literal["committed"] = "committed"
+
+
+@dataclass(frozen=True, slots=True)
+class Joined:
+    """The client first named this group."""
+
+    t: float
+    client: int
+    group: str
+    kind: Literal["joined"] = "joined"
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    """Kafka answered `count` requests with this error."""
+
+    t: float
+    client: int
+    request: str
+    error: str
+    count: int
+    kind: Literal["refused"] = "refused"
+
+
+@dataclass(frozen=True, slots=True)
+class Undecoded:
+    """Traffic that could have held writes, reads or commits, and was forwarded unread."""
+
+    t: float
+    client: int | None
+    what: str
+    count: int
+    kind: Literal["undecoded"] = "undecoded"
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """Records of the final read, without markers. `hidden` are those of aborted or open transactions."""
+
+    t: float
+    topic: str
+    partition: int
+    offsets: Sequence[int]
+    digests: Sequence[int]
+    hidden: Sequence[int] = ()
+    kind: Literal["stored"] = "stored"
+
+
+@dataclass(frozen=True, slots=True)
+class Bounds:
+    """The final read covered this partition from `start` up to but not including `end`."""
+
+    t: float
+    topic: str
+    partition: int
+    start: int
+    end: int
+    compacted: bool
+    kind: Literal["bounds"] = "bounds"
+
+
+TapEvent = ClientSeen | Produced | Fetched | Committed | Joined | Refused | Undecoded
+WireEvent = TapEvent | Stored | Bounds
