@@ -1,0 +1,136 @@
+"""Record batches, as Produce requests and Fetch answers carry them."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Literal
+
+from kafkalab.proxy.compression import Unreadable, unpack
+
+# Base offset, length, magic, attributes, last offset delta, producer id and count.
+_HEADER = struct.Struct(">qi4xb4xhi16xq6xi")
+# Every format has its length and its magic byte in these places.
+_LENGTH_END, _MAGIC = 12, 16
+_CODEC, _TRANSACTIONAL, _CONTROL = 0x07, 0x10, 0x20
+_MARKERS: dict[bytes, Literal["abort", "commit"]] = {b"\0\0": "abort", b"\0\1": "commit"}
+_DAMAGED = "a damaged batch"
+
+
+@dataclass(slots=True)
+class Batch:
+    """Compaction keeps `base_offset` and `last_offset`, and lowers `count`."""
+
+    base_offset: int
+    last_offset: int
+    producer_id: int
+    count: int
+    _attributes: int
+    _body: memoryview = field(repr=False)
+    _key: bytes = field(repr=False)
+
+    @property
+    def idempotent(self) -> bool:
+        return self.producer_id != -1
+
+    @property
+    def transactional(self) -> bool:
+        return bool(self._attributes & _TRANSACTIONAL)
+
+    @property
+    def control(self) -> bool:
+        return bool(self._attributes & _CONTROL)
+
+    @property
+    def marker(self) -> Literal["abort", "commit"] | None:
+        """How a control batch ends its producer's transaction. Compaction can leave one empty."""
+        if not (self.control and self.count):
+            return None
+        data = self._unpacked()
+        at = _varint(data, 0)[1] + 1
+        for _ in ("timestamp", "offset", "key length"):
+            at = _varint(data, at)[1]
+        # The key is a version and a type.
+        return _MARKERS.get(data[at + 2 : at + 4])
+
+    def records(self) -> tuple[Sequence[int], Sequence[int]]:
+        """Each record's offset, and each one's digest.
+
+        A record is its length, attributes, timestamp and offset, which a broker may rewrite, and then its
+        key, value and headers. The loop runs for every record of a run, so its common cases are inline.
+        """
+        data, fresh = self._unpacked(), _hasher(self._key).copy
+        gaps = self.count != self.last_offset - self.base_offset + 1
+        offsets, digests, end = [], [], 0
+        try:
+            for _ in range(self.count):
+                if (low := data[end]) < 128:
+                    at, size = end + 1, low >> 1
+                elif (high := data[end + 1]) < 128:
+                    at, size = end + 2, (low & 127) >> 1 | high << 6
+                else:
+                    size, at = _varint(data, end)
+                end = at + size
+                at += 1
+                while data[at] > 127:
+                    at += 1
+                at += 1
+                if gaps:
+                    offsets.append(self.base_offset + _varint(data, at)[0])
+                while data[at] > 127:
+                    at += 1
+                if at >= end:
+                    raise Unreadable(_DAMAGED)
+                hasher = fresh()
+                hasher.update(data[at + 1 : end])
+                digests.append(hasher.digest())
+        except IndexError:
+            raise Unreadable(_DAMAGED) from None
+        if end != len(data):
+            raise Unreadable(_DAMAGED)
+        return (
+            offsets if gaps else range(self.base_offset, self.last_offset + 1),
+            struct.unpack(f">{len(digests)}q", b"".join(digests)),
+        )
+
+    def _unpacked(self) -> bytes:
+        codec, body = self._attributes & _CODEC, bytes(self._body)
+        return unpack(codec, body) if codec and self.count else body
+
+
+def batches(data: bytes, key: bytes) -> Iterator[Batch]:
+    """The whole batches: a broker may cut off the last. `key`, of up to 64 bytes, keys the digests.
+
+    This and a batch's methods raise `Unreadable`.
+    """
+    view, at = memoryview(data), 0
+    while at + _MAGIC < len(data):
+        if data[at + _MAGIC] != 2:
+            raise Unreadable("an old message format" if data[at + _MAGIC] < 2 else _DAMAGED)
+        if at + _HEADER.size > len(data):
+            return
+        base, length, _, attributes, delta, producer, count = _HEADER.unpack_from(data, at)
+        start, at = at + _HEADER.size, at + _LENGTH_END + length
+        if at < start or delta < 0 or count < 0:
+            raise Unreadable(_DAMAGED)
+        if at <= len(data):
+            yield Batch(base, base + delta, producer, count, attributes, view[start:at], key)
+
+
+@lru_cache(maxsize=4)
+def _hasher(key: bytes) -> blake2b:
+    hasher = blake2b(key=key, digest_size=8)
+    # The key's block is only worked through once more follows, which would be again for each record.
+    hasher.update(b"\0")
+    return hasher
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """A zigzag number, and where it ends."""
+    value = 0
+    for index, byte in enumerate(data[at : at + 10]):
+        value |= (byte & 127) << 7 * index
+        if byte < 128:
+            return (value >> 1) ^ -(value & 1), at + index + 1
+    raise Unreadable(_DAMAGED)

@@ -1,0 +1,242 @@
+"""One client's connection to one broker, as the forwarder drives it."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from kafkalab.proxy.frames import Framer, read_header
+from kafkalab.proxy.refusals import refusal
+from kafkalab.proxy.rules import LAB_CLIENT, Action, Armed
+from kafkalab.proxy.witness import Exchange, Witness, decode_request
+
+if TYPE_CHECKING:
+    from kafkalab.proxy.tap import Tap
+
+Send = Callable[[bytes], object]
+Close = Callable[[], object]
+
+
+class Conversation:
+    """One thread calls `from_client` and at last `client_closed`, and another does the same for the broker.
+
+    The conversation decides when a side is closed, since a held request's broker side outlives its client.
+    A sender writes all or raises OSError. A closer may be called twice, and must end that side's reading.
+    """
+
+    def __init__(
+        self,
+        tap: "Tap",
+        broker: int,
+        to_broker: Send,
+        to_client: Send,
+        close_client: Close,
+        close_broker: Close,
+    ) -> None:
+        self._tap, self._witness = tap, Witness(tap, broker)
+        self._to_broker, self._to_client = to_broker, to_client
+        self._close_client, self._close_broker = close_client, close_broker
+        self._requests, self._answers = Framer(), Framer()
+        self._client_gone = self._broker_gone = self._muted = self._labs_own = False
+        self._pending: deque[Exchange] = deque()
+        self._held: Exchange | None = None
+        self._in_hand: Exchange | None = None
+        # The first is never kept over anything that can block. The second keeps answers in order.
+        self._lock, self._answering = threading.Lock(), threading.Lock()
+
+    def from_client(self, data: bytes, deliver: bool = True) -> None:
+        """It blocks while a rule keeps a request back. `deliver=False` mutes the tap's own refusals."""
+        self._muted = not deliver
+        for piece in self._requests.feed(data):
+            if not self._requests.blind:
+                self._request(piece)
+                continue
+            if not self._labs_own:
+                self._witness.blind()
+            self._forward(piece)
+
+    def from_broker(self, data: bytes, deliver: bool = True) -> None:
+        self._muted = not deliver
+        with self._answering:
+            for piece in self._answers.feed(data):
+                if not self._answers.blind:
+                    self._answer(piece)
+                    self._send_refusals()
+                    continue
+                if not self._labs_own:
+                    self._witness.blind()
+                self._deliver(piece)
+
+    def client_closed(self) -> None:
+        self._forward(self._requests.rest())
+        self._hang_up()
+        if self._held is None:
+            self._close_broker()
+
+    def broker_closed(self) -> None:
+        with self._answering:
+            self._deliver(self._answers.rest())
+        with self._lock:
+            self._broker_gone = True
+            released = any(exchange.held_by for exchange in self._pending)
+        self._hang_up()
+        if released:
+            self._end_hold(answered=False)
+        self._close_broker()
+
+    def settle(self, *, final: bool) -> None:
+        """Let an answer that is being written be noted. When `final`, give up on the others."""
+        # The client may have stopped reading.
+        if self._answering.acquire(timeout=1):
+            self._answering.release()
+        if final:
+            self._abandon(self._in_hand)
+
+    def _request(self, frame: bytes) -> None:
+        header = read_header(frame)
+        if header is None:
+            self._witness.unread("bytes that are not Kafka's protocol")
+        elif header.client_id == LAB_CLIENT and not self._pending:
+            self._labs_own = self._requests.blind = self._answers.blind = True
+        if header is None or self._labs_own:
+            self._forward(frame)
+            return
+        exchange = self._witness.asked(header, frame)
+        if self._tap.rules and not self._client_gone and not self._answers.blind:
+            if armed := self._claim("hold", exchange):
+                self._hold(armed, exchange, frame)
+                return
+            if self._refuse(exchange, frame):
+                return
+        waits_for = None if self._client_gone else self._claim("at", exchange)
+        awaited = self._expect(exchange)
+        if waits_for:
+            self._witness.hit(waits_for)
+            waits_for.wait()
+        self._forward(frame)
+        if not awaited:
+            self._witness.abandoned(exchange)
+
+    def _expect(self, exchange: Exchange) -> bool:
+        with self._lock:
+            if awaited := exchange.expects_answer and not (self._client_gone or self._answers.blind):
+                self._pending.append(exchange)
+            return awaited
+
+    def _claim(self, action: Action, exchange: Exchange) -> Armed | None:
+        return next((armed for armed in self._rules(action, exchange) if armed.claim()), None)
+
+    def _rules(self, action: Action, exchange: Exchange) -> list[Armed]:
+        return self._tap.rules.get((action, exchange.header.name, exchange.whose), [])
+
+    def _refuse(self, exchange: Exchange, frame: bytes) -> bool:
+        for armed in self._rules("refuse", exchange):
+            if not (armed.live and exchange.expects_answer and (error := armed.rule.error)):
+                continue
+            answer = None
+            # A request that cannot be decoded goes to the broker.
+            with suppress(Exception):
+                request = decode_request(exchange.header, frame)
+                answer = refusal(exchange.header, request, error, self._tap.cluster)
+            if answer and armed.claim():
+                exchange.refusal = (answer, error)
+                self._witness.abandoned(exchange, error)
+                self._expect(exchange)
+                self._witness.hit(armed, error)
+                with self._answering:
+                    self._send_refusals()
+                return True
+        return False
+
+    def _send_refusals(self) -> None:
+        while True:
+            with self._lock:
+                if not (self._pending and (own := self._pending[0].refusal)):
+                    return
+                self._pending.popleft()
+            self._deliver(own[0])
+
+    def _hold(self, armed: Armed, exchange: Exchange, frame: bytes) -> None:
+        exchange.held_by, self._held = armed, exchange
+        self._hang_up()
+        self._witness.abandoned(exchange)
+        self._witness.hit(armed)
+        if not armed.wait():
+            self._held = None
+            self._close_broker()
+            return
+        with self._lock:
+            if awaited := exchange.expects_answer and not self._broker_gone:
+                self._pending.append(exchange)
+        with suppress(OSError):
+            self._to_broker(frame)
+        if not awaited:
+            self._end_hold(answered=False)
+
+    def _end_hold(self, *, answered: bool, error: str | None = None) -> None:
+        held, self._held = self._held, None
+        if held and held.held_by:
+            self._witness.hit(held.held_by, error, "answered" if answered else "unanswered")
+        self._close_broker()
+
+    def _answer(self, frame: bytes) -> None:
+        exchange = self._in_hand = self._match(int.from_bytes(frame[4:8], signed=True))
+        if exchange is None:
+            self._deliver(frame)
+            return
+        dropping = None if self._muted or self._client_gone else self._claim("drop_answer", exchange)
+        self._witness.learn(exchange, frame)
+        delivered = not dropping and self._deliver(frame)
+        error = self._witness.answered(exchange, frame, delivered)
+        self._in_hand = None
+        if dropping:
+            self._hang_up()
+            self._witness.hit(dropping, error)
+        elif exchange.held_by:
+            self._end_hold(answered=True, error=error)
+        elif delivered:
+            for armed in self._rules("await", exchange):
+                if armed.claim():
+                    self._witness.hit(armed, error)
+
+    def _match(self, correlation: int) -> Exchange | None:
+        """A broker answers in order, so the requests before this one will get no answer."""
+        with self._lock:
+            places = (i for i, each in enumerate(self._pending) if each.header.correlation == correlation)
+            if (place := next(places, None)) is None:
+                return None
+            *skipped, exchange = [self._pending.popleft() for _ in range(place + 1)]
+        for each in skipped:
+            if each.refusal:
+                self._deliver(each.refusal[0])
+            self._witness.abandoned(each)
+        return exchange
+
+    def _forward(self, data: bytes) -> None:
+        if data and not self._client_gone:
+            # The other thread learns of a broken connection too, after the answers that are still to come.
+            with suppress(OSError):
+                self._to_broker(data)
+
+    def _deliver(self, data: bytes) -> bool:
+        if not data or self._muted or self._client_gone:
+            return False
+        try:
+            self._to_client(data)
+        except OSError:
+            self._hang_up()
+            return False
+        return True
+
+    def _hang_up(self) -> None:
+        with self._lock:
+            self._client_gone = True
+        self._abandon()
+        self._close_client()
+
+    def _abandon(self, also: Exchange | None = None) -> None:
+        with self._lock:
+            waiting = [also, *self._pending]
+        for exchange in filter(None, waiting):
+            self._witness.abandoned(exchange)

@@ -1,0 +1,154 @@
+"""The events for one listener, merged until they are taken."""
+
+import threading
+import time
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from kafkalab.history import wire_events as wire
+
+# Digests and events that may wait. Beyond it traffic waits for the listener.
+BACKLOG = 200_000
+
+
+class Identity(NamedTuple):
+    client_id: str
+    software: str | None = None
+    version: str | None = None
+
+
+class Attempt(NamedTuple):
+    """The fields that the records of one `Produced` share."""
+
+    client: int
+    broker: int
+    topic: str
+    partition: int
+    acks: wire.Acks
+    idempotent: bool
+    transactional: bool
+    outcome: wire.Outcome
+
+
+@dataclass
+class _Window:
+    events: list[Any] = field(default_factory=list)
+    # Where in `events` the one is that the next of its sort may be merged into.
+    latest: dict[Hashable, int] = field(default_factory=dict)
+    weight: int = 0
+
+
+class Journal:
+    """`key` keys the digests, and `origin` is the Unix time of t=0."""
+
+    def __init__(self, key: bytes, origin: float) -> None:
+        self.key = key
+        self._zero = time.monotonic() - (time.time() - origin)
+        self._room = threading.Condition(threading.Lock())
+        self._window, self._closed = _Window(), False
+        self._clients: dict[tuple[str, str | None], int] = {}
+        self._joined: set[tuple[int, str]] = set()
+        self._begun: set[tuple[int, str, int]] = set()
+        self._commits: dict[tuple[str, str, int], tuple[int, int, bool]] = {}
+
+    def take(self) -> list[wire.TapEvent]:
+        with self._room:
+            window, self._window = self._window, _Window()
+            self._room.notify_all()
+        return sorted(window.events, key=lambda event: event.t)
+
+    def close(self) -> None:
+        with self._room:
+            self._closed = True
+            self._room.notify_all()
+
+    def client(self, who: Identity) -> int:
+        with self._room:
+            for (client_id, software), number in reversed(self._clients.items()):
+                if client_id == who.client_id and who.software in (None, software):
+                    return number
+            number = self._clients[who.client_id, who.software] = len(self._clients)
+            self._add(None, wire.ClientSeen(self._now(), number, *who))
+            return number
+
+    def produced(
+        self, attempt: Attempt, digests: Sequence[int], offsets: Sequence[int], error: str | None
+    ) -> None:
+        sort = (attempt, bool(offsets), error)
+        with self._room:
+            if not (event := self._latest(sort)):
+                event = self._add(sort, wire.Produced(self._now(), *attempt, [], [], error))
+            event.digests.extend(digests)
+            event.offsets.extend(offsets)
+            self._window.weight += len(digests)
+
+    def fetched(
+        self, client: int, topic: str, partition: int, first: int, end: int, isolation: wire.Isolation
+    ) -> None:
+        place = (client, topic, partition)
+        if first == end and place in self._begun:
+            return
+        sort = ("fetched", place, isolation)
+        with self._room:
+            self._begun.add(place)
+            last = self._latest(sort)
+            if last and last.first <= first <= last.end and last.first < last.end:
+                self._replace(sort, replace(last, end=max(end, last.end)))
+            else:
+                self._add(sort, wire.Fetched(self._now(), *place, first, end, isolation))
+
+    def committed(
+        self, client: int, group: str, topic: str, partition: int, offset: int, transactional: bool
+    ) -> None:
+        """Of commits that move forward in one window, the last is kept."""
+        place = (group, topic, partition)
+        sort = ("committed", client, place, transactional)
+        with self._room:
+            last = self._latest(sort)
+            if self._commits.get(place) == (client, offset, transactional):
+                return
+            self._commits[place] = (client, offset, transactional)
+            event = wire.Committed(self._now(), client, *place, offset, transactional)
+            if last and last.offset < offset:
+                self._replace(sort, event)
+            else:
+                self._add(sort, event)
+
+    def joined(self, client: int, group: str) -> None:
+        with self._room:
+            if (client, group) not in self._joined:
+                self._joined.add((client, group))
+                self._add(None, wire.Joined(self._now(), client, group))
+
+    def refused(self, client: int, request: str, error: str) -> None:
+        with self._room:
+            self._count(("refused", client, request, error), wire.Refused(0, client, request, error, 1))
+
+    def undecoded(self, client: int | None, what: str) -> None:
+        with self._room:
+            self._count(("undecoded", client, what), wire.Undecoded(0, client, what, 1))
+
+    def _count(self, sort: Hashable, event: wire.Refused | wire.Undecoded) -> None:
+        if last := self._latest(sort):
+            self._replace(sort, replace(last, count=last.count + 1))
+        else:
+            self._add(sort, replace(event, t=self._now()))
+
+    def _latest(self, sort: Hashable) -> Any:
+        while self._window.weight >= BACKLOG and not self._closed:
+            self._room.wait()
+        index = self._window.latest.get(sort)
+        return None if index is None else self._window.events[index]
+
+    def _add(self, sort: Hashable, event: wire.TapEvent) -> Any:
+        self._window.latest[sort] = len(self._window.events)
+        self._window.events.append(event)
+        self._window.weight += 1
+        return event
+
+    def _replace(self, sort: Hashable, event: wire.TapEvent) -> None:
+        self._window.events[self._window.latest[sort]] = event
+
+    def _now(self) -> float:
+        return round(time.monotonic() - self._zero, 4)

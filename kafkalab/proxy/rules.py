@@ -1,0 +1,87 @@
+"""Faults at one request, and their hits."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from kafkalab.errors import UsageError, suggest
+from kafkalab.spec.error_names import ERRORS
+from kafkalab.spec.request_names import REFUSABLE, REQUESTS
+
+Action = Literal["drop_answer", "refuse", "hold", "await", "at"]
+Whose = Literal["users", "lab"]
+
+# Client ids. The tap leaves the first alone. The second gives no events, but rules for `lab` hit it.
+LAB_CLIENT, WORKLOAD_CLIENT = "kafkalab", "kafkalab-workload"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """`times=None` lasts until the rule is ended. `error` is for `refuse`."""
+
+    id: str
+    action: Action
+    request: str
+    whose: Whose = "users"
+    times: int | None = 1
+    error: str | None = None
+
+    def __post_init__(self) -> None:
+        choices = [("action", self.action, get_args(Action)), ("clients", self.whose, get_args(Whose))]
+        choices.append(("request", self.request, REQUESTS))
+        if self.action == "refuse":
+            choices += [
+                ("request to refuse", self.request, REFUSABLE),
+                ("error", self.error or "", (*ERRORS,)),
+            ]
+        for what, given, known in choices:
+            if given not in known:
+                raise UsageError(f'unknown {what} "{given}"', suggest(given, known))
+        if self.times is not None and self.times < 1:
+            raise UsageError(f"times must be at least 1, not {self.times}")
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A rule met a request. A held one is reported again after its release, as answered or unanswered.
+
+    `client` is the number in the events, if there are any for it. `error` is the first in the answer.
+    """
+
+    rule: str
+    client: int | None
+    client_id: str
+    broker: int
+    stage: Literal["hit", "answered", "unanswered"] = "hit"
+    error: str | None = None
+
+
+class Armed:
+    """A rule in force."""
+
+    def __init__(self, rule: Rule, report: Callable[[Hit], None]) -> None:
+        self.rule, self.report, self.hits = rule, report, 0
+        self._released = False
+        self._over, self._lock = threading.Event(), threading.Lock()
+
+    @property
+    def live(self) -> bool:
+        return self.hits != self.rule.times and not self._over.is_set()
+
+    def claim(self) -> bool:
+        """Take one of its `times`."""
+        with self._lock:
+            claimed = self.live
+            self.hits += claimed
+            return claimed
+
+    def end(self, *, release: bool) -> None:
+        with self._lock:
+            self._released = release
+            self._over.set()
+
+    def wait(self) -> bool:
+        """Wait for its end, and tell whether that was a release."""
+        self._over.wait()
+        return self._released

@@ -1,0 +1,262 @@
+"""What one connection's requests and answers mean, as events."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+from uuid import UUID
+
+from kafkalab.history.wire_events import Acks, Isolation, Outcome
+from kafkalab.proxy.batches import batches
+from kafkalab.proxy.compression import Unreadable
+from kafkalab.proxy.frames import Header
+from kafkalab.proxy.journal import Attempt, Identity, Journal
+from kafkalab.proxy.messages import answer_layout, request_layout
+from kafkalab.proxy.rules import WORKLOAD_CLIENT, Armed, Hit, Whose
+from kafkalab.spec.error_names import ERRORS, error_name
+
+if TYPE_CHECKING:
+    from kafkalab.proxy.tap import Tap
+
+_COMMITS = {"OffsetCommit", "TxnOffsetCommit"}
+_OF_GROUPS = {"JoinGroup", "ConsumerGroupHeartbeat", "OffsetFetch", *_COMMITS}
+# What a verdict rests on, so that it is reported when it cannot be read.
+_EVIDENCE = {"Produce", "Fetch", "ShareFetch", "ShareAcknowledge", *_COMMITS}
+_READ = {"ApiVersions", *_OF_GROUPS, *_EVIDENCE}
+_ACKS: dict[int, Acks] = {0: "0", 1: "1"}
+# The broker has the batch already, and no longer knows where. Clients take it as success.
+_STORED_BEFORE = ERRORS["DUPLICATE_SEQUENCE_NUMBER"]
+_ANSWER_BODY = 8
+
+Place = tuple[str | UUID, int]
+
+
+@dataclass(slots=True)
+class Exchange:
+    """A request on its way to an answer. `refusal` is the tap's own, with its error."""
+
+    header: Header
+    request: Any = None
+    refusal: tuple[bytes, str] | None = None
+    held_by: Armed | None = None
+    # Taken by whichever thread first learns how a Produce ended.
+    outcome: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def whose(self) -> Whose:
+        return "lab" if self.header.client_id == WORKLOAD_CLIENT else "users"
+
+    @property
+    def expects_answer(self) -> bool:
+        return self.header.name != "Produce" or self.request is None or bool(self.request.acks != 0)
+
+
+def decode_request(header: Header, frame: bytes) -> Any:
+    """None if it cannot be decoded."""
+    try:
+        shape = request_layout(header)
+        return shape and shape.decode(frame, header.end)
+    except Exception:
+        return None
+
+
+class Witness:
+    """No method raises, whatever the bytes."""
+
+    def __init__(self, tap: "Tap", broker: int) -> None:
+        self._tap, self._broker = tap, broker
+        self._who: Identity | None = None
+        self._numbered: tuple[Journal, int] | None = None
+        self._told_blind: Journal | None = None
+        # A fetch session's later requests name only the partitions whose offset has changed.
+        self._positions: dict[Place, int] = {}
+
+    def asked(self, header: Header, frame: bytes) -> Exchange:
+        exchange = Exchange(header, decode_request(header, frame) if header.name in _READ else None)
+        if self._who is None or self._who.client_id != header.client_id:
+            self._who, self._numbered = Identity(header.client_id), None
+        if header.name != "ApiVersions":
+            self._note(self._request, exchange)
+        elif (hello := exchange.request) is not None and hello.client_software_name:
+            self._who = Identity(header.client_id, hello.client_software_name, hello.client_software_version)
+            self._numbered = None
+        return exchange
+
+    def learn(self, exchange: Exchange, frame: bytes) -> None:
+        """Topic ids must be known before the client has them, as it may use them at once elsewhere."""
+        if exchange.header.name == "Metadata":
+            with suppress(Exception):
+                if shape := answer_layout(exchange.header):
+                    self._tap.learn(shape.decode(frame, _ANSWER_BODY))
+
+    def answered(self, exchange: Exchange, frame: bytes, delivered: bool) -> str | None:
+        """Note the broker's answer, and give its first error."""
+        name = exchange.header.name
+        try:
+            # An error in ApiVersions is only a step in agreeing on a version.
+            shape = None if name == "ApiVersions" else answer_layout(exchange.header)
+            if shape is None:
+                return None
+            answer = shape.decode(frame, _ANSWER_BODY)
+            errors = [error_name(code) for code in shape.errors(answer)]
+        except Exception:
+            if name in _EVIDENCE:
+                self.unread(f"a damaged answer to {name}")
+            self.abandoned(exchange)
+            return None
+        self._note(self._answer, exchange, answer, errors, delivered)
+        return errors[0] if errors else None
+
+    def abandoned(self, exchange: Exchange, error: str | None = None) -> None:
+        """No answer of the broker's will reach the client. `error` is that of the tap's refusal."""
+        if exchange.header.name == "Produce" and exchange.request is not None:
+            outcome = "failed" if error else "unanswered" if exchange.expects_answer else "sent"
+            self._note(self._produce, exchange, outcome, error, None)
+
+    def unread(self, what: str) -> None:
+        if (journal := self._tap.journal) and self._who is None:
+            journal.undecoded(None, what)
+        elif journal and (client := self._client(journal)) is not None:
+            journal.undecoded(client, what)
+
+    def blind(self) -> None:
+        if self._told_blind is not self._tap.journal:
+            self._told_blind = self._tap.journal
+            self.unread("TLS, a frame over 100 MiB, or other bytes that are not Kafka's protocol")
+
+    def hit(
+        self, armed: Armed, error: str | None = None, stage: Literal["hit", "answered", "unanswered"] = "hit"
+    ) -> None:
+        assert self._who
+        client = self._client(journal) if (journal := self._tap.journal) else None
+        armed.report(Hit(armed.rule.id, client, self._who.client_id, self._broker, stage, error))
+
+    def _client(self, journal: Journal) -> int | None:
+        if self._who is None or self._who.client_id == WORKLOAD_CLIENT:
+            return None
+        numbered = self._numbered
+        if not numbered or numbered[0] is not journal:
+            numbered = self._numbered = (journal, journal.client(self._who))
+        return numbered[1]
+
+    def _note(self, what: Callable[..., None], exchange: Exchange, *more: Any) -> None:
+        if (journal := self._tap.journal) and (client := self._client(journal)) is not None:
+            try:
+                what(journal, client, exchange, *more)
+            except Exception:
+                if exchange.header.name in _EVIDENCE:
+                    journal.undecoded(client, f"a damaged {exchange.header.name}")
+
+    def _request(self, journal: Journal, client: int, exchange: Exchange) -> None:
+        header, request = exchange.header, exchange.request
+        if request is None:
+            if header.name in _EVIDENCE:
+                journal.undecoded(client, f"{header.name} v{header.version}")
+        elif header.name in _OF_GROUPS:
+            for part in getattr(request, "groups", None) or [request]:
+                if part.group_id:
+                    journal.joined(client, part.group_id)
+
+    def _answer(
+        self,
+        journal: Journal,
+        client: int,
+        exchange: Exchange,
+        answer: Any,
+        errors: list[str],
+        delivered: bool,
+    ) -> None:
+        name = exchange.header.name
+        for error in errors:
+            journal.refused(client, name, error)
+        if exchange.request is None:
+            return
+        if name == "Produce":
+            parts = {
+                (topic.topic_id or topic.name, part.index): part
+                for topic in answer.responses or ()
+                for part in topic.partition_responses or ()
+            }
+            self._produce(journal, client, exchange, "unanswered", None, parts if delivered else None)
+        elif name == "Fetch" and delivered:
+            self._fetch(journal, client, exchange.request, answer)
+        elif name in _COMMITS:
+            # The group's offset has moved, whether or not the client hears of it.
+            self._commit(journal, client, exchange, answer)
+
+    def _produce(
+        self,
+        journal: Journal,
+        client: int,
+        exchange: Exchange,
+        otherwise: Outcome,
+        refusal: str | None,
+        answers: dict[Place, Any] | None,
+    ) -> None:
+        if not exchange.outcome.acquire(blocking=False):
+            return
+        acks = _ACKS.get(exchange.request.acks, "all")
+        for topic in exchange.request.topic_data:
+            for part in topic.partition_data:
+                place = (topic.topic_id or topic.name, part.index)
+                outcome, error, offset = otherwise, refusal, -1
+                if answers and (answer := answers.get(place)) is not None:
+                    if answer.error_code in (0, _STORED_BEFORE):
+                        outcome, offset = "acknowledged", -1 if answer.error_code else answer.base_offset
+                    else:
+                        outcome, error = "failed", error_name(answer.error_code)
+                try:
+                    where = (client, self._broker, self._name(place), part.index)
+                    for batch in batches(part.records or b"", journal.key):
+                        digests = batch.records()[1]
+                        offsets = range(offset, offset + len(digests)) if offset >= 0 else range(0)
+                        attempt = Attempt(*where, acks, batch.idempotent, batch.transactional, outcome)
+                        journal.produced(attempt, digests, offsets, error)
+                        offset += len(offsets)
+                except Unreadable as problem:
+                    journal.undecoded(client, f"Produce with {problem}")
+
+    def _fetch(self, journal: Journal, client: int, request: Any, answer: Any) -> None:
+        for topic in request.topics:
+            for part in topic.partitions:
+                self._positions[topic.topic_id or topic.topic, part.partition] = part.fetch_offset
+        isolation: Isolation = "read_committed" if request.isolation_level else "read_uncommitted"
+        for place, part in _partitions(answer.responses, "topic"):
+            if part.error_code:
+                continue
+            try:
+                whole = list(batches(part.records or b"", journal.key))
+                if whole:
+                    # Offsets between two batches of one answer hold no record.
+                    first, end = whole[0].base_offset, whole[-1].last_offset + 1
+                elif place in self._positions:
+                    first = end = self._positions[place]
+                else:
+                    continue
+                journal.fetched(client, self._name(place), place[1], first, end, isolation)
+            except Unreadable as problem:
+                journal.undecoded(client, f"Fetch with {problem}")
+
+    def _commit(self, journal: Journal, client: int, exchange: Exchange, answer: Any) -> None:
+        request, transactional = exchange.request, exchange.header.name == "TxnOffsetCommit"
+        accepted = {place for place, part in _partitions(answer.topics, "name") if not part.error_code}
+        for place, part in _partitions(request.topics, "name"):
+            try:
+                if place in accepted:
+                    where = (request.group_id, self._name(place), place[1])
+                    journal.committed(client, *where, part.committed_offset, transactional)
+            except Unreadable as problem:
+                journal.undecoded(client, f"{exchange.header.name} with {problem}")
+
+    def _name(self, place: Place) -> str:
+        name = place[0] if isinstance(place[0], str) else self._tap.topics.get(place[0])
+        if not name:
+            raise Unreadable("an unknown topic id")
+        return name
+
+
+def _partitions(topics: list[Any] | None, name: str) -> Iterator[tuple[Place, Any]]:
+    for topic in topics or ():
+        for part in topic.partitions:
+            yield (topic.topic_id or getattr(topic, name), part.partition_index), part

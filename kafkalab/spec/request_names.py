@@ -1,0 +1,39 @@
+"""Kafka's names for its requests."""
+
+_BY_KEY = """
+    Produce Fetch ListOffsets Metadata LeaderAndIsr StopReplica UpdateMetadata ControlledShutdown
+    OffsetCommit OffsetFetch FindCoordinator JoinGroup Heartbeat LeaveGroup SyncGroup DescribeGroups
+    ListGroups SaslHandshake ApiVersions CreateTopics DeleteTopics DeleteRecords InitProducerId
+    OffsetForLeaderEpoch AddPartitionsToTxn AddOffsetsToTxn EndTxn WriteTxnMarkers TxnOffsetCommit
+    DescribeAcls CreateAcls DeleteAcls DescribeConfigs AlterConfigs AlterReplicaLogDirs DescribeLogDirs
+    SaslAuthenticate CreatePartitions CreateDelegationToken RenewDelegationToken ExpireDelegationToken
+    DescribeDelegationToken DeleteGroups ElectLeaders IncrementalAlterConfigs AlterPartitionReassignments
+    ListPartitionReassignments OffsetDelete DescribeClientQuotas AlterClientQuotas
+    DescribeUserScramCredentials AlterUserScramCredentials Vote BeginQuorumEpoch EndQuorumEpoch
+    DescribeQuorum AlterPartition UpdateFeatures Envelope FetchSnapshot DescribeCluster DescribeProducers
+    BrokerRegistration BrokerHeartbeat UnregisterBroker DescribeTransactions ListTransactions
+    AllocateProducerIds ConsumerGroupHeartbeat ConsumerGroupDescribe ControllerRegistration
+    GetTelemetrySubscriptions PushTelemetry AssignReplicasToDirs ListConfigResources DescribeTopicPartitions
+    ShareGroupHeartbeat ShareGroupDescribe ShareFetch ShareAcknowledge AddRaftVoter RemoveRaftVoter
+    UpdateRaftVoter InitializeShareGroupState ReadShareGroupState WriteShareGroupState DeleteShareGroupState
+    ReadShareGroupStateSummary StreamsGroupHeartbeat StreamsGroupDescribe DescribeShareGroupOffsets
+    AlterShareGroupOffsets DeleteShareGroupOffsets StreamsGroupTopologyDescriptionUpdate
+    UnregisterController
+"""
+_REFUSABLE = """
+    Produce Fetch ListOffsets Metadata OffsetCommit OffsetFetch FindCoordinator JoinGroup Heartbeat
+    LeaveGroup SyncGroup DescribeGroups ListGroups ApiVersions CreateTopics DeleteTopics DeleteRecords
+    InitProducerId OffsetForLeaderEpoch AddPartitionsToTxn AddOffsetsToTxn EndTxn TxnOffsetCommit
+    DescribeConfigs AlterConfigs CreatePartitions DeleteGroups IncrementalAlterConfigs OffsetDelete
+    DescribeCluster DescribeProducers DescribeTransactions ListTransactions ConsumerGroupHeartbeat
+    DescribeTopicPartitions SaslHandshake SaslAuthenticate
+"""
+
+# A name's index is its API key.
+REQUESTS = tuple(_BY_KEY.split())
+REFUSABLE = tuple(_REFUSABLE.split())
+
+
+def can_refuse(name: str) -> bool:
+    """Whether the tap can write an answer to this request that carries an error."""
+    return name in REFUSABLE
