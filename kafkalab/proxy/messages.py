@@ -14,6 +14,7 @@ from kafkalab.proxy.frames import Header
 
 # kafka-python's compiled decoder is quicker, but a long run of damaged bytes takes it quadratic time.
 _COMPILED_UP_TO = 32 * 1024
+ERROR_FIELDS = ("error_code", "partition_error_code")
 _BUILDING = threading.Lock()
 # kafka-python lacks these. Of the request only the start is needed.
 _OWN = {
@@ -68,12 +69,12 @@ class Layout:
 
     def errors(self, answer: Any) -> list[int]:
         """The distinct error codes anywhere in an answer."""
-        codes = {}
-        for path in self._error_paths:
+        codes: dict[int, None] = {}
+        for *path, last in self._error_paths:
             parts = [answer]
             for name in path:
                 parts = [inner for part in parts for inner in getattr(part, name) or ()]
-            codes.update({part.error_code: None for part in parts if part.error_code})
+            codes.update({code: None for part in parts if (code := getattr(part, last))})
         return list(codes)
 
 
@@ -129,7 +130,7 @@ def _field(name: str, kind: str, versions: str) -> dict[str, str]:
 
 def _error_paths(struct: Any, version: int) -> Iterator[tuple[str, ...]]:
     for field in struct.untagged_fields(version):
-        if field.name == "error_code":
-            yield ()
+        if field.name in ERROR_FIELDS:
+            yield (field.name,)
         elif field.is_struct_array():
             yield from ((field.name, *path) for path in _error_paths(field, version))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from kafkalab.proxy.frames import Header
-from kafkalab.proxy.messages import answer_layout, layout
+from kafkalab.proxy.messages import ERROR_FIELDS, answer_layout, layout
 from kafkalab.spec.error_names import ERRORS
 
 # The fields that say which thing a part of an answer is about, with the names that requests have for them.
@@ -46,7 +46,7 @@ def refusal(header: Header, request: Any, error: str, cluster: Mapping[str, Any]
 def _mirror(struct: Any, version: int, asked: dict[str, Any], code: int) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for field in struct.untagged_fields(version):
-        if field.name == "error_code":
+        if field.name in ERROR_FIELDS:
             fields[field.name] = code
         elif field.is_struct_array():
             fields[field.name] = [
@@ -78,4 +78,4 @@ def _parts(fields: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _has_error(fields: dict[str, Any]) -> bool:
-    return bool(fields.get("error_code")) or any(_has_error(part) for part in _parts(fields))
+    return any(map(fields.get, ERROR_FIELDS)) or any(_has_error(part) for part in _parts(fields))

@@ -28,8 +28,11 @@ class Rule:
     error: str | None = None
 
     def __post_init__(self) -> None:
-        choices = [("action", self.action, get_args(Action)), ("clients", self.whose, get_args(Whose))]
-        choices.append(("request", self.request, REQUESTS))
+        choices: list[tuple[str, str, tuple[str, ...]]] = [
+            ("action", self.action, get_args(Action)),
+            ("clients", self.whose, get_args(Whose)),
+            ("request", self.request, REQUESTS),
+        ]
         if self.action == "refuse":
             choices += [
                 ("request to refuse", self.request, REFUSABLE),

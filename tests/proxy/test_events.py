@@ -1,0 +1,199 @@
+import struct
+from dataclasses import astuple
+
+import pytest
+from kafka.protocol.consumer import OffsetCommitRequest, OffsetCommitResponse
+from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest, MetadataResponse
+
+from tests.proxy.building import (
+    ORDERS,
+    Line,
+    batch,
+    digests,
+    fetch,
+    fetched,
+    framed,
+    produce,
+    produced,
+    raw_request,
+)
+
+
+def outcomes(line):
+    return [(e.outcome, list(e.digests), list(e.offsets), e.error) for e in line.events("produced")]
+
+
+def plain(line, *kinds):
+    return [astuple(event)[1:-1] for event in line.events(*kinds)]
+
+
+@pytest.mark.parametrize("version", range(3, 13))
+def test_acknowledged_writes_are_merged(version):
+    line = Line()
+    line.exchange(produce(batch(b"a", b"b", producer=4), version=version), produced(10, version=version))
+    line.exchange(produce(batch(b"c", producer=4), version=version), produced(20, version=version))
+    assert plain(line) == [
+        (0, "app", None, None),
+        (
+            0,
+            2,
+            "orders",
+            0,
+            "all",
+            True,
+            False,
+            "acknowledged",
+            digests(b"a", b"b", b"c"),
+            [10, 11, 20],
+            None,
+        ),
+    ]
+
+
+def test_each_way_that_a_write_ends():
+    line = Line()
+    line.talk.from_client(produce(batch(b"a"), acks=0))
+    line.exchange(produce(batch(b"b"), 2), produced(-1, 2, error=6))
+    line.exchange(produce(batch(b"c"), 3), produced(-1, 3, error=46))
+    line.exchange(produce(batch(b"d"), 4), produced(7, 4), deliver=False)
+    line.talk.from_client(produce(batch(b"e"), 5))
+    line.talk.from_broker(produced(8, 5)[:-1])
+    line.talk.broker_closed()
+    assert outcomes(line) == [
+        ("sent", digests(b"a"), [], None),
+        ("failed", digests(b"b"), [], "NOT_LEADER_OR_FOLLOWER"),
+        ("acknowledged", digests(b"c"), [], None),
+        ("unanswered", digests(b"d", b"e"), [], None),
+    ]
+    assert produced(7, 4) not in line.client
+    assert line.closed == {"client", "broker"}
+
+
+def test_an_answer_that_cannot_be_written_acknowledges_nothing():
+    def broken(data):
+        raise BrokenPipeError
+
+    line = Line()
+    line.talk = line.tap.open(1, list, broken, list, list)
+    line.exchange(produce(batch(b"a")), produced(0))
+    assert outcomes(line) == [("unanswered", digests(b"a"), [], None)]
+
+
+def test_a_client_that_leaves_as_soon_as_it_has_its_answer_was_acknowledged():
+    line = Line()
+    line.talk = line.tap.open(1, list, lambda data: line.talk.client_closed(), list, list)
+    line.exchange(produce(batch(b"a")), produced(0))
+    assert outcomes(line) == [("acknowledged", digests(b"a"), [0], None)]
+
+
+def test_only_the_last_flush_gives_up_on_a_write_and_it_counts_once():
+    line = Line()
+    line.talk.from_client(produce(batch(b"a")))
+    line.tap.settle(final=False)
+    assert outcomes(line) == []
+    line.tap.settle(final=True)
+    line.talk.client_closed()
+    assert outcomes(line) == [("unanswered", digests(b"a"), [], None)]
+
+
+def test_topic_ids_are_learnt_on_any_connection():
+    line = Line()
+    line.exchange(produce(batch(b"a"), version=13), produced(0, version=13))
+    assert plain(line, "undecoded", "produced") == [(0, "Produce with an unknown topic id", 1)]
+    topics = [MetadataResponse.MetadataResponseTopic(name="orders", topic_id=ORDERS)]
+    asking = framed(MetadataRequest(version=12), client_id="kafkalab-workload")
+    Line(line.tap).exchange(asking, framed(MetadataResponse(version=12, topics=topics)))
+    line.exchange(produce(batch(b"a"), version=13), produced(0, version=13))
+    line.exchange(fetch(0, version=18), fetched(batch(b"a"), version=18))
+    assert [(e.kind, e.topic) for e in line.events()] == [("produced", "orders"), ("fetched", "orders")]
+
+
+def test_fetched_ranges():
+    line = Line()
+    line.exchange(fetch(99), fetched(b"", error=1))
+    line.exchange(fetch(5), fetched(b""))
+    line.exchange(fetch(None), fetched(b""))
+    line.exchange(fetch(None), fetched(batch(b"a", b"b", base=5) + batch(b"c", base=7)[:-1]))
+    line.exchange(fetch(7), fetched(batch(b"c", base=7)))
+    line.exchange(fetch(8), fetched(batch(b"d", base=8)), deliver=False)
+    line.exchange(fetch(9), fetched(batch(bytes(50_000), base=9)))
+    refused, *ranges = line.events("fetched", "refused")
+    assert (refused.request, refused.error, refused.count) == ("Fetch", "OFFSET_OUT_OF_RANGE", 1)
+    assert [(e.first, e.end) for e in ranges] == [(5, 5), (5, 8), (9, 10)]
+    assert {e.isolation for e in ranges} == {"read_committed"}
+
+
+def test_commits_count_when_accepted_and_changed():
+    def commit(offset, error=0):
+        Asked, Told = (
+            OffsetCommitRequest.OffsetCommitRequestTopic,
+            OffsetCommitResponse.OffsetCommitResponseTopic,
+        )
+        asked = Asked(name="orders", partitions=[Asked.OffsetCommitRequestPartition(committed_offset=offset)])
+        told = Told(name="orders", partitions=[Told.OffsetCommitResponsePartition(error_code=error)])
+        line.exchange(
+            framed(OffsetCommitRequest(version=8, group_id="g", topics=[asked])),
+            framed(OffsetCommitResponse(version=8, topics=[told])),
+        )
+
+    line = Line()
+    for arguments in [(3,), (4,), (9, 27), (2,)]:
+        commit(*arguments)
+    assert plain(line, "joined", "committed") == [
+        (0, "g"),
+        *((0, "g", "orders", 0, n, False) for n in (4, 2)),
+    ]
+    commit(2)
+    assert line.events() == []
+
+
+def test_requests_that_kafka_python_lacks():
+    line = Line()
+    line.tap.topics[ORDERS] = "orders"
+    line.talk.from_client(raw_request(18, 5, b"\0\4kgo\3v1\0\xff\xff\xff\xff\0", 7))
+    line.talk.from_client(raw_request(68, 1, b"\0\4new\2m" + bytes(20), 8))
+    topic = b"\2" + ORDERS.bytes + b"\2"
+    asked = b"\0\2t\2g" + bytes(14) + b"\1\0" + topic + struct.pack(">iqi", 3, 42, 0) + bytes(4)
+    told = struct.pack(">ibi", 1, 0, 0) + topic + struct.pack(">ih", 3, 0) + bytes(3)
+    line.exchange(raw_request(28, 6, asked), len(told).to_bytes(4) + told)
+    assert plain(line) == [(0, "app", "kgo", "v1"), (0, "new"), (0, "g"), (0, "g", "orders", 3, 42, True)]
+
+
+def test_a_connection_that_names_no_software_joins_the_client_with_its_id():
+    line = Line()
+    for software in ("one", None, "two", "one"):
+        other = Line(line.tap)
+        if software:
+            other.talk.from_client(framed(ApiVersionsRequest(version=3, client_software_name=software)))
+        other.talk.from_client(framed(ApiVersionsRequest(version=0)))
+        other.talk.from_client(produce(batch(b"a"), acks=0))
+    found = [(e.client, e.software if e.kind == "client_seen" else len(e.digests)) for e in line.events()]
+    assert found == [(0, "one"), (0, 3), (1, "two"), (1, 1)]
+
+
+@pytest.mark.parametrize("client_id", ["kafkalab", "kafkalab-workload"])
+def test_the_labs_clients_give_no_events(client_id):
+    line, request = Line(), produce(batch(b"a"), client_id=client_id)
+    line.exchange(request * 2, produced(0))
+    assert (line.events(), b"".join(line.broker), line.client) == ([], request * 2, [produced(0)])
+
+
+@pytest.mark.parametrize(
+    ("data", "what"),
+    [
+        (raw_request(0, 99, b"\0"), "Produce v99"),
+        (raw_request(78, 1, b"\0"), "ShareFetch v1"),
+        (b"\x16\3\1\2\0\1", "TLS"),
+        (b"\0\0\0\x16\0Alice\0a-long-password", "not Kafka's"),
+        (raw_request(72, 0, b"\0"), None),
+        (raw_request(18, 9, b"\0"), None),
+        (raw_request(200, 0, b""), None),
+    ],
+)
+def test_only_what_could_hold_evidence_is_reported_unread(data, what):
+    line = Line()
+    line.talk.from_client(data)
+    events = line.events()
+    assert [what in e.what for e in events if e.kind == "undecoded"] == ([True] if what else [])
+    assert line.broker == [data]
+    assert "password" not in str(events)
