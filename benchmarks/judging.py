@@ -3,24 +3,28 @@
     python benchmarks/judging.py [--records 100000 1000000] [--rounds 5]
 
 Each run is an isolated leader at 1,000 records a second: every record is written, consumed and read at the
-end, except those that the old leader loses: 3% in one case, and 97% in the other. Every round judges both
-cases at both sizes, so that a busy spell falls on all alike, and each figure is the median of the rounds.
+end, except those that the old leader loses: 3% in one case, and 97% in another. In a third, the records are
+a service's, as the tap saw them, and 3% are lost. Every round judges all cases at both sizes, so that a
+busy spell falls on all alike, and each figure is the median of the rounds.
 A run is judged in a process of its own, whose peak memory is the figure. Imports are outside the times.
 Exits 1 when a target is missed.
 """
 
 import argparse
 import json
+import random
 import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 from kafkalab.history import events as e
+from kafkalab.history import wire_events as wire
 from kafkalab.history.loading import FILE_NAME, read_history
 from kafkalab.history.recorder import Recorder
 from kafkalab.scenario.resolved import ProducerPlan
@@ -39,7 +43,7 @@ MOST_MIB = 500
 MOST_REPORT_BYTES = 2_000_000
 
 # case: how far through the run the loss begins and ends, in percent
-CASES = {"few lost": (40, 43), "nearly all lost": (1, 98)}
+CASES = {"few lost": (40, 43), "nearly all lost": (1, 98), "tapped": (40, 43)}
 
 Figures = dict[str, float]
 
@@ -104,6 +108,34 @@ def traffic(records: int, lost: range) -> Iterator[e.Event]:
                 yield e.Offsets(t, broker, TOPIC, 0, offset + 1, mark if broker == leader else None)
 
 
+def tapped(records: int, lost: range) -> Iterator[e.Event]:
+    """The same run with few records of the lab's, and these of a service that writes and reads them."""
+    start, *between, end = run(RATE, lost_ids("few lost", RATE))
+    yield replace(start, client=e.ClientInfo(("./service",), (), (), "value"))
+    yield from between
+    yield wire.ClientSeen(0, 0, "service", "sarama", "1")
+    yield wire.Joined(0, 0, "readers")
+    digests = [int.from_bytes(random.randbytes(8), signed=True) for _ in range(records)]
+    for id in range(0, records, RECORDS_PER_SAMPLE):
+        t, batch = id / RATE, digests[id : id + RECORDS_PER_SAMPLE]
+        first = id if id < lost.stop else id - len(lost)
+        offsets = list(range(first, first + len(batch)))
+        yield wire.Produced(t, 0, 1, "orders", 0, "1", False, False, "acknowledged", batch, offsets)
+        yield wire.Produced(t, 0, 1, "orders", 0, "1", False, False, "unanswered", batch[:1])
+        yield wire.Fetched(t, 0, "orders", 0, first, first + len(batch), "read_committed")
+        yield wire.Committed(t, 0, "readers", "orders", 0, first, False)
+        yield e.ClientProgress(t, "writes to orders")
+    del digests[lost.start : lost.stop]
+    over = records / RATE + 10
+    for first in range(0, len(digests), RECORDS_PER_READ):
+        batch = digests[first : first + RECORDS_PER_READ]
+        yield wire.Stored(over, "orders", 0, list(range(first, first + len(batch))), batch)
+    yield wire.Bounds(over, "orders", 0, 0, len(digests), compacted=False)
+    yield e.ClientCheck(over, "writes to orders", "ok", "It writes again.")
+    yield e.ClientIds(over, None, (), written=len(digests))
+    yield replace(end, t=over)
+
+
 def measure(folder: Path) -> Figures:
     from kafkalab.report.files import write_reports
 
@@ -114,7 +146,7 @@ def measure(folder: Path) -> Figures:
     was_judged = time.perf_counter()
     write_reports(history, result)
     was_drawn = time.perf_counter()
-    if not result.passed:
+    if result.verdict != ("fail" if result.client else "pass"):
         raise SystemExit(f"the run was misjudged: {result.verdict}, {result.records}, {result.reason}")
     # macOS counts bytes, and Linux KiB.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
@@ -124,7 +156,7 @@ def measure(folder: Path) -> Figures:
         "draw": was_drawn - was_judged,
         "total": was_drawn - began,
         "mib": peak,
-        "lost": len(result.losses),
+        "lost": result.service_counts[1] or len(result.losses),
         "report": (folder / "report.html").stat().st_size,
     }
 
@@ -132,7 +164,7 @@ def measure(folder: Path) -> Figures:
 def save(case: str, records: int, folder: Path) -> None:
     folder.mkdir()
     recorder = Recorder(folder / FILE_NAME)
-    for event in run(records, lost_ids(case, records)):
+    for event in (tapped if case == "tapped" else run)(records, lost_ids(case, records)):
         recorder.add(event)
     recorder.close()
 

@@ -195,6 +195,8 @@ class Lab:
         id_from: str | None = None,
         ready_timeout: float = 60,
         recover_within: float = 180,
+        guarantee: str = "at-least-once",
+        tap: bool = True,
     ) -> RunResult:
         """Play a bundled scenario or a file on this lab, as `kafkalab chaos` does, and hand the lab back healthy.
 
@@ -235,6 +237,8 @@ class Lab:
                 id_from,
                 ready_timeout,
                 recover_within,
+                guarantee,
+                tap,
             )
         elsewhere = any(isinstance(play, PlannedRun) and play.needs_own_lab for play in plays)
         return Batch(RunOptions(Path(out), client=client), live, only_there=not elsewhere).play(plays)[0]

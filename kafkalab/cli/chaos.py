@@ -76,6 +76,18 @@ def chaos(
         list[str] | None,
         option(metavar="ID", help="A consumer group of your service. Repeatable.", under=_SERVICE),
     ] = None,
+    guarantee: Annotated[
+        str,
+        typer.Option(
+            metavar="at-least-once|exactly-once",
+            help="What your service promises. Under exactly-once, a duplicate fails the run.",
+            rich_help_panel=_SERVICE,
+        ),
+    ] = "at-least-once",
+    no_tap: Annotated[
+        bool,
+        option("--no-tap", help="Do not read your clients' requests; judge by ids alone.", under=_SERVICE),
+    ] = False,
     acked: Annotated[
         Path | None,
         option(metavar="FILE", help="Ids that Kafka acknowledged to your producer.", under=_SERVICE),
@@ -130,7 +142,9 @@ def chaos(
             _seconds("--ready-timeout", ready_timeout),
             RECOVER_WITHIN if recover_within is None else _seconds("--recover-within", recover_within),
         )
-        client = ClientOptions(context.obj or (), topics, groups, acked, seen, id_from, *waits)
+        client = ClientOptions(
+            context.obj or (), topics, groups, acked, seen, id_from, *waits, guarantee, not no_tap
+        )
     base = plan.Asked(cluster.options(), cluster.hosting(), plan.parse_acks(acks) if acks else None)
     reading = where.reading()
     if reading and (cluster.given or any(not axis.startswith("acks=") for axis in compare or ())):
@@ -202,6 +216,7 @@ def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | 
         ]
         flags += [("--acked", client.acked), ("--seen", client.seen), ("--id-from", client.id_from)]
         usual = type(client)()
+        flags += [("--guarantee", client.guarantee != usual.guarantee and client.guarantee)]
         flags += [
             (flag, f"{given:g}")
             for flag, given, default in (
@@ -211,4 +226,5 @@ def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | 
             if given != default
         ]
     words = [word for flag, value in flags if value for word in (flag, str(value))]
+    words += ["--no-tap"] if client and not client.tap else []
     return [*words, "--", *client.command] if client and client.command else words

@@ -9,7 +9,7 @@ from typing import Self
 
 from kafkalab.cli.terminal import Cell, ids, lab_line, progress, say, spelled, write
 from kafkalab.history import events
-from kafkalab.report.formatting import caveat, lab_records_line, records_line, service_line
+from kafkalab.report.formatting import caveat, client_line, lab_records_line, records_line, service_line
 from kafkalab.run.context import RunContext
 from kafkalab.run.runner import RunListener
 from kafkalab.verdict.judge import step_result
@@ -67,7 +67,9 @@ def show_verdict(result: RunResult) -> None:
     if result.folder:
         say()
         if result.client:
-            _labelled("yours", service_line(result.client), "bold")
+            _labelled("yours", service_line(result), "bold")
+            for client in result.clients:
+                _labelled("client", client_line(client))
             _labelled("lab", lab_records_line(result.records) if result.records.acknowledged else None)
         else:
             _labelled("records", records_line(result.records))
@@ -81,12 +83,14 @@ def show_verdict(result: RunResult) -> None:
     _labelled("timing", " · ".join(timings))
     for check in result.checks:
         if check.not_checked:
-            _labelled("warning" if check.text in result.warnings else "note", check.text, "yellow")
+            _labelled("note", None if check.text in result.warnings else check.text, "yellow")
         elif check.ok is False or (check.evidence and check.name not in ("refused", "unknown")):
             whose = "Of the lab's own records: " if result.client and not check.yours else ""
             _labelled("found", whose + check.text, "red" if check.ok is False else "")
             for line in check.evidence:
                 _labelled("", line)
+    for warning in result.warnings:
+        _labelled("warning", warning, "yellow")
     for note in result.notes:
         if not any(note == check.text for check in result.checks):
             _labelled("note", note)

@@ -28,10 +28,9 @@ def stable_offset(connection: Connection, key: Key) -> int:
     return _offset(connection, key, _LATEST, replica_id=_CONSUMER, isolation_level=1)
 
 
-def digest(connection: Connection, key: Key, start: int, end: int) -> str:
-    """Of the batches from `start` to `end`. Followers copy batches byte for byte, so their checksums will do."""
+def raw_batches(connection: Connection, key: Key, start: int, end: int) -> Iterator[memoryview]:
+    """The batches from `start` to `end` as they are stored, with those of aborted and open transactions."""
     topic = FetchRequest.FetchTopic
-    summed = hashlib.sha256()
     while start < end:
         wanted = topic.FetchPartition(partition=key[1], fetch_offset=start, partition_max_bytes=1 << 20)
         answer = connection.call(
@@ -41,25 +40,26 @@ def digest(connection: Connection, key: Key, start: int, end: int) -> str:
             topics=[topic(topic=key[0], partitions=[wanted])],
         )
         check(result := answer.responses[0].partitions[0])
-        batches = [batch for batch in _batches(bytes(result.records or b"")) if batch[0] < end]
+        data, at, asked = memoryview(result.records or b""), 0, start
+        while at + _BATCH.size <= len(data) and start < end:
+            first, length, *_, distance = _BATCH.unpack_from(data, at)
+            if (after := at + _BEFORE_THE_REST + length) > len(data):  # an answer may end in part of a batch
+                break
+            if first < end:
+                yield data[at:after]
+            at, start = after, first + distance + 1
         if (
-            not batches
+            start == asked
         ):  # a follower learns the high watermark with its next fetch, and serves nothing above it
-            raise NoAnswer(f"offset {start} of partition {key[1]} cannot be read yet")
-        summed.update(b"".join(header for _, _, header in batches))
-        start = batches[-1][1] + 1
+            raise NoAnswer(f"offset {start} of partition {key[1]} of {key[0]} cannot be read yet")
+
+
+def digest(connection: Connection, key: Key, start: int, end: int) -> str:
+    """Followers copy batches byte for byte, so their headers, which hold their checksums, will do."""
+    summed = hashlib.sha256()
+    for batch in raw_batches(connection, key, start, end):
+        summed.update(batch[: _BATCH.size])
     return summed.hexdigest()[:16]
-
-
-def _batches(records: bytes) -> Iterator[tuple[int, int, bytes]]:
-    """Each whole batch's first and last offset, and its header. An answer may end in part of one."""
-    at = 0
-    while at + _BATCH.size <= len(records):
-        first, length, *_, distance = _BATCH.unpack_from(records, at)
-        if at + _BEFORE_THE_REST + length > len(records):
-            return
-        yield first, first + distance, records[at : at + _BATCH.size]
-        at += _BEFORE_THE_REST + length
 
 
 def _offset(connection: Connection, key: Key, which: int, **fields: int) -> int:
@@ -67,6 +67,6 @@ def _offset(connection: Connection, key: Key, which: int, **fields: int) -> int:
     wanted = topic(
         name=key[0], partitions=[topic.ListOffsetsPartition(partition_index=key[1], timestamp=which)]
     )
-    answer = connection.call(ListOffsetsRequest, wait=None, topics=[wanted], **fields)
+    answer = connection.call(ListOffsetsRequest, wait=None, newest=False, topics=[wanted], **fields)
     check(result := answer.topics[0].partitions[0])
     return int(result.offset)

@@ -30,7 +30,7 @@ class Observer:
     def __init__(
         self, topics: Sequence[str] | None, on_view: Callable[[int, View | None], None] = lambda *_: None
     ) -> None:
-        self._topics, self._on_view = topics, on_view
+        self.topics, self._on_view = topics, on_view
         self._recent: dict[int, deque[View]] = {}
         self._threads: list[threading.Thread] = []
         self._lock = threading.Lock()
@@ -65,7 +65,7 @@ class Observer:
             while not self._over.is_set():
                 began, used = time.monotonic(), time.thread_time()
                 try:
-                    view = viewing.view(connection, broker, self._topics)
+                    view = viewing.view(connection, broker, self.topics)
                     connection.timeout = TIMEOUT + slack(view)
                 except NoAnswer:
                     view = None

@@ -103,11 +103,17 @@ class Connection:
         self.open()
         return request.API_KEY in self._versions
 
-    def call(self, request: Any, *, wait: float | None = None, **fields: Any) -> Any:
-        """Send one request, given as its class and fields, and wait for its response."""
+    def call(self, request: Any, *, wait: float | None = None, newest: bool = False, **fields: Any) -> Any:
+        """Send one request, given as its class and fields, and wait for its response.
+
+        `newest` asks for the latest version that both sides know.
+        """
         if not self.speaks(request):
             raise LabError(f"this Kafka is too old for {request.name}", "kafkalab needs Kafka 2.4 or later")
-        version = min(self._versions[request.API_KEY], _NEWEST.get(request.name, request.max_version))
+        version = min(
+            self._versions[request.API_KEY],
+            request.max_version if newest else _NEWEST.get(request.name, request.max_version),
+        )
         return self._exchange(request(version=version, **fields), wait or self.timeout)
 
     def close(self) -> None:

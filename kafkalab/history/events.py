@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from kafkalab.history.verbs import UNKNOWN, VERBS, Verb
+from kafkalab.history.wire_events import WireEvent
 from kafkalab.scenario.resolved import Amount, ProducerPlan
 from kafkalab.spec.cluster import ClusterSpec
 
@@ -34,6 +35,7 @@ class ClientInfo:
     topics: tuple[str, ...]
     groups: tuple[str, ...]
     id_from: str
+    guarantee: str = "at-least-once"
 
 
 @dataclass(frozen=True, slots=True)
@@ -323,4 +325,5 @@ Event = (
     | ClientIds
     | Trouble
     | End
+    | WireEvent
 )

@@ -10,15 +10,17 @@ from dataclasses import dataclass, replace
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, BinaryIO, Self, TypeVar
+from typing import Annotated, Any, BinaryIO, Self, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from kafkalab.errors import UsageError
 from kafkalab.history.events import FORMAT, End, Event, Read, Start, Write
+from kafkalab.history.wire_events import Produced, Stored
 
 FILE_NAME = "history.jsonl"
 
+_Listing = TypeVar("_Listing", bound=Read | Produced | Stored)
 _E = TypeVar("_E", bound=Event)
 _WHAT_TO_GIVE = f"give a run's folder, or the {FILE_NAME} in it"
 
@@ -52,7 +54,7 @@ class History:
             elif isinstance(event, Read):
                 reads.append(_packed(event))
             else:
-                others.append(event)
+                others.append(_packed(event) if isinstance(event, Produced | Stored) else event)
         start = next((event for event in others if isinstance(event, Start)), None)
         if start is None:
             raise UsageError("these events are no history: none of them is a start event")
@@ -125,7 +127,7 @@ class _Lines:
                 continue
             if isinstance(event, Start):
                 raise self._damaged(number, "a second run starts here")
-            yield self._checked(number, event) if isinstance(event, Read) else event
+            yield self._checked(number, event) if isinstance(event, Read | Produced | Stored) else event
 
     def _start(self, line: bytes) -> Event:
         if not line:
@@ -162,11 +164,13 @@ class _Lines:
         else:
             raise self._damaged(number, _complaint(error)) from None
 
-    def _checked(self, number: int, read: Read) -> Read:
-        if len(read.offsets) != len(read.ids):
-            raise self._damaged(number, "its offsets and ids differ in number")
+    def _checked(self, number: int, event: Read | Produced | Stored) -> Event:
+        name = _beside_offsets(event)
+        unplaced = isinstance(event, Produced) and not event.offsets
+        if len(event.offsets) != len(getattr(event, name)) and not unplaced:
+            raise self._damaged(number, f"its offsets and {name} differ in number")
         try:
-            return _packed(read)
+            return _packed(event)
         except OverflowError:
             raise self._damaged(number, "an offset or id does not fit in 64 bits") from None
 
@@ -191,8 +195,14 @@ def _complaint(error: ValidationError) -> str:
     return f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}"
 
 
-def _packed(read: Read) -> Read:
+def _beside_offsets(event: Read | Produced | Stored) -> str:
+    return "ids" if isinstance(event, Read) else "digests"
+
+
+def _packed(event: _Listing) -> _Listing:
     """An array takes 8 bytes a number, where a list takes 40."""
-    if isinstance(read.offsets, array) and isinstance(read.ids, array):
-        return read
-    return replace(read, offsets=array("q", read.offsets), ids=array("q", read.ids))
+    lists = (
+        name for name in ("offsets", _beside_offsets(event)) if not isinstance(getattr(event, name), array)
+    )
+    arrays: dict[str, Any] = {name: array("q", getattr(event, name)) for name in lists}
+    return replace(event, **arrays) if arrays else event

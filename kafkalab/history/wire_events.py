@@ -128,7 +128,10 @@ class Stored:
 
 @dataclass(frozen=True, slots=True)
 class Bounds:
-    """The final read covered this partition from `start` up to but not including `end`."""
+    """The final read covered this partition from `start` up to but not including `end`.
+
+    `expired` means that retention has deleted records that were written during the run.
+    """
 
     t: float
     topic: str
@@ -136,6 +139,7 @@ class Bounds:
     start: int
     end: int
     compacted: bool
+    expired: bool = False
     kind: Literal["bounds"] = "bounds"
 
 

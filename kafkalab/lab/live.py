@@ -1,6 +1,6 @@
 """A running lab, and the questions that can be put to it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,6 +13,8 @@ from kafkalab.errors import LabError
 from kafkalab.faults.effects import LinkRule
 from kafkalab.lab.state import LabState, Store, rules_of
 from kafkalab.model.partition import has_quorum
+from kafkalab.proxy.control import Controller, NoTap
+from kafkalab.proxy.rules import Hit
 from kafkalab.runtimes.opening import runtime_for
 from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.runtimes.traits import Traits
@@ -95,6 +97,12 @@ class LiveLab:
         state = replace(self.state, **changes)
         self.store.save(state)
         self._adopt(state)
+
+    def tap(self, on_hit: Callable[[Hit], object] = lambda hit: None) -> Controller:
+        """A new connection to the tap that clients pass. A lab that has none raises NoTap, with the reason."""
+        if not self.traits.ours:
+            raise NoTap("the clients of an attached project do not pass a tap")
+        return Controller(self.store.folder, on_hit)
 
     def addresses(self, purpose: str = "observer") -> dict[int, Address]:
         return {node.id: self.blueprint.address(node.name, purpose) for node in self.spec.brokers}

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
+from kafkalab.cluster.wire import attempt
 from kafkalab.errors import UsageError, suggest
 from kafkalab.lab.live import LiveLab
 from kafkalab.spec.cluster import NodeSpec
-from kafkalab.spec.views import PartitionView, newest
+from kafkalab.spec.views import Key, PartitionView, newest
 from kafkalab.waiting import wait_until
 
 
@@ -109,6 +110,22 @@ def configure(lab: LiveLab, topic: str, config: Mapping[str, str | None]) -> Non
         return None
 
     wait_until("every broker to take the new settings", pending, lab.within)
+
+
+def place(lab: LiveLab, key: Key, replicas: Sequence[int]) -> None:
+    """Put a partition on these brokers, and make the first its leader."""
+
+    def pending() -> str | None:
+        seen = lab.situation([key[0]]).partition(key)
+        if seen is None or list(seen.replicas) != list(replicas) or set(seen.isr) != set(replicas):
+            return "its replicas are still moving"
+        if seen.leader != replicas[0]:
+            # Kafka refuses while the controller has yet to finish the move.
+            return attempt(lambda: lab.admin.elect([key], unclean=False)) or "it has another leader"
+        return None
+
+    lab.admin.reassign(key[0], {key[1]: replicas})
+    wait_until(f"partition {key[1]} of {key[0]} to move", pending, lab.within + lab.deadlines.start, 0.1)
 
 
 def move_replicas(lab: LiveLab, topic: str, old: NodeSpec, new: NodeSpec) -> dict[int, list[int]]:

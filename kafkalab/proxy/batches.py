@@ -9,8 +9,8 @@ from typing import Literal
 
 from kafkalab.proxy.compression import Unreadable, unpack
 
-# Base offset, length, magic, attributes, last offset delta, producer id and count.
-_HEADER = struct.Struct(">qi4xb4xhi16xq6xi")
+# Base offset, length, magic, attributes, last offset delta, producer id, epoch with sequence, and count.
+_HEADER = struct.Struct(">qi4xb4xhi16xq6si")
 # Every format has its length and its magic byte in these places.
 _LENGTH_END, _MAGIC = 12, 16
 _CODEC, _TRANSACTIONAL, _CONTROL = 0x07, 0x10, 0x20
@@ -25,6 +25,7 @@ class Batch:
     base_offset: int
     last_offset: int
     producer_id: int
+    sequence: bytes
     count: int
     _attributes: int
     _body: memoryview = field(repr=False)
@@ -110,12 +111,12 @@ def batches(data: bytes, key: bytes) -> Iterator[Batch]:
             raise Unreadable("an old message format" if data[at + _MAGIC] < 2 else _DAMAGED)
         if at + _HEADER.size > len(data):
             return
-        base, length, _, attributes, delta, producer, count = _HEADER.unpack_from(data, at)
+        base, length, _, attributes, delta, producer, sequence, count = _HEADER.unpack_from(data, at)
         start, at = at + _HEADER.size, at + _LENGTH_END + length
         if at < start or delta < 0 or count < 0:
             raise Unreadable(_DAMAGED)
         if at <= len(data):
-            yield Batch(base, base + delta, producer, count, attributes, view[start:at], key)
+            yield Batch(base, base + delta, producer, sequence, count, attributes, view[start:at], key)
 
 
 @lru_cache(maxsize=4)

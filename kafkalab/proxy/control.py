@@ -21,6 +21,10 @@ _WINDOW = 0.1
 _EVENTS = {event.__dataclass_fields__["kind"].default: event for event in get_args(TapEvent)}
 
 
+class NoTap(LabError):
+    """This lab cannot have a tap. The message gives the reason, as a clause."""
+
+
 class ControlServer:
     """It serves on threads of its own from the moment that it is made."""
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from kafkalab.history import wire_events as wire
 
 # Digests and events that may wait. Beyond it traffic waits for the listener.
 BACKLOG = 200_000
+# A producer retries only its last five batches of a partition, so this is room for thousands of those.
+_REMEMBERED = 20_000
 
 
 class Identity(NamedTuple):
@@ -49,6 +52,7 @@ class Journal:
         self._window, self._closed = _Window(), False
         self._clients: dict[tuple[str, str | None], int] = {}
         self._joined: set[tuple[int, str]] = set()
+        self._acknowledged: OrderedDict[Hashable, None] = OrderedDict()
         self._begun: set[tuple[int, str, int]] = set()
         self._commits: dict[tuple[str, str, int], tuple[int, int, bool]] = {}
 
@@ -71,6 +75,18 @@ class Journal:
             number = self._clients[who.client_id, who.software] = len(self._clients)
             self._add(None, wire.ClientSeen(self._now(), number, *who))
             return number
+
+    def is_repeat(self, write: Hashable) -> bool:
+        """Whether this idempotent batch was acknowledged before, as it is when a client times out and retries.
+
+        Leaving the repeat out means that two acknowledgements of one offset are always two records.
+        """
+        with self._room:
+            known = write in self._acknowledged
+            self._acknowledged[write] = None
+            if len(self._acknowledged) > _REMEMBERED:
+                self._acknowledged.popitem(last=False)
+            return known
 
     def produced(
         self, attempt: Attempt, digests: Sequence[int], offsets: Sequence[int], error: str | None

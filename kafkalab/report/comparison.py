@@ -59,8 +59,8 @@ def as_shown(result: RunResult) -> RunResult:
     """For a table with one set of figures: where there is a service, they are its own and not the lab's."""
     if (client := result.client) is None:
         return result
-    lost = None if client.lost is None else len(client.lost)
-    records = Records(client.acknowledged or client.written or 0, 0, 0, lost, client.duplicated)
+    acknowledged, lost, duplicated = result.service_counts
+    records = Records(acknowledged or client.written or 0, 0, 0, lost, duplicated)
     return replace(result, records=records, write_stall=client.longest_stall)
 
 

@@ -45,6 +45,7 @@ def _run(result: RunResult) -> dict[str, Any]:
         "failovers": [asdict(failover) for failover in result.failovers],
         "write_stall": result.write_stall,
         "client": asdict(result.client) if result.client else None,
+        "clients": [asdict(client) for client in result.clients],
         "notes": result.notes,
         "warnings": result.warnings,
         "not_checked": result.not_checked,

@@ -1,11 +1,12 @@
 """How every report says a time, a count, a list of nodes and a fault."""
 
+import json
 import re
 from collections.abc import Sequence
 
 from kafkalab.history.events import Fault
 from kafkalab.phrases import counted, listed
-from kafkalab.verdict.result import ClientRecords, Records
+from kafkalab.verdict.result import ClientRecords, Records, RunResult, WireClient
 
 # Control characters, lone surrogates and non-characters: XML forbids them, and UTF-8 cannot hold surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -46,13 +47,12 @@ def records_line(records: Records) -> str:
     )
 
 
-def service_line(records: ClientRecords) -> str:
+def service_line(result: RunResult) -> str:
     """The user's own figures. One that was not measured is left out, and never shown as 0."""
+    records = result.client or ClientRecords()
     counts = {
         "written": records.written or None,
-        "acknowledged": records.acknowledged,
-        "lost": None if records.lost is None else len(records.lost),
-        "duplicated": records.duplicated,
+        **dict(zip(("acknowledged", "lost", "duplicated"), result.service_counts, strict=True)),
         "seen": records.seen,
         "skipped": None if records.skipped is None else len(records.skipped),
     }
@@ -60,6 +60,22 @@ def service_line(records: ClientRecords) -> str:
     if records.longest_stall is not None:
         parts.append(f"longest stall {seconds(records.longest_stall)} ({records.stalled})")
     return " · ".join(parts) or "nothing was measured"
+
+
+def client_line(client: WireClient) -> str:
+    name = " ".join(filter(None, (client.software, client.version))) or "unknown software"
+    parts = [name, f"id {json.dumps(client.client_id, ensure_ascii=False)}"]
+    if client.acks is not None:
+        safety = (
+            "transactional"
+            if client.transactional
+            else "idempotent"
+            if client.idempotent
+            else "not idempotent"
+        )
+        parts += [f"acks={client.acks}", safety]
+    parts += [*filter(None, [client.isolation]), *(f"group {group}" for group in client.groups)]
+    return " · ".join([*parts, listed(client.topics) or "no topic"])
 
 
 def lab_records_line(records: Records) -> str:

@@ -91,8 +91,8 @@ def _suite(name: str, result: RunResult, cases: Sequence[_Case]) -> ElementTree.
     if result.verdict != "skipped":
         figures = [records_line(result.records)]
         if result.client:
-            figures = [f"your service: {service_line(result.client)}", lab_records_line(result.records)]
-        lines = [*figures, *result.notes]
+            figures = [f"your service: {service_line(result)}", lab_records_line(result.records)]
+        lines = [*figures, *result.notes, *(f"warning: {text}" for text in result.warnings)]
         ElementTree.SubElement(suite, "system-out").text = printable("\n".join(lines))
     return suite
 

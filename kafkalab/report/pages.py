@@ -124,7 +124,7 @@ def _environment() -> Environment:
         "moment": formatting.moment,
         "number": formatting.number,
     }
-    environment.filters["shortened"] = formatting.shortened
+    environment.filters |= {"shortened": formatting.shortened, "client_line": formatting.client_line}
     environment.globals.update(
         signs=formatting.VERDICT_SIGNS, most_log_lines=MOST_LOG_LINES, most_listed=MOST_LISTED
     )

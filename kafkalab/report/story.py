@@ -36,7 +36,7 @@ def tell(evidence: Evidence) -> list[str]:
         sentences.append(f"The history breaks off at {moment(history.duration)}, before the run's end.")
     if result.client:
         return [
-            *_client(result.client),
+            *_client(result),
             *sentences,
             f"Beside your service, {lab_records_line(result.records)}.",
         ]
@@ -170,9 +170,10 @@ def _truncations(evidence: Evidence) -> Iterator[tuple[float, str]]:
         yield cut.t, f"At {moment(cut.t)} {name}'s log was cut back to offset {cut.after:,}."
 
 
-def _client(client: ClientRecords) -> Iterator[str]:
-    if client.acknowledged is not None and client.lost is not None:
-        yield f"Your program: {_share(len(client.lost), client.acknowledged)} lost."
+def _client(result: RunResult) -> Iterator[str]:
+    client, (acknowledged, lost, _) = result.client or ClientRecords(), result.service_counts
+    if acknowledged is not None and lost is not None:
+        yield f"Your program: {_share(lost, acknowledged)} lost."
     if client.skipped is not None:
         skipped = counted(len(client.skipped), "record") if client.skipped else "no record"
         yield f"Your consumer skipped {skipped}."

@@ -16,9 +16,11 @@ from kafkalab.lab import topics
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Borrowed
 from kafkalab.model.uses import Question, Use, predict
+from kafkalab.proxy.rules import WORKLOAD_CLIENT
 from kafkalab.report.files import write_reports
 from kafkalab.run.client.options import ClientOptions
-from kafkalab.run.client.traffic import Client, ClientGaveUp
+from kafkalab.run.client.patience import ClientGaveUp
+from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext, own_group
 from kafkalab.run.final_read import read_back
 from kafkalab.run.plan import PlannedRun
@@ -142,28 +144,26 @@ class Runner:
         )
 
     def _set_up(self, cleanup: ExitStack, client: Client | None) -> tuple[SteadyProducer, GroupConsumer]:
-        context, plan, mirrored = self._context, self._scenario.topic, None
-        if client and self._theirs and self._theirs.topics:
-            self._doing("waiting for your traffic")
-            context = self._context = replace(context, focus=client.start())
-            mirrored = self._placement()
-        replicas = mirrored[0] if mirrored else [self._lab.spec.node(name).id for name in plan.replicas]
-        factor = len(replicas) or plan.replication_factor or self._lab.spec.replication_factor
-        min_isr = mirrored[1] if mirrored else plan.min_isr or min(self._lab.spec.min_isr, factor)
-        if plan.replication_factor not in (None, factor) or plan.min_isr not in (None, min_isr):
-            raise UsageError(
-                f"{context.focus[0]} has {factor} replicas and {MIN_ISR} {min_isr}, and the scenario pins others",
-                "choose one that pins nothing, such as client-safety",
-            )
+        """The lab's first partition has the same replicas as the service's busiest, so a fault hits both alike."""
+        plan, lab = self._scenario.topic, self._lab
+        replicas = [lab.spec.node(name).id for name in plan.replicas]
+        factor = len(replicas) or plan.replication_factor or lab.spec.replication_factor
+        min_isr = plan.min_isr or min(lab.spec.min_isr, factor)
+        named = bool(self._theirs and self._theirs.topics)
+        if client and named:
+            self._start_service(client)
+            replicas, min_isr = self._placement()
+        context = self._context
         self._doing("creating the topic")
-        assignment = topics.spread(self._lab, plan.partitions, factor, replicas)
+        assignment = topics.spread(lab, plan.partitions, len(replicas) or factor, replicas)
         topics.create(
-            self._lab, context.topic, config={**plan.config, MIN_ISR: str(min_isr)}, assignment=assignment
+            lab, context.topic, config={**plan.config, MIN_ISR: str(min_isr)}, assignment=assignment
         )
-        consumer = GroupConsumer(context.own_group, self._clients, context.tracker, self._recorder)
+        workload = {**self._clients, "client.id": WORKLOAD_CLIENT}
+        consumer = GroupConsumer(context.own_group, workload, context.tracker, self._recorder)
         cleanup.callback(consumer.close, 1)
         producer = SteadyProducer(
-            self._scenario.producer, self._clients, context.tracker, plan.partitions, context.note
+            self._scenario.producer, workload, context.tracker, plan.partitions, context.note
         )
         cleanup.callback(producer.close, 0)
         self._doing("writing the first records")
@@ -173,22 +173,35 @@ class Runner:
             wait_until(
                 waiting, lambda: None if consumer.has_read else "nothing read", self._lab.deadlines.start
             )
-        if client and not mirrored:
-            self._doing("waiting for your traffic")
-            context = self._context = replace(context, focus=client.start())
+        if client and not named:
+            self._start_service(client)
+            if (context := self._context).focus[0] != context.topic:
+                replicas, min_isr = self._placement()
+                topics.place(lab, (context.topic, 0), replicas)
+                topics.configure(lab, context.topic, {MIN_ISR: str(min_isr)})
         seen = topics.partitions(self._lab, context.focus[0])[context.focus[1]]
         focus = events.Focus(self._recorder.now(), *context.focus, seen.replicas, min_isr)
         self._recorder.add(focus)
         self._listener.began(self._start, focus)
         return producer, consumer
 
+    def _start_service(self, client: Client) -> None:
+        self._doing("waiting for your traffic")
+        context, habits = self._context, client.start()
+        self._context = replace(
+            context, focus=habits.focus or context.focus, group=habits.group or context.group
+        )
+
     def _placement(self) -> tuple[list[int], int]:
         """The focus partition's replicas, leader first, and its min ISR."""
-        topic, number = self._context.focus
-        seen = topics.partitions(self._lab, topic)[number]
-        return sorted(seen.replicas, key=lambda replica: replica != seen.leader), self._lab.admin.min_isr(
-            topic
-        )
+        (topic, number), plan = self._context.focus, self._scenario.topic
+        seen, min_isr = topics.partitions(self._lab, topic)[number], self._lab.admin.min_isr(topic)
+        if plan.replication_factor not in (None, len(seen.replicas)) or plan.min_isr not in (None, min_isr):
+            raise UsageError(
+                f"{topic} has {len(seen.replicas)} replicas and {MIN_ISR} {min_isr}, and the scenario pins others",
+                "choose one that pins nothing, such as client-safety",
+            )
+        return sorted(seen.replicas, key=lambda replica: replica != seen.leader), min_isr
 
     def _await_acknowledgement(self, after: float) -> None:
         context = self._context
@@ -255,7 +268,9 @@ class Runner:
             outcome=outcome,
             changed_timers=changed_timers(lab.spec),
             command=command,
-            client=events.ClientInfo(theirs.command, theirs.topics, theirs.groups, theirs.id_from or "value")
+            client=events.ClientInfo(
+                theirs.command, theirs.topics, theirs.groups, theirs.id_from or "value", theirs.guarantee
+            )
             if theirs
             else None,
         )

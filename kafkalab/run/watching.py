@@ -42,6 +42,11 @@ class Watch:
         for broker, address in self._lab.addresses().items():
             self._observer.watch(broker, address)
 
+    def follow(self, topics: Sequence[str]) -> None:
+        """These too, from now on."""
+        if (known := self._observer.topics) is not None:
+            self._observer.topics = list(dict.fromkeys([*known, *topics]))
+
     def situation(self, since: float = 0) -> Situation:
         """Only views that were asked for after `since` count."""
         lab, controller = self._lab, self._controller[1] if self._controller else None

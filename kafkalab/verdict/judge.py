@@ -57,6 +57,7 @@ def judge(history: History) -> RunResult:
         complete=history.complete,
         notes=(*(note.text for note in history.of(Note)), *client.notes),
         warnings=client.warnings,
+        clients=client.clients,
     )
 
 

@@ -87,6 +87,29 @@ class ClientRecords:
 
 
 @dataclass(frozen=True)
+class WireClient:
+    """One of the user's clients, as the tap saw it. A setting is None if it sent no request that shows it.
+
+    With acks=0, `acknowledged` counts the records that it sent. `lost` and `duplicated` are None if its topics
+    were not read back.
+    """
+
+    client_id: str
+    software: str | None
+    version: str | None
+    acks: int | str | None
+    idempotent: bool | None
+    transactional: bool
+    isolation: str | None
+    topics: tuple[str, ...]
+    groups: tuple[str, ...]
+    acknowledged: int
+    lost: int | None
+    duplicated: int | None
+    longest_stall: float | None
+
+
+@dataclass(frozen=True)
 class Failover:
     """The leader was hit `at` that second, and `new` was seen leading `seconds` later."""
 
@@ -119,6 +142,24 @@ class RunResult:
     complete: bool = True
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    clients: tuple[WireClient, ...] = ()
+
+    @property
+    def service_counts(self) -> tuple[int | None, int | None, int | None]:
+        """The service's acknowledged, lost and duplicated records: the higher of what its ids and the tap show."""
+        ids = self.client or ClientRecords()
+        writers = [client for client in self.clients if client.acks is not None]
+        checked = any(check.name == "wire_lost" for check in self.checks)
+
+        def higher(by_ids: int | None, counts: list[int | None]) -> int | None:
+            by_wire = sum(count or 0 for count in counts) if checked else None
+            return max((count for count in (by_ids, by_wire) if count is not None), default=None)
+
+        return (
+            higher(ids.acknowledged, [client.acknowledged for client in writers]),
+            higher(None if ids.lost is None else len(ids.lost), [client.lost for client in writers]),
+            higher(ids.duplicated, [client.duplicated for client in writers]),
+        )
 
     @property
     def not_checked(self) -> tuple[str, ...]:

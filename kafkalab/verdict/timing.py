@@ -1,13 +1,14 @@
 """How long the faults hurt: the time to a new leader, and the longest wait for an acknowledgement."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import pairwise
 
-from kafkalab.history.events import Fault, Focus, Seen
+from kafkalab.history.events import ClientCheck, Fault, Focus, Seen
 from kafkalab.history.loading import History
 from kafkalab.history.state import ClusterState
 from kafkalab.history.timeline import replay
-from kafkalab.verdict.ledger import Ledger
+from kafkalab.verdict.ledger import Ledger, Moments
 from kafkalab.verdict.result import Failover
 
 
@@ -73,3 +74,13 @@ def write_stall(ledger: Ledger) -> float | None:
     if not 0 <= first < last < len(times):
         return None
     return round(max(later - earlier for earlier, later in pairwise(times[first : last + 1])), 4)
+
+
+def longest_gap(history: History, moments: Sequence[float]) -> float | None:
+    """Between these moments of a service's, from the first fault until the lab last looked at the service."""
+    fault = Moments.of(history).fault
+    until = max((check.t for check in history.of(ClientCheck)), default=0)
+    if fault is None or until <= fault:
+        return None
+    times = pairwise([*(t for t in moments if t < until), until])
+    return max((round(later - earlier, 4) for earlier, later in times if later > fault), default=None)

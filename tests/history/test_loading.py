@@ -8,6 +8,7 @@ import pytest
 
 from kafkalab.errors import UsageError
 from kafkalab.history import events as kinds
+from kafkalab.history import wire_events as wire
 from kafkalab.history.events import End, Fault, Note, Read, Start, Write
 from kafkalab.history.loading import History, read_history
 from kafkalab.history.recorder import Recorder
@@ -40,6 +41,15 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         kinds.ClientIds(3.3, ["a"], ["a", "b"], None, ["b"], compacted=["c"], expired=["d"], optional=[]),
         kinds.ClientProgress(3.4, "writes to orders"),
         kinds.Late(3.5, 1.2),
+        wire.ClientSeen(3.6, 0, "billing", "sarama", None),
+        wire.Produced(3.6, 0, 1, "orders", 0, "1", False, False, "failed", [-7], [], "X"),
+        wire.Fetched(3.6, 0, "orders", 0, 4, 9, "read_committed"),
+        wire.Joined(3.6, 0, "billing"),
+        wire.Committed(3.6, 0, "billing", "orders", 0, 9, False),
+        wire.Refused(3.6, 0, "Fetch", "NOT_LEADER_OR_FOLLOWER", 2),
+        wire.Undecoded(3.6, None, "Fetch v99", 1),
+        wire.Stored(3.7, "orders", 0, [4], [2**63 - 1], [4]),
+        wire.Bounds(3.7, "orders", 0, 4, 9, compacted=True),
     ]
     assert {type(event) for event in events} == set(get_args(kinds.Event))
     recorder = Recorder(tmp_path / "history.jsonl")

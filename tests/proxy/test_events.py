@@ -197,3 +197,11 @@ def test_only_what_could_hold_evidence_is_reported_unread(data, what):
     assert [what in e.what for e in events if e.kind == "undecoded"] == ([True] if what else [])
     assert line.broker == [data]
     assert "password" not in str(events)
+
+
+@pytest.mark.parametrize(("producer", "offsets"), [(4, [10]), (-1, [10, 10])])
+def test_an_idempotent_batch_that_is_acknowledged_twice_is_one_write(producer, offsets):
+    line = Line()
+    for correlation in (1, 2):
+        line.exchange(produce(batch(b"a", producer=producer), correlation), produced(10, correlation))
+    assert [(outcome, seen) for outcome, _, seen, _ in outcomes(line)] == [("acknowledged", offsets)]

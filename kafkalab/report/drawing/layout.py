@@ -7,6 +7,7 @@ from kafkalab.report.drawing.canvas import Canvas, Shape, round_step
 from kafkalab.report.drawing.lanes import draw_brokers, draw_quorum
 from kafkalab.report.drawing.log_ends import draw_log_ends
 from kafkalab.report.drawing.marks import draw_expectations, draw_fault_lines, draw_faults
+from kafkalab.report.drawing.service import draw_service
 from kafkalab.report.drawing.writes import draw_latency, draw_writes
 from kafkalab.report.evidence import Evidence
 
@@ -44,8 +45,12 @@ def full_drawing(evidence: Evidence) -> Drawing:
     draw_brokers(canvas, evidence.timeline)
     canvas.y += 4
     draw_quorum(canvas, evidence.timeline, troubled_only=False)
+    draw_service(canvas, evidence.history)
     acks = evidence.history.start.producer.acks_in_force
-    canvas.heading("Writes", f"What the lab's producer (acks={acks}) was told, and when.")
+    canvas.heading(
+        "The lab's writes" if evidence.result.client else "Writes",
+        f"What the lab's producer (acks={acks}) was told, and when.",
+    )
     draw_writes(canvas, evidence, brief=False)
     draw_latency(canvas, evidence)
     draw_log_ends(canvas, evidence)

@@ -12,6 +12,7 @@ from kafkalab.run.client.following import Entry, Follower
 from kafkalab.run.client.ids import IdFile
 from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.signs import Mark, mark_now
+from kafkalab.run.client.tapping import Traffic
 from kafkalab.run.context import RunContext
 from kafkalab.run.final_read import first_offsets
 from kafkalab.spec.views import Key
@@ -29,11 +30,12 @@ class IdEvidence:
         options: ClientOptions,
         context: RunContext,
         follower: Follower,
+        traffic: Traffic,
         clients: dict[str, Any],
         folder: Path,
     ) -> None:
         self._options, self._context, self._follower, self._clients = options, context, follower, clients
-        self._topics = options.topics or (context.topic,)
+        self._traffic = traffic
         self.acked = IdFile(options.acked or folder / "acked.txt")
         self.seen = IdFile(options.seen or folder / "seen.txt")
         if options.command:
@@ -62,7 +64,7 @@ class IdEvidence:
     def all_seen(self, ready: Mark, until: Mark) -> bool:
         logs = {key: list(self._follower.since(key)) for key in self._follower.partitions()}
         seen = self.seen.read().ids
-        return set(owed(logs, seen, ready.ends, until.ends)[0]) <= set(seen)
+        return set(self._owed(logs, seen, ready, until)[0]) <= set(seen)
 
     def collect(self, ready: Mark, until: Mark) -> ClientIds:
         """Their consumer is due what was written between these marks."""
@@ -74,7 +76,7 @@ class IdEvidence:
         if acked is None and seen is None and self._options.id_from is None:
             return ClientIds(context.recorder.now(), None, (), written=written)
         logs: dict[Key, list[Entry]] = defaultdict(list)
-        ends = mark_now(context, self._topics).ends
+        ends = mark_now(context, self._follower.topics()).ends
         # An open transaction hides all that follows it until it ends, after a minute at most by default.
         for record in read_to(ends, self._clients, context.lab.within + 60, follower.starts):
             logs[record.topic, record.partition].append(follower.entry(record))
@@ -86,7 +88,7 @@ class IdEvidence:
             None if lines is None else [*lines.ids, *self._last_line(file, lines.ids, lines.rest, copies)]
             for file, lines in ((self.acked, acked), (self.seen, seen))
         ]
-        due, optional = owed(logs, files[1], ready.ends, until.ends) if files[1] is not None else ([], [])
+        due, optional = self._owed(logs, files[1], ready, until) if files[1] is not None else ([], [])
         return ClientIds(
             context.recorder.now(),
             files[0],
@@ -101,6 +103,16 @@ class IdEvidence:
             optional=optional,
         )
 
+    def _owed(self, logs: Logs, seen: Sequence[str], ready: Mark, until: Mark) -> tuple[list[str], list[str]]:
+        """What a pipeline writes may carry the ids of what it reads, and is not owed."""
+        read = self._traffic.read
+        return owed(
+            {key: log for key, log in logs.items() if not read or key[0] in read},
+            seen,
+            ready.ends,
+            until.ends,
+        )
+
     def _last_line(self, file: IdFile, ids: Sequence[str], rest: str, copies: Counter[str]) -> list[str]:
         """A last line with no end counts only if a record is left for it. Else its writer was cut short."""
         if rest and copies[rest] > ids.count(rest):
@@ -111,7 +123,7 @@ class IdEvidence:
 
     def _removed(self, logs: Logs, ends: Mapping[Key, int]) -> tuple[list[Entry], list[Entry], int]:
         compacted, expired, missed = [], [], 0
-        for topic in self._topics:
+        for topic in self._follower.topics():
             compacts = "compact" in self._context.lab.admin.topic_settings(topic)["cleanup.policy"]
             for key, first in first_offsets(self._context, topic).items():
                 read = [entry for entry in self._follower.since(key) if entry.offset < ends.get(key, 0)]

@@ -41,17 +41,20 @@ def activity(topic: str, partition: int | None = None) -> str:
 
 
 class Follower:
-    """It reads over the observer's listener, which no fault touches. `steady` partitions have their stalls timed."""
+    """It reads over the observer's listener, which no fault touches.
+
+    `topics` may name more as the run goes on. `steady` partitions have their stalls timed.
+    """
 
     def __init__(
         self,
         context: RunContext,
-        topics: Sequence[str],
+        topics: Callable[[], Sequence[str]],
         starts: dict[Key, int],
         clients: dict[str, Any],
         id_of: Callable[[Record], str | None],
     ) -> None:
-        self._context, self._topics, self.starts, self._id_of = context, topics, starts, id_of
+        self._context, self.topics, self.starts, self._id_of = context, topics, starts, id_of
         self._settings = {
             **clients,
             "bootstrap.servers": ",".join(
@@ -80,7 +83,7 @@ class Follower:
 
     def partitions(self, topic: str | None = None) -> list[Key]:
         if self._failure:
-            raise LabError(f"the lab could not read along on {', '.join(self._topics)}", str(self._failure))
+            raise LabError(f"the lab could not read along on {', '.join(self.topics())}", str(self._failure))
         return sorted(key for key in list(self._logs) if topic in (None, key[0]))
 
     def since(self, key: Key, offset: int = 0) -> Iterator[Entry]:
@@ -113,7 +116,8 @@ class Follower:
     def _assign_new(self, consumer: Consumer) -> None:
         """A service may create its topic, or add partitions to it."""
         views = self._context.situation().views.values()
-        known = {key for view in views for key in view.partitions if key[0] in self._topics}
+        topics = self.topics()
+        known = {key for view in views for key in view.partitions if key[0] in topics}
         if new := known - self._logs.keys():
             self._logs |= {key: [] for key in new}
             consumer.incremental_assign([TopicPartition(*key, self.starts.get(key, 0)) for key in new])

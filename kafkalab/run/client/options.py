@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 
-from kafkalab.errors import UsageError
+from kafkalab.errors import UsageError, suggest
 from kafkalab.run.client.ids import id_reader
 from kafkalab.runtimes.traits import Traits
 from kafkalab.scenario import steps
@@ -13,6 +13,7 @@ from kafkalab.scenario.resolved import Scenario
 
 # Seconds. A client on stock timeouts can need two minutes to leave a frozen broker: see docs/measurements.md.
 RECOVER_WITHIN = 180
+GUARANTEES = ("at-least-once", "exactly-once")
 _DOCKER_ONLY = ("{network}", "{container_bootstrap}")
 
 
@@ -26,9 +27,13 @@ class ClientOptions:
     id_from: str | None = None
     ready_timeout: float = 60
     recover_within: float = RECOVER_WITHIN
+    guarantee: str = GUARANTEES[0]
+    tap: bool = True
 
     def check(self, scenario: Scenario) -> None:
         id_reader("value" if self.id_from is None else self.id_from)
+        if self.guarantee not in GUARANTEES:
+            raise UsageError(f'--guarantee cannot be "{self.guarantee}"', suggest(self.guarantee, GUARANTEES))
         if not 0 < self.recover_within < inf:
             raise UsageError(f"recover_within cannot be {self.recover_within}", "give seconds, like 90")
         if self.command and not shutil.which(self.command[0]):

@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 from kafkalab.cluster import logs
 from kafkalab.cluster.wire import attempt
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.run.client.following import Follower
-from kafkalab.run.client.signs import Mark, Sign, Writes, mark_now
+from kafkalab.run.client.habits import Habits
+from kafkalab.run.client.patience import Patience
+from kafkalab.run.client.signs import Mark, Writes, mark_now
 from kafkalab.run.context import RunContext
 from kafkalab.run.probes import PATIENCE
 from kafkalab.waiting import wait_until
@@ -22,21 +23,11 @@ _LAST_CHANCE = 6.0
 
 
 class Recovery:
-    """`period` is the service's gap between two writes. `meanwhile` raises when its program has ended."""
-
-    def __init__(
-        self,
-        context: RunContext,
-        follower: Follower,
-        topics: Sequence[str],
-        signs: Sequence[Sign],
-        period: float,
-        meanwhile: Callable[[], None],
-    ) -> None:
-        self._context, self._follower, self._topics = context, follower, topics
-        self._writes = [sign for sign in signs if isinstance(sign, Writes)]
-        self._others = [sign for sign in signs if not isinstance(sign, Writes)]
-        self._period, self._meanwhile = period, meanwhile
+    def __init__(self, context: RunContext, follower: Follower, habits: Habits, patience: Patience) -> None:
+        self._context, self._follower, self._patience = context, follower, patience
+        self._topics, self._period = habits.topics, habits.period
+        self._writes = [sign for sign in habits.signs if isinstance(sign, Writes)]
+        self._others = [sign for sign in habits.signs if not isinstance(sign, Writes)]
 
     def lacking(self, patience: float) -> str | None:
         """What the service has not done in that time, or None when all that it did before goes on.
@@ -46,7 +37,7 @@ class Recovery:
         deadline = time.monotonic() + patience + self._period
         ready = mark_now(self._context, self._topics)
         if not self._writes and not self._context.scenario.producer.rate:  # nothing else would feed it
-            for _, partition in ready.ends:
+            for partition in [number for topic, number in ready.ends if topic == self._context.topic]:
                 self._context.write(partition, self._context.own_leader(partition), PATIENCE)
         if lack := self._wait([partial(sign.missing, ready) for sign in self._writes], deadline):
             return lack
@@ -79,21 +70,14 @@ class Recovery:
     def _drain(self) -> Mark:
         for _ in range(_MOST_WINDOWS):
             mark = mark_now(self._context, self._topics)
-            self._wait([lambda: "the window is open"], time.monotonic() + _WINDOW)
+            self._patience.pause(_WINDOW)
             seconds = time.time() - mark.at
             if all(sum(sign.counts(mark).values()) <= 2 * sign.rate * seconds + 2 for sign in self._writes):
                 break
         return mark_now(self._context, self._topics)
 
     def _wait(self, lacks: Sequence[Callable[[], str | None]], deadline: float) -> str | None:
-        lack = None
-
         def first() -> str | None:
-            nonlocal lack
-            self._meanwhile()
-            lack = next(filter(None, (ask() for ask in lacks)), None)
-            return lack
+            return next(filter(None, (ask() for ask in lacks)), None)
 
-        with suppress(WaitTimeout):
-            wait_until("their traffic", first, max(0, deadline - time.monotonic()), 0.1)
-        return lack
+        return None if self._patience.linger(lambda: not first(), deadline - time.monotonic()) else first()

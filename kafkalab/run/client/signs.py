@@ -10,6 +10,7 @@ from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import KafkaRefusal
 from kafkalab.run.client.following import Entry, Follower, activity
 from kafkalab.run.client.ids import IdFile
+from kafkalab.run.client.tapping import Traffic
 from kafkalab.run.context import RunContext
 from kafkalab.spec.views import Key, newest
 from kafkalab.waiting import wait_until
@@ -41,7 +42,7 @@ class Sign(Protocol):
         """What the service has not done since the mark, such as "stopped writing to orders"."""
 
 
-def mark_now(context: RunContext, topics: Sequence[str]) -> Mark:
+def mark_now(context: RunContext, topics: Sequence[str] | None) -> Mark:
     """No answer must not pass for an empty log, so it waits for every partition's leader."""
     at = time.time()
     ends: dict[Key, int] = {}
@@ -55,7 +56,7 @@ def mark_now(context: RunContext, topics: Sequence[str]) -> Mark:
             ends[key] = seen.log_end
         return None if views else "no broker answers"
 
-    wait_until(f"the end of {', '.join(topics)}", unknown, context.lab.within, 0.1)
+    wait_until(f"the end of {', '.join(topics or ['every topic'])}", unknown, context.lab.within, 0.1)
     return Mark(at, ends)
 
 
@@ -77,6 +78,15 @@ class Writes:
     def counts(self, mark: Mark) -> dict[Key, int]:
         keys = self._follower.partitions(self._topic)
         return {key: sum(entry.theirs for entry in mark.after(self._follower, key)) for key in keys}
+
+    def is_steady(self, mark: Mark) -> bool:
+        """Whether it has written at several moments since the mark, and not in one burst."""
+        entries = (
+            entry
+            for key in self._follower.partitions(self._topic)
+            for entry in mark.after(self._follower, key)
+        )
+        return len({round(entry.read * 2) for entry in entries if entry.theirs}) >= 3
 
     def learn(self, mark: Mark, gap: float) -> None:
         """What it has been doing since the mark, with no fault, is what it must go on doing.
@@ -122,10 +132,10 @@ class Writes:
 class Commits:
     """`look` keeps it current."""
 
-    def __init__(self, context: RunContext, follower: Follower, group: str, topics: Sequence[str]) -> None:
-        self._context, self._follower, self._group, self._topics = context, follower, group, topics
+    def __init__(self, context: RunContext, follower: Follower, group: str) -> None:
+        self._context, self._follower, self.group = context, follower, group
         self.name = f"commits of {group}"
-        self.absent = f"committed nothing on {', '.join(topics)} as the group {group}"
+        self.absent = f"committed nothing on {', '.join(follower.topics())} as the group {group}"
         self.resumed = f"has caught up as the group {group} after recovery"
         self._offsets: dict[Key, int] | None = None
         self._moved: frozenset[Key] = frozenset()
@@ -134,17 +144,20 @@ class Commits:
     def look(self) -> bool:
         """Whether it has moved since the last look."""
         try:
-            offsets = self._context.lab.coordinators.committed(self._group)
+            offsets = self._context.lab.coordinators.committed(self.group)
         except (KafkaRefusal, NoAnswer):
             return False
-        now = {key: offset for key, offset in offsets.items() if key[0] in self._topics}
-        before, self._offsets = now if self._offsets is None else self._offsets, now
-        moved = {key for key, offset in now.items() if offset > before.get(key, 0)}
+        before, self._offsets = offsets if self._offsets is None else self._offsets, offsets
+        topics = self._follower.topics()
+        moved = {key for key, offset in offsets.items() if key[0] in topics and offset > before.get(key, 0)}
         self._moved |= moved
         return bool(moved)
 
     def began(self) -> bool:
         return bool(self._moved)
+
+    def is_fed(self, mark: Mark) -> bool:
+        return any(next(mark.after(self._follower, key), None) for key in self._moved)
 
     def missing(self, mark: Mark) -> str | None:
         """On each partition that it reads, it must pass the first record that was written after the mark."""
@@ -154,7 +167,7 @@ class Commits:
         if firsts and not behind:
             return None
         where = f" on partition {behind[0][1]} of {behind[0][0]}" if len(behind) < len(firsts) else ""
-        return f"stopped committing as the group {self._group}{where}"
+        return f"stopped committing as the group {self.group}{where}"
 
     def behind(self, mark: Mark) -> str | None:
         """What the group still lacks, up to the mark, of the topics that it reads."""
@@ -169,6 +182,29 @@ class Commits:
         if worst is None or not lag[worst]:
             return None
         return f"it is {lag[worst]:,} records behind on partition {worst[1]} of {worst[0]}"
+
+
+class Fetches:
+    """What the tap saw them fetch. It is all that shows of a consumer that never commits."""
+
+    name = "reads"
+    absent = "read nothing"
+    resumed = "reads again after recovery"
+
+    def __init__(self, follower: Follower, traffic: Traffic) -> None:
+        self._follower, self._traffic = follower, traffic
+
+    def began(self) -> bool:
+        return bool(self._traffic.fetched)
+
+    def is_fed(self, mark: Mark) -> bool:
+        return any(next(mark.after(self._follower, key), None) for key in self._traffic.fetched)
+
+    def missing(self, mark: Mark) -> str | None:
+        fetched = self._traffic.fetched
+        firsts = {key: entry for key in fetched if (entry := next(mark.after(self._follower, key), None))}
+        behind = sorted(key for key, first in firsts.items() if fetched[key] <= first.offset)
+        return None if firsts and not behind else f"stopped reading {min(behind or fetched)[0]}"
 
 
 class Processed:

@@ -2,17 +2,21 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any
 
 from kafkalab.history.events import ClientCheck, ClientIds, ClientProgress
 from kafkalab.history.loading import History
-from kafkalab.verdict.ledger import Moments
-from kafkalab.verdict.result import Check, ClientRecords
+from kafkalab.verdict.result import Check, ClientRecords, WireClient
 from kafkalab.verdict.service.consumed import skipped
 from kafkalab.verdict.service.produced import LOSS_NOT_CHECKED, duplicated, lost
+from kafkalab.verdict.timing import longest_gap
+from kafkalab.verdict.wire.findings import WireFindings, judge_wire
 
 _OK = {"ok": True, "failed": False}
+_COVERS = {
+    "wire_lost": "client_lost",
+    "wire_duplicated": "client_duplicated",
+    "wire_skipped": "client_skipped",
+}
 _SKIPS_NOT_CHECKED = (
     "skipped records not checked: to check them, write the id of each processed record on a line of the file "
     "named by KAFKALAB_SEEN or --seen"
@@ -27,6 +31,7 @@ class ServiceFindings:
     records: ClientRecords | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    clients: tuple[WireClient, ...] = ()
 
 
 def judge_service(history: History) -> ServiceFindings:
@@ -40,31 +45,42 @@ def judge_service(history: History) -> ServiceFindings:
         )
         for event in events
     ]
-    records = None
+    records, wire = None, WireFindings()
     if client:
         if not checks:
             checks.append(
                 Check("client", None, "Nothing was observed of your traffic, so nothing was proved.")
             )
-        if gathered := history.of(ClientIds):
-            found, records = _judge_ids(gathered[-1], client.id_from, consumes=bool(client.groups))
+        ids = next(reversed(history.of(ClientIds)), None)
+        exactly_once = client.guarantee == "exactly-once"
+        wire = judge_wire(history, written=ids.written if ids else None, exactly_once=exactly_once)
+        if ids:
+            consumes = bool(client.groups) or any(each.groups for each in wire.clients)
+            found, records = _judge_ids(ids, client.id_from, consumes=consumes, exactly_once=exactly_once)
         else:
             found = [Check("client_ids", None, "Your records were not read back, so nothing was proved.")]
-        checks += found
-        records = replace(records or ClientRecords(), **_longest_stall(history))
+        # What the wire has checked is not left unchecked for lack of ids.
+        covered = {_COVERS.get(check.name) for check in wire.checks}
+        found = [check for check in found if not (check.not_checked and check.name in covered)]
+        # A failure that the wire explains is the better reason.
+        checks += [*wire.checks, *found]
+        records = _longest_stall(history, records or ClientRecords())
     return ServiceFindings(
         tuple(replace(check, yours=True) for check in checks),
         records,
         tuple(check.text for check in checks if check.text == LOSS_NOT_CHECKED),
-        tuple(event.text for event in events if event.status == "warning"),
+        (*wire.warnings, *(event.text for event in events if event.status == "warning")),
+        wire.clients,
     )
 
 
-def _judge_ids(ids: ClientIds, id_from: str, *, consumes: bool) -> tuple[list[Check], ClientRecords]:
+def _judge_ids(
+    ids: ClientIds, id_from: str, *, consumes: bool, exactly_once: bool
+) -> tuple[list[Check], ClientRecords]:
     checks, records = [], ClientRecords(written=ids.written)
     if ids.acked is not None or ids.written != 0:  # a service that only consumes has nothing to lose
         loss, gone = lost(ids, id_from)
-        duplicates, extra = duplicated(ids, id_from)
+        duplicates, extra = duplicated(ids, id_from, exactly_once=exactly_once)
         checks += [*loss, duplicates]
         acknowledged = None if ids.acked is None else len(ids.acked)
         records = replace(records, acknowledged=acknowledged, lost=gone, duplicated=extra)
@@ -77,22 +93,10 @@ def _judge_ids(ids: ClientIds, id_from: str, *, consumes: bool) -> tuple[list[Ch
     return checks, records
 
 
-def _longest_stall(history: History) -> dict[str, Any]:
-    """The longest gap in any one activity, from the first fault until the lab last looked at the service."""
-    fault = Moments.of(history).fault
-    until = max((check.t for check in history.of(ClientCheck)), default=0)
-    if fault is None or until <= fault:
-        return {}
+def _longest_stall(history: History, records: ClientRecords) -> ClientRecords:
     times = defaultdict(list)
     for progress in history.of(ClientProgress):
         times[progress.activity].append(progress.t)
-    gaps = [
-        (later - earlier, activity)
-        for activity, moments in times.items()
-        for earlier, later in pairwise([*(t for t in moments if t < until), until])
-        if later > fault
-    ]
-    if not gaps:
-        return {}
-    seconds, activity = max(gaps)
-    return {"longest_stall": round(seconds, 4), "stalled": activity}
+    gaps = [(gap, activity) for activity, moments in times.items() if (gap := longest_gap(history, moments))]
+    seconds, activity = max(gaps, default=(None, None))
+    return replace(records, longest_stall=seconds, stalled=activity)

@@ -87,8 +87,8 @@ def _removed(expired: int, unread: int) -> Iterator[Check]:
         yield Check("client_aged_out", None, text, not_checked="loss of records that aged out")
 
 
-def duplicated(ids: ClientIds, id_from: str) -> tuple[Check, int | None]:
-    """Copies beyond one for each acknowledgement. They are reported, and fail nothing."""
+def duplicated(ids: ClientIds, id_from: str, *, exactly_once: bool) -> tuple[Check, int | None]:
+    """Copies beyond one for each acknowledgement. They fail only a promise of `exactly_once`."""
     stored, listed = found(ids), Counter(ids.acked or ())
     if not stored and ids.nameless:
         return Check(
@@ -104,4 +104,9 @@ def duplicated(ids: ClientIds, id_from: str) -> tuple[Check, int | None]:
         return f"{quoted(id)} {told}is stored {times(copies[id])}"
 
     text = f"{were(surplus.total(), 'duplicate')} found among your records."
-    return Check("client_duplicated", True, text, capped(list(surplus), tally, "id")), surplus.total()
+    if exactly_once and surplus and (any(listed[id] > 1 for id in surplus) or len(surplus) > len(copies) / 2):
+        text = f"Duplicates cannot be told from records that share an id: {UNIQUE_IDS}."
+        return Check("client_duplicated", None, text, not_checked="duplicates"), None
+    return Check(
+        "client_duplicated", not (exactly_once and surplus), text, capped(list(surplus), tally, "id")
+    ), surplus.total()

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 
-from confluent_kafka import Consumer, KafkaException, Producer
+from confluent_kafka import OFFSET_END, Consumer, KafkaException, Producer
 
 traits = dict(word.partition("=")[::2] for word in sys.argv[1:])
 topic, over = os.environ["KAFKALAB_TOPIC"], threading.Event()
@@ -31,11 +31,28 @@ def consume():
                 count += 1
                 if "drops" not in traits or count % 3:
                     print(message.value().decode(), file=seen)
+                if "jumps" in traits and count % 50 == 0:
+                    jump(consumer)
     consumer.close()
+
+
+def jump(consumer):
+    """Rest, and go on from the end of the log."""
+    consumer.pause(partitions := consumer.assignment())
+    over.wait(1)
+    for partition in partitions:
+        partition.offset = OFFSET_END
+    consumer.assign(partitions)
+    consumer.resume(partitions)
 
 
 def produce(acknowledged):
     settings = {"acks": traits["acks"]} if "acks" in traits else {"enable.idempotence": True}
+    if codec := traits.get("codec"):
+        settings |= {"compression.type": codec, "client.id": codec}
+    headers = (
+        {"padding": codec * 200} if codec else None
+    )  # librdkafka compresses only what that makes smaller
     producer = Producer(shared | settings | ({"transactional.id": topic} if "aborts" in traits else {}))
     if "aborts" in traits:
         producer.init_transactions()
@@ -59,7 +76,7 @@ def produce(acknowledged):
         id = key if "shared-ids" in traits else f"id-{number}"
         if "aborts" in traits:
             producer.begin_transaction()
-        producer.produce(topic, id, key, partition, on_delivery=report)
+        producer.produce(topic, id, key, partition, on_delivery=report, headers=headers)
         if "aborts" in traits:
             producer.flush()
             producer.abort_transaction()

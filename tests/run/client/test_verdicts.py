@@ -82,14 +82,19 @@ def test_aborted_records_are_no_traffic(topic):
     assert "that a read_committed consumer can see" in run["reason"]
 
 
-def test_compaction_retention_and_half_an_id_are_no_loss(topic):
-    config = {"cleanup.policy": "compact,delete", "segment.ms": "1000", "retention.ms": "6000"}
+def test_compaction_and_half_an_id_are_no_loss(topic):
+    config = {"cleanup.policy": "compact", "segment.ms": "1000"}
     (run,) = chaos("pause.yaml", *topic(settings=config), *SERVICE, "keys=10", "cut-short")
-    assert run["client"]["lost"] == []
-    assert "loss of records that aged out" in run["not_checked"]
+    assert (run["client"]["lost"], run["not_checked"]) == ([], [])
     assert any('"id-1" was ignored' in note for note in run["notes"])
     lines = map(json.loads, Path(run["folder"], "history.jsonl").read_text().splitlines())
     assert next(line for line in lines if line["kind"] == "client_ids")["compacted"]
+
+
+@pytest.mark.extra
+def test_retention_is_no_loss(topic):
+    (run,) = chaos("pause.yaml", *topic(settings={"segment.ms": "1000", "retention.ms": "3000"}), *SERVICE)
+    assert (run["client"]["lost"], run["not_checked"]) == ([], ["loss of records that aged out"])
 
 
 @pytest.mark.extra
@@ -107,7 +112,7 @@ def test_records_that_yield_no_id_leave_no_verdict():
 
 @pytest.mark.extra
 def test_duplicates_are_counted_from_the_topic_and_loss_is_shown_as_not_checked(topic):
-    options = [*topic(), "--id-from", "value", "--junit", "junit.xml"]
+    options = [*topic(), "--no-tap", "--id-from", "value", "--junit", "junit.xml"]
     done = kafkalab("chaos", "lost-answers.yaml", *options, *SERVICE, "acks=all", "unlisted")
     assert done.returncode == 0, done.stdout
     assert "PASS    Loss not checked" in done.stdout

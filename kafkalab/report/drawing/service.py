@@ -1,0 +1,44 @@
+"""What the user's service was seen to do, and which of its writes were lost."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from kafkalab.history.events import ClientProgress
+from kafkalab.history.loading import History
+from kafkalab.report.drawing.canvas import Canvas
+from kafkalab.report.formatting import moment, number
+from kafkalab.verdict.wire.index import Wire
+from kafkalab.verdict.wire.lost import fates
+
+BINS, MOST_ROWS = 250, 8
+HEIGHT, GAP = 16, 6
+
+
+def draw_service(canvas: Canvas, history: History) -> None:
+    """A row for each activity, filled where it went on. Whole topics and groups come before single partitions."""
+    width = canvas.duration / BINS
+    rows: dict[str, Counter[int]] = defaultdict(Counter)
+    for progress in history.of(ClientProgress):
+        rows[progress.activity][int(progress.t / width)] += 1
+    if not rows:
+        return
+    canvas.heading("Your service", "When its records became readable, and when its commits moved.")
+    for activity in list(rows)[:MOST_ROWS]:
+        tips = {index: f"{activity} at {moment(index * width)}" for index in rows[activity]}
+        _row(canvas, activity, "", "acknowledged", tips)
+    lost = Counter[int]()
+    for fate in fates(Wire(history)).values():
+        for sent, count in fate.losses:
+            lost[int(sent.t / width)] += count
+    if lost:
+        tips = {index: f"{count:,} lost at {moment(index * width)}" for index, count in lost.items()}
+        _row(canvas, f"{number(lost.total())} lost", "lost-text", "lost", tips)
+
+
+def _row(canvas: Canvas, label: str, label_style: str, style: str, tips: Mapping[int, str]) -> None:
+    width, bottom = canvas.duration / BINS, canvas.y + HEIGHT
+    canvas.label(canvas.y + HEIGHT / 2, label, label_style)
+    canvas.line("grid", canvas.left, bottom, canvas.right, bottom, behind=True)
+    for index, tip in tips.items():
+        canvas.box(style, index * width, (index + 1) * width, canvas.y + 2, HEIGHT - 2, tip, service=style)
+    canvas.y = bottom + GAP

@@ -1,0 +1,73 @@
+"""The client libraries that kafkalab knows, and how each spells the settings that matter."""
+
+import re
+from dataclasses import dataclass
+
+from kafkalab.history.wire_events import ClientSeen
+from kafkalab.verdict.evidence_text import quoted
+
+
+@dataclass(frozen=True)
+class Library:
+    """`software` matches the name that it gives Kafka. One that gives none is known by its default `client_id`."""
+
+    name: str
+    software: str | None = None
+    client_id: str | None = None
+    acks: str = "Set acks=all"
+    idempotence: str = "Set enable.idempotence=true"
+    isolation: str = "Set isolation.level=read_committed"
+
+
+_PYTHON = {
+    "acks": 'Pass acks="all"',
+    "idempotence": "Pass enable_idempotence=True",
+    "isolation": 'Pass isolation_level="read_committed"',
+}
+LIBRARIES = (
+    Library("the Java client", software="apache-kafka-java"),
+    Library("confluent-kafka", software="confluent-kafka.*"),
+    Library("librdkafka", software=".*rdkafka.*"),
+    Library("kafka-python", software="kafka-python", client_id="kafka-python.*", **_PYTHON),
+    Library("aiokafka", software="aiokafka", client_id="aiokafka.*", **_PYTHON),
+    Library(
+        "kafkajs",
+        client_id="kafkajs",
+        acks="Pass acks: -1 to send()",
+        idempotence="Pass idempotent: true to kafka.producer()",
+        isolation="Pass readUncommitted: false to kafka.consumer()",
+    ),
+    Library(
+        "kafka-go",
+        client_id=r"|.*\(github\.com/segmentio/kafka-go\)",  # its Writer sends an empty id
+        acks="Set RequiredAcks: kafka.RequireAll on the Writer",
+        idempotence="It has no idempotence, so its consumers must tolerate duplicates",
+        isolation="Set IsolationLevel: kafka.ReadCommitted on the Reader",
+    ),
+    Library(
+        "sarama",
+        software="sarama",
+        client_id="sarama",
+        acks="Set Producer.RequiredAcks = WaitForAll",
+        idempotence="Set Producer.Idempotent = true, with Net.MaxOpenRequests = 1",
+        isolation="Set Consumer.IsolationLevel = ReadCommitted",
+    ),
+    Library(
+        "franz-go",
+        software="kgo",
+        acks="Pass kgo.RequiredAcks(kgo.AllISRAcks())",
+        idempotence="Leave out kgo.DisableIdempotentWrite()",
+        isolation="Pass kgo.FetchIsolationLevel(kgo.ReadCommitted())",
+    ),
+)
+
+
+def library_of(seen: ClientSeen) -> Library:
+    """An unknown one goes by its own name, and is advised in Kafka's terms."""
+    for library in LIBRARIES:
+        pattern, said = (
+            (library.software, seen.software) if seen.software else (library.client_id, seen.client_id)
+        )
+        if pattern is not None and re.fullmatch(pattern, said):
+            return library
+    return Library(seen.software or f"the client {quoted(seen.client_id)}")
