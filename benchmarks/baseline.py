@@ -8,10 +8,10 @@ import subprocess
 import sys
 
 from kafkalab.cli.main import main
+from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local import configuration, jvm
 from kafkalab.runtimes.local.archive import Archive
 from kafkalab.runtimes.local.jvms import Jvms
-from kafkalab.runtimes.local.links import ForwardedLinks
 from kafkalab.spec import settings
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.ports import PortPicker

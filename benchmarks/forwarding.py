@@ -29,8 +29,8 @@ from statistics import median
 
 from kafkalab import processes
 from kafkalab.lab.state import NetworkFault, rules_of
+from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local.configuration import port_purposes
-from kafkalab.runtimes.local.links import ForwardedLinks
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.ports import PortPicker, is_free

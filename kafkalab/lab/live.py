@@ -99,10 +99,24 @@ class LiveLab:
         self._adopt(state)
 
     def tap(self, on_hit: Callable[[Hit], object] = lambda hit: None) -> Controller:
-        """A new connection to the tap that clients pass. A lab that has none raises NoTap, with the reason."""
+        """A new connection to the tap that clients pass. A lab that has none raises NoTap, with the reason.
+
+        The first connection closes those of clients that are open, the workload's too, so that they come back
+        through the tap. So make it before the traffic that is to be judged begins.
+        """
         if not self.traits.ours:
             raise NoTap("the clients of an attached project do not pass a tap")
+        if not self.runtime.forwarder:
+            raise NoTap("the clients of a Docker lab do not pass a tap")
+        self.revive_forwarder()
+        self.runtime.forwarder.require_tap()
         return Controller(self.store.folder, on_hit)
+
+    def revive_forwarder(self) -> None:
+        """The nodes may outlive it, as containers do when their owner logs out."""
+        if self.runtime.forwarder and not self.runtime.forwarder.alive():
+            with self.locked():
+                self.runtime.forwarder.ensure()
 
     def addresses(self, purpose: str = "observer") -> dict[int, Address]:
         return {node.id: self.blueprint.address(node.name, purpose) for node in self.spec.brokers}

@@ -1,1 +1,1 @@
-"""The tap: it reads what clients and brokers say to each other, and breaks single requests."""
+"""The forwarder, which carries and breaks links, and its tap, which reads and breaks clients' requests."""

@@ -82,7 +82,13 @@ class _Service:
             "add": self._add,
             "end": self._end,
         }
-        self._tap.attach()
+        try:
+            self._tap.attach()
+        except Exception as error:
+            # It imports its decoder only now, and kafkalab may have been upgraded or moved since the lab began.
+            self._channel.send(error=[f"the lab's tap cannot start: {error}", "restart the lab"])
+            self._channel.close()
+            return
         try:
             for message in self._channel.messages():
                 try:

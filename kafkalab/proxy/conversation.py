@@ -70,7 +70,7 @@ class Conversation:
 
     def client_closed(self) -> None:
         self._forward(self._requests.rest())
-        self._hang_up()
+        self.hang_up()
         if self._held is None:
             self._close_broker()
 
@@ -80,10 +80,17 @@ class Conversation:
         with self._lock:
             self._broker_gone = True
             released = any(exchange.held_by for exchange in self._pending)
-        self._hang_up()
+        self.hang_up()
         if released:
             self._end_hold(answered=False)
         self._close_broker()
+
+    def hang_up(self) -> None:
+        """Close the client's side. Bytes that still come are noted, and neither passed on nor hit by a rule."""
+        with self._lock:
+            self._client_gone = True
+        self._abandon()
+        self._close_client()
 
     def settle(self, *, final: bool) -> None:
         """Let an answer that is being written be noted. When `final`, give up on the others."""
@@ -159,7 +166,7 @@ class Conversation:
 
     def _hold(self, armed: Armed, exchange: Exchange, frame: bytes) -> None:
         exchange.held_by, self._held = armed, exchange
-        self._hang_up()
+        self.hang_up()
         self._witness.abandoned(exchange)
         self._witness.hit(armed)
         if not armed.wait():
@@ -191,7 +198,7 @@ class Conversation:
         error = self._witness.answered(exchange, frame, delivered)
         self._in_hand = None
         if dropping:
-            self._hang_up()
+            self.hang_up()
             self._witness.hit(dropping, error)
         elif exchange.held_by:
             self._end_hold(answered=True, error=error)
@@ -225,15 +232,9 @@ class Conversation:
         try:
             self._to_client(data)
         except OSError:
-            self._hang_up()
+            self.hang_up()
             return False
         return True
-
-    def _hang_up(self) -> None:
-        with self._lock:
-            self._client_gone = True
-        self._abandon()
-        self._close_client()
 
     def _abandon(self, also: Exchange | None = None) -> None:
         with self._lock:

@@ -101,6 +101,18 @@ class Links(Protocol):
         """Each time that the runtime itself kept healthy links waiting: the Unix time at its end, and the seconds."""
 
 
+class Forwarder(Protocol):
+    """The process that stands before the brokers' client ports, and holds the tap."""
+
+    def alive(self) -> bool: ...
+
+    def ensure(self) -> None:
+        """Bring it back if it has died. The caller holds the lab's lock."""
+
+    def require_tap(self) -> None:
+        """Raise NoTap if the one that runs has none."""
+
+
 class Disks(Protocol):
     def change(self, node: NodeSpec, change: DiskChange) -> None: ...
 
@@ -111,6 +123,7 @@ class Runtime(Protocol):
     processes: Processes
     links: Links
     disks: Disks
+    forwarder: Forwarder | None
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
         """Fetch what is missing, and make and start these nodes. Data that they kept is used again."""

@@ -24,12 +24,12 @@ from kafkalab import processes
 from kafkalab.errors import LabError
 from kafkalab.faults.effects import Drop, LinkRule
 from kafkalab.lab.state import NetworkFault, rules_of
-from kafkalab.runtimes.local import delays, diallers, door
+from kafkalab.proxy import diallers, door, lateness
+from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local.configuration import forwarded, port_purposes
-from kafkalab.runtimes.local.links import ForwardedLinks
 from kafkalab.runtimes.local.runtime import LocalRuntime
-from kafkalab.runtimes.local.tracked import Tracked
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
+from kafkalab.runtimes.tracked import Tracked
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.ports import PortPicker, is_free
 from kafkalab.spec.targets import CLIENTS
@@ -51,9 +51,9 @@ class Echo(socketserver.BaseRequestHandler):
 
 
 class Network:
-    def __init__(self, folder, cleanup):
-        self._folder, self._cleanup, self._token = folder, cleanup, secrets.token_hex(8)
-        self.echo = socketserver.ThreadingTCPServer((LOOPBACK, 0), Echo)
+    def __init__(self, folder, cleanup, node=Echo):
+        self.folder, self._cleanup, self._token = folder, cleanup, secrets.token_hex(8)
+        self.echo = socketserver.ThreadingTCPServer((LOOPBACK, 0), node)
         self.echo.daemon_threads, self.echo.heard = True, bytearray()
         threading.Thread(target=self.echo.serve_forever, args=(0.01,), daemon=True).start()
         cleanup.callback(self.echo.server_close)
@@ -79,7 +79,7 @@ class Network:
         waits = [sys.executable, "-S", "-c", "import sys; sys.stdin.read()"]
         owner = subprocess.Popen(waits, stdin=subprocess.PIPE, pass_fds=[each.fileno() for each in sockets])
         self._cleanup.enter_context(owner)
-        file = self._folder / "nodes" / node / "process.json"
+        file = self.folder / "nodes" / node / "process.json"
         file.parent.mkdir(parents=True)
         file.write_text(json.dumps(asdict(processes.ProcessId.of(owner.pid))))
         return sockets
@@ -352,7 +352,7 @@ def test_a_forwarder_that_got_no_processor_time_notes_it(fresh):
 
 def test_delays_leave_out_earlier_ones_and_broken_lines(fresh, tmp_path):
     assert fresh.runtime.links.delays(0) == []
-    (tmp_path / delays.FILE_NAME).write_text("10.0 0.7\n20.0 1.5\n2\n30.0 0.6\n40.0 1")
+    (tmp_path / lateness.FILE_NAME).write_text("10.0 0.7\n20.0 1.5\n2\n30.0 0.6\n40.0 1")
     assert fresh.runtime.links.delays(20) == [(20.0, 1.5), (30.0, 0.6)]
 
 

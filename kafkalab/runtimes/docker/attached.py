@@ -7,7 +7,7 @@ from kafkalab.runtimes.docker import engine
 from kafkalab.runtimes.docker.containers import Containers
 from kafkalab.runtimes.docker.links import FilteredLinks
 from kafkalab.runtimes.docker.volumes import Volumes
-from kafkalab.runtimes.protocol import Blueprint, Container, Disks, Links, Processes, Progress
+from kafkalab.runtimes.protocol import Blueprint, Container, Disks, Forwarder, Links, Processes, Progress
 from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.spec.cluster import NodeSpec
 
@@ -18,6 +18,7 @@ class ContainerRuntime:
         self._nodes = Containers(blueprint, self._containers)
         self.processes: Processes = self._nodes
         self.links: Links = FilteredLinks(blueprint, self._nodes)
+        self.forwarder: Forwarder | None = None
         self.disks: Disks = Volumes(blueprint, self._nodes)
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:

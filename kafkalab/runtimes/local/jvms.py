@@ -8,11 +8,11 @@ import psutil
 
 from kafkalab import processes
 from kafkalab.faults.effects import How
+from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local import configuration, jars, jvm
 from kafkalab.runtimes.local.archive import Archive
-from kafkalab.runtimes.local.links import ForwardedLinks
-from kafkalab.runtimes.local.tracked import Tracked
 from kafkalab.runtimes.protocol import Blueprint, Process, Progress
+from kafkalab.runtimes.tracked import Tracked
 from kafkalab.spec.cluster import NodeSpec
 
 
@@ -44,7 +44,7 @@ class Jvms:
         config = tracked.folder / "server.properties"
         config.write_text(configuration.node_file(self._blueprint, node, data), encoding="ascii")
         main = jvm.ZOOKEEPER if "zookeeper" in node.roles else jvm.KAFKA
-        tracked.spawn(jvm.command(self._version, archive.flags(), main, str(config)))
+        tracked.spawn(jvm.command(self._version, archive.flags(), main, str(config)), jvm.environment())
 
     def tracked(self, node: NodeSpec) -> Tracked:
         return Tracked(self._folder / "nodes" / node.name, self._blueprint.token)

@@ -13,10 +13,10 @@ from kafkalab.errors import UsageError
 from kafkalab.faults.effects import DiskChange, Shorten
 from kafkalab.phrases import counted
 from kafkalab.runtimes import disks
-from kafkalab.runtimes.local import delays, jvm
+from kafkalab.runtimes.forwarded import ForwardedLinks
+from kafkalab.runtimes.local import jvm
 from kafkalab.runtimes.local.jvms import Jvms
-from kafkalab.runtimes.local.links import ForwardedLinks
-from kafkalab.runtimes.protocol import Blueprint, Disks, Links, Processes, Progress
+from kafkalab.runtimes.protocol import Blueprint, Disks, Forwarder, Links, Processes, Progress
 from kafkalab.spec.cluster import NodeSpec
 
 
@@ -35,6 +35,7 @@ class LocalRuntime:
         self._jvms = Jvms(blueprint, folder, self._links)
         self.processes: Processes = self._jvms
         self.links: Links = self._links
+        self.forwarder: Forwarder | None = self._links
         self.disks: Disks = Folders(self._jvms)
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
@@ -52,8 +53,7 @@ class LocalRuntime:
         for node in self._blueprint.spec.nodes:
             if process := self._jvms.tracked(node).find():
                 processes.ended(process, 30)
-        (self._folder / "links.json").unlink(missing_ok=True)
-        (self._folder / delays.FILE_NAME).unlink(missing_ok=True)
+        self._links.forget()
         if not keep_data:
             shutil.rmtree(self._folder / "nodes", ignore_errors=True)
 

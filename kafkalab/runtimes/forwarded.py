@@ -11,10 +11,10 @@ from kafkalab import processes
 from kafkalab.errors import LabError
 from kafkalab.faults.effects import Drop, DropAnswers, Limit, LinkRule
 from kafkalab.paths import write_whole
-from kafkalab.runtimes.local.configuration import forwarded
-from kafkalab.runtimes.local.delays import read_delays
-from kafkalab.runtimes.local.tracked import Tracked
+from kafkalab.proxy import lateness
+from kafkalab.proxy.control import NoTap
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
+from kafkalab.runtimes.tracked import Tracked
 from kafkalab.waiting import wait_until
 
 
@@ -27,15 +27,33 @@ class ForwardedLinks:
         self.confirm(self.request([_order(rule) for rule in rules]))
 
     def delays(self, since: float) -> Sequence[tuple[float, float]]:
-        return read_delays(self._folder, since)
+        return lateness.read_lateness(self._folder, since)
 
     def held(self) -> list[dict[str, Any]]:
         file = self._folder / "links.json"
         return json.loads(file.read_text(encoding="utf-8"))["faults"] if file.exists() else []
 
+    def alive(self) -> bool:
+        return self._forwarder.find() is not None
+
+    def require_tap(self) -> None:
+        answer = self._answer()
+        if "version" not in answer:
+            raise NoTap(f"an older kafkalab started this lab ({restart_advice(self._blueprint)})")
+        if "no_tap" in answer:
+            raise NoTap(
+                f"no socket can be made in {self._folder}: {answer['no_tap']} "
+                "(set KAFKALAB_STATE_DIR to a folder on a local disk)"
+            )
+
+    def forget(self) -> None:
+        """The forwarder has been ended, and the next one starts with no fault."""
+        (self._folder / "links.json").unlink(missing_ok=True)
+        (self._folder / lateness.FILE_NAME).unlink(missing_ok=True)
+
     def ensure(self) -> None:
         """Bring back a forwarder that has died, with the faults that it had."""
-        if not self._forwarder.find():
+        if not self.alive():
             self.confirm(self.request(self.held()))
 
     def request(self, faults: Sequence[dict[str, Any]]) -> str:
@@ -46,16 +64,13 @@ class ForwardedLinks:
         if process := self._forwarder.find():
             process.send_signal(signal.SIGHUP)
         else:
-            self._forwarder.spawn(
-                processes.own_module("kafkalab.runtimes.local.forwarder", str(self._folder))
-            )
+            command = processes.own_module("kafkalab.proxy.forwarder", str(self._folder))
+            self._forwarder.spawn(command, {"LC_ALL": "C.UTF-8"})
         return generation
 
     def confirm(self, generation: str) -> None:
-        applied = self._folder / "links.applied"
-
         def pending() -> str | None:
-            answer = json.loads(applied.read_text(encoding="utf-8")) if applied.exists() else {}
+            answer = self._answer()
             if answer.get("generation") != generation:
                 if not self._forwarder.find():
                     raise LabError(
@@ -70,7 +85,12 @@ class ForwardedLinks:
 
         wait_until("the lab's port forwarder", pending, 60, interval=0.01)
 
+    def _answer(self) -> dict[str, Any]:
+        applied = self._folder / "links.applied"
+        return json.loads(applied.read_text(encoding="utf-8")) if applied.exists() else {}
+
     def _routes(self) -> list[dict[str, Any]]:
+        """One for each port that has a private twin."""
         ports = self._blueprint.ports
         elections = [
             (f"{LOOPBACK}:{own['election.private']}", f"{LOOPBACK}:{own['election']}")
@@ -80,6 +100,7 @@ class ForwardedLinks:
         return [
             {
                 "node": node.name,
+                "id": node.id,
                 "purpose": purpose,
                 "host": self._blueprint.bind_host if purpose == "client" else LOOPBACK,
                 "port": ports[node.name][purpose],
@@ -87,8 +108,14 @@ class ForwardedLinks:
                 "rewrite": elections if purpose == "election" else [],
             }
             for node in self._blueprint.spec.nodes
-            for purpose in forwarded(node)
+            for purpose in ports[node.name]
+            if f"{purpose}.private" in ports[node.name]
         ]
+
+
+def restart_advice(blueprint: Blueprint) -> str:
+    flag = "" if blueprint.name == "default" else f" --name {blueprint.name}"
+    return f"restart it with `kafkalab down --keep-data{flag}` and `kafkalab up{flag}`"
 
 
 def _order(rule: LinkRule) -> dict[str, Any]:

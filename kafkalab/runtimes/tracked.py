@@ -1,7 +1,7 @@
 """A process with a folder of its own, by which a later command finds it again."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,16 +10,15 @@ import psutil
 from kafkalab import processes
 from kafkalab.paths import write_whole
 from kafkalab.processes import ProcessId
-from kafkalab.runtimes.local import jvm
 
 
 class Tracked:
     def __init__(self, folder: Path, token: str) -> None:
         self.folder, self._token = folder, token
 
-    def spawn(self, command: Sequence[str]) -> None:
+    def spawn(self, command: Sequence[str], variables: Mapping[str, str]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        env = processes.marked(self._token, jvm.environment())
+        env = processes.marked(self._token, variables)
         started = processes.spawn(command, self.folder / "output.log", env)
         write_whole(self.folder / "process.json", json.dumps(asdict(started)))
 

@@ -12,7 +12,7 @@ LATE = 0.5
 _TICK = 0.1
 
 
-class Delays:
+class Lateness:
     def __init__(self, folder: Path) -> None:
         self._file = folder / FILE_NAME
         self._lines: SimpleQueue[str] = SimpleQueue()
@@ -36,7 +36,7 @@ class Delays:
                 awake = time.monotonic()
 
 
-def read_delays(folder: Path, since: float) -> list[tuple[float, float]]:
+def read_lateness(folder: Path, since: float) -> list[tuple[float, float]]:
     """When each wait ended, in Unix time, and how many seconds it took."""
     try:
         text = (folder / FILE_NAME).read_text(encoding="ascii", errors="replace")

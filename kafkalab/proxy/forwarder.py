@@ -1,0 +1,144 @@
+"""The process that owns a lab's advertised ports. It breaks links on demand, and takes clients through the tap.
+
+It reads `links.json` at start and on SIGHUP, and answers in `links.applied`. It lives as long as the lab,
+so it imports as little as it can.
+"""
+
+import json
+import signal
+import socket
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kafkalab.paths import write_whole
+from kafkalab.proxy.control import ControlServer
+from kafkalab.proxy.diallers import Diallers
+from kafkalab.proxy.door import Door
+from kafkalab.proxy.lateness import Lateness
+from kafkalab.proxy.link import ClientLink, Link, Throttle
+from kafkalab.proxy.tap import Tap
+from kafkalab.spec.targets import CLIENTS
+
+# Told in each answer. A forwarder that tells none has no tap, and knows neither delays nor one-way cuts.
+_VERSION = 2
+
+
+class Forwarder:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._doors: dict[int, Door] = {}
+        self._links: set[Link] = set()
+        self._faults: list[dict[str, Any]] = []
+        self._throttles: dict[str, Throttle] = {}
+        self._diallers, self._lateness = Diallers(folder), Lateness(folder)
+        # Every new link takes this, so nothing slow is done under it.
+        self._lock = threading.Lock()
+        self._tap = Tap(self._close_untapped)
+        self._about: dict[str, Any] = {"version": _VERSION}
+        try:
+            ControlServer(self._tap, folder)
+        except OSError as error:  # some file systems hold no sockets
+            self._about["no_tap"] = error.strerror or str(error)
+
+    def reload(self) -> None:
+        wanted = json.loads((self._folder / "links.json").read_text(encoding="utf-8"))
+        answer = {"generation": wanted["generation"], **self._about}
+        for route in wanted["routes"]:
+            try:
+                self._listen(route)
+            except OSError as error:
+                answer["error"] = f"cannot listen on port {route['port']}: {error.strerror}"
+        with self._lock:
+            self._faults = wanted["faults"]
+            self._throttles = {
+                f["node"]: Throttle(f["rate"]) for f in self._faults if f["kind"] == "throttle"
+            }
+            links = list(self._links)
+        self._identify(links)
+        with self._lock:
+            self._judge(links)
+        write_whole(self._folder / "links.applied", json.dumps(answer))
+
+    def _listen(self, route: dict[str, Any]) -> None:
+        if route["port"] not in self._doors:
+            self._doors[route["port"]] = Door(
+                (route["host"], route["port"]), route["to"], partial(self._serve, route)
+            )
+
+    def _serve(self, route: dict[str, Any], near: socket.socket, from_port: int) -> None:
+        arrived, from_client = time.monotonic(), route["purpose"] == "client"
+        link = ClientLink(route, near, from_port, self._tap) if from_client else Link(route, near, from_port)
+        with self._lock:
+            self._links.add(link)
+        self._identify([link])
+        with self._lock:
+            self._judge([link])
+        if not link.cut:
+            self._lateness.note(time.monotonic() - arrived)
+        link.carry()
+        with self._lock:
+            self._links.discard(link)
+        if link.refused and route["port"] in self._doors:
+            self._doors[route["port"]].shut()
+
+    def _close_untapped(self) -> None:
+        with self._lock:
+            for link in self._links:
+                if isinstance(link, ClientLink):
+                    link.close_if_untapped()
+
+    def _judge(self, links: list[Link]) -> None:
+        # Each is a dialler, and the node that it dials.
+        cuts = {(peer, f["node"]) for f in self._faults for peer in f["peers"]}
+        cuts |= {(f["node"], peer) for f in self._faults if "directed" not in f for peer in f["peers"]}
+        muted = {f["node"] for f in self._faults if f["kind"] == "mute"}
+        # By dialler, dialled node, and the one of the two whose bytes are late.
+        delays = {
+            (f["dialler"], f["node"], f["at"]): f["seconds"] for f in self._faults if f["kind"] == "delay"
+        }
+        for link in links:
+            node = link.route["node"]
+            link.request_delay = delays.get((link.dialler, node, link.dialler), 0)
+            link.answer_delay = delays.get((link.dialler, node, node), 0)
+            cut = (link.dialler, node) in cuts
+            mute = link.dialler == CLIENTS and node in muted
+            if (link.cut and not cut) or (link.muted and not mute):
+                # It has lost bytes, and would otherwise sit out a long timeout.
+                link.close()
+            else:
+                link.cut, link.muted = cut, mute
+                copying = link.route["purpose"] == "internal" and link.dialler
+                link.throttle = self._throttles.get(link.dialler or "") if copying else None
+
+    def _identify(self, links: list[Link]) -> None:
+        between_nodes = any(
+            {*f["peers"], f.get("dialler", CLIENTS)} - {CLIENTS} or f["kind"] == "throttle"
+            for f in self._faults
+        )
+        if between_nodes and (unknown := [link for link in links if link.dialler is None]):
+            diallers = self._diallers.of({link.ends for link in unknown})
+            for link in unknown:
+                link.dialler = link.dialler or diallers.get(link.ends)
+                # Its dialler is gone, or is no node. It must not slip past a cut.
+                if link.dialler is None:
+                    link.close()
+
+
+def main(folder: str) -> None:
+    import resource
+
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most if most > 0 else 10240, most))
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    # Under nohup it is inherited as ignored, and macOS discards an ignored signal even while it is blocked.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    threading.stack_size(256 * 1024)
+    forwarder = Forwarder(Path(folder))
+    while True:
+        forwarder.reload()
+        signal.sigwait([signal.SIGHUP])
