@@ -18,6 +18,7 @@ class FakeRuntime:
         self.processes = SimpleNamespace(states=self._processes, signal=self._signal)
         self.links = SimpleNamespace(hold=self._hold, delays=lambda since: ())
         self.disks = SimpleNamespace(change=lambda node, change: self.changes.append(change))
+        self.forwarder = None
 
     def launch(self, nodes, progress):
         self._become("launch", "running", *nodes)

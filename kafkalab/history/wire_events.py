@@ -2,7 +2,7 @@
 
 `client` is a small number for each distinct client id and software, and `broker` is Kafka's id. A digest is a
 signed 64-bit keyed hash of one record's key, value and headers. No event holds any of those, or a credential.
-The forwarder imports this module, so it stays light.
+The tap imports this module, so it stays light.
 """
 
 from collections.abc import Sequence

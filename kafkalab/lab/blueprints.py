@@ -92,8 +92,19 @@ def check_name(name: str) -> str:
     return name
 
 
-def purposes(runtime: str) -> Callable[[NodeSpec], list[str]]:
-    return compose_file.port_purposes if TRAITS[runtime].containers else configuration.port_purposes
+def purposes(runtime: str, *, forwarded: bool) -> Callable[[NodeSpec], list[str]]:
+    if not TRAITS[runtime].containers:
+        return configuration.port_purposes
+    return compose_file.forwarded_port_purposes if forwarded else compose_file.port_purposes
+
+
+def why_no_forwarder(host: str) -> str | None:
+    """What keeps a forwarder from standing before containers that advertise this host."""
+    if sys.platform == "win32":
+        return "the tap needs Unix sockets and signals, which native Windows lacks (run kafkalab inside WSL)"
+    if host != LOOPBACK and not _is_this_machine(host):
+        return f"clients reach the brokers at {host}, which is not this machine (run kafkalab on that one)"
+    return None
 
 
 def new_identity() -> tuple[str, str]:
@@ -114,13 +125,18 @@ def draw(
     def image(flag: str | None, variable: str) -> str | None:
         return flag or os.environ.get(variable) if TRAITS[runtime].containers else None
 
+    # A file that is only rendered has no token, and runs with no kafkalab.
+    to_run = bool(identity[0])
+    host = _host(hosting.advertise_host, must_resolve=to_run)
     return Blueprint(
         name,
         runtime,
         *identity,
         spec=spec,
-        ports=picker.for_nodes(spec.nodes, purposes(runtime)),
-        host=_host(hosting.advertise_host, must_resolve=bool(identity[0])),
+        ports=picker.for_nodes(
+            spec.nodes, purposes(runtime, forwarded=to_run and not why_no_forwarder(host))
+        ),
+        host=host,
         image=image(hosting.image, "KAFKALAB_IMAGE"),
         zookeeper_image=image(hosting.zookeeper_image, "KAFKALAB_ZOOKEEPER_IMAGE"),
         ui_port=picker.pick("ui") if hosting.ui else None,

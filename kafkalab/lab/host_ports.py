@@ -41,10 +41,13 @@ def needed(lab: LiveLab, nodes: Sequence[NodeSpec]) -> Iterator[None]:
 
     A local node would start well enough without a forwarded port, and leave its clients to the stranger. So there
     the ports are tried first. Docker tries them itself, and names the one that it could not publish.
+    It does not try the forwarder's.
     """
     local = not lab.traits.containers
     if local:
         _require(lab, nodes)
+    elif lab.runtime.forwarder:
+        _require(lab, nodes, among={lab.blueprint.ports[n.name]["client"] for n in nodes if n.is_broker})
     try:
         yield
     except LabError as error:

@@ -159,7 +159,8 @@ class Injector:
         if lab.state.network:
             self.apply(Heal(), lab.spec.nodes)
         elif not lab.traits.containers:
-            lab.runtime.links.hold([])  # brings back a forwarder that has died
+            lab.runtime.links.hold([])
+        lab.revive_forwarder()
         if paused := self.in_state("paused"):
             self.apply(Resume(), paused)
         if lab.state.down:

@@ -71,7 +71,13 @@ def find(name: str, progress: Progress) -> LiveLab | None:
     store = Store(name)
     state = store.load()
     lab = LiveLab(store, state, progress) if state and state.status == "running" else None
-    return lab if lab and _has_nodes(lab) else None
+    if not (lab and _has_nodes(lab)):
+        return None
+    try:
+        lab.revive_forwarder()
+    except (LabError, OSError) as error:  # the lab can still be looked at
+        progress(f"warning: clients cannot reach every broker: {str(error).splitlines()[0]}")
+    return lab
 
 
 def require(name: str, progress: Progress) -> LiveLab:
@@ -152,7 +158,8 @@ def add_broker(
     number = max(node.id for node in spec.brokers) + 1
     node = NodeSpec(f"broker-{number}", number, ("broker",), min(racks, key=racks.count))
     with host_ports.picker(temporary=lab.state.temporary, near=lab.blueprint.named_port) as picker:
-        ports = picker.for_nodes([node], blueprints.purposes(lab.blueprint.runtime))
+        purposes = blueprints.purposes(lab.blueprint.runtime, forwarded=lab.blueprint.forwarded)
+        ports = picker.for_nodes([node], purposes)
         others = tuple(other for other in spec.nodes if not other.is_broker)
         grown = replace(spec, nodes=(*spec.brokers, node, *others))
         options = replace(

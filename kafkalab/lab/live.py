@@ -11,10 +11,12 @@ from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.groups import Coordinators
 from kafkalab.errors import LabError
 from kafkalab.faults.effects import LinkRule
+from kafkalab.lab.blueprints import why_no_forwarder
 from kafkalab.lab.state import LabState, Store, rules_of
 from kafkalab.model.partition import has_quorum
 from kafkalab.proxy.control import Controller, NoTap
 from kafkalab.proxy.rules import Hit
+from kafkalab.runtimes.forwarded import started_by_older
 from kafkalab.runtimes.opening import runtime_for
 from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.runtimes.traits import Traits
@@ -107,14 +109,14 @@ class LiveLab:
         if not self.traits.ours:
             raise NoTap("the clients of an attached project do not pass a tap")
         if not self.runtime.forwarder:
-            raise NoTap("the clients of a Docker lab do not pass a tap")
+            raise NoTap(why_no_forwarder(self.blueprint.host) or started_by_older(self.blueprint))
         self.revive_forwarder()
         self.runtime.forwarder.require_tap()
         return Controller(self.store.folder, on_hit)
 
     def revive_forwarder(self) -> None:
         """The nodes may outlive it, as containers do when their owner logs out."""
-        if self.runtime.forwarder and not self.runtime.forwarder.alive():
+        if self.runtime.forwarder and not self.runtime.forwarder.working():
             with self.locked():
                 self.runtime.forwarder.ensure()
 

@@ -3,7 +3,6 @@
 import json
 import os
 import socket
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +23,8 @@ def short_address(path: Path) -> Iterator[str]:
     if len(os.fsencode(path)) <= _LONGEST_ADDRESS:
         yield str(path)
         return
+    import tempfile
+
     # TMPDIR may be too long as well.
     with tempfile.TemporaryDirectory(prefix="kafkalab-", dir="/tmp") as short:
         Path(short, "to").symlink_to(path.parent)

@@ -7,18 +7,20 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 from uuid import UUID
 
 from kafkalab.errors import KafkalabError, LabError, UsageError
-from kafkalab.history.wire_events import TapEvent
 from kafkalab.proxy.channel import Channel, short_address, socket_path
-from kafkalab.proxy.journal import Journal
 from kafkalab.proxy.rules import Armed, Hit, Rule
 from kafkalab.proxy.tap import Tap
 
+# A lab's start waits for its forwarder, so the events are imported only when they are needed.
+if TYPE_CHECKING:
+    from kafkalab.history.wire_events import TapEvent
+    from kafkalab.proxy.journal import Journal
+
 _WINDOW = 0.1
-_EVENTS = {event.__dataclass_fields__["kind"].default: event for event in get_args(TapEvent)}
 
 
 class NoTap(LabError):
@@ -107,6 +109,8 @@ class _Service:
             self._channel.close()
 
     def _listen(self, key: str, origin: float, topics: dict[str, str]) -> None:
+        from kafkalab.proxy.journal import Journal
+
         journal = Journal(bytes.fromhex(key), origin)
         self._tap.listen(journal, {UUID(topic_id): name for topic_id, name in topics.items()})
         self._journal = journal
@@ -179,7 +183,7 @@ class Controller:
 
     def listen(
         self,
-        on_event: Callable[[TapEvent], object],
+        on_event: Callable[["TapEvent"], object],
         key: bytes,
         origin: float,
         topics: Mapping[UUID, str] | None = None,
@@ -232,11 +236,14 @@ class Controller:
         return reply["done"]
 
     def _read(self) -> None:
+        from kafkalab.history.wire_events import TapEvent
+
+        kinds = {event.__dataclass_fields__["kind"].default: event for event in get_args(TapEvent)}
         try:
             for message in self._channel.messages():
                 if "events" in message:
                     for event in message["events"]:
-                        self._on_event(_EVENTS[event["kind"]](**event))
+                        self._on_event(kinds[event["kind"]](**event))
                 elif "hit" in message:
                     self._on_hit(Hit(**message["hit"]))
                 else:

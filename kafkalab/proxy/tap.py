@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from kafkalab.errors import LabError
-from kafkalab.proxy.journal import Journal
 from kafkalab.proxy.rules import Action, Armed, Whose
 
 if TYPE_CHECKING:
     from kafkalab.proxy.conversation import Close, Conversation, Send
+    from kafkalab.proxy.journal import Journal
 
 
 class Tap:
@@ -61,7 +61,7 @@ class Tap:
         with self._attaching:
             self._controllers -= 1
 
-    def listen(self, journal: Journal, topics: Mapping[UUID, str]) -> None:
+    def listen(self, journal: "Journal", topics: Mapping[UUID, str]) -> None:
         with self._lock:
             if self.journal:
                 raise LabError("another run is listening to this lab's clients", "wait for it to end")

@@ -33,13 +33,13 @@ class ForwardedLinks:
         file = self._folder / "links.json"
         return json.loads(file.read_text(encoding="utf-8"))["faults"] if file.exists() else []
 
-    def alive(self) -> bool:
-        return self._forwarder.find() is not None
+    def working(self) -> bool:
+        return self._forwarder.find() is not None and "error" not in self._answer()
 
     def require_tap(self) -> None:
         answer = self._answer()
         if "version" not in answer:
-            raise NoTap(f"an older kafkalab started this lab ({restart_advice(self._blueprint)})")
+            raise NoTap(started_by_older(self._blueprint))
         if "no_tap" in answer:
             raise NoTap(
                 f"no socket can be made in {self._folder}: {answer['no_tap']} "
@@ -52,8 +52,8 @@ class ForwardedLinks:
         (self._folder / lateness.FILE_NAME).unlink(missing_ok=True)
 
     def ensure(self) -> None:
-        """Bring back a forwarder that has died, with the faults that it had."""
-        if not self.alive():
+        """Bring back a forwarder that has died, with the faults that it had, or have it try a port again."""
+        if not self.working():
             self.confirm(self.request(self.held()))
 
     def request(self, faults: Sequence[dict[str, Any]]) -> str:
@@ -113,9 +113,10 @@ class ForwardedLinks:
         ]
 
 
-def restart_advice(blueprint: Blueprint) -> str:
+def started_by_older(blueprint: Blueprint) -> str:
     flag = "" if blueprint.name == "default" else f" --name {blueprint.name}"
-    return f"restart it with `kafkalab down --keep-data{flag}` and `kafkalab up{flag}`"
+    fix = f"restart it with `kafkalab down --keep-data{flag}` and `kafkalab up{flag}`"
+    return f"an older kafkalab started this lab ({fix})"
 
 
 def _order(rule: LinkRule) -> dict[str, Any]:

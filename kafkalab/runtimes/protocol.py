@@ -59,6 +59,11 @@ class Blueprint:
         return LOOPBACK if self.host in (LOOPBACK, "localhost") else "0.0.0.0"
 
     @property
+    def forwarded(self) -> bool:
+        """Whether the brokers' client ports are a forwarder's, which passes clients on to private ones."""
+        return any("client.private" in own for own in self.ports.values())
+
+    @property
     def bootstrap(self) -> str:
         named = [node.name for node in self.spec.brokers]
         return ",".join("{}:{}".format(*self.address(name, "client")) for name in named)
@@ -104,10 +109,11 @@ class Links(Protocol):
 class Forwarder(Protocol):
     """The process that stands before the brokers' client ports, and holds the tap."""
 
-    def alive(self) -> bool: ...
+    def working(self) -> bool:
+        """Whether it runs, and got all its ports."""
 
     def ensure(self) -> None:
-        """Bring it back if it has died. The caller holds the lab's lock."""
+        """Make it work. The caller holds the lab's lock."""
 
     def require_tap(self) -> None:
         """Raise NoTap if the one that runs has none."""

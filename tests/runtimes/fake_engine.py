@@ -36,6 +36,8 @@ class Engine(ThreadingHTTPServer):
             return [{"Id": "one", "Labels": {"com.docker.compose.service": "broker-1"}}]
         if path == "/containers/one/json":
             return {
+                "Name": "/broker-1",
+                "RestartCount": 0,
                 "State": self.state,
                 "HostConfig": {"NetworkMode": "lab"},
                 "NetworkSettings": {"Networks": {"lab": {"IPAddress": "127.0.0.2"}}},

@@ -4,16 +4,23 @@ import base64
 import errno
 import json
 import socket
+from dataclasses import replace
 
 import pytest
 
+from kafkalab import processes
+from kafkalab.cluster.wire import Connection
 from kafkalab.errors import LabError
-from kafkalab.lab.state import NetworkFault, rules_of
+from kafkalab.lab import blueprints, lifecycle
+from kafkalab.lab.live import LiveLab
+from kafkalab.lab.state import LabState, NetworkFault, Store, rules_of
+from kafkalab.proxy.control import NoTap
 from kafkalab.runtimes.docker import compose_file, engine, published
 from kafkalab.runtimes.docker.helper import Helper
 from kafkalab.runtimes.docker.runtime import DockerRuntime
 from kafkalab.runtimes.protocol import Blueprint, NotApplied
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.spec.ports import SPARE, PortPicker, is_free
 from tests.runtimes.fake_engine import Broker, Engine, serving
 
 SPEC = ClusterOptions(mode="kraft-combined", brokers=1).spec()
@@ -178,6 +185,86 @@ def test_a_slow_start_or_an_exit_is_not_blamed_on_the_ports(unpublished):
     states = [{"Running": True, "Health": {"Status": "starting"}}] * 4
     published.require_reachable(unpublished, lambda: [states.pop() if states else {"Running": False}])
     assert states == []
+
+
+def drawn(**hosting):
+    picker = PortPicker(is_free, familiar=False, among=SPARE)
+    hosting, identity = blueprints.Hosting(**hosting), blueprints.new_identity()
+    return blueprints.draw("lab", SPEC, hosting, "docker", picker, identity)
+
+
+@pytest.fixture
+def stored(docker, tmp_path, monkeypatch):
+    """Makes a blueprint the running lab's."""
+    monkeypatch.setenv("KAFKALAB_STATE_DIR", str(tmp_path / "state"))
+    docker.state |= {"Restarting": False, "Paused": False}
+    tokens = []
+
+    def store(blueprint):
+        tokens.append(blueprint.token)
+        state = LabState(blueprint, ClusterOptions(), "running")
+        Store("lab").save(state)
+        return LiveLab(Store("lab"), state, print)
+
+    yield store
+    for token in tokens:
+        processes.kill_marked(token)
+
+
+@pytest.fixture
+def forwarded(stored, broker):
+    plan = drawn()
+    own = plan.ports["broker-1"] | dict.fromkeys(
+        plan.ports["broker-1"].keys() - {"client"}, broker.server_address[1]
+    )
+    lab = stored(replace(plan, ports={"broker-1": own}))
+    lab.runtime.launch(SPEC.nodes, print)
+    return lab
+
+
+def greet(lab):
+    with Connection(lab.blueprint.address("broker-1", "client"), 10) as connection:
+        connection.open()
+
+
+def test_clients_reach_a_published_private_port_through_the_forwarder(forwarded, tmp_path):
+    own, text = forwarded.blueprint.ports["broker-1"], (tmp_path / "docker.input").read_text()
+    assert f'"127.0.0.1:{own["client.private"]}:9092"' in text
+    assert f"CLIENT://127.0.0.1:{own['client']}" in text
+    assert f":{own['client']}:" not in text
+    greet(forwarded)
+    forwarded.tap().close()
+
+
+def test_the_next_command_brings_back_a_forwarder_once_its_port_is_free(forwarded):
+    processes.kill_marked(forwarded.blueprint.token)
+    said, address = [], forwarded.blueprint.address("broker-1", "client")
+    with socket.create_server(address):
+        assert lifecycle.find("lab", said.append)
+    greet(lifecycle.find("lab", said.append))
+    (warning,) = said
+    assert f"cannot listen on port {address[1]}" in warning
+
+
+def test_the_forwarders_port_does_not_pass_for_a_published_one(forwarded, unpublished):
+    with pytest.raises(LabError, match="none of their ports answers"):
+        forwarded.runtime.launch(SPEC.nodes, print)
+
+
+def test_a_lab_of_the_first_release_has_no_tap_and_gets_no_forwarder(stored, broker):
+    stored(blueprint(broker))
+    lab = lifecycle.find("lab", pytest.fail)
+    with pytest.raises(NoTap, match=r"older kafkalab.*--keep-data"):
+        lab.tap()
+    assert not (lab.store.folder / "forwarder").exists()
+
+
+def test_a_lab_that_is_advertised_on_another_machine_has_no_tap(stored, monkeypatch):
+    monkeypatch.setattr(blueprints, "_is_this_machine", lambda _: False)
+    lab = stored(drawn(advertise_host="127.0.0.9"))
+    assert "client.private" not in lab.blueprint.ports["broker-1"]
+    with pytest.raises(NoTap, match=r"127\.0\.0\.9, which is not this machine"):
+        lab.tap()
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 
-from kafkalab.runtimes.protocol import Blueprint
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.settings import Wiring, own_settings, property_text, shared_settings, zookeeper_timing
@@ -43,6 +43,11 @@ _DNS = (
 def port_purposes(node: NodeSpec) -> list[str]:
     """What a node publishes on the host."""
     return [name for role in node.roles for name in (("client", "observer") if role == "broker" else (role,))]
+
+
+def forwarded_port_purposes(node: NodeSpec) -> list[str]:
+    """With a forwarder on the advertised client port, the engine publishes a private one."""
+    return [*port_purposes(node), "client.private"] if node.is_broker else port_purposes(node)
 
 
 def image_of(blueprint: Blueprint, node: NodeSpec) -> str:
@@ -114,7 +119,10 @@ def _service(blueprint: Blueprint, node: NodeSpec, anchors: list[str]) -> list[s
         lines.append(f"    depends_on: [{', '.join(needs)}]")
     lines.append("    ports:")
     for purpose in port_purposes(node):
-        mapping = f"{blueprint.bind_host}:{blueprint.ports[node.name][purpose]}:{PORTS[purpose]}"
+        own = blueprint.ports[node.name]
+        private = own.get(f"{purpose}.private")
+        outside = f"{LOOPBACK}:{private}" if private else f"{blueprint.bind_host}:{own[purpose]}"
+        mapping = f"{outside}:{PORTS[purpose]}"
         comment = (
             "" if purpose == "client" else "  # kafkalab watches through this one, which no fault touches"
         )

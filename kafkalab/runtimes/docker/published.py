@@ -27,7 +27,9 @@ def require_reachable(blueprint: Blueprint, states: Callable[[], Iterable[dict[s
 
     def silent() -> str | None:
         for ports in blueprint.ports.values():
-            with suppress(OSError), socket.create_connection((blueprint.host, min(ports.values())), 1):
+            # The client port may be the forwarder's, which accepts whatever the engine does.
+            port = min(port for purpose, port in ports.items() if not purpose.startswith("client"))
+            with suppress(OSError), socket.create_connection((blueprint.host, port), 1):
                 return None
         return "no port answers"
 

@@ -17,6 +17,7 @@ from kafkalab.phrases import counted
 from kafkalab.runtimes.docker import compose_file, engine, published
 from kafkalab.runtimes.docker.attached import ContainerRuntime
 from kafkalab.runtimes.docker.compose_file import PORTS
+from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Container, Progress
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.waiting import wait_until
@@ -26,6 +27,9 @@ class DockerRuntime(ContainerRuntime):
     def __init__(self, blueprint: Blueprint, folder: Path) -> None:
         super().__init__(blueprint)
         self._file = folder / "compose.yaml"
+        # It is given no fault: those are made in the containers, where they meet every client.
+        self._forwarded = ForwardedLinks(blueprint, folder)
+        self.forwarder = self._forwarded if blueprint.forwarded else None
         # The token keeps this project apart from a rendered file that the user runs under the same name.
         self._project = f"kafkalab-{blueprint.name}-{blueprint.token[:6]}"
         labels = [f"com.docker.compose.project={self._project}", f"{compose_file.LABEL}={blueprint.name}"]
@@ -38,6 +42,7 @@ class DockerRuntime(ContainerRuntime):
                 f"give --advertise-host {host}, which opens the lab to that machine's network",
                 "or use --runtime local, which needs no Docker",
             )
+        request = self._forwarded.request([]) if self.forwarder else None
         for image in {compose_file.image_of(self._blueprint, node) for node in nodes}:
             with engine.doing(f"look for the image {image}"):
                 try:
@@ -47,12 +52,15 @@ class DockerRuntime(ContainerRuntime):
         services = [node.name for node in nodes] + (["ui"] if self._blueprint.ui_port else [])
         progress(f"starting {counted(len(services), 'container')}")
         self._compose("up", "--detach", "--quiet-pull", "--no-deps", "--no-recreate", *services)
+        if request:
+            self._forwarded.confirm(request)
         published.require_reachable(
             self._blueprint, lambda: [c["State"] for c in self._nodes.inspect().values()]
         )
 
     def remove(self, *, keep_data: bool) -> None:
         processes.kill_marked(self._blueprint.token)
+        self._forwarded.forget()
         super().remove(keep_data=keep_data)
         with engine.doing("remove the lab"):
             wait_until("Docker to remove the lab", lambda: self._sweep(keep_data), 120, interval=0.2)
