@@ -6,6 +6,7 @@ from typing import Literal
 
 from kafkalab.faults.base import Fault
 from kafkalab.faults.cut import Cut
+from kafkalab.faults.delay import Delay
 from kafkalab.faults.heal import Heal
 from kafkalab.faults.kill import Kill
 from kafkalab.faults.lose_tail import LoseTail
@@ -21,7 +22,7 @@ from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import Gone, LiveLab
 from kafkalab.run.targets import Targets
 from kafkalab.spec.cluster import NodeSpec
-from kafkalab.spec.targets import CLIENTS
+from kafkalab.spec.targets import CLIENTS, CLUSTER
 
 
 class Node:
@@ -85,13 +86,20 @@ class Node:
     def resume(self) -> None:
         self._make(Resume())
 
-    def cut(self, *peers: "Node | Literal['clients']") -> None:
-        """Drop all traffic, both ways, between it and these nodes or its clients."""
-        self._make(self._cut(peers))
+    def cut(self, *peers: "Node | Literal['clients']", one_way: bool = False) -> None:
+        """Drop all traffic between it and these nodes or its clients.
 
-    def isolate(self) -> None:
+        With `one_way`, only on the connections that it opens. Those that the peers open still work.
+        """
+        self._make(Cut(from_=self._peers(peers), one_way=one_way))
+
+    def isolate(self, *, one_way: bool = False) -> None:
         """Cut it from every other node. Clients still reach it."""
-        self._make(Cut())
+        self._make(Cut(one_way=one_way))
+
+    def delay(self, seconds: float, *peers: "Node | Literal['clients']") -> None:
+        """Add this time to each round trip between it and these nodes or its clients. Default: every other node."""
+        self._make(Delay(by=seconds, from_=self._peers(peers) or (CLUSTER,)))
 
     def throttle(self, bytes_per_second: int) -> None:
         """Limit how fast this broker copies from leaders."""
@@ -122,11 +130,16 @@ class Node:
     def paused(self) -> AbstractContextManager["Node"]:
         return self._while(Pause())
 
-    def isolated(self) -> AbstractContextManager["Node"]:
-        return self._while(Cut())
+    def isolated(self, *, one_way: bool = False) -> AbstractContextManager["Node"]:
+        return self._while(Cut(one_way=one_way))
 
-    def cut_from(self, *peers: "Node | Literal['clients']") -> AbstractContextManager["Node"]:
-        return self._while(self._cut(peers))
+    def cut_from(
+        self, *peers: "Node | Literal['clients']", one_way: bool = False
+    ) -> AbstractContextManager["Node"]:
+        return self._while(Cut(from_=self._peers(peers), one_way=one_way))
+
+    def delayed(self, seconds: float, *peers: "Node | Literal['clients']") -> AbstractContextManager["Node"]:
+        return self._while(Delay(by=seconds, from_=self._peers(peers) or (CLUSTER,)))
 
     def throttled(self, bytes_per_second: int) -> AbstractContextManager["Node"]:
         return self._while(Throttle(to=int(bytes_per_second)))
@@ -138,12 +151,10 @@ class Node:
     def _identity(self) -> tuple[str, str]:
         return self._lab.blueprint.token, self.name
 
-    def _cut(self, peers: Iterable["Node | str"]) -> Cut:
+    def _peers(self, peers: Iterable["Node | str"]) -> tuple[str, ...]:
         self._lab.refresh()  # another command may have added one of them
         names = [peer.name if isinstance(peer, Node) else peer for peer in peers]
-        return Cut.of(
-            {"from": [name if name == CLIENTS else self._lab.spec.node(name).name for name in names]}
-        )
+        return tuple(name if name == CLIENTS else self._lab.spec.node(name).name for name in names)
 
     def _make(self, fault: Fault, topics: Sequence[str] = ()) -> str:
         with self._lab.locked():

@@ -27,6 +27,10 @@ NodeWords = Annotated[
 OfTopic = Annotated[
     str | None, option("--topic", metavar="NAME", help="The topic that leader and follower speak of.")
 ]
+Peers = Annotated[
+    list[str] | None,
+    option("--from", metavar="NODE", help="Nodes, quorum or clients. Default: cluster. Repeatable."),
+]
 
 
 def _plain(verb: str, done: str, summary: str, example: str, *, with_topic: bool = True) -> None:
@@ -55,20 +59,44 @@ _plain("resume", "resumed", "Let paused nodes run again.", "all", with_topic=Fal
 def cut(
     where: LabFlags,
     nodes: NodeWords,
-    peers: Annotated[
-        list[str] | None,
-        option("--from", metavar="NODE", help="Nodes, quorum or clients. Default: cluster. Repeatable."),
-    ] = None,
+    peers: Peers = None,
+    one_way: Annotated[bool, typer.Option("--one-way", help="Spare what the other side opens.")] = False,
     topic: OfTopic = None,
 ) -> None:
-    """Cut nodes off, in both directions. Unless told otherwise, clients still reach them."""
-    words = [word for peer in peers or ["cluster"] for word in peer.split(",")]
-    _make(where, "cut", nodes, f"cut from {', '.join(words)}:", topic, {"from": words})
+    """Cut nodes off. Unless told otherwise, the cut goes both ways, and clients still reach them."""
+    words = _peer_words(peers)
+    done = f"cut {'one way ' if one_way else ''}from {', '.join(words)}:"
+    _make(where, "cut", nodes, done, topic, {"from": words, "one_way": one_way})
 
 
 app.command(
     "isolate", help="Cut nodes off from all other nodes.", epilog="Example: kafkalab node isolate broker-1"
 )(cut)
+
+
+@app.command(epilog="Example: kafkalab node delay broker-2 --by 200ms")
+@grouped
+def delay(
+    where: LabFlags,
+    nodes: NodeWords,
+    by: Annotated[str, option(metavar="TIME", help="What each round trip gains, from 1ms to 60s.")],
+    peers: Peers = None,
+    topic: OfTopic = None,
+) -> None:
+    """Add latency to the links of nodes. Unless told otherwise, clients are not delayed."""
+    from kafkalab.forms.units import DELAY_RANGE, seconds_in
+
+    if (seconds := seconds_in(by)) is None:
+        raise UsageError(f'--by cannot be "{by}"', DELAY_RANGE)
+    words = _peer_words(peers)
+    _make(
+        where,
+        "delay",
+        nodes,
+        f"delayed by {by} to {', '.join(words)}:",
+        topic,
+        {"from": words, "by": seconds},
+    )
 
 
 @app.command(epilog="Example: kafkalab node throttle broker-2 --to 50000")
@@ -139,6 +167,10 @@ def logs(
     from kafkalab.api.lab import Lab
 
     say("\n".join(Lab(where.lab()).node(node).logs().splitlines()[-(tail or 0) :]))
+
+
+def _peer_words(peers: list[str] | None) -> list[str]:
+    return [word for peer in peers or ["cluster"] for word in peer.split(",")]
 
 
 def _targets(lab: "LiveLab", words: Sequence[str], topic: str | None) -> "Targets":

@@ -19,7 +19,8 @@ class Fault(NodeAction):
     It also sets `verb` and `syntax`, as every step does: see `forms/step.py`.
     """
 
-    # The report's words, after the nodes' names. {was} is "was" or "were", and {peers} the other side.
+    # The report's words, after the nodes' names. {was} is "was" or "were", {peers} the other side,
+    # and {manner} the fault's `manner`.
     done: ClassVar[str] = ""
     # What a refusal says that kafkalab cannot do to a node, where the verb does not read well.
     doing: ClassVar[str] = ""
@@ -54,6 +55,11 @@ class Fault(NodeAction):
         """A group, such as `brokers`, stands for its members in these states. With none, for all of them."""
         return ()
 
+    @property
+    def manner(self) -> str:
+        """What sets it apart from others of its verb, such as "by 200 ms". A history keeps it."""
+        return ""
+
     def describe(self) -> str:
         return f"{self.verb} {', '.join(self.target)}"
 
@@ -85,7 +91,7 @@ class LinkFault(Fault):
     ended_by = ("heal",)
     # Completes "while broker-1 was …".
     held: ClassVar[str]
-    # For the report's strip, longest first: the first that fits is drawn. {peers} is the other side.
+    # For the report's strip, longest first: the first that fits is drawn. They are filled in as `done` is.
     captions: ClassVar[tuple[str, ...]]
     # Whether its nodes lose touch with the other side, so that the quorum may drop them.
     severs: ClassVar[bool] = False

@@ -1,4 +1,4 @@
-"""No traffic, either way, between some nodes and others, or their clients."""
+"""No traffic between some nodes and others, or their clients."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -7,28 +7,39 @@ from kafkalab.faults.base import Left, LinkFault
 from kafkalab.faults.effects import Drop, LinkRule
 from kafkalab.forms.step import Syntax
 from kafkalab.forms.targets import TARGET, Mention, Target
-from kafkalab.forms.values import Key
+from kafkalab.forms.values import SWITCH, Key
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.targets import CLIENTS, CLUSTER
+
+ONE_WAY = "one way"
+NO_WAY_TO_CLIENTS = "a cut from clients cannot be one way: no node opens a connection to a client"
 
 
 class Cut(LinkFault):
     verb = "cut"
     syntax = Syntax(
         "the nodes whose links to cut",
-        beside={"from": Key(TARGET, "the other side: a target, cluster (the default) or clients")},
+        beside={
+            "from": Key(TARGET, "the other side: a target, cluster (the default) or clients"),
+            "one_way": Key(SWITCH, "true spares the connections that the other side opens"),
+        },
         elsewhere=("isolate",),
     )
-    done = "{was} cut off from {peers}"
+    done = "{was} cut off {manner} from {peers}"
     doing = held = "cut off"
-    captions = ("✂ cut off from {peers}", "✂ cut off", "✂")
+    captions = ("✂ cut off {manner} from {peers}", "✂ cut off {manner}", "✂")
     severs = True
     on_itself = "a node cannot be cut from itself"
 
     from_: Target = (CLUSTER,)
+    one_way: bool = False
+
+    @property
+    def manner(self) -> str:
+        return ONE_WAY if self.one_way else ""
 
     def effects(self, node: str, topics: Sequence[str] = ()) -> list[LinkRule]:
-        inward = [LinkRule(peer, node, Drop(), node) for peer in self.from_]
+        inward = [LinkRule(peer, node, Drop(), node) for peer in self.from_ if not self.one_way]
         # No node opens a connection to a client.
         return inward + [LinkRule(node, peer, Drop(), node) for peer in self.from_ if peer != CLIENTS]
 
@@ -36,14 +47,16 @@ class Cut(LinkFault):
         name = nodes[0].name
         if not self.from_:
             raise UsageError(f"there is nothing to cut {name} from", "name other nodes, or clients")
+        if self.one_way and CLIENTS in self.from_:
+            raise UsageError(NO_WAY_TO_CLIENTS, "name only nodes, or use mute to drop the answers to clients")
         if self.from_ == (CLIENTS,) and not any(node.is_broker for node in nodes):
             raise UsageError(f"no client talks to {name}", "name a broker, or cut it from other nodes")
 
     def describe(self) -> str:
-        return f"{super().describe()} from {', '.join(self.from_)}"
+        return f"{super().describe()} from {', '.join(self.from_)} {self.manner}".rstrip()
 
     def status(self, peers: str) -> str:
-        return f"cut from {peers}"
+        return f"cut {ONE_WAY} from {peers}" if self.one_way else f"cut from {peers}"
 
     def mentions(self) -> Iterator[Mention]:
         yield Mention((self.verb,), self.target, needs="some broker" if self.from_ == (CLIENTS,) else None)

@@ -1,11 +1,15 @@
 """All that a runtime has to understand. Every fault is made of these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from kafkalab.spec.targets import BROKERS, CLIENTS
 
 How = Literal["stop", "kill", "start", "pause", "resume"]
+
+# Seconds. A broker gives the quorum 2 s to answer a fetch, of which the fetch itself may wait 0.5.
+_LONG_DELAY = 1.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,13 @@ class Limit:
 
 
 @dataclass(frozen=True)
+class Delay:
+    """What the rule's `at` end sends arrives this much later, at full speed and in order."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
 class LinkRule:
     """What happens to the connections that `source` opens to `destination`. A source may be `clients`.
 
@@ -40,7 +51,7 @@ class LinkRule:
 
     source: str
     destination: str
-    action: Drop | DropAnswers | Limit
+    action: Drop | DropAnswers | Limit | Delay
     at: str
 
     def __post_init__(self) -> None:
@@ -52,9 +63,22 @@ class LinkRule:
         return self.action == Drop() and self.source != CLIENTS
 
     @property
+    def stalls(self) -> bool:
+        """Whether the source cannot count on an answer before it gives up."""
+        return self.action == Drop() or (
+            isinstance(self.action, Delay) and self.action.seconds >= _LONG_DELAY
+        )
+
+    @property
     def silences(self) -> bool:
         """Whether clients get no answer from the destination."""
         return self.source == CLIENTS and isinstance(self.action, Drop | DropAnswers)
+
+
+def one_way(rules: Sequence[LinkRule]) -> list[LinkRule]:
+    """The drops between nodes that lack their opposite."""
+    drops = [rule for rule in rules if rule.parts_nodes]
+    return [rule for rule in drops if LinkRule(rule.destination, rule.source, Drop(), rule.at) not in drops]
 
 
 @dataclass(frozen=True)

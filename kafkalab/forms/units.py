@@ -9,6 +9,7 @@ from kafkalab.forms.values import Form, Schema, mistake, text_of, wrong_kind
 from kafkalab.yaml_input import Value, quote
 
 MAX_SECONDS = 24 * 3600
+SHORTEST_DELAY, LONGEST_DELAY, DELAY_RANGE = 0.001, 60, "give 1ms to 60s, like 200ms"
 MAX_RECORD_BYTES = 10_000_000
 MAX_RECORDS_A_SECOND = 100_000
 
@@ -41,6 +42,19 @@ def _duration(value: Value, problems: list[Problem]) -> float:
     if not 0 < seconds <= MAX_SECONDS:
         raise mistake(value, f"the duration {quote(text)} is out of range", "give more than 0s, up to 24h")
     return float(seconds)
+
+
+def _delay(value: Value, problems: list[Problem]) -> float:
+    seconds = _duration(value, problems)
+    if not SHORTEST_DELAY <= seconds <= LONGEST_DELAY:
+        raise mistake(value, f"a delay of {seconds:g} s is out of range", DELAY_RANGE)
+    return seconds
+
+
+def seconds_in(text: str) -> float | None:
+    """A duration that stands in no file. None if it is not one."""
+    match = re.fullmatch(rf"({_NUMBER})\s*(\S*)", text)
+    return float(Decimal(match[1]) * _SECONDS[match[2]]) if match and match[2] in _SECONDS else None
 
 
 def _whole_bytes(value: Value, units: Mapping[str, int], wanted: str, fix: str) -> int:
@@ -96,6 +110,7 @@ def _as_duration(seconds: float) -> str:
 
 
 DURATION = Form(_duration, _written(_SECONDS), _as_duration)
+DELAY = Form(_delay, _written(_SECONDS), _as_duration)
 BANDWIDTH = Form(_bandwidth, _written(_BYTES_A_SECOND, minimum=1))
 SIZE = Form(_size, _written(_BYTES, minimum=0, maximum=MAX_RECORD_BYTES))
 PACE = Form(

@@ -99,13 +99,15 @@ class Fault:
     """The lab began to break or mend something at `t`.
 
     `action` is one of `VERBS`. A restart is a stop and a start.
-    A cut's `peers` are node names, or `clients`. A heal ends every network fault that involves its nodes.
+    The `peers` of a cut or a delay are node names, or `clients`, and its `manner` is like "one way" or "by 2 s".
+    A heal ends every network fault that involves its nodes.
     """
 
     t: float
     action: str
     nodes: tuple[str, ...]
     peers: tuple[str, ...] = ()
+    manner: str = ""
     kind: Literal["fault"] = "fault"
 
     @property

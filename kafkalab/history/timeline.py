@@ -133,9 +133,11 @@ def _links(faults: Sequence[Fault], end: float) -> Iterator[Span[Fault]]:
 
 
 def _healed(name: str, fault: Fault, later: Sequence[Fault]) -> float | None:
-    """When the node itself was healed, or the last of those on the other side."""
+    """When the node itself was healed, or the last of those on the other side, or the fault was replaced."""
     apart = set(fault.peers)
     for heal in later:
+        if fault.verb.replaceable and heal.action == fault.action and name in heal.nodes:
+            return heal.t
         if heal.action in fault.verb.ended_by:
             apart -= set(heal.nodes)
             if not heal.nodes or name in heal.nodes or (fault.peers and not apart):

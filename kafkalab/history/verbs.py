@@ -13,7 +13,7 @@ Outage = Literal["killed", "stopped", "paused", "starting"]
 class Verb:
     """A verb leaves its nodes in the state `node`, or their links as `link` words it, until one of `ended_by`.
 
-    One that `joins` brings new brokers into the cluster. `severs` and `done` are as the fault declares them.
+    One that `joins` brings new brokers into the cluster. The later fields are as the fault declares them.
     """
 
     breaks: bool
@@ -22,6 +22,7 @@ class Verb:
     ended_by: tuple[str, ...] = ()
     joins: bool = False
     severs: bool = False
+    replaceable: bool = False
     done: str = ""
 
     @property
@@ -34,7 +35,7 @@ def _verb(kind: type[Fault]) -> Verb:
     if issubclass(kind, ProcessFault):
         return replace(verb, node="starting" if kind.signal == "start" else kind.leaves())
     if issubclass(kind, LinkFault):
-        return replace(verb, link=kind.captions, severs=kind.severs)
+        return replace(verb, link=kind.captions, severs=kind.severs, replaceable=kind.replaceable)
     return verb
 
 

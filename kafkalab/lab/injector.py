@@ -25,7 +25,7 @@ from kafkalab.spec.targets import CLIENTS
 from kafkalab.waiting import wait_until
 
 Nodes = Sequence[NodeSpec]
-Listener = Callable[[str, Sequence[str], Sequence[str]], None]  # action, nodes, peers
+Listener = Callable[[str, Sequence[str], Sequence[str], str], None]  # action, nodes, peers, manner
 T = TypeVar("T")
 
 
@@ -177,7 +177,7 @@ class Injector:
     def _mend_links(self, left: Sequence[NetworkFault]) -> None:
         ended = set(self.lab.state.network) - set(left)
         self.set_network(left)
-        self._note_return([rule.at for rule in rules_of(ended) if rule.parts_nodes])
+        self._note_return([rule.at for rule in rules_of(ended) if rule.stalls and rule.source != CLIENTS])
 
     def _note_return(self, names: Sequence[str]) -> None:
         if any(self.lab.spec.node(name).votes for name in names):
@@ -257,7 +257,7 @@ class Injector:
         self._mend_links(left)
 
     def _announce(self, fault: Fault, nodes: Nodes, peers: Sequence[str] = ()) -> None:
-        self._listener(fault.verb, [node.name for node in nodes], peers)
+        self._listener(fault.verb, [node.name for node in nodes], peers, fault.manner)
 
     def _require(self, fault: Fault, nodes: Nodes) -> None:
         action = fault.doing or fault.verb

@@ -22,6 +22,7 @@ from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.runtimes.traits import Traits
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.ports import Address
+from kafkalab.spec.targets import CLIENTS
 from kafkalab.spec.timers import Deadlines
 from kafkalab.spec.views import Situation, View
 
@@ -127,20 +128,27 @@ class LiveLab:
         """The brokers whose views must be current: not down, and not cut from where metadata comes from."""
         found = []
         for node in self.spec.brokers:
-            away = self.cut_from(node.name)
-            blind = not self.traits.private_listener and self.silenced(node.name)
-            if (
-                node.name not in self.state.down
-                and not blind
-                and controller not in away
-                and has_quorum(self.spec, away)
-            ):
+            away = self.out_of_reach(node.name)
+            blind = not self.traits.private_listener and (self.silenced(node.name) or self.slow(node.name))
+            # A KRaft broker fetches its metadata. In ZooKeeper mode the controller sends it.
+            pushed = self.spec.uses_zookeeper and controller
+            uninformed = node.name in self.out_of_reach(pushed) if pushed else controller in away
+            if node.name not in self.state.down and not (blind or uninformed) and has_quorum(self.spec, away):
                 found.append(node.id)
         return found
 
+    def out_of_reach(self, name: str) -> list[str]:
+        """The nodes from which this one gets no answer in time, on the connections that it opens."""
+        return sorted({rule.destination for rule in self.rules if rule.stalls and rule.source == name})
+
     def cut_from(self, name: str) -> list[str]:
-        pairs = ({rule.source, rule.destination} for rule in self.rules if rule.parts_nodes)
-        return sorted({other for pair in pairs if name in pair for other in pair - {name}})
+        """The nodes that this one cannot reach, or that cannot reach it."""
+        away = self.out_of_reach(name)
+        return [n.name for n in self.spec.nodes if n.name in away or name in self.out_of_reach(n.name)]
+
+    def slow(self, name: str) -> bool:
+        """Whether this node's answers are so late that clients may give up on them."""
+        return name in self.out_of_reach(CLIENTS) and not self.silenced(name)
 
     def silenced(self, name: str) -> bool:
         """Whether a fault keeps this node's answers from clients."""

@@ -102,8 +102,6 @@ class Forwarder:
         }
         for link in links:
             node = link.route["node"]
-            link.request_delay = delays.get((link.dialler, node, link.dialler), 0)
-            link.answer_delay = delays.get((link.dialler, node, node), 0)
             cut = (link.dialler, node) in cuts
             mute = link.dialler == CLIENTS and node in muted
             if (link.cut and not cut) or (link.muted and not mute):
@@ -113,6 +111,8 @@ class Forwarder:
                 link.cut, link.muted = cut, mute
                 copying = link.route["purpose"] == "internal" and link.dialler
                 link.throttle = self._throttles.get(link.dialler or "") if copying else None
+                link.request_delay = delays.get((link.dialler, node, link.dialler), 0)
+                link.answer_delay = delays.get((link.dialler, node, node), 0)
 
     def _identify(self, links: list[Link]) -> None:
         between_nodes = any(

@@ -60,6 +60,7 @@ class Link:
 
     def close(self) -> None:
         self._closed.set()
+        self.request_delay = self.answer_delay = 0
         _shut(self.near)
         _shut(self.far)
 

@@ -24,7 +24,7 @@ def actions(history: History) -> list[Fault]:
     found: list[Fault] = []
     for fault in history.of(Fault):
         last = found[-1] if found else None
-        if last and (last.action, last.peers) == (fault.action, fault.peers) and fault.t - last.t < _TOGETHER:
+        if last and replace(fault, t=last.t, nodes=last.nodes) == last and fault.t - last.t < _TOGETHER:
             found[-1] = replace(last, nodes=tuple(dict.fromkeys(last.nodes + fault.nodes)))
         else:
             found.append(fault)

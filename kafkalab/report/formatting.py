@@ -94,8 +94,19 @@ def caveat(not_checked: Sequence[str]) -> str:
     return text[:1].upper() + text[1:]
 
 
+def filled(words: str, fault: Fault, everyone: Sequence[str]) -> str:
+    """A fault's `done` or one of its captions, for this fault."""
+    text = words.format(
+        was="was" if len(fault.nodes) == 1 else "were",
+        peers=far_side(fault, everyone),
+        manner=fault.manner,
+        action=fault.action.replace("_", " "),
+    )
+    return " ".join(text.split())
+
+
 def far_side(fault: Fault, everyone: Sequence[str]) -> str:
-    """Whom a cut parts its nodes from."""
+    """The other side of a cut or a delay."""
     others = set(everyone) - set(fault.nodes)
     if len(others) > 1 and others <= set(fault.peers):
         return "the cluster and its clients" if "clients" in fault.peers else "the cluster"

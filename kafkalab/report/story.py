@@ -7,7 +7,7 @@ from kafkalab.history.timeline import SAMPLING_SKEW, Span, Timeline, value_at
 from kafkalab.phrases import counted, listed
 from kafkalab.report.actions import REQUESTS, actions
 from kafkalab.report.evidence import Evidence
-from kafkalab.report.formatting import UNSENT, far_side, lab_records_line, moment, seconds
+from kafkalab.report.formatting import UNSENT, filled, lab_records_line, moment, seconds
 from kafkalab.report.traffic import STALL
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.result import ClientRecords, RunResult
@@ -50,11 +50,7 @@ def _fault(fault: Fault, until: float, evidence: Evidence) -> str:
     elif fault.action in REQUESTS:
         opening = REQUESTS[fault.action]
     else:
-        done = (fault.verb.done or 'got the fault "{action}"').format(
-            was="was" if len(fault.nodes) == 1 else "were",
-            peers=far_side(fault, list(timeline.nodes)),
-            action=fault.action.replace("_", " "),
-        )
+        done = filled(fault.verb.done or 'got the fault "{action}"', fault, list(timeline.nodes))
         opening = f"{_subject(fault, timeline)} {done}"
     clauses = [f"{opening} at {moment(fault.t)}"]
     clauses += _controller(fault, until, timeline)

@@ -102,5 +102,7 @@ class RunContext:
     def note(self, text: str) -> None:
         self.recorder.add(events.Note(self.recorder.now(), text))
 
-    def record_fault(self, action: str, nodes: Sequence[str], peers: Sequence[str] = ()) -> None:
-        self.recorder.add(events.Fault(self.recorder.now(), action, tuple(nodes), tuple(peers)))
+    def record_fault(
+        self, action: str, nodes: Sequence[str], peers: Sequence[str] = (), manner: str = ""
+    ) -> None:
+        self.recorder.add(events.Fault(self.recorder.now(), action, tuple(nodes), tuple(peers), manner))

@@ -39,9 +39,11 @@ class Explainer:
             Failure(name, "stop" if down.how == "stopped" else "kill")
             for name, down in lab.state.down.items()
         ]
-        # The model knows nodes that are down. A node that is cut from the quorum is as good as that.
+        # The model knows nodes that are down. A node that is cut from the quorum is as good as that,
+        # if the cut goes both ways.
+        drops = {(rule.source, rule.destination) for rule in lab.rules if rule.parts_nodes}
         for node in dict.fromkeys(fault.node for fault in lab.state.network):
-            if has_quorum(lab.spec, lab.cut_from(node)):
+            if has_quorum(lab.spec, [b for a, b in drops if a == node and (b, a) in drops]):
                 return None
             failures.append(Failure(node))
         return next(self._causes(outcome, key, failures), None)

@@ -9,11 +9,11 @@ from typing import Any
 
 from kafkalab import processes
 from kafkalab.errors import LabError
-from kafkalab.faults.effects import Drop, DropAnswers, Limit, LinkRule
+from kafkalab.faults.effects import Delay, Drop, DropAnswers, Limit, LinkRule, one_way
 from kafkalab.paths import write_whole
 from kafkalab.proxy import lateness
 from kafkalab.proxy.control import NoTap
-from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NotApplied
 from kafkalab.runtimes.tracked import Tracked
 from kafkalab.waiting import wait_until
 
@@ -24,6 +24,12 @@ class ForwardedLinks:
         self._forwarder = Tracked(folder / "forwarder", blueprint.token)
 
     def hold(self, rules: Sequence[LinkRule], before: Sequence[LinkRule] = ()) -> None:
+        if one_way(rules) or any(isinstance(rule.action, Delay) for rule in rules):
+            self.ensure()
+            if "version" not in self._answer():
+                raise NotApplied(
+                    f"cannot delay a link or cut it one way: {started_by_older(self._blueprint)}"
+                )
         self.confirm(self.request([_order(rule) for rule in rules]))
 
     def delays(self, since: float) -> Sequence[tuple[float, float]]:
@@ -128,3 +134,6 @@ def _order(rule: LinkRule) -> dict[str, Any]:
             return {"kind": "mute", "node": rule.destination, "peers": []}
         case Limit(rate):
             return {"kind": "throttle", "node": rule.source, "peers": [], "rate": rate}
+        case Delay(seconds):
+            ends = {"dialler": rule.source, "node": rule.destination, "at": rule.at}
+            return {"kind": "delay", **ends, "peers": [], "seconds": seconds}

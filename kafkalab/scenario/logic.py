@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kafkalab.errors import Problem
 from kafkalab.faults.base import DiskFault, Fault, LinkFault, ProcessFault
+from kafkalab.faults.cut import NO_WAY_TO_CLIENTS, Cut
 from kafkalab.forms.targets import Mention
 from kafkalab.forms.values import nearest
 from kafkalab.phrases import counted
@@ -111,6 +112,10 @@ def _step(scenario: Scenario, moment: Moment) -> Iterator[Problem]:
             yield place(step, "as").problem(f"{quote(name)} is already a rack's name", "give another name")
     if isinstance(step, steps.Reassign) and step.from_ == step.to:
         yield place(step, "reassign", "to").problem("from and to are the same", "move it to another broker")
+    if isinstance(step, Cut) and step.one_way and targets.CLIENTS in step.from_:
+        yield place(step, "one_way").problem(
+            NO_WAY_TO_CLIENTS, "to drop only the answers to clients, use mute"
+        )
     if isinstance(step, LinkFault) and step.target == step.from_:
         picks = moment.picks(step.target)
         if len(picks) == 1 and not picks[0].many:

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 
+from kafkalab.faults.cut import ONE_WAY
 from kafkalab.history.events import ClientCheck, Fault, Focus, Seen
 from kafkalab.history.loading import History
 from kafkalab.history.state import ClusterState
@@ -41,8 +42,8 @@ def failovers(history: History) -> tuple[Failover, ...]:
 def _hits(history: History, fault: Fault, broker: int) -> bool:
     name = history.broker_name(broker)
     if fault.verb.severs and name in fault.peers:
-        # Cutting the quorum from the leader is cutting the leader from the quorum.
-        return all(node.name in fault.nodes for node in history.start.spec.quorum)
+        # Cutting the quorum from the leader is cutting the leader from the quorum, unless it may still dial.
+        return fault.manner != ONE_WAY and all(node.name in fault.nodes for node in history.start.spec.quorum)
     return name in fault.nodes and (fault.verb.severs or fault.verb.takes_down)
 
 

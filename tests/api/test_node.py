@@ -17,6 +17,8 @@ BLOCKS = {
     "paused": lambda a, b: a.paused(),
     "isolated": lambda a, b: a.isolated(),
     "cut_from": lambda a, b: a.cut_from(b, "clients"),
+    "cut_one_way": lambda a, b: a.cut_from(b, one_way=True),
+    "delayed": lambda a, b: a.delayed(0.2),
     "throttled": lambda a, b: a.throttled(10),
     "muted": lambda a, b: a.muted(),
 }
@@ -33,6 +35,7 @@ ACTIONS = {
     "heal": (lambda node: node.heal(), "running", ()),
     "isolate": (lambda node: node.isolate(), "running", ("cut",)),
     "cut": (lambda node: node.cut("clients"), "running", ("cut",)),
+    "delay": (lambda node: node.delay(0.1, "clients"), "running", ("delay",)),
     "throttle": (lambda node: node.throttle(10), "running", ("throttle",)),
     "mute": (lambda node: node.mute(), "running", ("mute",)),
 }
@@ -78,7 +81,7 @@ def test_only_what_was_done_inside_a_block_outlasts_it(lab, block, action, on):
 
 
 @pytest.mark.parametrize("inner", BLOCKS)
-@pytest.mark.parametrize("outer", ["isolated", "cut_from", "throttled", "muted"])
+@pytest.mark.parametrize("outer", ["isolated", "cut_from", "delayed", "throttled", "muted"])
 def test_blocks_nest(lab, live, outer, inner):
     with BLOCKS[outer](*lab.brokers[:2]):
         held = list(live.runtime.rules)

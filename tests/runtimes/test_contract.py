@@ -6,13 +6,17 @@ KAFKALAB_CONTRACT=all runs this file on all four.
 
 import os
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, ConfigResource
 
-from kafkalab import Lab, LabError, UsageError
+from kafkalab import Lab, LabError, UsageError, processes
 from kafkalab.cluster import probe, viewing
+from kafkalab.runtimes.protocol import NotApplied
+from kafkalab.runtimes.tracked import Tracked
 from kafkalab.spec.ports import is_free
 from kafkalab.waiting import wait_until
 from tests.driving import hosted, leftovers
@@ -158,6 +162,48 @@ def test_not_leader_is_a_sure_refusal_only_when_it_comes_before_the_append(lab, 
         topic.wait_for(leader_not=leader)
         assert log_end(topic, leader) == 2
     assert (waiting.result().error, waiting.result().outcome) == ("NOT_LEADER_OR_FOLLOWER", "unknown")
+
+
+def test_the_tap_sees_a_clients_write_and_outlives_its_forwarder(lab, topic):
+    live, events = lab._live, []
+    processes.kill(Tracked(live.store.folder / "forwarder", live.blueprint.token).find())
+    with live.tap() as tap:
+        lab.heal()
+        tap.listen(events.append, b"key", time.time())
+        producer = Producer({"bootstrap.servers": lab.bootstrap})
+        producer.produce(topic.name, b"tapped")
+        assert producer.flush(30) == 0
+        tap.flush()
+    writes = [event for event in events if event.kind == "produced" and event.outcome == "acknowledged"]
+    assert [(write.topic, write.broker) for write in writes] == [(topic.name, topic.leader().id)]
+
+
+def test_a_one_way_cut_stops_a_follower_only_when_the_follower_has_it(topic):
+    leader, away, third = topic.replicas()
+    with leader.cut_from(away, one_way=True):
+        topic.produce("copied")
+        assert log_end(topic, away) == 2
+    with away.cut_from(leader, one_way=True):
+        topic.produce("not copied", acks=1)
+        topic.wait_for(leader=leader, isr=[leader, third])
+        assert log_end(topic, away) == 2
+    topic.wait_for(isr="all")
+
+
+def test_a_delayed_follower_holds_up_a_write_or_the_delay_is_refused(lab, topic):
+    leader, far, _ = topic.replicas()
+    try:
+        far.delay(0.4, leader)
+    except NotApplied as refusal:  # not every kernel has netem
+        assert lab._live.traits.containers
+        assert "cannot delay a link" in str(refusal)
+        assert lab._live.store.load().network == ()
+        return
+    began = time.monotonic()
+    topic.produce("late")
+    # A slow machine can only make it longer.
+    assert time.monotonic() - began >= 0.4
+    assert log_end(topic, far) == 2
 
 
 def test_a_cut_between_two_brokers_spares_the_third(topic):

@@ -3,7 +3,10 @@
 import base64
 import errno
 import json
+import os
+import shutil
 import socket
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -12,6 +15,7 @@ from kafkalab import processes
 from kafkalab.cluster.wire import Connection
 from kafkalab.errors import LabError
 from kafkalab.lab import blueprints, lifecycle
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import LabState, NetworkFault, Store, rules_of
 from kafkalab.proxy.control import NoTap
@@ -272,7 +276,7 @@ def rules(docker, monkeypatch):
     """Each set of rules that was put into the container."""
     applied = []
     monkeypatch.setattr(Helper, "remove_leftovers", lambda self: None)
-    monkeypatch.setattr(Helper, "run", lambda self, script, text, **_: applied.append(text))
+    monkeypatch.setattr(Helper, "run", lambda self, script, text, by, **_: applied.append(text))
     return applied
 
 
@@ -299,3 +303,54 @@ def test_a_client_fault_that_silences_the_broker_stays(rules, broker, tmp_path, 
     broker.answers = False
     DockerRuntime(blueprint(broker), tmp_path).links.hold(rules_of([fault]))
     assert ["drop" in text for text in rules] == [True]
+
+
+DELAY = NetworkFault("delay", "broker-1", ("clients",), settings={"by": 0.2})
+
+
+@pytest.fixture
+def shell(docker, install, tmp_path, monkeypatch):
+    """The helper's scripts run here, with one network device, and an nft that only notes that it was called."""
+    (tmp_path / "net" / "eth0").mkdir(parents=True)
+    (tmp_path / "net" / "eth0" / "type").write_text("1\n")
+    for name in ("cat", "grep", "basename"):
+        (tmp_path / name).symlink_to(shutil.which(name, path=os.defpath))
+    install("nft", 'echo nft >>"${0%/*}/calls"; cat >/dev/null')
+
+    def run(self, script, *arguments, **_):
+        command = ["/bin/sh", "-ec", script.replace("/sys/class", str(tmp_path)), "helper", *arguments]
+        return subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+
+    monkeypatch.setattr(Helper, "remove_leftovers", lambda self: None)
+    monkeypatch.setattr(Helper, "run", run)
+    return tmp_path / "calls"
+
+
+@pytest.mark.parametrize(
+    ("tc", "cause"),
+    [
+        (None, "has no tc"),
+        ("echo Specified qdisc kind is unknown. >&2; exit 2", "sch_netem.*kind is unknown"),
+    ],
+)
+def test_a_delay_that_cannot_work_is_refused_and_not_recorded(shell, install, stored, broker, tc, cause):
+    if tc:
+        install("tc", tc)
+    lab = stored(blueprint(broker))
+    with pytest.raises(NotApplied, match=rf"(?s){cause}.*--runtime local"):
+        Injector(lab).set_network([DELAY])
+    assert lab.store.load().network == ()
+    assert not shell.exists()
+
+
+def test_a_delay_adds_its_queue_once_and_healing_removes_it(shell, install, broker, tmp_path):
+    script = """case "$2 $4" in
+      "show eth0") if grep -qs "add eth0" "${0%/*}/calls"; then echo "qdisc prio 6b6c: root"; fi ;;
+      *eth0) echo "$2 $4 ${13}" >>"${0%/*}/calls" ;;
+    esac"""
+    install("tc", script)
+    links, rules = DockerRuntime(blueprint(broker), tmp_path).links, rules_of([DELAY])
+    for now, before in ((rules, []), (rules, rules), ([], rules)):
+        links.hold(now, before)
+    calls = [line.strip() for line in shell.read_text().splitlines() if line != "nft"]
+    assert calls == ["add eth0", "replace eth0 200000us", "replace eth0 200000us", "del eth0"]

@@ -77,3 +77,18 @@ def test_a_throttle_limits_only_what_other_brokers_answer():
         f"ip6 saddr {{ 2001:db8::2 }} {limit}",
     ]
     assert outgoing == []
+
+
+def test_a_one_way_cut_drops_only_the_connections_to_the_peers_ports():
+    ports = "{ 19092, 2181, 2888, 29092, 3888, 9092, 9093 }"
+    assert drops(NetworkFault("cut", "one", ("voter",), settings={"one_way": True})) == [
+        [f"ip saddr {{ 192.0.2.9 }} tcp sport {ports} drop"],
+        [f"ip daddr {{ 192.0.2.9 }} tcp dport {ports} drop"],
+    ]
+
+
+def test_a_delay_marks_peers_packets_before_nodes_are_accepted_and_clients_after():
+    incoming, outgoing = chains(NetworkFault("delay", "one", ("voter", CLIENTS), settings={"by": 0.2}))
+    assert verdicts(incoming) == verdicts(outgoing[1:-1]) == ["accept"] * 2
+    assert outgoing[0] == "ip daddr { 192.0.2.9 } meta priority set 6b6c:4"
+    assert outgoing[-1] == "tcp sport { 19092, 9092 } meta priority set 6b6c:4"

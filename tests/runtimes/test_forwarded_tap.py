@@ -158,3 +158,28 @@ def test_a_forwarder_that_can_make_no_socket_still_carries_links(tmp_path):
         assert answered(network.dial(CLIENTS, ONE))
         with pytest.raises(NoTap, match="KAFKALAB_STATE_DIR"):
             network.links.require_tap()
+
+
+def test_a_delayed_answer_is_an_acknowledgement_only_once_it_has_arrived(network, tap):
+    network.hold(NetworkFault("delay", ONE, (CLIENTS,), settings={"by": 60}))
+    link = network.dial(CLIENTS, ONE)
+    link.sendall(WRITE)
+    until(lambda: network.echo.heard)
+    assert silent(link)
+    assert tap.writes() == []
+    network.hold()
+    assert receive(link, len(ANSWER)) == ANSWER
+    assert tap.writes() == [(1, "acknowledged")]
+
+
+def test_an_answer_that_a_cut_holds_back_is_no_acknowledgement(network, tap):
+    network.hold(NetworkFault("delay", ONE, (CLIENTS,), settings={"by": 60}))
+    link = network.dial(CLIENTS, ONE)
+    link.sendall(WRITE)
+    until(lambda: network.echo.heard)
+    network.hold(NetworkFault("cut", ONE, (CLIENTS,)))
+    assert silent(link)
+    network.hold()
+    assert receive(link, 1) == b""
+    until(tap.writes)
+    assert tap.writes() == [(1, "unanswered")]

@@ -22,9 +22,8 @@ import pytest
 
 from kafkalab import processes
 from kafkalab.errors import LabError
-from kafkalab.faults.effects import Drop, LinkRule
 from kafkalab.lab.state import NetworkFault, rules_of
-from kafkalab.proxy import diallers, door, lateness
+from kafkalab.proxy import diallers, door, latency, lateness
 from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local.configuration import forwarded, port_purposes
 from kafkalab.runtimes.local.runtime import LocalRuntime
@@ -75,7 +74,7 @@ class Network:
 
     def _owned_by(self, node):
         """Sockets that a process of the node's name also holds, which is how the forwarder knows a dialler."""
-        sockets = [self._cleanup.enter_context(socket.socket()) for _ in range(12)]
+        sockets = [self._cleanup.enter_context(socket.socket()) for _ in range(24)]
         waits = [sys.executable, "-S", "-c", "import sys; sys.stdin.read()"]
         owner = subprocess.Popen(waits, stdin=subprocess.PIPE, pass_fds=[each.fileno() for each in sockets])
         self._cleanup.enter_context(owner)
@@ -155,13 +154,80 @@ def test_a_cut_holds_old_and_new_links_both_ways_and_healing_closes_them(network
     assert b"lost" not in network.echo.heard
 
 
-def test_a_rule_holds_only_the_links_that_its_source_opens(network):
-    network.links.hold([LinkRule(ONE, TWO, Drop(), ONE)])
-    held = network.dial(ONE, TWO)
-    held.sendall(b"lost")
-    assert echoes(network.dial(TWO, ONE))
-    assert silent(held)
+def test_a_one_way_cut_holds_only_the_links_that_its_node_opens(network):
+    old, spared = network.dial(ONE, TWO), network.dial(TWO, ONE)
+    assert all(map(echoes, [old, spared]))
+    network.hold(NetworkFault("cut", ONE, (TWO,), settings={"one_way": True}))
+    held = [old, network.dial(ONE, TWO)]
+    for link in held:
+        link.sendall(b"lost")
+    assert all(map(echoes, [spared, network.dial(TWO, ONE)]))
+    assert silent(*held)
     network.hold()
+    assert echoes(spared)
+    assert b"lost" not in network.echo.heard
+
+
+def delay(seconds, *peers):
+    return NetworkFault("delay", ONE, peers, settings={"by": seconds})
+
+
+def test_a_delay_holds_what_its_node_sends_and_healing_loses_none_of_it(network):
+    outward = network.dial(ONE, TWO)
+    assert echoes(outward)
+    network.hold(delay(60, TWO, CLIENTS))
+    inward, client = network.dial(TWO, ONE), network.dial(CLIENTS, ONE)
+    for link, word in ((outward, b"out"), (inward, b"node"), (client, b"user")):
+        link.sendall(word)
+    heard = network.echo.heard
+    wait_until("the requests", lambda: None if b"node" in heard and b"user" in heard else "none", PATIENCE)
+    assert all(map(echoes, [network.dial(THREE, ONE), network.dial(CLIENTS, TWO)]))
+    assert silent(outward, inward, client)
+    assert b"out" not in heard
+    network.hold()
+    assert [receive(outward, 3), receive(inward, 4), receive(client, 4)] == [b"out", b"node", b"user"]
+
+
+def test_the_delays_of_a_streams_pieces_do_not_add_up(monkeypatch):
+    """Each piece comes while the first is waiting, and all are due once the clock has moved by one delay."""
+    now, near, far = [0], *socket.socketpair()
+    pieces = iter([b"b", b"c"])
+
+    def one_second():
+        if not select.select([far], [], [], 0)[0]:
+            if piece := next(pieces, None):
+                near.sendall(piece)
+            else:
+                now[0] += 1
+        return 1
+
+    monkeypatch.setattr(latency, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(latency, "_LOOK_EVERY", 0.001)
+    with near, far:
+        near.sendall(b"a")
+        arriving = latency.arrivals(far, one_second)
+        first = next(arriving), now[0]
+        far.setblocking(False)
+        assert not select.select([far], [], [], 0)[0]
+        assert (first, next(arriving), next(arriving)) == ((b"a", 1), b"b", b"c")
+
+
+def test_a_delayed_link_delivers_its_last_bytes_before_it_closes():
+    near, far = socket.socketpair()
+    with far:
+        with near:
+            near.sendall(b"last")
+        assert list(latency.arrivals(far, lambda: 0.01)) == [b"last"]
+
+
+@pytest.mark.parametrize(
+    "fault", [delay(1, TWO), NetworkFault("cut", ONE, (TWO,), settings={"one_way": True})]
+)
+def test_the_first_releases_forwarder_is_not_given_a_fault_that_it_would_get_wrong(network, fault):
+    (network.folder / "links.applied").write_text(json.dumps({"generation": "1"}))
+    with pytest.raises(LabError, match=r"older kafkalab.*--keep-data"):
+        network.hold(fault)
+    assert network.links.held() == []
 
 
 def test_a_cut_that_the_first_release_wrote_holds_both_ways(network):

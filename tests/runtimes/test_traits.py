@@ -6,12 +6,11 @@ import pytest
 import kafkalab
 from kafkalab import Lab, UsageError
 from kafkalab.faults.cut import Cut
-from kafkalab.faults.effects import Drop, LinkRule
+from kafkalab.faults.effects import Drop, LinkRule, one_way
 from kafkalab.lab import lifecycle
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.run.labs import LabProvider
 from kafkalab.run.plan import Asked, plan
-from kafkalab.runtimes.docker.firewall import one_way
 from kafkalab.runtimes.traits import TRAITS, Traits
 from kafkalab.spec.targets import CLIENTS, CLUSTER, WORDS
 from tests.fake_lab import fake_lab
@@ -61,6 +60,6 @@ def test_a_plan_knows_its_effects_before_the_other_side_is_resolved(side):
     assert {rule.action for rule in play.effects} == {Drop()}
 
 
-def test_the_firewall_tells_a_cut_from_half_of_one():
+def test_a_cut_is_told_from_half_of_one():
     assert not one_way(Cut(from_=("two", "clients")).effects("one"))
     assert one_way([LinkRule("one", "two", Drop(), "one")])

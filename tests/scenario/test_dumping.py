@@ -121,6 +121,8 @@ PLAIN_STEP = st.one_of(
     step("expect", EXPECTATION, within=DURATION, seen_by=ONE, **{"for": DURATION}),
     *(step(verb, TARGET) for verb in ("stop", "restart", "pause", "resume", "mute", "heal", "cut")),
     step("cut", TARGET, **{"from": st.sampled_from(["cluster", "clients", ["quorum", "clients"]])}),
+    step("cut", TARGET, one_way=st.booleans()),
+    step("delay", TARGET, by=st.sampled_from(["1ms", "1.5 s", "1m"])),
     step("start", st.just("all")),
     step("throttle", TARGET, to=st.sampled_from([1, "1.5 kB/s", "2MiB"])),
     step("elect", st.sampled_from(["preferred", "unclean"])),

@@ -1,6 +1,6 @@
 """Build the stand-in images: `python tests/standin/build.py`. Needs root, debootstrap and a Docker engine.
 
-`kafkalab-standin/base` has sh, nft and Python with confluent-kafka, so it is also the helper image and the
+`kafkalab-standin/base` has sh, nft, tc and Python with confluent-kafka, so it is also the helper image and the
 image of the example's services.
 """
 
@@ -34,7 +34,7 @@ def build_base(work):
     root = work / "root"
     listed = run("apt-get", "indextargets", "--format", "$(REPO_URI)", text=True).split()
     mirror = next(address for address in listed if "security" not in address)
-    packages = "--include=nftables,python3-confluent-kafka"
+    packages = "--include=nftables,iproute2,python3-confluent-kafka"
     run("debootstrap", "--variant=minbase", packages, "bookworm", root, mirror)
     shutil.rmtree(root / "var/cache/apt")
     shutil.copytree(JAVA_HOME, root / "opt/java")

@@ -5,7 +5,7 @@ from itertools import pairwise
 from kafkalab.history.events import Fault
 from kafkalab.history.timeline import Span, Timeline
 from kafkalab.report.drawing.canvas import Canvas
-from kafkalab.report.formatting import far_side, moment
+from kafkalab.report.formatting import filled, moment
 
 TALL, SHORT, STRIP, GAP = 24, 16, 16, 5
 
@@ -88,7 +88,7 @@ def _free_below(canvas: Canvas, timeline: Timeline, link: Span[Fault], bottom: f
 
 def _link(canvas: Canvas, timeline: Timeline, link: Span[Fault], top: float) -> None:
     fault = link.value
-    words = [caption.format(peers=far_side(fault, list(timeline.nodes))) for caption in fault.verb.link]
+    words = [filled(caption, fault, list(timeline.nodes)) for caption in fault.verb.link]
     tip = f"{fault.nodes[0]}: {words[0]}, {_during(link.start, link.end)}"
     canvas.box("network", link.start, link.end, top, STRIP, tip, node=fault.nodes[0], link=fault.action)
     canvas.caption("on-network", link.start, link.end, top + STRIP / 2, *words)

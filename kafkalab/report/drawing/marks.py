@@ -67,7 +67,7 @@ def draw_expectations(canvas: Canvas, evidence: Evidence) -> None:
 def fault_label(fault: Fault, everyone: Sequence[str]) -> str:
     if fault.action == "heal":
         return "heal the network"
-    what = f"{fault.action.replace('_', ' ')} {listed(fault.nodes, most=3)}".strip()
+    what = f"{fault.action.replace('_', ' ')} {listed(fault.nodes, most=3)} {fault.manner}".strip()
     if fault.verb.joins:
         return f"add {listed(fault.nodes)}"
     return f"{what} from {far_side(fault, everyone)}" if fault.verb.severs else what

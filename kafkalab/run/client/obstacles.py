@@ -78,13 +78,17 @@ class Needs:
         leader, isr = now.spec.name_of(seen.leader), [now.spec.name_of(replica) for replica in seen.isr]
         minimum = min(self._minimums.get(key[0], 1), len(seen.replicas))
         throttled = {rule.source for rule in lab.rules if isinstance(rule.action, Limit)}
+        # A follower fetches on a connection of its own, so only its way to the leader matters.
+        apart = {name for name in isr if leader in lab.out_of_reach(name)}
         if leader in now.down or seen.leader not in now.witnesses:
             yield Obstacle(f"{leader} still leads {where}", changing)
         elif self._lab.silenced(leader):
             yield Obstacle(f"{leader} leads {where}, and does not answer clients", 0)
+        elif lab.slow(leader):
+            yield Obstacle(f"{leader} leads {where}, and answers clients late", 0)
         elif len(isr) < minimum:
             yield Obstacle(f"{where} has fewer in-sync replicas than min.insync.replicas ({minimum})", brief)
-        elif away := [name for name in isr if name in {*now.down, *lab.cut_from(leader), *throttled}]:
+        elif away := [name for name in isr if name in {*now.down, *apart, *throttled}]:
             yield Obstacle(f"{where} waits for {away[0]}, which is still in its ISR", changing)
         elif seen.high_watermark is None or any(
             now.views[broker].partitions[key].leader != seen.leader for broker in now.witnesses

@@ -3,8 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from kafkalab.faults.effects import Drop, DropAnswers, Limit, LinkRule
+from kafkalab.faults.effects import Delay, Drop, DropAnswers, Limit, LinkRule, one_way
+from kafkalab.runtimes.docker import netem
+from kafkalab.runtimes.docker.compose_file import PORTS
 from kafkalab.spec.targets import CLIENTS
+
+# Every port on which a node of kafkalab's own listens. No connection is opened from one so low.
+_LISTENING = (*PORTS.values(), 2888, 3888)
 
 
 @dataclass(frozen=True)
@@ -15,10 +20,9 @@ class Host:
     ports: tuple[int, ...]
 
 
-def one_way(rules: Sequence[LinkRule]) -> bool:
-    """Packets are dropped by address, whoever opened the connection. So a drop needs its opposite."""
-    drops = {(rule.source, rule.destination, rule.at) for rule in rules if rule.parts_nodes}
-    return drops != {(destination, source, at) for source, destination, at in drops}
+def delay_at(node: str, rules: Sequence[LinkRule]) -> float:
+    """A node has one delay at most, since a later one takes its place."""
+    return max((r.action.seconds for r in rules if r.at == node and isinstance(r.action, Delay)), default=0)
 
 
 def ruleset(node: str, rules: Sequence[LinkRule], hosts: Mapping[str, Host]) -> str:
@@ -29,6 +33,13 @@ def ruleset(node: str, rules: Sequence[LinkRule], hosts: Mapping[str, Host]) -> 
     peers = [hosts[rule.source] for rule in own if rule.parts_nodes and rule.source != node]
     incoming += [f"{match} drop" for match in _matches("saddr", peers)]
     outgoing += [f"{match} drop" for match in _matches("daddr", peers)]
+    # The ports tell who opened a connection. Connection tracking could not, for one that is older than the rule.
+    dialled = [hosts[rule.destination] for rule in one_way(own)]
+    incoming += [f"{match} tcp sport {_set(_LISTENING)} drop" for match in _matches("saddr", dialled)]
+    outgoing += [f"{match} tcp dport {_set(_LISTENING)} drop" for match in _matches("daddr", dialled)]
+    late = [rule.source for rule in own if isinstance(rule.action, Delay) and rule.source != node]
+    distant, delay = [hosts[name] for name in late if name != CLIENTS], f"meta priority set {netem.CLASS}"
+    outgoing += [f"{match} {delay}" for match in _matches("daddr", distant)]
     for rule in own:
         if isinstance(rule.action, Limit):
             sources = [host for name, host in hosts.items() if name != node and host.ports]
@@ -47,6 +58,8 @@ def ruleset(node: str, rules: Sequence[LinkRule], hosts: Mapping[str, Host]) -> 
         if rule.action == DropAnswers():
             # Bare acknowledgements pass, so that requests keep arriving.
             outgoing.append(f'oifname != "lo" tcp sport {ports} tcp flags & psh == psh drop')
+    if CLIENTS in late and hosts[node].ports:
+        outgoing.append(f"tcp sport {ports} {delay}")
     lines = ["add table inet kafkalab", "delete table inet kafkalab"]
     if own:
         lines.append("table inet kafkalab {")

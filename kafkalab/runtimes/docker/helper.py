@@ -12,7 +12,7 @@ from kafkalab.errors import LabError
 from kafkalab.paths import bundled
 from kafkalab.runtimes.protocol import NotApplied
 
-_BUILT = "kafkalab-helper:1"
+_BUILT = "kafkalab-helper:2"
 _LABEL = "kafkalab.helper"
 
 
@@ -34,7 +34,7 @@ class Helper:
             raise NotApplied(
                 f"cannot get the image {self._image}, which applies network and disk faults",
                 str(error)[:300],
-                "name any image that has sh and nft in KAFKALAB_HELPER_IMAGE",
+                "name any image that has sh, nft and tc in KAFKALAB_HELPER_IMAGE",
             ) from None
 
     def run(self, script: str, *arguments: str, **placement: Any) -> str:

@@ -7,10 +7,11 @@ from itertools import compress
 from typing import Any
 
 from kafkalab.errors import UsageError
-from kafkalab.faults.effects import LinkRule
-from kafkalab.runtimes.docker import engine, firewall, published
+from kafkalab.faults.effects import Delay, LinkRule, one_way
+from kafkalab.runtimes.docker import engine, firewall, netem, published
 from kafkalab.runtimes.docker.containers import Containers
 from kafkalab.runtimes.protocol import Blueprint, NotApplied
+from kafkalab.runtimes.traits import ON_A_COPY
 
 
 class FilteredLinks:
@@ -22,8 +23,8 @@ class FilteredLinks:
         return ()
 
     def hold(self, rules: Sequence[LinkRule], before: Sequence[LinkRule] = ()) -> None:
-        if firewall.one_way(rules):
-            raise NotApplied("a link between containers cannot be cut one way", "use --runtime local")
+        if one_way(rules) and not self._blueprint.traits.ours:
+            raise UsageError("kafkalab cannot cut a link of an attached project one way", ON_A_COPY)
         self._set_rules(rules, before)
         silenced = {rule.destination for rule in rules if rule.silences and rule not in before}
         brokers = [node.name for node in self._blueprint.spec.brokers if node.name in silenced]
@@ -64,14 +65,18 @@ class FilteredLinks:
         def apply(name: str) -> None:
             text = firewall.ruleset(name, rules, hosts)
             network = f"container:{containers[name].id}"
-            self._nodes.helper.run(
-                'printf %s "$1" | nft -f -', text, network_mode=network, cap_add=["NET_ADMIN"]
-            )
+            script, delay = 'printf %s "$1" | nft -f -', firewall.delay_at(name, rules)
+            if delay or firewall.delay_at(name, before):
+                script += netem.SCRIPT
+            by = f"{round(delay * 1e6)}us" if delay else ""
+            self._nodes.helper.run(script, text, by, network_mode=network, cap_add=["NET_ADMIN"])
 
         with engine.doing("change the network"), ThreadPoolExecutor() as pool:
             self._nodes.helper.remove_leftovers()
             if touched:
                 self._nodes.helper.prepare()  # once, and before any rule has changed
+            if any(isinstance(rule.action, Delay) and rule not in before for rule in rules):
+                netem.require(self._nodes.helper)
             list(pool.map(apply, touched))
 
 

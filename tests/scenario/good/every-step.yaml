@@ -25,6 +25,11 @@ steps:
     why: It falls behind.
   - expect: {lagging: slow}
     for: 1.5 s
+  - delay: slow
+    by: 200ms
+  - cut: slow
+    from: old
+    one_way: true
   - mute: old
   - cut: old
     from: [quorum, clients]
