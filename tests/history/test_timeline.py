@@ -124,3 +124,9 @@ def test_only_a_kill_ends_a_leaders_writes_at_once(action, leads):
 
 def test_an_unknown_fault_changes_no_state():
     assert after_opening(Fault(3.0, "fill_disk", ("broker-1",))) == after_opening()
+
+
+def test_a_delay_ends_when_another_takes_its_place():
+    first, second = (Fault(t, "delay", ("broker-2",), ("broker-1",), f"by {t:g} s") for t in (2.0, 4.0))
+    links = after_opening(first, second, Fault(6.0, "heal", ("broker-1",))).links
+    assert [(link.start, link.end, link.value) for link in links] == [(2, 4, first), (4, 6, second)]

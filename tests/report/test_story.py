@@ -135,3 +135,12 @@ def test_dropping_a_record_that_was_in_flight_is_not_worth_a_sentence():
 def test_a_write_that_reached_no_broker_is_not_said_to_be_refused():
     sentences = after_opening(*(write(t, 30 + t, "refused", error="NO_LEADER") for t in (4, 6)))
     assert sentences[-1] == "From 4.0 s to 6.0 s, 2 writes could not be sent, since there was no leader."
+
+
+def test_a_delay_and_a_one_way_cut_say_what_sets_them_apart():
+    sentences = after_opening(
+        Fault(2.0, "delay", ("broker-2",), ("broker-1",), "by 200 ms"),
+        Fault(4.0, "cut", ("broker-3",), ("broker-1",), "one way"),
+    )
+    assert sentences[0].startswith("broker-2 was delayed by 200 ms on the way to broker-1 at 2.0 s")
+    assert sentences[1].startswith("broker-3 was cut off one way from broker-1 at 4.0 s")
