@@ -1,8 +1,11 @@
-about: Your service under a leader kill, a coordinator kill and an isolated leader.
+about: Your service under a lost acknowledgement, a leader kill, a coordinator kill and an isolated leader.
 # Made for your own code: kafkalab chaos client-safety -- ./my-service
 # It pins nothing. The last fault is the one that catches acks=1; a leader kill alone would not.
 steps:
   - expect: {isr: all, writes: accepted, commits: accepted}
+  - drop_answer: Produce
+    optional: true
+    why: The broker has the records, and the client is not told. Only idempotence stops a duplicate.
   - kill: leader
     as: killed
   - expect: {leader: {not: killed}, isr: {without: killed}, writes: accepted}

@@ -1,13 +1,17 @@
 """A running cluster."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from kafkalab.api.node import Node
+from kafkalab.api.requests import RequestFault
 from kafkalab.api.topic import Topic, kafka_text
 from kafkalab.errors import UsageError
+from kafkalab.faults.requests.refuse import Refuse
+from kafkalab.forms.requests import unknown_error, unknown_request, unrefusable
 from kafkalab.lab import lifecycle, status, topics
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.injector import Injector
@@ -15,11 +19,13 @@ from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Reaper
 from kafkalab.lab.state import Store
 from kafkalab.lab.status import Status
+from kafkalab.run.request_rules import Rules
 from kafkalab.run.targets import Targets
 from kafkalab.runtimes.protocol import Progress
 from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.spec.flags import CLUSTER_FLAGS, HOSTING_FLAGS
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.spec.request_names import RuleAction
 from kafkalab.verdict.result import RunResult
 
 File = str | os.PathLike[str]
@@ -48,6 +54,7 @@ class Lab:
 
     def __init__(self, live: LiveLab, reaper: Reaper | None = None, *, owned: bool = False) -> None:
         self._live, self._reaper, self._owned = live, reaper, owned
+        self._rules: Rules | None = None
 
     @classmethod
     def start(
@@ -96,6 +103,7 @@ class Lab:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._end_rules()
         if self._owned:
             self.down()
 
@@ -176,8 +184,40 @@ class Lab:
         with self._live.locked():
             return Node(self._live, lifecycle.add_broker(self._live, rack))
 
+    def drop_answer(self, request: str, *, times: int | None = 1, timeout: float = 30) -> RequestFault:
+        """The broker does what your client asks, and the client's connection closes unanswered.
+
+        `times=None` lasts until it is ended. `timeout` is the seconds to wait for each request.
+        """
+        return self._at_request("drop_answer", request, timeout, times)
+
+    def refuse(self, request: str, error: str, *, times: int | None = 1, timeout: float = 30) -> RequestFault:
+        """Your client gets this error, and the request never reaches the broker. The rest is as for `drop_answer`."""
+        if complaint := unrefusable(request) or unknown_error(error):
+            raise UsageError(*complaint)
+        for flaw in Refuse(request=request, with_=error).flaws():
+            raise UsageError(flaw.message, flaw.fix)
+        return self._at_request("refuse", request, timeout, times, error)
+
+    def hold(self, request: str, *, timeout: float = 30) -> RequestFault:
+        """Keep back the next such request, and close the client's side. `release` delivers it late."""
+        return self._at_request("hold", request, timeout)
+
+    def await_request(self, request: str, *, timeout: float = 30) -> None:
+        """Wait until a request like this has been answered. Your client must run on another thread or process."""
+        with self._at_request("await", request, timeout):
+            pass
+
+    @contextmanager
+    def at(self, request: str, *, timeout: float = 30) -> Iterator[None]:
+        """The block begins when your client sends such a request, which waits until the block ends."""
+        with self._at_request("at", request, timeout) as waiting:
+            waiting.wait()
+            yield
+
     def heal(self) -> None:
         """End every fault, start what is down, and wait until every replica is in sync."""
+        self._end_rules()
         with self._live.locked():
             Injector(self._live).restore()
 
@@ -211,6 +251,7 @@ class Lab:
 
         live, source = self._live, os.fspath(scenario)
         live.refresh()
+        self._end_rules()
         if any(isinstance(words, str) for words in (command, topics, groups)):
             raise UsageError(
                 "command, topics and groups are lists, and one of them is a string", "put it in a list"
@@ -245,10 +286,30 @@ class Lab:
 
     def down(self, *, keep_data: bool = False) -> None:
         """Remove the lab. With `keep_data`, `Lab.start(name=…)` brings it back with every record."""
+        self._end_rules()
         lifecycle.down(self._live.store, self._live.progress, keep_data=keep_data)
         self._owned = False
         if self._reaper:
             self._reaper.disarm()
+
+    def _at_request(
+        self,
+        action: RuleAction,
+        request: str,
+        timeout: float,
+        times: int | None = 1,
+        error: str | None = None,
+    ) -> RequestFault:
+        if complaint := unknown_request(request):
+            raise UsageError(*complaint)
+        self._live.refresh()
+        self._rules = self._rules or Rules(self._live, "users")
+        return RequestFault(self._rules.add(action, request, times, error), timeout)
+
+    def _end_rules(self) -> None:
+        rules, self._rules = self._rules, None
+        if rules:
+            rules.close()
 
     def _playing(self, part: str, group: str = "") -> Node:
         self._live.refresh()

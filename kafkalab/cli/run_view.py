@@ -17,6 +17,7 @@ from kafkalab.verdict.result import RunResult, StepResult
 
 VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "error": "bold yellow", "skipped": "dim"}
 _MARGIN = 8
+_MARKS = {True: ("✓", "green"), False: ("✗", "bold red"), None: ("–", "yellow")}
 
 
 def show_start(start: events.Start, focus: events.Focus | None) -> None:
@@ -41,11 +42,14 @@ def show_step(step: StepResult) -> None:
     # Right after a fault the brokers have not noticed it yet, so only expectations show their view.
     state = (
         f"{'none' if step.leader is None else step.leader:<8}{ids(step.isr):<7} "
-        if step.verb == "expect"
+        if step.verb == "expect" and not step.skipped
         else " " * 16
     )
-    mark = ("✓", "green") if step.ok else ("✗", "bold red")
-    writes = (step.writes or "", "" if step.writes == "accepted" else "yellow")
+    mark = _MARKS[step.ok]
+    writes = (
+        "not checked" if step.skipped else step.writes or "",
+        "" if step.writes == "accepted" else "yellow",
+    )
     say(
         mark,
         f"{step.at:5.1f}  ",
@@ -97,7 +101,7 @@ def show_verdict(result: RunResult) -> None:
     verdict = (f"{result.verdict.upper():<{_MARGIN}}", VERDICT_STYLES[result.verdict])
     beside = (f"{caveat(result.not_checked)} · " if result.not_checked else "", "bold yellow")
     say(verdict, beside, str(result.folder / "report.html") if result.folder else result.title)
-    if all(step.ok for step in result.steps) or result.verdict != "fail":
+    if all(step.ok is not False for step in result.steps) or result.verdict != "fail":
         _labelled("", result.reason)
     say()
 
@@ -140,7 +144,7 @@ class Commentary(RunListener):
         with self._lock:
             self._erase()
             if self._quiet:
-                progress(f"{step.text}: {'ok' if step.ok else 'failed'}")
+                progress(f"{step.text}: {'not checked' if step.skipped else 'ok' if step.ok else 'failed'}")
             else:
                 show_step(step_result(step))
 

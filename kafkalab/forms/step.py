@@ -1,14 +1,16 @@
 """What every step has, and how a kind of step declares the way that it is written."""
 
 import keyword
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from kafkalab.forms.requests import REQUEST
 from kafkalab.forms.targets import NAME, TARGET, Target
-from kafkalab.forms.values import PROSE, Form, Key, Keys, one_or_list, whole
+from kafkalab.forms.units import DURATION
+from kafkalab.forms.values import PROSE, SWITCH, Form, Key, Keys, one_or_list, whole
 
 MAX_PARTITIONS = 1000
 
@@ -26,6 +28,15 @@ class Syntax:
     beside: Mapping[str, Key] = field(default_factory=dict)
     inside: tuple[str, ...] = ()
     elsewhere: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A mistake in how a step's keys go together. It is shown at `key`."""
+
+    key: str
+    message: str
+    fix: str
 
 
 class Model(BaseModel):
@@ -67,11 +78,53 @@ class Step(Model):
         subject = given[fills] if fills else {key: given[key] for key in self.syntax.inside}
         return self.written_as().write({**given, self.verb: subject})
 
+    def flaws(self) -> Iterator[Flaw]:
+        yield from ()
 
-class Action(Step):
+
+class Waiting(Step):
+    """A step that can wait for a client's request."""
+
+    shared: ClassVar[Mapping[str, Key]] = {
+        "within": Key(DURATION, "how long to wait for the request, like 10s"),
+        "optional": Key(SWITCH, "true to skip the step if its request does not come"),
+        **Step.shared,
+    }
+
+    within: float | None = None  # seconds
+    optional: bool = False
+
+    @property
+    def awaited(self) -> str | None:
+        """The request that it waits for, if any."""
+        raise NotImplementedError
+
+
+class Placed(Waiting):
+    """A step that `at` can place at a request."""
+
+    shared: ClassVar[Mapping[str, Key]] = {
+        "at": Key(REQUEST, "the request that waits until this step is done, like Produce"),
+        **Waiting.shared,
+    }
+
+    at: str | None = None
+
+    @property
+    def awaited(self) -> str | None:
+        return self.at
+
+    def flaws(self) -> Iterator[Flaw]:
+        for key in ("within", "optional"):
+            if getattr(self, key) and not self.at:
+                message = f'"{key}" is for a step that waits for a request, and this one does not'
+                yield Flaw(key, message, "leave it out, or add one like at: Produce")
+
+
+class Action(Placed):
     shared: ClassVar[Mapping[str, Key]] = {
         "as": Key(NAME, "a name for the nodes that this step acted on"),
-        **Step.shared,
+        **Placed.shared,
     }
 
     as_: str | None = Field(default=None, alias="as")

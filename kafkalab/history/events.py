@@ -76,14 +76,15 @@ class Focus:
 class StepDone:
     """A step ended at `t`. `problem` is what a failed one saw; `cause` is the model's reason, if it has one.
 
-    A `blind` step failed only for lack of answers, and so shows nothing about the cluster.
+    A `blind` step failed only for lack of answers, and so shows nothing about the cluster. `ok` is None for a
+    step that was not played, and `skipped` says why.
     """
 
     t: float
     began: float
     verb: str
     text: str
-    ok: bool
+    ok: bool | None
     leader: int | None
     isr: tuple[int, ...]
     writes: str | None = None
@@ -92,6 +93,7 @@ class StepDone:
     cause: str | None = None
     kind: Literal["step"] = "step"
     blind: bool = False
+    skipped: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +103,7 @@ class Fault:
     `action` is one of `VERBS`. A restart is a stop and a start.
     The `peers` of a cut or a delay are node names, or `clients`, and its `manner` is like "one way" or "by 2 s".
     A heal ends every network fault that involves its nodes.
+    A fault at a `request` has no nodes. It is recorded at its first hit, and its hits name the same `rule`.
     """
 
     t: float
@@ -109,10 +112,31 @@ class Fault:
     peers: tuple[str, ...] = ()
     manner: str = ""
     kind: Literal["fault"] = "fault"
+    request: str | None = None
+    rule: str | None = None
 
     @property
     def verb(self) -> Verb:
         return VERBS.get(self.action, UNKNOWN)
+
+
+@dataclass(frozen=True, slots=True)
+class RequestHit:
+    """A step's rule met a request: of the user's clients if the run has any, and else of the lab's workload.
+
+    `action` is the step's verb, or `at`. `error` is the first in the answer. A held request has a second event
+    after its release, whose `stage` is `answered` or `unanswered`.
+    """
+
+    t: float
+    rule: str
+    action: str
+    request: str
+    client_id: str
+    broker: int
+    stage: Literal["hit", "answered", "unanswered"] = "hit"
+    error: str | None = None
+    kind: Literal["request_hit"] = "request_hit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -312,6 +336,7 @@ Event = (
     | Focus
     | StepDone
     | Fault
+    | RequestHit
     | Members
     | Seen
     | Offsets

@@ -5,6 +5,7 @@ from typing import Literal
 
 from kafkalab.faults.base import Fault, LinkFault, ProcessFault
 from kafkalab.faults.kinds import FAULTS
+from kafkalab.faults.requests.kinds import AT_REQUESTS
 
 Outage = Literal["killed", "stopped", "paused", "starting"]
 
@@ -40,6 +41,7 @@ def _verb(kind: type[Fault]) -> Verb:
 
 
 VERBS = {verb: _verb(kind) for verb, kind in FAULTS.items()}
+VERBS |= {kind.verb: Verb(breaks=bool(kind.done), done=kind.done) for kind in AT_REQUESTS}
 VERBS["add_broker"] = Verb(breaks=False, node="starting", joins=True, done="{was} added")
 # A later release's fault is taken to break something, though nobody can say what.
 UNKNOWN = Verb(breaks=True)

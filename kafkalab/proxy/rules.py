@@ -7,9 +7,9 @@ from typing import Literal, get_args
 
 from kafkalab.errors import UsageError, suggest
 from kafkalab.spec.error_names import ERRORS
-from kafkalab.spec.request_names import REFUSABLE, REQUESTS
+from kafkalab.spec.request_names import REFUSABLE, REQUESTS, RuleAction
 
-Action = Literal["drop_answer", "refuse", "hold", "await", "at"]
+Action = RuleAction
 Whose = Literal["users", "lab"]
 
 # Client ids. The tap leaves the first alone. The second gives no events, but rules for `lab` hit it.

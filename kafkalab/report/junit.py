@@ -50,13 +50,13 @@ def _cases(result: RunResult) -> list[_Case]:
 
 
 def _expectations(result: RunResult) -> Iterator[_Case]:
-    """An action is a case only when it went wrong."""
+    """An action is a case only when it went wrong. A skipped step is among the checks."""
     for place, step in enumerate(result.steps, 1):
         name = f"step {place}: {step.step}"
-        if not step.ok:
+        if step.ok is False:
             detail = (step.problem, step.cause, step.why)
             yield _Case(name, _went_wrong(result), step.problem or "it did not hold", detail, step.seconds)
-        elif step.verb == "expect":
+        elif step.ok and step.verb == "expect":
             yield _Case(name, seconds=step.seconds)
 
 

@@ -68,7 +68,7 @@ def _findings(result: RunResult) -> Iterator[str]:
     # Each begins with a word of ours, so that a user's text cannot open a list or a heading.
     if result.reason:
         yield f"Reason: {_text(result.reason)}"
-    for step in [step for step in result.steps if not step.ok][:MOST_FINDINGS]:
+    for step in [step for step in result.steps if step.ok is False][:MOST_FINDINGS]:
         yield f"Step: {_text('. '.join(filter(None, (step.step, step.problem, step.cause))))}"
     for check in [check for check in result.checks if check.ok is False][:MOST_FINDINGS]:
         yield f"Check: {_text(check.text)}"

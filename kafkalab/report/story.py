@@ -8,6 +8,7 @@ from kafkalab.phrases import counted, listed
 from kafkalab.report.actions import REQUESTS, actions
 from kafkalab.report.evidence import Evidence
 from kafkalab.report.formatting import UNSENT, filled, lab_records_line, moment, seconds
+from kafkalab.report.requests import kept_waiting, request_fault
 from kafkalab.report.traffic import STALL
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.result import ClientRecords, RunResult
@@ -21,13 +22,18 @@ def tell(evidence: Evidence) -> list[str]:
     history, result = evidence.history, evidence.result
     faults = actions(history)
     told = faults if len(faults) <= MOST_FAULTS else faults[: MOST_FAULTS - 2]
-    ends = [*(fault.t for fault in faults[1:]), float("inf")]
-    moments = [(fault.t, _fault(fault, until, evidence)) for fault, until in zip(told, ends, strict=False)]
+    # What the brokers do next is owed to the last fault on a node, whatever happens to a request meanwhile.
+    on_nodes = [fault for fault in faults if not fault.request]
+    ends = [*(fault.t for fault in on_nodes[1:]), float("inf")]
+    spans = zip((fault for fault in told if not fault.request), ends, strict=False)
+    moments = [(fault.t, _fault(fault, until, evidence)) for fault, until in spans]
+    moments += [(fault.t, request_fault(fault, history)) for fault in told if fault.request]
     if rest := faults[len(told) :]:
         moments.append(
             (rest[0].t, f"{len(rest)} more faults and repairs followed, until {moment(rest[-1].t)}.")
         )
-    for oddities in (_stale(evidence.timeline), _refusals(evidence), _truncations(evidence)):
+    stale = _stale(evidence.timeline)
+    for oddities in (kept_waiting(history), stale, _refusals(evidence), _truncations(evidence)):
         moments += list(oddities)[:MOST_ODDITIES]
     sentences = [sentence for _, sentence in sorted(moments, key=lambda pair: pair[0])]
     if not faults:

@@ -13,6 +13,7 @@ from kafkalab.lab.blueprints import Hosting
 from kafkalab.scenario import steps
 from kafkalab.scenario.fit import check_fit, needs_racks
 from kafkalab.scenario.loading import read_scenario
+from kafkalab.scenario.requests import require_no_tap_needed
 from kafkalab.scenario.resolved import Acks, Scenario
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec
@@ -200,6 +201,8 @@ def _play(
             f"{scenario.name} cannot run on an attached project: {play.needs_own_lab}",
             "try it on a copy, with --from FILE",
         )
+    if attached:
+        require_no_tap_needed(scenario, "an attached project has none", "try it on a copy, with --from FILE")
     check_fit(scenario, play.spec)
     return play
 

@@ -25,6 +25,7 @@ from kafkalab.run.context import RunContext, own_group
 from kafkalab.run.final_read import read_back
 from kafkalab.run.plan import PlannedRun
 from kafkalab.run.probes import PATIENCE
+from kafkalab.run.requesting import Requests
 from kafkalab.run.stepping import Stepper
 from kafkalab.run.watching import Watch
 from kafkalab.spec.cluster import MIN_ISR
@@ -121,15 +122,20 @@ class Runner:
         if self._theirs:
             client = Client(self._theirs, context, self._clients, self._folder, self._token, self._doing)
             cleanup.callback(client.close)
+        requests = Requests(context, client)
+        cleanup.callback(requests.close)
         producer, consumer = self._set_up(cleanup, client)
         try:
-            Stepper(self._context, client, self._doing, self._listener.stepped).play(self._scenario.steps)
+            stepper = Stepper(self._context, client, requests, self._doing, self._listener.stepped)
+            stepper.play(self._scenario.steps)
+            requests.finish()
             if client:
                 client.before_mending()
         except ClientGaveUp:
             pass  # it is in the history
         except (KafkalabError, OSError) as error:
             self._trouble(error)  # what was written so far is still worth checking
+        requests.close()
         self._phase("healing", "healing, and waiting for every replica")
         context.injector.restore()
         self._phase("recovered", "writing again")

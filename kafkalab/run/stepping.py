@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from kafkalab.errors import KafkaRefusal, LabError
 from kafkalab.expectations.roles import Leader
 from kafkalab.faults.base import Fault
+from kafkalab.faults.requests.base import RequestStep
+from kafkalab.faults.requests.release import Release
 from kafkalab.history.events import StepDone
 from kafkalab.lab import health
 from kafkalab.run.actions import Done, perform
@@ -13,11 +16,27 @@ from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
 from kafkalab.run.expecting import await_expectation
 from kafkalab.run.explaining import Explainer
+from kafkalab.run.requesting import NotPlayed, Requests
 from kafkalab.run.targets import NoSuchNode, Targets
 from kafkalab.scenario import steps
 from kafkalab.scenario.describing import describe
-from kafkalab.scenario.mentions import mentions
+from kafkalab.scenario.mentions import mentions, names_given
 from kafkalab.spec import targets as words
+from kafkalab.spec.views import PartitionView
+
+
+@dataclass(frozen=True)
+class _Ended:
+    """What came of a step, as `StepDone` has it. `seen` is the partition as an expectation last saw it."""
+
+    text: str
+    writes: str | None = None
+    problem: str | None = None
+    cause: str | None = None
+    blind: bool = False
+    skipped: str | None = None
+    seen: PartitionView | None = None
+    seen_by: int | None = None
 
 
 class Stepper:
@@ -25,11 +44,15 @@ class Stepper:
         self,
         context: RunContext,
         client: Client | None,
+        requests: Requests,
         on_begin: Callable[[str], None],
         on_done: Callable[[StepDone], None],
     ) -> None:
         self._context, self._client, self._on_begin, self._on_done = context, client, on_begin, on_done
+        self._requests = requests
+        # A name that a skipped step would have given stands for no node.
         self._names: dict[str, tuple[str, ...]] = {}
+        self._provoked = True
         self._explainer = Explainer(context)
         self._meanwhile = client.check_program if client else lambda: None
         self._restarts = {
@@ -38,7 +61,9 @@ class Stepper:
 
     def play(self, sequence: Sequence[steps.Step]) -> bool:
         return all(
-            self._each(step) if isinstance(step, steps.Each) else self._step(step, sequence[position + 1 :])
+            self._each(step)
+            if isinstance(step, steps.Each) and not self._unnamed(step)
+            else self._step(step, sequence[position + 1 :])
             for position, step in enumerate(sequence)
         )
 
@@ -60,55 +85,96 @@ class Stepper:
         return True
 
     def _step(self, step: steps.Step, following: Sequence[steps.Step]) -> bool:
-        context, lab = self._context, self._context.lab
-        text, targets = describe(step), self._targets(step)
-        if isinstance(step, Fault) and not step.mends:
-            if not lab.state.down and not lab.state.network:
-                self._explainer.remember()
-            if self._client:
-                self._client.before_fault()
-        elif self._client and isinstance(step, Fault):
-            self._client.before_mending(prolong=not _names_the_leader(following))
-        self._on_begin(text)
-        began, blind = context.recorder.now(), False
-        writes, problem, cause, seen_by, seen = None, None, None, None, None
+        context, targets = self._context, self._targets(step)
+        began = context.recorder.now()
         try:
-            if isinstance(step, steps.Expect):
-                outcome = await_expectation(context, step, targets, self._meanwhile)
-                writes, problem = outcome.tried.get("writes"), outcome.problem
-                cause = self._explainer.cause(outcome, targets.key) if problem else None
-                seen_by, seen, blind = outcome.seen_by, outcome.seen, outcome.blind and not cause
-                witness = None if seen_by is None else (lab.spec.name_of(seen_by),)
-                text = describe(step.model_copy(update={"expect": outcome.expected, "seen_by": witness}))
+            self._prepare(step, following)
+            self._on_begin(describe(step))
+            began = context.recorder.now()
+            self._requests.begin(step, following)
+            ended = self._attempt(step, targets, following)
+        except NotPlayed as error:
+            self._requests.give_up(step)
+            self._names |= dict.fromkeys(names_given(step), ())
+            if error.skipped:
+                ended = _Ended(describe(step), skipped=error.reason)
             else:
-                done = self._act(step, targets, following)
-                self._names |= done.names
-                writes, names = done.writes, tuple(node.name for node in done.nodes)
-                if isinstance(step, steps.Action) and step.as_:
-                    # An action on the topic as a whole stands for its leader.
-                    self._names[step.as_] = names or targets.resolve([words.LEADER])
-                text = self._with_nodes(step, done)
-        except (NoSuchNode, KafkaRefusal) as error:
-            problem = ": ".join([error.message, *error.advice])
+                ended = _Ended(describe(step), problem=error.reason, blind=True)
+        if not (isinstance(step, RequestStep) and step.overlap):
+            self._provoked = not ended.skipped
         self._require_no_crash()
-        seen = seen or context.partition(targets.key, seen_by)
+        seen = ended.seen or context.partition(targets.key, ended.seen_by)
         event = StepDone(
             context.recorder.now(),
             began,
             step.verb,
-            text,
-            not problem,
+            ended.text,
+            None if ended.skipped else not ended.problem,
             seen.leader if seen else None,
             seen.isr if seen else (),
-            writes,
+            ended.writes,
             step.why,
-            problem,
-            cause,
-            blind=blind,
+            ended.problem,
+            ended.cause,
+            blind=ended.blind,
+            skipped=ended.skipped,
         )
         context.recorder.add(event)
         self._on_done(event)
-        return event.ok
+        return not ended.problem
+
+    def _attempt(self, step: steps.Step, targets: Targets, following: Sequence[steps.Step]) -> _Ended:
+        try:
+            if isinstance(step, steps.Expect):
+                return self._expect(step, targets)
+            if isinstance(step, RequestStep):
+                return _Ended(self._requests.play(step))
+            with self._requests.at(step):
+                if isinstance(step, Release):
+                    return _Ended(self._requests.release(step))
+                done = self._act(step, targets, following)
+            self._names |= done.names
+            if isinstance(step, steps.Action) and step.as_:
+                # An action on the topic as a whole stands for its leader.
+                names = tuple(node.name for node in done.nodes)
+                self._names[step.as_] = names or targets.resolve([words.LEADER])
+            return _Ended(self._with_nodes(step, done), done.writes)
+        except (NoSuchNode, KafkaRefusal) as error:
+            return _Ended(describe(step), problem=": ".join([error.message, *error.advice]))
+
+    def _expect(self, step: steps.Expect, targets: Targets) -> _Ended:
+        outcome = await_expectation(self._context, step, targets, self._meanwhile)
+        cause = self._explainer.cause(outcome, targets.key) if outcome.problem else None
+        witness = None if outcome.seen_by is None else (self._context.lab.spec.name_of(outcome.seen_by),)
+        return _Ended(
+            describe(step.model_copy(update={"expect": outcome.expected, "seen_by": witness})),
+            outcome.tried.get("writes"),
+            outcome.problem,
+            cause,
+            blind=outcome.blind and not cause,
+            seen=outcome.seen,
+            seen_by=outcome.seen_by,
+        )
+
+    def _prepare(self, step: steps.Step, following: Sequence[steps.Step]) -> None:
+        """See that the step can be played, and that the user's service is ready for it."""
+        if name := self._unnamed(step):
+            raise NotPlayed(f"the step that should name {name} was skipped", skipped=True)
+        self._requests.require_possible(step, provoked=self._provoked)
+        state, client = self._context.lab.state, self._client
+        if isinstance(step, Fault) and not step.mends:
+            if not state.down and not state.network:
+                self._explainer.remember()
+            if client:
+                client.before_fault()
+        elif client and isinstance(step, Fault):
+            client.before_mending(prolong=not _names_the_leader(following))
+        elif client and self._requests.breaks(step, following):
+            client.before_fault()
+
+    def _unnamed(self, step: steps.Step) -> str | None:
+        used = (word for mention in mentions(step) for word in mention.words)
+        return next((word for word in used if self._names.get(word) == ()), None)
 
     def _act(self, step: steps.Step, targets: Targets, following: Sequence[steps.Step]) -> Done:
         if isinstance(step, Fault):
@@ -128,7 +194,8 @@ class Stepper:
             raise LabError(f"there is no node to {parts[0].verb} among {', '.join(step.target)}")
         topics = sorted({context.topic, context.focus[0]})
         for place, part in enumerate(parts):
-            if client and place and part.mends:
+            # A service whose request is kept waiting cannot be expected to work.
+            if client and place and part.mends and not step.at:
                 client.before_mending(prolong=not _names_the_leader(following))
             if nodes:
                 context.injector.apply(part.resolved(targets.resolve, nodes), nodes, topics)

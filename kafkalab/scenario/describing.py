@@ -1,20 +1,24 @@
 """A step in one short line, for a table of results."""
 
 from kafkalab.faults.base import Fault
+from kafkalab.faults.requests.base import RequestStep
+from kafkalab.faults.requests.release import Release
+from kafkalab.forms.step import Placed
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
 from kafkalab.scenario.steps import Step
 
 
 def describe(step: Step) -> str:
-    return _words(step) + (f" on partition {step.partition}" if step.partition else "")
+    where = f" on partition {step.partition}" if step.partition else ""
+    return _words(step) + where + (f" at {step.at}" if isinstance(step, Placed) and step.at else "")
 
 
 def _words(step: Step) -> str:
     match step:
         case steps.Expect():
             return _expect(step)
-        case Fault():
+        case Fault() | RequestStep() | Release():
             return step.describe()
         case steps.Each():
             return f"each of {_nodes(step.target)}" + (f" as {step.as_}" if step.as_ else "")

@@ -9,7 +9,8 @@ from kafkalab.forms.targets import Mention
 from kafkalab.forms.values import nearest
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
-from kafkalab.scenario.mentions import Moment, Pick, Unread, mentions, moments
+from kafkalab.scenario.mentions import Moment, Pick, Unread, mentions, moments, names_given
+from kafkalab.scenario.requests import is_held, request_problems
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec import targets
 from kafkalab.yaml_input import quote
@@ -17,6 +18,7 @@ from kafkalab.yaml_input import quote
 
 def logic_problems(scenario: Scenario) -> Iterator[Problem]:
     yield from _blocks(scenario)
+    yield from request_problems(scenario)
     played = list(moments(scenario.steps))
     for index, moment in enumerate(played):
         faulty = [
@@ -81,9 +83,14 @@ def _complaint(scenario: Scenario, moment: Moment, mention: Mention, word: str) 
     is_node = targets.is_node_name(word) or word in scenario.services
     if is_node or word in moment.names or word in targets.WORDS or is_rack(scenario, word):
         return None
-    if any(word in _names_given(step) for step in scenario.all_steps()):
+    if any(word in names_given(step) for step in scenario.all_steps()):
         fix = "give it before this step; a name given in an each ends with it"
         return f"the name {quote(word)} is not in force here", fix
+    if is_held(scenario, word):
+        return (
+            f"{quote(word)} names a held request, and this takes nodes",
+            f"to deliver it, write release: {word}",
+        )
     digits = "".join(filter(str.isdecimal, word)).lstrip("0")[:4]
     nodes = [f"{role}-{digits}" for role in ("broker", "controller", "zookeeper") if digits]
     near = nearest(word, scenario.services or nodes) or nearest(
@@ -93,21 +100,17 @@ def _complaint(scenario: Scenario, moment: Moment, mention: Mention, word: str) 
     return f"unknown target {quote(word)}", fix
 
 
-def _names_given(step: steps.Step) -> list[str]:
-    if isinstance(step, steps.Name | Unread):
-        return list(step.names)
-    return [step.as_] if isinstance(step, steps.Action) and step.as_ else []
-
-
 def _step(scenario: Scenario, moment: Moment) -> Iterator[Problem]:
     step, place = moment.step, scenario.places.in_step
+    for flaw in step.flaws():
+        yield place(step, flaw.key).problem(flaw.message, flaw.fix)
     if step.partition is not None and step.partition >= scenario.topic.partitions:
         yield place(step, "partition").problem(
             f"there is no partition {step.partition}: "
             f"the topic has {scenario.topic.partitions}, counted from 0",
             f"set partitions: {step.partition + 1} in the topic block",
         )
-    for name in _names_given(step):
+    for name in names_given(step):
         if name in scenario.cluster.rack:
             yield place(step, "as").problem(f"{quote(name)} is already a rack's name", "give another name")
     if isinstance(step, steps.Reassign) and step.from_ == step.to:

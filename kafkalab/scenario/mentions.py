@@ -101,6 +101,12 @@ def _given(moment: Moment) -> Names:
     return {step.as_: (Pick((targets.BROKERS,), False, moment.number),)}
 
 
+def names_given(step: Step) -> list[str]:
+    if isinstance(step, steps.Name | Unread):
+        return list(step.names)
+    return [step.as_] if isinstance(step, steps.Action) and step.as_ else []
+
+
 def mentions(step: Step) -> Iterator[Mention]:
     own = (step.verb,)
     match step:

@@ -1,5 +1,6 @@
 """The format as JSON Schema, for editors. It knows each value's shape, and nothing of names or pins."""
 
+from kafkalab.forms.requests import DEFINITIONS
 from kafkalab.forms.values import Schema
 from kafkalab.scenario.loading import FILE
 from kafkalab.scenario.steps import KINDS, Step
@@ -10,7 +11,7 @@ def json_schema() -> Schema:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "kafkalab scenario",
         **FILE.schema,
-        "$defs": {"step": {"anyOf": list(map(_step, KINDS))}},
+        "$defs": {"step": {"anyOf": list(map(_step, KINDS))}, **DEFINITIONS},
     }
 
 

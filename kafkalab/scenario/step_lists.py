@@ -30,6 +30,8 @@ class Written:
             return None
         syntax, found = self.model.syntax, meanings(self.entries)
         needed = {self.model.verb, *(name for name, key in syntax.beside.items() if key.required)}
+        # Without its request the step would mean something else, and get errors that are not its own.
+        needed |= self.entries.keys() & {"at"}
         if not needed <= found.keys():
             return None
         subject = found.pop(self.model.verb)

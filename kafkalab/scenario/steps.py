@@ -1,11 +1,13 @@
 """The steps of a scenario. Each declares its fields and how it is written."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
 
 from kafkalab.errors import Problem
 from kafkalab.expectations.expectation import Expectation
 from kafkalab.expectations.kinds import EXPECTATIONS, KEYS
 from kafkalab.faults.kinds import FAULTS
+from kafkalab.faults.requests.kinds import AT_REQUESTS
 from kafkalab.forms.settings import TOPIC_SETTINGS, as_kafka_text
 from kafkalab.forms.step import Action as Action
 from kafkalab.forms.step import NodeAction as NodeAction
@@ -129,6 +131,8 @@ class Each(NodeAction):
         "the nodes to go through one at a time, or racks",
         beside={"steps": Key(STEPS, "the steps of one round", required=True)},
     )
+    # No request could wait for all of its rounds.
+    shared: ClassVar[Mapping[str, Key]] = {"as": Action.shared["as"], **Step.shared}
     steps: tuple[Step, ...]
 
 
@@ -148,6 +152,7 @@ class Wait(Step):
 KINDS: tuple[type[Step], ...] = (
     Expect,
     *FAULTS.values(),
+    *AT_REQUESTS,
     *(Elect, AddBroker, Reassign, Configure, WriteRecords),
     *(Each, Name, Wait),
 )

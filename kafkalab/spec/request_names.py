@@ -1,5 +1,10 @@
 """Kafka's names for its requests."""
 
+from typing import Literal
+
+# What the tap can do at a request.
+RuleAction = Literal["drop_answer", "refuse", "hold", "await", "at"]
+
 _BY_KEY = """
     Produce Fetch ListOffsets Metadata LeaderAndIsr StopReplica UpdateMetadata ControlledShutdown
     OffsetCommit OffsetFetch FindCoordinator JoinGroup Heartbeat LeaveGroup SyncGroup DescribeGroups

@@ -29,7 +29,7 @@ def doubts(ledger: Ledger) -> Iterator[str]:
             yield event.text or "The run could not go on"
     if not history.complete:
         yield "The history is incomplete: the run was cut off before it recorded its end"
-    if not any(step.verb == "expect" for step in history.of(StepDone)):
+    if not any(step.verb == "expect" and step.ok is not None for step in history.of(StepDone)):
         yield "No expect step ran, so nothing was proved"
     if moments.healing is None:
         yield "The run did not reach the end of its steps"

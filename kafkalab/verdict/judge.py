@@ -13,6 +13,7 @@ from kafkalab.verdict.evidence_text import sentences
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.result import Check, Records, RunResult, StepResult, Verdict
 from kafkalab.verdict.service.findings import judge_service
+from kafkalab.verdict.skipped_steps import skipped_steps
 from kafkalab.verdict.slowness import too_slow
 from kafkalab.verdict.timing import failovers, write_stall
 
@@ -48,7 +49,7 @@ def judge(history: History) -> RunResult:
             lost=found["lost"].count,
             duplicated=found["duplicated"].count,
         ),
-        checks=(*client.checks, *own, *aged_out(ledger)),
+        checks=(*skipped_steps(ledger), *client.checks, *own, *aged_out(ledger)),
         losses=gone,
         client=client.records,
         failovers=failovers(history),
@@ -74,6 +75,7 @@ def step_result(step: StepDone) -> StepResult:
         why=step.why,
         problem=step.problem,
         cause=step.cause,
+        skipped=step.skipped,
     )
 
 
@@ -81,7 +83,9 @@ def _decide(ledger: Ledger, checks: Sequence[Check]) -> tuple[Verdict, str | Non
     """`checks` holds those that the verdict depends on."""
     for doubt in unreadable(ledger.history):
         return "error", sentences(doubt)
-    failed = [(step, _excuse(ledger.history, step)) for step in ledger.history.of(StepDone) if not step.ok]
+    failed = [
+        (step, _excuse(ledger.history, step)) for step in ledger.history.of(StepDone) if step.ok is False
+    ]
     for step, excuse in failed:
         if not excuse:
             problem = f": {step.problem}" if step.problem else ""

@@ -12,11 +12,14 @@ Verdict = Literal["pass", "fail", "error", "skipped"]
 
 @dataclass(frozen=True)
 class StepResult:
-    """One step. It ended `at` seconds into the run and took `seconds`; leader and ISR are as it left them."""
+    """One step. It ended `at` seconds into the run and took `seconds`; leader and ISR are as it left them.
+
+    `ok` is None for a step that was not played, and `skipped` says why.
+    """
 
     step: str
     verb: str
-    ok: bool
+    ok: bool | None
     at: float
     seconds: float
     leader: int | None
@@ -25,6 +28,7 @@ class StepResult:
     why: str | None = None
     problem: str | None = None
     cause: str | None = None
+    skipped: str | None = None
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         kinds.ClientIds(3.3, ["a"], ["a", "b"], None, ["b"], compacted=["c"], expired=["d"], optional=[]),
         kinds.ClientProgress(3.4, "writes to orders"),
         kinds.Late(3.5, 1.2),
+        kinds.RequestHit(3.5, "1", "refuse", "Fetch", "billing", 2, error="NOT_LEADER_OR_FOLLOWER"),
         wire.ClientSeen(3.6, 0, "billing", "sarama", None),
         wire.Produced(3.6, 0, 1, "orders", 0, "1", False, False, "failed", [-7], [], "X"),
         wire.Fetched(3.6, 0, "orders", 0, 4, 9, "read_committed"),

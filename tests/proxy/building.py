@@ -3,6 +3,7 @@
 import struct
 import time
 import uuid
+from contextlib import contextmanager
 
 import cramjam
 from kafka.protocol.consumer import FetchRequest, FetchResponse
@@ -10,6 +11,7 @@ from kafka.protocol.producer import ProduceRequest, ProduceResponse
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from kafkalab.proxy.batches import batches
+from kafkalab.proxy.control import Controller, ControlServer
 from kafkalab.proxy.journal import Journal
 from kafkalab.proxy.rules import Armed, Rule
 from kafkalab.proxy.tap import Tap
@@ -109,6 +111,18 @@ class Line:
 
     def events(self, *kinds):
         return [event for event in self.tap.journal.take() if not kinds or event.kind in kinds]
+
+
+@contextmanager
+def serving(lab, tap=None):
+    """Give a fake lab a real tap."""
+    tap = tap or Tap()
+    tap.server = ControlServer(tap, lab.store.folder)
+    lab.tap = lambda on_hit: Controller(lab.store.folder, on_hit)
+    try:
+        yield tap
+    finally:
+        tap.server.close()
 
 
 def until(condition):

@@ -84,7 +84,9 @@ def assert_report_matches_history(folder):
 
         steps = enumerate(of(events, "step"), 1)
         expected = [
-            (place, step["ok"]) for place, step in steps if step["verb"] == "expect" or not step["ok"]
+            (place, step["ok"])
+            for place, step in steps
+            if step["ok"] is False or (step["ok"] and step["verb"] == "expect")
         ]
         assert [(int(mark["step"]), mark["ok"] == "true") for mark in drawn(page, "[data-step]")] == expected
 

@@ -88,6 +88,7 @@ def test_the_whole_catalogue():
         ("last-replica-standing", "kafka-3.9"),
         ("disk-wipe", "rf-1"),
     }
+    assert runs["client-safety", None]["not_checked"] == runs["client-errors", None]["not_checked"] == []
     assert_failover(runs["leader-kill", None])
     assert_refusal(runs["not-enough-replicas", None])
     for key in (("not-enough-replicas", None), ("isolated-leader", "acks-1")):

@@ -4,6 +4,7 @@ import pytest
 
 from kafkalab.errors import UsageError
 from kafkalab.lab.blueprints import Hosting
+from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.labs import LabProvider
 from kafkalab.run.plan import Asked, PlannedRun, comparisons, plan, touched
 from kafkalab.scenario.catalogue import bundled_scenarios, find
@@ -197,6 +198,17 @@ def test_an_attached_cluster_is_played_as_it_is():
 def test_what_an_attached_cluster_refuses(name, variant, said):
     with pytest.raises(UsageError, match=said):
         planned(name, variants=[variant] if variant else [], attached=THEIRS)
+
+
+def test_a_step_that_needs_the_tap_is_refused_where_there_is_none():
+    needs = [("mine", {"steps": [{"kill": "leader", "at": "Produce"}, {"expect": {"isr": 2}}]})]
+    with pytest.raises(UsageError, match='"kill leader at Produce" of mine needs the tap, and an attached'):
+        plan(needs, [Asked()], attached=THEIRS)
+    untapped = ClientOptions(topics=("orders",), tap=False)
+    with pytest.raises(UsageError, match="needs the tap, and --no-tap turns it off"):
+        untapped.check(plan(needs, [Asked()])[0].scenario)
+    for play in planned("client-safety", "client-errors", attached=THEIRS):
+        untapped.check(play.scenario)
 
 
 def test_an_attached_projects_services_are_targets(tmp_path):

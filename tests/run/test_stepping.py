@@ -14,6 +14,8 @@ from kafkalab.faults.start import Start
 from kafkalab.history.events import Fault, StepDone
 from kafkalab.run import stepping
 from kafkalab.run.context import RunContext
+from kafkalab.run.requesting import Requests
+from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec.views import Situation
 from tests.fake_lab import fake_lab
 
@@ -32,14 +34,16 @@ def run(monkeypatch, tmp_path):
     monkeypatch.setattr(stepping, "Explainer", lambda _: SimpleNamespace(remember=list))
     watch = SimpleNamespace(situation=lambda since: Situation(lab.spec, {}, [], (), None))
     recorder = SimpleNamespace(now=float, add=record)
-    context = RunContext(lab, None, recorder, watch, None, "own", ("theirs", 0), "group", {})
+    context = RunContext(
+        lab, Scenario("", None, "", ()), recorder, watch, None, "own", ("theirs", 0), "group", {}
+    )
     service = SimpleNamespace(
         check_program=list,
         before_fault=lambda: said.append("before the fault"),
         before_mending=lambda prolong: said.append("before mending"),
         changed=lambda fault: said.append(f"changed: {fault}"),
     )
-    stepper = stepping.Stepper(context, service, lambda _: None, lambda _: None)
+    stepper = stepping.Stepper(context, service, Requests(context, service), lambda _: None, lambda _: None)
     return SimpleNamespace(lab=lab, said=said, play=lambda *steps: stepper.play(steps))
 
 

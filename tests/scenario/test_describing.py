@@ -18,6 +18,13 @@ from kafkalab.scenario.describing import describe
         ("configure: {min_isr: 1}", "configure min.insync.replicas=1"),
         ("{write: 1, via: old}", "write 1 record via old"),
         ("{each: brokers, as: b, steps: [stop: b]}", "each of brokers as b"),
+        ("drop_answer: Produce", "drop the answer to Produce"),
+        ("{drop_answer: Fetch, times: 3}", "drop 3 answers to Fetch"),
+        ("{refuse: Fetch, with: NOT_CONTROLLER, times: 2}", "refuse Fetch with NOT_CONTROLLER 2 times"),
+        ("{refuse: Fetch, with: NOT_CONTROLLER, for: 5s}", "refuse Fetch with NOT_CONTROLLER for 5 s"),
+        ("{hold: EndTxn, as: late}", "hold EndTxn as late"),
+        ("await: Produce", "await Produce"),
+        ("{start: old, at: Produce}", "start old at Produce"),
         ("wait: 500ms", "wait 0.5 s"),
         (
             "{expect: {leader: {not: old}, isr: {without: old}, writes: accepted}, for: 3s}",

@@ -116,7 +116,23 @@ EXPECTATION = some(
     commits=st.just("stalled"),
     lagging=TARGET,
 ).filter(bool)
+REQUEST = st.sampled_from(["Produce", "FindCoordinator", "EndTxn"])
+ERROR = st.sampled_from(["NOT_COORDINATOR", "UNKNOWN_SERVER_ERROR"])
+TIMES = st.integers(1, 10_000)
+WAITING = some(within=DURATION, optional=st.booleans())
+AT_A_REQUEST = st.one_of(
+    step("drop_answer", REQUEST),
+    step("drop_answer", REQUEST, times=TIMES),
+    step("refuse", REQUEST, **{"with": ERROR}),
+    step("refuse", REQUEST, times=TIMES, **{"with": ERROR}),
+    step("refuse", REQUEST, **{"with": ERROR, "for": DURATION}),
+    step("hold", REQUEST),
+    step("await", REQUEST),
+    step("pause", TARGET, at=REQUEST),
+    step("elect", st.just("preferred"), at=REQUEST),
+)
 PLAIN_STEP = st.one_of(
+    st.builds(dict.__or__, AT_A_REQUEST, WAITING),
     step("expect", EXPECTATION),
     step("expect", EXPECTATION, within=DURATION, seen_by=ONE, **{"for": DURATION}),
     *(step(verb, TARGET) for verb in ("stop", "restart", "pause", "resume", "mute", "heal", "cut")),
@@ -167,7 +183,9 @@ def documents(draw):
         {"name": {"no": "leader", "größe": "follower"}},
         {"kill": "broker-2"},
         {"lose_tail": "broker-2", "keep": draw(amount(99, "%"))},
+        {"hold": draw(REQUEST), "as": "late"} | draw(some(overlap=st.booleans())),
         *steps(2, names),
+        {"release": "late"} | draw(WAITING) | draw(some(at=REQUEST)),
         EXPECT,
     ]
     return top | ({"variants": {name: draw(blocks) for name in names}} if names else {})

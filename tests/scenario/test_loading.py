@@ -12,6 +12,7 @@ from kafkalab.expectations.writes import Writes
 from kafkalab.faults.cut import Cut
 from kafkalab.faults.kill import Kill
 from kafkalab.faults.kinds import FAULTS
+from kafkalab.faults.requests.kinds import AT_REQUESTS
 from kafkalab.faults.restart import Restart
 from kafkalab.faults.stop import Stop
 from kafkalab.scenario import steps
@@ -39,7 +40,7 @@ def test_blocks():
 
 def test_every_model_has_a_syntax_and_a_sample():
     models = {kind for kind in vars(steps).values() if isinstance(kind, type) and "verb" in vars(kind)}
-    models |= set(FAULTS.values())
+    models |= {*FAULTS.values(), *AT_REQUESTS}
     assert set(steps.KINDS) == models
     assert {type(step) for step in read_scenario(EVERY_STEP)[0].all_steps()} == models
 

@@ -47,7 +47,7 @@ def draw_expectations(canvas: Canvas, evidence: Evidence) -> None:
     """A line for as long as the lab waited, ending in a tick or a cross. Numbers match the table of steps."""
     rows = Rows(MOST_ROWS)
     for place, step in enumerate(evidence.result.steps, 1):
-        if step.verb != "expect" and step.ok:
+        if step.ok is None or (step.verb != "expect" and step.ok):
             continue
         began, x = canvas.x(step.at - step.seconds), canvas.x(step.at)
         words = step.step.removeprefix("expect ")
@@ -67,7 +67,8 @@ def draw_expectations(canvas: Canvas, evidence: Evidence) -> None:
 def fault_label(fault: Fault, everyone: Sequence[str]) -> str:
     if fault.action == "heal":
         return "heal the network"
-    what = f"{fault.action.replace('_', ' ')} {listed(fault.nodes, most=3)} {fault.manner}".strip()
+    subject = fault.request or listed(fault.nodes, most=3)
+    what = f"{fault.action.replace('_', ' ')} {subject} {fault.manner}".strip()
     if fault.verb.joins:
         return f"add {listed(fault.nodes)}"
     return f"{what} from {far_side(fault, everyone)}" if fault.verb.severs else what

@@ -9,6 +9,7 @@ from kafkalab.errors import UsageError, suggest
 from kafkalab.run.client.ids import id_reader
 from kafkalab.runtimes.traits import Traits
 from kafkalab.scenario import steps
+from kafkalab.scenario.requests import require_no_tap_needed
 from kafkalab.scenario.resolved import Scenario
 
 # Seconds. A client on stock timeouts can need two minutes to leave a frozen broker: see docs/measurements.md.
@@ -53,6 +54,8 @@ class ClientOptions:
             raise UsageError(
                 "--acked and --seen name the same file", "the producer and the consumer each need their own"
             )
+        if not self.tap:
+            require_no_tap_needed(scenario, "--no-tap turns it off", "leave out --no-tap")
         for step in scenario.all_steps() if self.topics else ():
             if isinstance(step, steps.Elect | steps.Reassign | steps.Configure):
                 raise UsageError(

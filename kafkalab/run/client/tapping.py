@@ -31,11 +31,13 @@ class Traffic:
         self.read: frozenset[str] = frozenset()
         self.groups: tuple[str, ...] = ()
         self.committing: frozenset[str] = frozenset()
+        self.wants_acks = self.commits_plainly = False
         # By partition, the offset up to which they have fetched.
         self.fetched: Mapping[Key, int] = {}
 
     def note(self, event: TapEvent) -> None:
         if isinstance(event, Produced) and not event.topic.startswith("__"):
+            self.wants_acks |= event.acks != "0"
             self.written |= {event.topic}
         elif isinstance(event, Fetched) and not event.topic.startswith("__"):
             self.read |= {event.topic}
@@ -44,6 +46,7 @@ class Traffic:
             self.groups += (event.group,)
         elif isinstance(event, Committed):
             self.committing |= {event.group}
+            self.commits_plainly |= not event.transactional
 
 
 class Listening:

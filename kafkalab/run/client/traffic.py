@@ -68,6 +68,15 @@ class Client:
         """Whether its requests pass the tap, so that a step can act on one."""
         return bool(self._traffic.written or self._traffic.read or self._traffic.groups)
 
+    @property
+    def traffic(self) -> Traffic:
+        return self._traffic
+
+    @property
+    def period(self) -> float:
+        """Its gap between two writes."""
+        return self._habits.period
+
     def start(self) -> Habits:
         """Run the program, and learn what it does. The other methods need that."""
         threading.Thread(target=self._keep_looking, daemon=True).start()

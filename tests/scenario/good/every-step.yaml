@@ -38,7 +38,20 @@ steps:
   - write: 50
     via: old
   - heal: all
+  - drop_answer: Produce
+    times: 3
+  - refuse: FindCoordinator
+    with: COORDINATOR_NOT_AVAILABLE
+    for: 5s
+    overlap: true
+    optional: true
+  - hold: EndTxn
+    as: late
+  - await: Produce
+    within: 10s
+  - release: late
   - pause: coordinator
+    at: OffsetCommit
   - wait: 500ms
   - resume: all
   - kill: old

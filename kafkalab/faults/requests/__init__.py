@@ -1,0 +1,1 @@
+"""Steps that act on single requests of the clients, at the tap."""

@@ -1,0 +1,10 @@
+"""Waits until one such request has been answered, and breaks nothing."""
+
+from kafkalab.faults.requests.base import RequestStep
+from kafkalab.forms.requests import REQUEST
+from kafkalab.forms.step import Syntax
+
+
+class Await(RequestStep):
+    verb = action = "await"
+    syntax = Syntax("the request to wait for, like Produce", REQUEST, "request", elsewhere=("wait_for",))

@@ -1,0 +1,38 @@
+about: Your service under the retriable errors that a failover gives, with no broker down.
+# Made for your own code: kafkalab chaos client-errors -- ./my-service
+# The fix: let the client retry, and go on after an error that it hands to you as retriable.
+# A step whose request your service never sends is skipped, and reported as not checked.
+steps:
+  - expect: {isr: all, writes: accepted}
+  - refuse: Produce
+    with: NOT_LEADER_OR_FOLLOWER
+    optional: true
+    why: The leader has moved. The client must look it up and send again.
+  - refuse: Produce
+    with: NOT_ENOUGH_REPLICAS
+    overlap: true
+    optional: true
+    why: The new leader has too few replicas in sync, for now.
+  # Twice, since a fetch session's request may name no partition to refuse. The one after a refusal does.
+  - refuse: Fetch
+    with: NOT_LEADER_OR_FOLLOWER
+    times: 2
+    optional: true
+  - refuse: OffsetCommit
+    with: NOT_COORDINATOR
+    optional: true
+    why: The group's coordinator has moved.
+  - refuse: FindCoordinator
+    with: COORDINATOR_NOT_AVAILABLE
+    overlap: true
+    optional: true
+    why: No broker has taken over yet.
+  - refuse: OffsetCommit
+    with: COORDINATOR_LOAD_IN_PROGRESS
+    overlap: true
+    optional: true
+    why: The new coordinator is still reading the group's offsets.
+  - refuse: Heartbeat
+    with: NOT_COORDINATOR
+    optional: true
+  - expect: {isr: all, writes: accepted}

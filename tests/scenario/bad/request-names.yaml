@@ -1,0 +1,13 @@
+steps:
+  - drop_answer: Prodcue
+  - await: produce
+  - hold: OFFSET_COMMIT
+  - await: FetchRequest
+  - await: write
+  - {kill: leader, at: end_txn, optional: true}
+  - {refuse: Vote, with: NOT_CONTROLLER}
+  - {refuse: Produce, with: NotEnoughReplicasException}
+  - {refuse: Produce, with: NOT_LEADER_FOR_PARTITION}
+  - {refuse: Produce, with: 6}
+  - {refuse: Produce, with: NONE}
+  - expect: {isr: all}
