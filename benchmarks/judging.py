@@ -12,7 +12,6 @@ Exits 1 when a target is missed.
 
 import argparse
 import json
-import random
 import resource
 import subprocess
 import sys
@@ -115,7 +114,7 @@ def tapped(records: int, lost: range) -> Iterator[e.Event]:
     yield from between
     yield wire.ClientSeen(0, 0, "service", "sarama", "1")
     yield wire.Joined(0, 0, "readers")
-    digests = [int.from_bytes(random.randbytes(8), signed=True) for _ in range(records)]
+    digests = list(range(records))
     for id in range(0, records, RECORDS_PER_SAMPLE):
         t, batch = id / RATE, digests[id : id + RECORDS_PER_SAMPLE]
         first = id if id < lost.stop else id - len(lost)

@@ -67,7 +67,7 @@ def measure(lab: Lab, what: str, rounds: int) -> bool:
 
     # The load has a process of its own, as a user's service has.
     with lab._live.tap() as tap, ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        tap.listen(note, os.urandom(16), time.time())
+        tap.listen(note, time.time())
 
         def turn(purpose: str) -> float:
             measured = pool.submit(rate, ports[purpose], frame, count).result()

@@ -1,7 +1,8 @@
 """What the tap saw of the user's clients. Part of the stored format, under the rules of `events.py`.
 
 `client` is a small number for each distinct client id and software, and `broker` is Kafka's id. A digest is a
-signed 64-bit keyed hash of one record's key, value and headers. No event holds any of those, or a credential.
+number that stands for a record's key, value and headers: equal records have equal digests. The tap gives a hash, and
+a history holds a serial number in its place. No event holds a record's content, or a credential.
 The tap imports this module, so it stays light.
 """
 

@@ -1,11 +1,12 @@
 """Record batches, as Produce requests and Fetch answers carry them."""
 
 import struct
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from hashlib import blake2b
 from typing import Literal
+
+from xxhash import xxh3_64_intdigest
 
 from kafkalab.proxy.compression import Unreadable, unpack
 
@@ -29,7 +30,6 @@ class Batch:
     count: int
     _attributes: int
     _body: memoryview = field(repr=False)
-    _key: bytes = field(repr=False)
 
     @property
     def idempotent(self) -> bool:
@@ -61,7 +61,7 @@ class Batch:
         A record is its length, attributes, timestamp and offset, which a broker may rewrite, and then its
         key, value and headers. The loop runs for every record of a run, so its common cases are inline.
         """
-        data, fresh = self._unpacked(), _hasher(self._key).copy
+        data, digest = self._unpacked(), xxh3_64_intdigest
         gaps = self.count != self.last_offset - self.base_offset + 1
         offsets, digests, end = [], [], 0
         try:
@@ -83,25 +83,20 @@ class Batch:
                     at += 1
                 if at >= end:
                     raise Unreadable(_DAMAGED)
-                hasher = fresh()
-                hasher.update(data[at + 1 : end])
-                digests.append(hasher.digest())
+                digests.append(digest(data[at + 1 : end]))
         except IndexError:
             raise Unreadable(_DAMAGED) from None
         if end != len(data):
             raise Unreadable(_DAMAGED)
-        return (
-            offsets if gaps else range(self.base_offset, self.last_offset + 1),
-            struct.unpack(f">{len(digests)}q", b"".join(digests)),
-        )
+        return offsets if gaps else range(self.base_offset, self.last_offset + 1), array("Q", digests)
 
     def _unpacked(self) -> bytes:
         codec, body = self._attributes & _CODEC, bytes(self._body)
         return unpack(codec, body) if codec and self.count else body
 
 
-def batches(data: bytes, key: bytes) -> Iterator[Batch]:
-    """The whole batches: a broker may cut off the last. `key`, of up to 64 bytes, keys the digests.
+def batches(data: bytes) -> Iterator[Batch]:
+    """The whole batches: a broker may cut off the last.
 
     This and a batch's methods raise `Unreadable`.
     """
@@ -116,15 +111,7 @@ def batches(data: bytes, key: bytes) -> Iterator[Batch]:
         if at < start or delta < 0 or count < 0:
             raise Unreadable(_DAMAGED)
         if at <= len(data):
-            yield Batch(base, base + delta, producer, sequence, count, attributes, view[start:at], key)
-
-
-@lru_cache(maxsize=4)
-def _hasher(key: bytes) -> blake2b:
-    hasher = blake2b(key=key, digest_size=8)
-    # The key's block is only worked through once more follows, which would be again for each record.
-    hasher.update(b"\0")
-    return hasher
+            yield Batch(base, base + delta, producer, sequence, count, attributes, view[start:at])
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:

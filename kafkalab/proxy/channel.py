@@ -4,6 +4,8 @@ import json
 import os
 import socket
 import threading
+from array import array
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
@@ -37,7 +39,7 @@ class Channel:
 
     def send(self, **message: Any) -> None:
         """It blocks while the other end does not read. A broken connection shows in `messages` ending."""
-        line = json.dumps(message, separators=(",", ":"), default=_as_object).encode() + b"\n"
+        line = json.dumps(message, separators=(",", ":"), default=_as_json).encode() + b"\n"
         with self._sending, suppress(OSError):
             self._socket.sendall(line)
 
@@ -52,6 +54,13 @@ class Channel:
             self._socket.close()
 
 
-def _as_object(value: Any) -> dict[str, Any]:
-    # `asdict` would copy every digest.
+def numbers(text: str) -> list[int]:
+    """Those of an array that was sent."""
+    return array("Q", b64decode(text)).tolist()
+
+
+def _as_json(value: Any) -> str | dict[str, Any]:
+    """Spelling out a number for each record would cost as much as reading the records."""
+    if isinstance(value, array):
+        return b64encode(value).decode()
     return {field.name: getattr(value, field.name) for field in fields(value)}

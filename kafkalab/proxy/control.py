@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 from uuid import UUID
 
-from kafkalab.errors import KafkalabError, LabError, UsageError
-from kafkalab.proxy.channel import Channel, short_address, socket_path
+from kafkalab.errors import KafkalabError, LabError
+from kafkalab.proxy.channel import Channel, numbers, short_address, socket_path
 from kafkalab.proxy.rules import Armed, Hit, Rule
 from kafkalab.proxy.tap import Tap
 
@@ -108,10 +108,10 @@ class _Service:
             self._tap.detach()
             self._channel.close()
 
-    def _listen(self, key: str, origin: float, topics: dict[str, str]) -> None:
+    def _listen(self, origin: float, topics: dict[str, str]) -> None:
         from kafkalab.proxy.journal import Journal
 
-        journal = Journal(bytes.fromhex(key), origin)
+        journal = Journal(origin)
         self._tap.listen(journal, {UUID(topic_id): name for topic_id, name in topics.items()})
         self._journal = journal
         threading.Thread(target=self._keep_delivering, daemon=True).start()
@@ -184,16 +184,13 @@ class Controller:
     def listen(
         self,
         on_event: Callable[["TapEvent"], object],
-        key: bytes,
         origin: float,
         topics: Mapping[UUID, str] | None = None,
     ) -> None:
-        """`key` keys the digests, `origin` is the Unix time of t=0, and `topics` names known topic ids."""
-        if len(key) > 64:
-            raise UsageError("a digest key has at most 64 bytes")
+        """`origin` is the Unix time of t=0, and `topics` names known topic ids."""
         self._on_event = on_event
         names = {str(topic_id): name for topic_id, name in (topics or {}).items()}
-        self._call("listen", key=key.hex(), origin=origin, topics=names)
+        self._call("listen", origin=origin, topics=names)
 
     def flush(self, final: bool = False) -> None:
         """Return once all events so far were given out. `final` counts waiting writes as unanswered."""
@@ -243,7 +240,8 @@ class Controller:
             for message in self._channel.messages():
                 if "events" in message:
                     for event in message["events"]:
-                        self._on_event(kinds[event["kind"]](**event))
+                        arrays = {key: numbers(event[key]) for key in ("digests", "offsets") if key in event}
+                        self._on_event(kinds[event["kind"]](**event | arrays))
                 elif "hit" in message:
                     self._on_hit(Hit(**message["hit"]))
                 else:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from array import array
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
@@ -43,10 +44,9 @@ class _Window:
 
 
 class Journal:
-    """`key` keys the digests, and `origin` is the Unix time of t=0."""
+    """`origin` is the Unix time of t=0."""
 
-    def __init__(self, key: bytes, origin: float) -> None:
-        self.key = key
+    def __init__(self, origin: float) -> None:
         self._zero = time.monotonic() - (time.time() - origin)
         self._room = threading.Condition(threading.Lock())
         self._window, self._closed = _Window(), False
@@ -94,7 +94,7 @@ class Journal:
         sort = (attempt, bool(offsets), error)
         with self._room:
             if not (event := self._latest(sort)):
-                event = self._add(sort, wire.Produced(self._now(), *attempt, [], [], error))
+                event = self._add(sort, wire.Produced(self._now(), *attempt, array("Q"), array("Q"), error))
             event.digests.extend(digests)
             event.offsets.extend(offsets)
             self._window.weight += len(digests)

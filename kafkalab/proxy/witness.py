@@ -208,7 +208,7 @@ class Witness:
                         outcome, error = "failed", error_name(answer.error_code)
                 try:
                     where = (client, self._broker, self._name(place), part.index)
-                    for batch in batches(part.records or b"", journal.key):
+                    for batch in batches(part.records or b""):
                         digests = batch.records()[1]
                         offsets = range(offset, offset + len(digests)) if offset >= 0 else range(0)
                         attempt = Attempt(*where, acks, batch.idempotent, batch.transactional, outcome)
@@ -228,7 +228,7 @@ class Witness:
             if part.error_code:
                 continue
             try:
-                whole = list(batches(part.records or b"", journal.key))
+                whole = list(batches(part.records or b""))
                 if whole:
                     # Offsets between two batches of one answer hold no record.
                     first, end = whole[0].base_offset, whole[-1].last_offset + 1

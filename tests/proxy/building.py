@@ -16,7 +16,7 @@ from kafkalab.proxy.journal import Journal
 from kafkalab.proxy.rules import Armed, Rule
 from kafkalab.proxy.tap import Tap
 
-KEY, ORDERS = b"key", uuid.UUID(int=7)
+ORDERS = uuid.UUID(int=7)
 
 
 def xerial(data):
@@ -49,7 +49,7 @@ def repacked(plain, attributes, body):
 
 
 def digests(*values):
-    return list(next(batches(batch(*values), KEY)).records()[1])
+    return list(next(batches(batch(*values))).records()[1])
 
 
 def framed(message, correlation=1, client_id="app"):
@@ -95,7 +95,7 @@ class Line:
     def __init__(self, tap=None):
         self.tap = tap or Tap()
         if not tap:
-            self.tap.listen(Journal(KEY, time.time()), {})
+            self.tap.listen(Journal(time.time()), {})
         self.broker, self.client, self.closed, self.hits = [], [], set(), []
         closers = (lambda: self.closed.add("client"), lambda: self.closed.add("broker"))
         self.talk = self.tap.open(2, self.broker.append, self.client.append, *closers)

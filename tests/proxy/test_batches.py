@@ -2,13 +2,13 @@ import pytest
 
 from kafkalab.proxy import compression
 from kafkalab.proxy.batches import Unreadable, batches
-from tests.proxy.building import CODECS, KEY, batch, digests, repacked
+from tests.proxy.building import CODECS, batch, digests, repacked
 
 VALUES = [b"", None, b"a", b"b" * 100, b"c" * 20_000, *(b"%d" % n for n in range(200))]
 
 
-def read(data, key=KEY):
-    return [tuple(map(list, each.records())) for each in batches(data, key)]
+def read(data):
+    return [tuple(map(list, each.records())) for each in batches(data)]
 
 
 @pytest.mark.parametrize("codec", CODECS)
@@ -22,10 +22,10 @@ def test_compaction_keeps_digests_and_offsets():
     assert read(batch(b"a", b"c", base=10, deltas=[1, 300])) == [([11, 310], digests(b"a", b"c"))]
 
 
-def test_a_digest_covers_key_and_headers_and_is_keyed():
+def test_a_digest_covers_key_and_headers():
     variants = [batch(b"a"), batch(b"a", key=b""), batch(b"a", key=b"k"), batch(b"a", headers=[("h", b"1")])]
-    found = [read(each)[0][1][0] for each in variants] + read(variants[0], b"other")[0][1]
-    assert len(set(found)) == 5
+    found = [read(each)[0][1][0] for each in variants]
+    assert len(set(found)) == 4
 
 
 def test_a_cut_off_last_batch_is_left_out():
@@ -36,7 +36,7 @@ def test_a_cut_off_last_batch_is_left_out():
 
 @pytest.mark.parametrize(("kind", "marker"), [(0, "abort"), (1, "commit"), (2, None)])
 def test_markers(kind, marker):
-    [found] = batches(batch(bytes(6), key=kind.to_bytes(4), flags=0x30, producer=9), KEY)
+    [found] = batches(batch(bytes(6), key=kind.to_bytes(4), flags=0x30, producer=9))
     assert (found.control, found.transactional, found.producer_id, found.marker) == (True, True, 9, marker)
 
 

@@ -15,7 +15,7 @@ import pytest
 from kafkalab.proxy.control import Controller, ControlServer
 from kafkalab.proxy.rules import Rule
 from kafkalab.proxy.tap import Tap
-from tests.proxy.building import KEY, digests, until
+from tests.proxy.building import digests, until
 
 VALUES = [b"%d" % n * 200 for n in range(20)]
 
@@ -63,7 +63,7 @@ def lab(tmp_path):
     lab = Pump(Tap(), broker.port)
     server, lab.events, lab.hits = ControlServer(lab.tap, tmp_path), [], []
     with Controller(tmp_path, lab.hits.append) as lab.control:
-        lab.control.listen(lab.events.append, KEY, time.time())
+        lab.control.listen(lab.events.append, time.time())
         yield lab
     shut(lab.listener)
     server.close()

@@ -11,7 +11,7 @@ from kafkalab.proxy.channel import socket_path
 from kafkalab.proxy.control import Controller, ControlServer
 from kafkalab.proxy.rules import Rule
 from kafkalab.proxy.tap import Tap
-from tests.proxy.building import KEY, ORDERS, Line, batch, digests, produce, produced, until
+from tests.proxy.building import ORDERS, Line, batch, digests, produce, produced, until
 
 
 @pytest.fixture
@@ -39,9 +39,9 @@ def test_a_flush_delivers_events_to_the_one_listener(served):
     events = []
     with Controller(folder) as other:
         with Controller(folder) as run:
-            run.listen(events.append, KEY, time.time() - 1000, {ORDERS: "orders"})
+            run.listen(events.append, time.time() - 1000, {ORDERS: "orders"})
             with pytest.raises(LabError, match="another run"):
-                other.listen(print, KEY, 0)
+                other.listen(print, 0)
             line = Line(tap)
             line.exchange(produce(batch(b"a"), version=13) + produce(batch(b"b"), 2), produced(4, version=13))
             run.flush(final=True)
@@ -53,7 +53,7 @@ def test_a_flush_delivers_events_to_the_one_listener(served):
             [4],
         )
         assert unanswered.outcome == "unanswered"
-        other.listen(events.append, KEY, 0)
+        other.listen(events.append, 0)
         line.talk.from_client(produce(batch(b"c"), acks=0))
         until(lambda: len(events) == 5)
         assert [event.kind for event in events[3:]] == ["client_seen", "produced"]
@@ -81,7 +81,7 @@ def test_a_slow_listener_slows_the_tap_and_loses_nothing(served, monkeypatch):
     reading, events, line = threading.Event(), [], Line(tap)
     request = produce(batch(*[b"a"] * 10_000), acks=0)
     with Controller(folder) as run:
-        run.listen(lambda event: reading.wait() and events.append(event), KEY, 0)
+        run.listen(lambda event: reading.wait() and events.append(event), 0)
         writer = threading.Thread(target=line.talk.from_client, args=(request * 16,), daemon=True)
         writer.start()
         writer.join(1)

@@ -1,4 +1,5 @@
 import struct
+from array import array
 from dataclasses import astuple
 
 import pytest
@@ -43,8 +44,8 @@ def test_acknowledged_writes_are_merged(version):
             True,
             False,
             "acknowledged",
-            digests(b"a", b"b", b"c"),
-            [10, 11, 20],
+            array("Q", digests(b"a", b"b", b"c")),
+            array("Q", [10, 11, 20]),
             None,
         ),
     ]

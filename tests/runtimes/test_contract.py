@@ -169,7 +169,7 @@ def test_the_tap_sees_a_clients_write_and_outlives_its_forwarder(lab, topic):
     processes.kill(Tracked(live.store.folder / "forwarder", live.blueprint.token).find())
     with live.tap() as tap:
         lab.heal()
-        tap.listen(events.append, b"key", time.time())
+        tap.listen(events.append, time.time())
         producer = Producer({"bootstrap.servers": lab.bootstrap})
         producer.produce(topic.name, b"tapped")
         assert producer.flush(30) == 0

@@ -14,7 +14,7 @@ from kafkalab.proxy.control import Controller, NoTap
 from kafkalab.proxy.frames import Framer, read_header
 from kafkalab.proxy.rules import LAB_CLIENT, Rule
 from kafkalab.spec.targets import CLIENTS
-from tests.proxy.building import KEY, batch, produce, produced, until
+from tests.proxy.building import batch, produce, produced, until
 from tests.runtimes.test_forwarder import ONE, TWO, Network, receive, silent
 
 WRITE, ANSWER = produce(batch(b"a")), produced(0)
@@ -34,7 +34,7 @@ class Listener:
     def __init__(self, folder):
         self.events, self.hits = [], []
         self.controller = Controller(folder, self.hits.append)
-        self.controller.listen(self.events.append, KEY, time.time())
+        self.controller.listen(self.events.append, time.time())
 
     def writes(self):
         self.controller.flush()

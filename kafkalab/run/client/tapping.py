@@ -1,10 +1,11 @@
 """Listening to the lab's tap: recording what the user's clients do, and reading their topics back to compare."""
 
-import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
+from itertools import count
 from uuid import UUID
 
 from kafka.protocol.metadata import MetadataRequest
@@ -50,17 +51,17 @@ class Traffic:
 
 
 class Listening:
-    """Digests are keyed with a secret that is never stored, so a history tells nothing of a record's content."""
+    """A hash would give away a short value to whoever guesses it, so the history numbers the contents instead."""
 
     def __init__(
         self, context: RunContext, controller: Controller, traffic: Traffic, starts: Mapping[Key, int]
     ) -> None:
         """`starts` has each partition's end from before now, so all that the tap will see lies beyond it."""
         self._context, self._controller, self._traffic, self._starts = context, controller, traffic, starts
-        self._key = secrets.token_bytes(16)
+        self._serials: dict[int, int] = defaultdict(count().__next__)
         self._recording = True
         origin = time.time() - context.recorder.now()
-        controller.listen(self._record, self._key, origin, self._topic_ids())
+        controller.listen(self._record, origin, self._topic_ids())
 
     def require_alive(self) -> None:
         if self._controller.dead:
@@ -86,7 +87,12 @@ class Listening:
     def _record(self, event: TapEvent) -> None:
         if self._recording:
             self._traffic.note(event)
+            if isinstance(event, Produced):
+                event = replace(event, digests=self._numbered(event.digests))
             self._context.recorder.add(event)
+
+    def _numbered(self, digests: Iterable[int]) -> list[int]:
+        return list(map(self._serials.__getitem__, digests))
 
     def _topic_ids(self) -> dict[UUID, str]:
         """A client that is already running may know them, and not ask again."""
@@ -123,13 +129,13 @@ class Listening:
         for first in range(0, len(offsets), _RECORDS_AN_EVENT):
             part = slice(first, first + _RECORDS_AN_EVENT)
             unseen = [offset for offset in offsets[part] if offset in hidden]
-            recorder.add(Stored(recorder.now(), *key, offsets[part], digests[part], unseen))
+            recorder.add(Stored(recorder.now(), *key, offsets[part], self._numbered(digests[part]), unseen))
         compacted = "compact" in lab.admin.topic_settings(key[0])["cleanup.policy"]
         recorder.add(Bounds(recorder.now(), *key, start, end, compacted, expired=start > began))
 
     def _batches(self, connection: Connection, key: Key, start: int, end: int) -> Iterator[Batch]:
         for raw in logs.raw_batches(connection, key, start, end):
-            yield from batches(bytes(raw), self._key)
+            yield from batches(bytes(raw))
 
 
 def _records(found: Iterable[Batch]) -> tuple[list[int], list[int], set[int]]:
