@@ -204,6 +204,25 @@ def test_a_group_fails_if_it_commits_past_records_that_it_never_fetched(traffic,
     assert result.passed or "The group billing committed past" in result.reason
 
 
+@pytest.mark.parametrize("first", [2, 4])
+def test_groups_that_share_a_client_id_and_a_topic_are_not_checked_for_skips(first):
+    audit = [Joined(0.3, 0, "audit"), replace(committed(6), group="audit")]
+    result = judged("abcdef", JOINED, fetched(0, 2), committed(2), fetched(first, 6), *audit)
+    assert (result.verdict, result.not_checked) == ("pass", ("skipped records",))
+
+
+def test_records_that_all_aged_out_are_not_shown_as_free_of_duplicates():
+    result = judged("aa", unanswered("a"), wrote("a", 1), start=2, guarantee="exactly-once")
+    assert "duplicates" in result.not_checked
+
+
+def test_a_producer_for_each_record_gets_one_cause():
+    others = [replace(SARAMA, client=number, client_id=f"producer-{number}") for number in (1, 2)]
+    writes = [wrote(letter, number, acks="1", client=number) for number, letter in enumerate("abc")]
+    reason = judged("a", *others, *writes).reason
+    assert reason.count("acks=1") == 1 and "2 records" in reason
+
+
 def test_a_fetch_that_was_not_decoded_is_no_skip():
     result = judged("abcdef", JOINED, fetched(0, 2), Undecoded(2, 0, "Fetch v99", 1), committed(6))
     assert (result.verdict, result.not_checked) == ("pass", ("undecoded traffic", "skipped records"))

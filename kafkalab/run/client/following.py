@@ -96,7 +96,8 @@ class Follower:
         return self._reached.get(key, self.starts.get(key, 0))
 
     def entry(self, record: Record, stamped: float | None = None) -> Entry:
-        theirs = self._context.tracker.id_of(record.value) == FOREIGN
+        # A pipeline may copy the lab's records to a topic of its own.
+        theirs = record.topic != self._context.topic or self._context.tracker.id_of(record.value) == FOREIGN
         id = self._id_of(record)
         return Entry(record.offset, id, theirs, hash(record.key), record.value is None, time.time(), stamped)
 

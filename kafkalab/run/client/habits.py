@@ -50,7 +50,9 @@ class Learner:
         self._options, self._context, self._follower = options, context, follower
         self._evidence, self._traffic, self._patience = evidence, traffic, patience
         self._writes: dict[str, Writes] = {}
-        self._commits = {group: Commits(context, follower, group) for group in options.groups}
+        self._commits = {
+            group: Commits(context, follower, traffic, group, named=True) for group in options.groups
+        }
         self._processed = Processed(follower, evidence.seen)
         self._fetches = Fetches(follower, traffic)
         self._first = Mark(0, follower.starts)
@@ -61,7 +63,8 @@ class Learner:
         context.watch.follow(self._follower.topics())
         for group in () if self._options.groups else self._traffic.groups:
             if group not in self._commits:
-                self._commits = {**self._commits, group: Commits(context, self._follower, group)}
+                found = Commits(context, self._follower, self._traffic, group, named=False)
+                self._commits = {**self._commits, group: found}
         signs: list[Commits | Processed] = [*self._commits.values()]
         for sign in signs if self._options.groups else [*signs, self._processed]:
             if sign.look():
@@ -76,6 +79,7 @@ class Learner:
             self._require(lambda: None if listing.look() else listing.absent)
             evidence.acked.skip_so_far()
         began = self._mark()
+        self._fetches.watch()
         patience.pause(_LEARNING)
         # Its consumer may still be joining its group, and commits every five seconds by default.
         patience.linger(self._consumer_has_shown)
@@ -139,12 +143,13 @@ class Learner:
         """A consumer whose topics get no new record has nothing to show."""
         if self._options.groups:
             return list(self._commits.values())
-        signs: list[Sign] = [sign for sign in self._commits.values() if sign.is_fed(began)]
+        commits = [sign for sign in self._commits.values() if sign.is_fed(began)]
         if self._processed.began():
             self._processed.learn()
             if not self._traffic.read or self._fetches.is_fed(began):
-                signs.append(self._processed)
-        return signs or ([self._fetches] if self._fetches.is_fed(began) else [])
+                return [*commits, self._processed]
+        committed = {topic for sign in commits for topic in sign.topics}
+        return [*commits, self._fetches] if self._fetches.learn(began, but=committed) else [*commits]
 
     def _writing(self, began: Mark, *, optional: bool) -> list[Writes]:
         """A topic that it wrote to once, as it started, is no habit. A slow writer's only topic is."""

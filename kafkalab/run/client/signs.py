@@ -1,7 +1,7 @@
 """The signs that a user's service is at work: its writes, its commits, and the ids that it lists as processed."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Protocol
@@ -130,10 +130,13 @@ class Writes:
 
 
 class Commits:
-    """`look` keeps it current."""
+    """`look` keeps it current. A `named` group owes every partition of its topics, even one that it never fetches."""
 
-    def __init__(self, context: RunContext, follower: Follower, group: str) -> None:
+    def __init__(
+        self, context: RunContext, follower: Follower, traffic: Traffic, group: str, *, named: bool
+    ) -> None:
         self._context, self._follower, self.group = context, follower, group
+        self._traffic, self._named = traffic, named
         self.name = f"commits of {group}"
         self.absent = f"committed nothing on {', '.join(follower.topics())} as the group {group}"
         self.resumed = f"has caught up as the group {group} after recovery"
@@ -156,6 +159,10 @@ class Commits:
     def began(self) -> bool:
         return bool(self._moved)
 
+    @property
+    def topics(self) -> set[str]:
+        return {topic for topic, _ in self._moved}
+
     def is_fed(self, mark: Mark) -> bool:
         return any(next(mark.after(self._follower, key), None) for key in self._moved)
 
@@ -173,10 +180,12 @@ class Commits:
         """What the group still lacks, up to the mark, of the topics that it reads."""
         offsets = self._offsets or {}
         read = {topic for topic, _ in offsets}
+        # One that begins at the latest offset commits nothing until a record comes.
+        offsets = {**self._traffic.began, **offsets}
         lag = {
             key: sum(entry.offset < end for entry in self._follower.since(key, offsets.get(key, 0)))
             for key, end in mark.ends.items()
-            if key[0] in read
+            if key[0] in read and (self._named or key in self._traffic.began or key in self._moved)
         }
         worst = max(lag, key=lag.__getitem__, default=None)
         if worst is None or not lag[worst]:
@@ -193,6 +202,21 @@ class Fetches:
 
     def __init__(self, follower: Follower, traffic: Traffic) -> None:
         self._follower, self._traffic = follower, traffic
+        self._before: Mapping[Key, int] = {}
+        self._topics: set[str] = set()
+
+    def watch(self) -> None:
+        """What it has read so far is no habit: a service may read a topic once, as it starts."""
+        self._before = self._traffic.fetched
+
+    def learn(self, mark: Mark, but: Collection[str] = ()) -> bool:
+        """Whether it has read on since `watch`, in any topic `but` these that has new records since the mark."""
+        self._topics = {
+            key[0]
+            for key, end in self._traffic.fetched.items()
+            if key[0] not in but and end > self._before.get(key, 0) and any(mark.after(self._follower, key))
+        }
+        return bool(self._topics)
 
     def began(self) -> bool:
         return bool(self._traffic.fetched)
@@ -201,7 +225,7 @@ class Fetches:
         return any(next(mark.after(self._follower, key), None) for key in self._traffic.fetched)
 
     def missing(self, mark: Mark) -> str | None:
-        fetched = self._traffic.fetched
+        fetched = {key: end for key, end in self._traffic.fetched.items() if key[0] in self._topics}
         firsts = {key: entry for key in fetched if (entry := next(mark.after(self._follower, key), None))}
         behind = sorted(key for key, first in firsts.items() if fetched[key] <= first.offset)
         return None if firsts and not behind else f"stopped reading {min(behind or fetched)[0]}"

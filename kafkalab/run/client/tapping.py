@@ -33,7 +33,8 @@ class Traffic:
         self.groups: tuple[str, ...] = ()
         self.committing: frozenset[str] = frozenset()
         self.wants_acks = self.commits_plainly = False
-        # By partition, the offset up to which they have fetched.
+        # By partition, the lowest offset that they have fetched from, and the one up to which they have fetched.
+        self.began: Mapping[Key, int] = {}
         self.fetched: Mapping[Key, int] = {}
 
     def note(self, event: TapEvent) -> None:
@@ -42,7 +43,9 @@ class Traffic:
             self.written |= {event.topic}
         elif isinstance(event, Fetched) and not event.topic.startswith("__"):
             self.read |= {event.topic}
-            self.fetched = {**self.fetched, (event.topic, event.partition): event.end}
+            key = (event.topic, event.partition)
+            self.began = {**self.began, key: min(event.first, self.began.get(key, event.first))}
+            self.fetched = {**self.fetched, key: event.end}
         elif isinstance(event, Joined) and event.group not in self.groups:
             self.groups += (event.group,)
         elif isinstance(event, Committed):

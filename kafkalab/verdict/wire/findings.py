@@ -16,6 +16,7 @@ from kafkalab.verdict.wire.libraries import Library, library_of
 from kafkalab.verdict.wire.lost import Fate, fates
 from kafkalab.verdict.wire.skipped import Skip, skips
 
+_Own = Produced | Fetched | Committed | Joined
 _CLUSTER_LOST = (
     "Its settings are safe, so look at the topic's replicas, min.insync.replicas and unclean elections"
 )
@@ -33,12 +34,20 @@ def judge_wire(history: History, *, written: int | None, exactly_once: bool) -> 
     wire = Wire(history)
     libraries = {number: library_of(seen) for number, seen in wire.clients.items()}
     fate, extra = fates(wire), copies(wire)
-    clients = {number: _client(wire, number, fate.get(number), extra.get(number)) for number in libraries}
+    events: dict[int, list[_Own]] = defaultdict(list)
+    every: list[_Own] = [*wire.produced, *history.of(Fetched), *history.of(Committed), *history.of(Joined)]
+    for event in every:
+        events[event.client].append(event)
+    clients = {
+        number: _client(wire, number, events[number], fate.get(number), extra.get(number))
+        for number in libraries
+    }
     clients = {number: client for number, client in clients.items() if client.topics or client.groups}
     checks = list(_unseen(wire, written))
     if wire.logs:
         if fate:
             checks += _lost(wire, fate, libraries)
+        if any(own.unchecked < own.acknowledged for own in fate.values()):
             checks += _duplicated(extra, clients, libraries, exactly_once)
         if (found := list(skips(wire))) and not history.of(Undecoded):
             checks.append(_skipped(found, libraries))
@@ -56,12 +65,14 @@ def judge_wire(history: History, *, written: int | None, exactly_once: bool) -> 
     return WireFindings(tuple(clients.values()), tuple(checks), tuple(dict.fromkeys(warnings)))
 
 
-def _client(wire: Wire, number: int, fate: Fate | None, extra: Copies | None) -> WireClient:
+def _client(
+    wire: Wire, number: int, events: Sequence[_Own], fate: Fate | None, extra: Copies | None
+) -> WireClient:
     """Where one client id hides several producers or consumers, the least safe setting stands for them."""
     history, seen = wire.history, wire.clients[number]
-    sent = [each for each in wire.produced if each.client == number]
-    fetched = [each for each in history.of(Fetched) if each.client == number]
-    committed = [each for each in history.of(Committed) if each.client == number]
+    sent = [each for each in events if isinstance(each, Produced)]
+    fetched = [each for each in events if isinstance(each, Fetched)]
+    committed = [each for each in events if isinstance(each, Committed)]
     progress: Sequence[Produced | Committed | Fetched] = (
         [each for each in sent if each.outcome in ("acknowledged", "sent")] or committed or fetched
     )
@@ -76,7 +87,7 @@ def _client(wire: Wire, number: int, fate: Fate | None, extra: Copies | None) ->
         transactional=any(each.transactional for each in sent),
         isolation=max((each.isolation for each in fetched), default=None),
         topics=tuple(sorted({each.topic for each in sent} | {each.topic for each in fetched})),
-        groups=tuple(sorted({each.group for each in history.of(Joined) if each.client == number})),
+        groups=tuple(sorted({each.group for each in events if isinstance(each, Joined)})),
         acknowledged=fate.acknowledged if fate else 0,
         lost=(fate.lost if fate else 0) if judged else None,
         duplicated=(extra.duplicated if extra else 0) if judged else None,
@@ -86,8 +97,12 @@ def _client(wire: Wire, number: int, fate: Fate | None, extra: Copies | None) ->
 
 def _lost(wire: Wire, fate: Mapping[int, Fate], libraries: Mapping[int, Library]) -> Iterator[Check]:
     history = wire.history
-    losing = {number: own for number, own in fate.items() if own.losses}
-    causes = [_cause(history, own, libraries[number]) for number, own in losing.items()]
+    # By library, since a service that makes a producer for each record may have thousands of clients.
+    losing: dict[Library, Fate] = defaultdict(Fate)
+    for number, own in fate.items():
+        if own.losses:
+            losing[libraries[number]].losses += own.losses
+    causes = [_cause(history, own, library) for library, own in losing.items()]
     total = sum(own.acknowledged - own.unchecked for own in fate.values())
     places = defaultdict(list)
     for own in losing.values():
@@ -152,6 +167,12 @@ def _skipped(found: Sequence[Skip], libraries: Mapping[int, Library]) -> Check:
     def line(skip: Skip) -> str:
         return f"{skip.group}: {numbered('offset', skip.offsets)} of partition {skip.key[1]} of {skip.key[0]}"
 
+    if not real and (shared := [skip.group for skip in found if skip.shared]):
+        text = (
+            f"The groups {listed(shared)} were not checked for skips, since they read one topic under one client "
+            "id. Give each its own."
+        )
+        return Check("wire_skipped", None, text, not_checked="skipped records")
     if not real:
         return Check(
             "wire_skipped", True, "No group of yours committed past a record that it had not fetched."

@@ -16,10 +16,13 @@ from kafkalab.verdict.wire.index import FinalLog, Wire
 
 @dataclass(frozen=True)
 class Skip:
+    """With `shared`, another group reads there under the same client id, and its fetches may hide a skip."""
+
     group: str
     client: int
     key: Key
     offsets: Sequence[int]
+    shared: bool
 
 
 def skips(wire: Wire) -> Iterator[Skip]:
@@ -29,13 +32,20 @@ def skips(wire: Wire) -> Iterator[Skip]:
         fetches[fetched.topic, fetched.partition].append(fetched)
     for commit in wire.history.of(Committed):
         commits[commit.group, (commit.topic, commit.partition)].append(commit)
+    members, readers = defaultdict(set), defaultdict(set)
+    for joined in wire.history.of(Joined):
+        members[joined.group].add(joined.client)
+    for group, key in commits:
+        readers[key].add(group)
     for (group, key), made in commits.items():
         if log := wire.logs.get(key):
-            members = {joined.client for joined in wire.history.of(Joined) if joined.group == group}
             # A fetch names no group. Where no member is seen to fetch, any client's fetch may be theirs.
-            own = [fetched for fetched in fetches[key] if fetched.client in members] or fetches[key]
-            began = own[0].first if own else made[0].offset
-            yield Skip(group, made[-1].client, key, list(_unfetched(log, own, began, made[-1].offset)))
+            own = [fetched for fetched in fetches[key] if fetched.client in members[group]] or fetches[key]
+            clients = {fetched.client for fetched in own}
+            shared = any(clients & members[other] for other in readers[key] - {group})
+            began = own[0].first if own and not shared else made[0].offset
+            unfetched = list(_unfetched(log, own, began, made[-1].offset))
+            yield Skip(group, made[-1].client, key, unfetched, shared)
 
 
 def _unfetched(log: FinalLog, fetches: Sequence[Fetched], start: int, end: int) -> Iterator[int]:
