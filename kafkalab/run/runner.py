@@ -18,7 +18,7 @@ from kafkalab.lab.state import Borrowed
 from kafkalab.model.uses import Question, Use, predict
 from kafkalab.proxy.rules import WORKLOAD_CLIENT
 from kafkalab.report.files import write_reports
-from kafkalab.run.client.options import ClientOptions
+from kafkalab.run.client.options import ClientOptions, alters_topic
 from kafkalab.run.client.patience import ClientGaveUp
 from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext, own_group
@@ -158,6 +158,8 @@ class Runner:
         named = bool(self._theirs and self._theirs.topics)
         if client and named:
             self._start_service(client)
+            if misfit := self._misfit():
+                raise UsageError(misfit, "choose one that pins nothing, such as client-safety")
             replicas, min_isr = self._placement()
         context = self._context
         self._doing("creating the topic")
@@ -181,6 +183,7 @@ class Runner:
             )
         if client and not named:
             self._start_service(client)
+            self._refocus_if_unfit()
             if (context := self._context).focus[0] != context.topic:
                 replicas, min_isr = self._placement()
                 topics.place(lab, (context.topic, 0), replicas)
@@ -200,14 +203,27 @@ class Runner:
 
     def _placement(self) -> tuple[list[int], int]:
         """The focus partition's replicas, leader first, and its min ISR."""
-        (topic, number), plan = self._context.focus, self._scenario.topic
+        topic, number = self._context.focus
         seen, min_isr = topics.partitions(self._lab, topic)[number], self._lab.admin.min_isr(topic)
-        if plan.replication_factor not in (None, len(seen.replicas)) or plan.min_isr not in (None, min_isr):
-            raise UsageError(
-                f"{topic} has {len(seen.replicas)} replicas and {MIN_ISR} {min_isr}, and the scenario pins others",
-                "choose one that pins nothing, such as client-safety",
-            )
         return sorted(seen.replicas, key=lambda replica: replica != seen.leader), min_isr
+
+    def _misfit(self) -> str | None:
+        """Why the scenario cannot be played on the service's topic."""
+        topic, plan, (replicas, min_isr) = self._context.focus[0], self._scenario.topic, self._placement()
+        if plan.replication_factor not in (None, len(replicas)) or plan.min_isr not in (None, min_isr):
+            return (
+                f"{topic} has {len(replicas)} replicas and {MIN_ISR} {min_isr}, and the scenario pins others"
+            )
+        return alters_topic(self._scenario)
+
+    def _refocus_if_unfit(self) -> None:
+        """A topic that the tap found is no reason to refuse a scenario, which is then played on the lab's own."""
+        context = self._context
+        if context.focus[0] != context.topic and (misfit := self._misfit()):
+            name = f"faults aimed at {context.focus[0]}"
+            text = f"the faults aimed at the lab's topic, since {misfit}"
+            self._recorder.add(events.ClientCheck(self._recorder.now(), name, "unchecked", text))
+            self._context = replace(context, focus=(context.topic, 0))
 
     def _await_acknowledgement(self, after: float) -> None:
         context = self._context

@@ -122,8 +122,12 @@ class IdEvidence:
         return []
 
     def _removed(self, logs: Logs, ends: Mapping[Key, int]) -> tuple[list[Entry], list[Entry], int]:
-        compacted, expired, missed = [], [], 0
+        compacted, expired, missed = list[Entry](), list[Entry](), 0
         for topic in self._follower.topics():
+            if all(key[0] != topic for key in ends):  # the service has deleted it
+                for key in self._follower.partitions(topic):
+                    expired += self._follower.since(key)
+                continue
             compacts = "compact" in self._context.lab.admin.topic_settings(topic)["cleanup.policy"]
             for key, first in first_offsets(self._context, topic).items():
                 read = [entry for entry in self._follower.since(key) if entry.offset < ends.get(key, 0)]

@@ -10,7 +10,7 @@ from kafkalab.run.client.evidence import IdEvidence
 from kafkalab.run.client.following import Follower
 from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.patience import Patience
-from kafkalab.run.client.signs import Commits, Fetches, Mark, Processed, Sign, Writes, mark_now
+from kafkalab.run.client.signs import Commits, Fetches, Mark, Processed, Sign, Writes, is_steady, mark_now
 from kafkalab.run.client.tapping import Traffic
 from kafkalab.run.context import RunContext
 from kafkalab.spec.views import Key
@@ -94,6 +94,7 @@ class Learner:
         if not writes and not consuming:
             self._require(lambda: None if self._consuming(began) else self._idle_reader())
             consuming = self._consuming(began)
+        consuming = self._fed(consuming, writes, began)
         for sign in writes:
             sign.learn(began, options.recover_within / 10)
         groups = options.groups or [sign.group for sign in consuming if isinstance(sign, Commits)]
@@ -151,12 +152,29 @@ class Learner:
         committed = {topic for sign in commits for topic in sign.topics}
         return [*commits, self._fetches] if self._fetches.learn(began, but=committed) else [*commits]
 
+    def _fed(self, consuming: list[Sign], writes: Sequence[Writes], began: Mark) -> list[Sign]:
+        """A stray record is no promise of more, and a consumer with nothing to read would seem to have stopped."""
+        written = {sign.topic for sign in writes}
+        rare = [
+            sign
+            for sign in consuming
+            if isinstance(sign, Commits | Fetches)
+            and sign.topics.isdisjoint(written)
+            and not any(is_steady(self._follower, topic, began, only_theirs=False) for topic in sign.topics)
+        ]
+        if self._options.groups or (not writes and rare == consuming):
+            return consuming
+        for sign in rare:
+            text = f"too few records came before the first fault for {sign.name} to be expected after one"
+            self._patience.check(f"recovery of {sign.name}", "unchecked", text)
+        return [sign for sign in consuming if sign not in rare]
+
     def _writing(self, began: Mark, *, optional: bool) -> list[Writes]:
         """A topic that it wrote to once, as it started, is no habit. A slow writer's only topic is."""
         written = self._written()
         if self._options.topics or (self._evidence.has_acked and len(written) == 1):
             return written
-        steady = [sign for sign in written if sign.is_steady(began)]
+        steady = [sign for sign in written if is_steady(self._follower, sign.topic, began, only_theirs=True)]
         busiest = sorted(written, key=lambda sign: -sum(sign.counts(self._first).values()))[:1]
         chosen = steady or ([] if optional else busiest)
         for sign in written:

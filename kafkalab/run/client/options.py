@@ -18,6 +18,14 @@ GUARANTEES = ("at-least-once", "exactly-once")
 _DOCKER_ONLY = ("{network}", "{container_bootstrap}")
 
 
+def alters_topic(scenario: Scenario) -> str | None:
+    """Why the scenario cannot be played on a topic of the user's, if a step is the reason."""
+    for step in scenario.all_steps():
+        if isinstance(step, steps.Elect | steps.Reassign | steps.Configure):
+            return f'{scenario.name} has the step "{step.verb}", and kafkalab never alters your topic'
+    return None
+
+
 @dataclass(frozen=True)
 class ClientOptions:
     command: tuple[str, ...] = ()
@@ -56,12 +64,10 @@ class ClientOptions:
             )
         if not self.tap:
             require_no_tap_needed(scenario, "--no-tap turns it off", "leave out --no-tap")
-        for step in scenario.all_steps() if self.topics else ():
-            if isinstance(step, steps.Elect | steps.Reassign | steps.Configure):
-                raise UsageError(
-                    f'{scenario.name} has the step "{step.verb}", and kafkalab never alters your topic',
-                    "choose another scenario, or leave out --topic and write to KAFKALAB_TOPIC",
-                )
+        if self.topics and (altering := alters_topic(scenario)):
+            raise UsageError(
+                altering, "choose another scenario, or leave out --topic and write to KAFKALAB_TOPIC"
+            )
 
     @property
     def needs_docker(self) -> str | None:

@@ -60,11 +60,17 @@ def mark_now(context: RunContext, topics: Sequence[str] | None) -> Mark:
     return Mark(at, ends)
 
 
+def is_steady(follower: Follower, topic: str, mark: Mark, *, only_theirs: bool) -> bool:
+    """Whether records came at several moments since the mark, and not in one burst."""
+    entries = (entry for key in follower.partitions(topic) for entry in mark.after(follower, key))
+    return len({round(entry.read * 2) for entry in entries if entry.theirs or not only_theirs}) >= 3
+
+
 class Writes:
     """Records of theirs that a read_committed consumer is given."""
 
     def __init__(self, follower: Follower, topic: str) -> None:
-        self._follower, self._topic = follower, topic
+        self._follower, self.topic = follower, topic
         self.name = activity(topic)
         self.absent = f"wrote nothing to {topic} that a read_committed consumer can see"
         self.resumed = f"writes to {topic} again after recovery"
@@ -73,20 +79,11 @@ class Writes:
         self._skew: float | None = None
 
     def began(self) -> bool:
-        return any(next(self._theirs(key), None) for key in self._follower.partitions(self._topic))
+        return any(next(self._theirs(key), None) for key in self._follower.partitions(self.topic))
 
     def counts(self, mark: Mark) -> dict[Key, int]:
-        keys = self._follower.partitions(self._topic)
+        keys = self._follower.partitions(self.topic)
         return {key: sum(entry.theirs for entry in mark.after(self._follower, key)) for key in keys}
-
-    def is_steady(self, mark: Mark) -> bool:
-        """Whether it has written at several moments since the mark, and not in one burst."""
-        entries = (
-            entry
-            for key in self._follower.partitions(self._topic)
-            for entry in mark.after(self._follower, key)
-        )
-        return len({round(entry.read * 2) for entry in entries if entry.theirs}) >= 3
 
     def learn(self, mark: Mark, gap: float) -> None:
         """What it has been doing since the mark, with no fault, is what it must go on doing.
@@ -95,7 +92,7 @@ class Writes:
         merely stayed on does not count: a sticky partitioner may leave that for minutes.
         """
         now, follower = time.time(), self._follower
-        logs = {key: list(mark.after(follower, key)) for key in follower.partitions(self._topic)}
+        logs = {key: list(mark.after(follower, key)) for key in follower.partitions(self.topic)}
         theirs = sorted((entry.read, key) for key, log in logs.items() for entry in log if entry.theirs)
         self.rate = len(theirs) / (now - mark.at)
         visits = [key for key, _ in groupby(key for _, key in theirs)]
@@ -119,9 +116,9 @@ class Writes:
                 oldest is None or entry.stamped is None or entry.stamped >= oldest for entry in entries
             )
 
-        keys = self._follower.partitions(self._topic)
+        keys = self._follower.partitions(self.topic)
         if not any(map(has_new, keys)):
-            return f"stopped writing to {self._topic}"
+            return f"stopped writing to {self.topic}"
         idle = (key for key in keys if key in self._follower.steady and not has_new(key))
         return next((f"stopped writing to partition {number} of {topic}" for topic, number in idle), None)
 
@@ -203,7 +200,7 @@ class Fetches:
     def __init__(self, follower: Follower, traffic: Traffic) -> None:
         self._follower, self._traffic = follower, traffic
         self._before: Mapping[Key, int] = {}
-        self._topics: set[str] = set()
+        self.topics: set[str] = set()
 
     def watch(self) -> None:
         """What it has read so far is no habit: a service may read a topic once, as it starts."""
@@ -211,12 +208,12 @@ class Fetches:
 
     def learn(self, mark: Mark, but: Collection[str] = ()) -> bool:
         """Whether it has read on since `watch`, in any topic `but` these that has new records since the mark."""
-        self._topics = {
+        self.topics = {
             key[0]
             for key, end in self._traffic.fetched.items()
             if key[0] not in but and end > self._before.get(key, 0) and any(mark.after(self._follower, key))
         }
-        return bool(self._topics)
+        return bool(self.topics)
 
     def began(self) -> bool:
         return bool(self._traffic.fetched)
@@ -225,7 +222,7 @@ class Fetches:
         return any(next(mark.after(self._follower, key), None) for key in self._traffic.fetched)
 
     def missing(self, mark: Mark) -> str | None:
-        fetched = {key: end for key, end in self._traffic.fetched.items() if key[0] in self._topics}
+        fetched = {key: end for key, end in self._traffic.fetched.items() if key[0] in self.topics}
         firsts = {key: entry for key in fetched if (entry := next(mark.after(self._follower, key), None))}
         behind = sorted(key for key, first in firsts.items() if fetched[key] <= first.offset)
         return None if firsts and not behind else f"stopped reading {min(behind or fetched)[0]}"

@@ -6,9 +6,14 @@ import pytest
 
 from kafkalab.history.events import FOREIGN
 from kafkalab.history.wire_events import Fetched
+from kafkalab.run.client.evidence import IdEvidence
 from kafkalab.run.client.following import Entry, Follower
-from kafkalab.run.client.signs import Commits, Fetches, Mark
+from kafkalab.run.client.habits import Learner
+from kafkalab.run.client.signs import Commits, Fetches, Mark, Writes
 from kafkalab.run.client.tapping import Traffic
+from kafkalab.run.context import RunContext
+from kafkalab.run.runner import Runner
+from kafkalab.scenario.steps import Elect
 
 FIRST, SECOND, AUDIT = ("orders", 0), ("orders", 1), ("audit", 0)
 
@@ -79,3 +84,41 @@ def test_fetches_stand_for_the_topics_on_which_no_group_commits():
     fetch(traffic, AUDIT, 0, 5)
     assert fetches.learn(mark(2), but={"orders"})
     assert fetches.missing(mark(5)) == "stopped reading audit"
+
+
+@pytest.mark.parametrize(("written", "kept"), [((), False), (("orders",), True)])
+def test_a_consumer_owes_nothing_where_only_a_stray_record_came(written, kept):
+    checks = []
+    logs = Logs()
+    logs.partitions = lambda topic: [FIRST]
+    patience = SimpleNamespace(check=lambda name, status, text: checks.append((name, status)))
+    learner = SimpleNamespace(_follower=logs, _patience=patience, _options=SimpleNamespace(groups=()))
+    commits = Commits.__new__(Commits)
+    commits.name, commits._moved = "commits of billing", {FIRST}
+    writes = [Writes(logs, topic) for topic in ("audit", *written)]
+    assert Learner._fed(learner, [commits], writes, mark(9)) == ([commits] if kept else [])
+    assert checks == ([] if kept else [("recovery of commits of billing", "unchecked")])
+
+
+def test_the_records_of_a_deleted_topic_count_as_aged_out():
+    logs = Logs()
+    logs.partitions = lambda topic: [AUDIT] if topic == "audit" else []
+    compacted, expired, missed = IdEvidence._removed(SimpleNamespace(_follower=logs), {}, {})
+    assert (compacted, len(expired), missed) == ([], 10, 0)
+
+
+@pytest.mark.parametrize(
+    ("pinned", "played", "topic"),
+    [(None, [], "orders"), (1, [], "lab"), (None, [Elect.__new__(Elect)], "lab")],
+)
+def test_a_scenario_that_does_not_fit_a_found_topic_is_played_on_the_labs(pinned, played, topic):
+    recorded = []
+    runner = Runner.__new__(Runner)
+    plan = SimpleNamespace(replication_factor=None, min_isr=pinned)
+    runner._scenario = SimpleNamespace(name="mine", topic=plan, all_steps=lambda: played)
+    runner._recorder = SimpleNamespace(now=lambda: 0, add=recorded.append)
+    runner._context = RunContext(None, None, None, None, None, "lab", SECOND, "billing", {})
+    runner._placement = lambda: ([1, 2, 3], 2)
+    runner._refocus_if_unfit()
+    assert runner._context.focus[0] == topic
+    assert [check.status for check in recorded] == ["unchecked"] * (topic == "lab")
