@@ -17,6 +17,9 @@ _LENGTH_END, _MAGIC = 12, 16
 _CODEC, _TRANSACTIONAL, _CONTROL = 0x07, 0x10, 0x20
 _MARKERS: dict[bytes, Literal["abort", "commit"]] = {b"\0\0": "abort", b"\0\1": "commit"}
 _DAMAGED = "a damaged batch"
+# By the first byte of a record's length, when that has one byte or two: the bytes that the length takes up,
+# and its lowest six bits. Python looks a number up quicker than it shifts and masks one.
+_SPANS = [(1 if byte < 128 else 2) + (byte & 127) // 2 for byte in range(256)]
 
 
 @dataclass(slots=True)
@@ -61,19 +64,19 @@ class Batch:
         A record is its length, attributes, timestamp and offset, which a broker may rewrite, and then its
         key, value and headers. The loop runs for every record of a run, so its common cases are inline.
         """
-        data, digest = self._unpacked(), xxh3_64_intdigest
+        data, digest, spans = self._unpacked(), xxh3_64_intdigest, _SPANS
         gaps = self.count != self.last_offset - self.base_offset + 1
         offsets, digests, end = [], [], 0
         try:
             for _ in range(self.count):
+                # `at` goes past the length and the attributes, then the timestamp, then the offset.
                 if (low := data[end]) < 128:
-                    at, size = end + 1, low >> 1
+                    at, end = end + 2, end + spans[low]
                 elif (high := data[end + 1]) < 128:
-                    at, size = end + 2, (low & 127) >> 1 | high << 6
+                    at, end = end + 3, end + (spans[low] + high * 64)
                 else:
                     size, at = _varint(data, end)
-                end = at + size
-                at += 1
+                    at, end = at + 1, at + size
                 while data[at] > 127:
                     at += 1
                 at += 1

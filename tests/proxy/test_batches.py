@@ -57,3 +57,8 @@ def test_what_cannot_be_read_says_why():
     ]:
         with pytest.raises(Unreadable, match=why):
             read(data)
+
+
+def test_records_on_both_sides_of_each_width_of_length():
+    values = [bytes(size) for size in (*range(140), *range(8170, 8200))]
+    assert read(batch(*values)) == [(list(range(len(values))), digests(*values))]
