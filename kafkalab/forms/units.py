@@ -26,11 +26,15 @@ _BYTES_A_SECOND = _BYTES | {f"{unit}/s": factor for unit, factor in _BYTES.items
 _RECORDS_A_SECOND = {"": 1, "/s": 1}
 
 
+def _amount_in(text: str, units: Mapping[str, Decimal | int]) -> Decimal | None:
+    match = re.fullmatch(rf"({_NUMBER})\s*(\S*)", text)
+    return Decimal(match[1]) * units[match[2]] if match and match[2] in units else None
+
+
 def _amount(value: Value, units: Mapping[str, Decimal | int], wanted: str, fix: str) -> Decimal:
-    match = re.fullmatch(rf"({_NUMBER})\s*(\S*)", text_of(value, wanted, fix))
-    if not match or match[2] not in units:
+    if (amount := _amount_in(text_of(value, wanted, fix), units)) is None:
         raise wrong_kind(value, wanted, fix)
-    return Decimal(match[1]) * units[match[2]]
+    return amount
 
 
 def _duration(value: Value, problems: list[Problem]) -> float:
@@ -53,8 +57,8 @@ def _delay(value: Value, problems: list[Problem]) -> float:
 
 def seconds_in(text: str) -> float | None:
     """A duration that stands in no file. None if it is not one."""
-    match = re.fullmatch(rf"({_NUMBER})\s*(\S*)", text)
-    return float(Decimal(match[1]) * _SECONDS[match[2]]) if match and match[2] in _SECONDS else None
+    seconds = _amount_in(text, _SECONDS)
+    return None if seconds is None else float(seconds)
 
 
 def _whole_bytes(value: Value, units: Mapping[str, int], wanted: str, fix: str) -> int:

@@ -37,8 +37,3 @@ _REFUSABLE = """
 # A name's index is its API key.
 REQUESTS = tuple(_BY_KEY.split())
 REFUSABLE = tuple(_REFUSABLE.split())
-
-
-def can_refuse(name: str) -> bool:
-    """Whether the tap can write an answer to this request that carries an error."""
-    return name in REFUSABLE

@@ -9,7 +9,7 @@ from kafkalab.cluster import wire
 from kafkalab.proxy.messages import layout
 from kafkalab.runtimes.local import jars
 from kafkalab.spec.error_names import ERRORS, error_name
-from kafkalab.spec.request_names import REFUSABLE, REQUESTS, can_refuse
+from kafkalab.spec.request_names import REFUSABLE, REQUESTS
 from kafkalab.spec.versions import KNOWN
 
 
@@ -31,7 +31,7 @@ def test_names_agree_with_kafka_python():
     assert [REQUESTS[key] for key in ApiKey] == [key.name for key in ApiKey]
     assert [wire.error_name(code) for code in ERRORS.values()] == list(ERRORS)
     assert (error_name(6), error_name(999)) == ("NOT_LEADER_OR_FOLLOWER", "ERROR_999")
-    assert set(REFUSABLE) < set(REQUESTS) and can_refuse("EndTxn") and not can_refuse("Vote")
+    assert set(REFUSABLE) < set(REQUESTS) and "EndTxn" in REFUSABLE and "Vote" not in REFUSABLE
 
 
 def test_names_cover_the_newest_kafka(jar):
