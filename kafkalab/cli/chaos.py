@@ -145,6 +145,11 @@ def chaos(
         client = ClientOptions(
             context.obj or (), topics, groups, acked, seen, id_from, *waits, guarantee, not no_tap
         )
+    elif no_tap or guarantee != ClientOptions.guarantee:
+        raise UsageError(
+            f"{'--no-tap' if no_tap else '--guarantee'} is about your service, and none is given",
+            "give its program after --, or add --topic NAME",
+        )
     base = plan.Asked(cluster.options(), cluster.hosting(), plan.parse_acks(acks) if acks else None)
     reading = where.reading()
     if reading and (cluster.given or any(not axis.startswith("acks=") for axis in compare or ())):

@@ -170,7 +170,7 @@ def logs(
 
 
 def _peer_words(peers: list[str] | None) -> list[str]:
-    return [word for peer in peers or ["cluster"] for word in peer.split(",")]
+    return [word.strip() for peer in peers or ["cluster"] for word in peer.split(",")]
 
 
 def _targets(lab: "LiveLab", words: Sequence[str], topic: str | None) -> "Targets":
@@ -207,8 +207,9 @@ def _make(
 
     lab, fault = where.lab(), FAULTS[verb].of(settings or {})
     if "clients" in words:
+        command = "delay NODE --by TIME" if verb == "delay" else "cut NODE"
         raise UsageError(
-            '"clients" is no node', "to cut a node from them: kafkalab node cut NODE --from clients"
+            '"clients" is no node', f"name them as the other side: kafkalab node {command} --from clients"
         )
     with lab.locked():
         among = fault.parts()[0].among

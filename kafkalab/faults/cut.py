@@ -21,7 +21,7 @@ class Cut(LinkFault):
         "the nodes whose links to cut",
         beside={
             "from": Key(TARGET, "the other side: a target, cluster (the default) or clients"),
-            "one_way": Key(SWITCH, "true spares the connections that the other side opens"),
+            "one_way": Key(SWITCH, "true to spare the connections that the other side opens"),
         },
         elsewhere=("isolate",),
     )

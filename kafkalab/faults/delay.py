@@ -48,7 +48,10 @@ class Delay(LinkFault):
         if not SHORTEST_DELAY <= self.by <= LONGEST_DELAY:
             raise UsageError(f"cannot delay by {self.by:g} s", DELAY_RANGE)
         if not self.from_:
-            raise UsageError(f"{name} has no link to delay", "name other nodes, or clients")
+            raise UsageError(
+                f"{name} has no link to delay, since no node is left for the other side",
+                "delay fewer nodes, or name other nodes or clients as the other side",
+            )
         if self.from_ == (CLIENTS,) and not any(node.is_broker for node in nodes):
             raise UsageError(f"no client talks to {name}", "name a broker, or delay its links to other nodes")
 

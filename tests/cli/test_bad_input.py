@@ -54,6 +54,9 @@ def assert_refused(done, code, cause, fix):
         ("chaos leader-kill --min-isr 4", 2, "min.insync.replicas is 4", "lower --min-isr"),
         ("chaos leader-kill --out file/runs", 2, "cannot write to file/runs", "choose another --out"),
         ("chaos leader-kill -- ./absent", 2, 'cannot run "./absent"', "no shell"),
+        ("chaos leader-kill --guarantee once -- true", 2, 'cannot be "once"', "exactly-once"),
+        ("chaos leader-kill --guarantee exactly-once", 2, "--guarantee is about your service", "--topic"),
+        ("chaos client-errors --no-tap", 2, "--no-tap is about your service", "--topic"),
     ],
 )
 def test_a_refusal_gives_its_exit_code_cause_and_fix(command, code, cause, fix):

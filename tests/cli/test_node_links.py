@@ -13,8 +13,8 @@ from tests.fake_lab import fake_lab
 def rules_after(monkeypatch, tmp_path):
     live = fake_lab(monkeypatch, tmp_path)
 
-    def run(words):
-        CliRunner().invoke(app, [*words.split(), "--name", "fake"], catch_exceptions=False)
+    def run(words, *more):
+        CliRunner().invoke(app, [*words.split(), *more, "--name", "fake"], catch_exceptions=False)
         return live.runtime.rules
 
     return run
@@ -30,3 +30,16 @@ def test_a_delay_takes_a_time_with_its_unit(rules_after):
 def test_a_cut_may_go_one_way(rules_after):
     rule = LinkRule("broker-1", "broker-2", Drop(), "broker-1")
     assert rules_after("cut broker-1 --from broker-2 --one-way") == [rule]
+
+
+def test_the_other_side_may_have_spaces_after_its_commas(rules_after):
+    rules = rules_after("cut broker-1 --one-way --from", "broker-2, broker-3")
+    assert rules == [LinkRule("broker-1", peer, Drop(), "broker-1") for peer in ("broker-2", "broker-3")]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "said"), [("clients", "delay NODE --by TIME --from clients"), ("all", "delay fewer nodes")]
+)
+def test_a_delay_needs_two_sides(rules_after, nodes, said):
+    with pytest.raises(UsageError, match=said):
+        rules_after(f"delay {nodes} --by 1s")
