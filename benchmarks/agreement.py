@@ -41,7 +41,7 @@ def compare(lab: Lab, client: str, built: Path, out: Path) -> None:
         print(f"{client} {version(client, built)}, {settings}: {result.verdict} in {result.seconds:.0f} s")
         print(f"  acknowledged, lost, duplicated: {tapped} by the tap, {own} by the program")
         unchecked = [f"not checked: {', '.join(result.not_checked)}"] if result.not_checked else []
-        fixes = [warning for warning in result.warnings if "acks=" in warning or "idempotent" in warning]
+        fixes = [text for text in result.warnings if "sends acks=" in text or "not idempotent" in text]
         for line in filter(None, [result.reason, *fixes, *unchecked]):
             print(f"  {line}")
         if not fixes:

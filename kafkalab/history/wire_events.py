@@ -32,7 +32,8 @@ class Produced:
     """Attempts to write, with a digest for each record.
 
     `acknowledged` means that the whole answer was written to the client's socket; `offsets` then has one for
-    each record, or none if the answer gave none. `sent` is acks=0, which has no answer.
+    each record, or none if the answer gave none. `sent` is acks=0, which has no answer. `reused` means that
+    the producer had already sent other records under the same sequence number.
     """
 
     t: float
@@ -47,6 +48,7 @@ class Produced:
     digests: Sequence[int]
     offsets: Sequence[int] = ()
     error: str | None = None
+    reused: bool = False
     kind: Literal["produced"] = "produced"
 
 

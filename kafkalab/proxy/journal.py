@@ -52,7 +52,8 @@ class Journal:
         self._window, self._closed = _Window(), False
         self._clients: dict[tuple[str, str | None], int] = {}
         self._joined: set[tuple[int, str]] = set()
-        self._acknowledged: OrderedDict[Hashable, None] = OrderedDict()
+        # For each number: the contents that were sent under it, and where each was acknowledged.
+        self._numbered: OrderedDict[Hashable, dict[int, range]] = OrderedDict()
         self._begun: set[tuple[int, str, int]] = set()
         self._commits: dict[tuple[str, str, int], tuple[int, int, bool]] = {}
 
@@ -76,25 +77,29 @@ class Journal:
             self._add(None, wire.ClientSeen(self._now(), number, *who))
             return number
 
-    def is_repeat(self, write: Hashable) -> bool:
-        """Whether this idempotent batch was acknowledged before, as it is when a client times out and retries.
+    def produced(
+        self, attempt: Attempt, digests: Sequence[int], offsets: range, error: str | None, number: Hashable
+    ) -> None:
+        """`number` is what a broker knows an idempotent batch by: its producer, epoch and sequence.
 
-        Leaving the repeat out means that two acknowledgements of one offset are always two records.
+        A client that times out and retries may be acknowledged twice. The repeat is left out, so that two
+        acknowledgements of one offset are always two records.
         """
         with self._room:
-            known = write in self._acknowledged
-            self._acknowledged[write] = None
-            if len(self._acknowledged) > _REMEMBERED:
-                self._acknowledged.popitem(last=False)
-            return known
-
-    def produced(
-        self, attempt: Attempt, digests: Sequence[int], offsets: Sequence[int], error: str | None
-    ) -> None:
-        sort = (attempt, bool(offsets), error)
-        with self._room:
+            reused = False
+            if number:
+                contents = self._numbered.setdefault((attempt.topic, attempt.partition, number), {})
+                acknowledged = contents.setdefault(content := hash(tuple(digests)), range(0))
+                if offsets and offsets == acknowledged:
+                    return
+                contents[content], reused = offsets or acknowledged, len(contents) > 1
+                if len(self._numbered) > _REMEMBERED:
+                    self._numbered.popitem(last=False)
+            sort = (attempt, bool(offsets), error, reused)
             if not (event := self._latest(sort)):
-                event = self._add(sort, wire.Produced(self._now(), *attempt, array("Q"), array("Q"), error))
+                event = self._add(
+                    sort, wire.Produced(self._now(), *attempt, array("Q"), array("Q"), error, reused)
+                )
             event.digests.extend(digests)
             event.offsets.extend(offsets)
             self._window.weight += len(digests)

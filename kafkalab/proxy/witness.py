@@ -212,9 +212,8 @@ class Witness:
                         digests = batch.records()[1]
                         offsets = range(offset, offset + len(digests)) if offset >= 0 else range(0)
                         attempt = Attempt(*where, acks, batch.idempotent, batch.transactional, outcome)
-                        write = (*where[2:], offset, batch.producer_id, batch.sequence)
-                        if not (offsets and batch.idempotent and journal.is_repeat(write)):
-                            journal.produced(attempt, digests, offsets, error)
+                        number = (batch.producer_id, batch.sequence) if batch.idempotent else None
+                        journal.produced(attempt, digests, offsets, error, number)
                         offset += len(offsets)
                 except Unreadable as problem:
                     journal.undecoded(client, f"Produce with {problem}")

@@ -34,8 +34,10 @@ CODECS = {
 }
 
 
-def batch(*values, base=0, deltas=None, codec="none", producer=-1, flags=0, key=None, headers=(), at=0):
-    builder = DefaultRecordBatchBuilder(2, 0, False, producer, 0, 0, 1 << 30)
+def batch(
+    *values, base=0, deltas=None, codec="none", producer=-1, flags=0, key=None, headers=(), at=0, sequence=0
+):
+    builder = DefaultRecordBatchBuilder(2, 0, False, producer, 0, sequence, 1 << 30)
     for delta, value in zip(deltas or range(len(values)), values, strict=True):
         builder.append(delta, at * delta, key, value, list(headers))
     plain, (number, compress) = bytes(builder.build()), CODECS[codec]

@@ -32,7 +32,9 @@ def plain(line, *kinds):
 def test_acknowledged_writes_are_merged(version):
     line = Line()
     line.exchange(produce(batch(b"a", b"b", producer=4), version=version), produced(10, version=version))
-    line.exchange(produce(batch(b"c", producer=4), version=version), produced(20, version=version))
+    line.exchange(
+        produce(batch(b"c", producer=4, sequence=2), version=version), produced(20, version=version)
+    )
     assert plain(line) == [
         (0, "app", None, None),
         (
@@ -47,6 +49,7 @@ def test_acknowledged_writes_are_merged(version):
             array("Q", digests(b"a", b"b", b"c")),
             array("Q", [10, 11, 20]),
             None,
+            False,
         ),
     ]
 
@@ -206,3 +209,12 @@ def test_an_idempotent_batch_that_is_acknowledged_twice_is_one_write(producer, o
     for correlation in (1, 2):
         line.exchange(produce(batch(b"a", producer=producer), correlation), produced(10, correlation))
     assert [(outcome, seen) for outcome, _, seen, _ in outcomes(line)] == [("acknowledged", offsets)]
+
+
+@pytest.mark.parametrize("first_is_answered", [True, False])
+def test_other_records_under_the_same_sequence_number_are_no_repeat(first_is_answered):
+    line = Line()
+    line.exchange(produce(batch(b"a", producer=4)), produced(10), deliver=first_is_answered)
+    line.exchange(produce(batch(b"b", producer=4), 2), produced(10, 2))
+    first, second = line.events("produced")
+    assert (first.reused, second.reused, second.outcome) == (False, True, "acknowledged")

@@ -134,6 +134,14 @@ def test_a_loss_names_its_cause_and_the_fix_in_the_clients_terms():
     )
 
 
+def test_a_loss_to_a_reused_sequence_number_is_not_put_down_to_the_cluster():
+    traffic = [unanswered("a"), wrote("b", 0, idempotent=True, reused=True)]
+    assert judged("a", *traffic, seen=ClientSeen(0.1, 0, "kafkajs", None, None)).reason == (
+        "kafkajs gave new records the sequence number of earlier ones. Kafka took them for a retry, so it "
+        "acknowledged 1 record and did not store it. Await each send() before the next."
+    )
+
+
 @pytest.mark.parametrize(
     ("client_id", "software", "fix"),
     [
@@ -169,7 +177,8 @@ def test_a_retry_that_is_stored_twice_fails_only_exactly_once(guarantee, verdict
     ("log", "traffic", "options", "not_checked"),
     [
         ("ab", [unanswered("ab"), wrote("ab", 0)], {}, ()),
-        ("aa", [wrote("aa", 0)], {}, ()),
+        ("aa", [wrote("aa", 0, idempotent=True)], {}, ()),
+        ("aa", [wrote("a", 0), wrote("a", 1)], {}, ("duplicates of equal records",)),
         ("a.a", [unanswered("a"), wrote("a", 2)], {"hidden": [0]}, ()),
         ("aaa", [wrote("a", 0), unanswered("a"), wrote("a", 2)], {}, ("duplicates of equal records",)),
         # It sends each record twice, and does not retry.

@@ -27,7 +27,6 @@ async function produce() {
   const pending = new Set()
   while (!stopping) {
     const value = randomUUID()
-    // Awaiting each send would stop the writing for as long as one record is retried.
     const sent = producer
       .send({ topic, messages: [{ value }], ...(options.safe && { acks: -1 }) })
       .then(
@@ -36,6 +35,8 @@ async function produce() {
       )
       .finally(() => pending.delete(sent))
     pending.add(sent)
+    // With idempotence, sends that overlap can share a sequence number, and one of them is then lost.
+    if (options.safe) await sent
     await sleep(20)
   }
   await Promise.all(pending)

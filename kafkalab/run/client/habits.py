@@ -174,9 +174,16 @@ class Learner:
         written = self._written()
         if self._options.topics or (self._evidence.has_acked and len(written) == 1):
             return written
-        steady = [sign for sign in written if is_steady(self._follower, sign.topic, began, only_theirs=True)]
+
+        def steady() -> list[Writes]:
+            return [
+                sign for sign in written if is_steady(self._follower, sign.topic, began, only_theirs=True)
+            ]
+
+        if optional or len(written) > 1:  # some clients send only once a second
+            self._patience.linger(lambda: steady() == written)
         busiest = sorted(written, key=lambda sign: -sum(sign.counts(self._first).values()))[:1]
-        chosen = steady or ([] if optional else busiest)
+        chosen = steady() or ([] if optional else busiest)
         for sign in written:
             if sign not in chosen:
                 text = f"{sign.name} were too rare before the first fault to be expected after one"

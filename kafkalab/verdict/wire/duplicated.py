@@ -10,6 +10,7 @@ may then be a record of its own, and is not checked. Nor is any copy in a topic 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from kafkalab.verdict.wire.index import Wire
 
@@ -52,6 +53,18 @@ def copies(wire: Wire) -> Mapping[int, Copies]:
                 own.duplicated += extra
                 own.example = own.example or f"one record is at {where[0]} and at {where[1]}"
     return found
+
+
+def repeated(wire: Wire) -> int:
+    """Copies that were each acknowledged to a client with no idempotence.
+
+    They are meant, or else the client gave up waiting, sent again on the same connection, and got both answers.
+    """
+    contents = defaultdict(list)
+    for sent in wire.produced:
+        if sent.outcome == "acknowledged" and not sent.idempotent:
+            contents[sent.client, sent.topic, sent.partition].append(sent.digests)
+    return sum(sum(map(len, each)) - len(set(chain.from_iterable(each))) for each in contents.values())
 
 
 def _is_repetitive(wire: Wire, topic: str) -> bool:

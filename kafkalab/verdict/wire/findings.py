@@ -10,7 +10,7 @@ from kafkalab.phrases import counted, listed
 from kafkalab.verdict.evidence_text import capped, during, numbered, were
 from kafkalab.verdict.result import Check, WireClient
 from kafkalab.verdict.timing import longest_gap
-from kafkalab.verdict.wire.duplicated import Copies, copies
+from kafkalab.verdict.wire.duplicated import Copies, copies, repeated
 from kafkalab.verdict.wire.index import Wire
 from kafkalab.verdict.wire.libraries import Library, library_of
 from kafkalab.verdict.wire.lost import Fate, fates
@@ -48,7 +48,7 @@ def judge_wire(history: History, *, written: int | None, exactly_once: bool) -> 
         if fate:
             checks += _lost(wire, fate, libraries)
         if any(own.unchecked < own.acknowledged for own in fate.values()):
-            checks += _duplicated(extra, clients, libraries, exactly_once)
+            checks += _duplicated(wire, extra, clients, libraries, exactly_once)
         if (found := list(skips(wire))) and not history.of(Undecoded):
             checks.append(_skipped(found, libraries))
     transactional = {sent.topic for sent in wire.produced if sent.transactional}
@@ -128,6 +128,11 @@ def _cause(history: History, fate: Fate, library: Library) -> str:
         by_acks[sent.acks] += count
     acks, records = min(by_acks), counted(fate.lost, "record")
     brokers = listed(sorted(history.broker_name(sent.broker) for sent, _ in fate.losses))
+    if all(sent.reused for sent, _ in fate.losses):
+        return (
+            f"{library.name} gave new records the sequence number of earlier ones. Kafka took them for a retry, so it "
+            f"acknowledged {records} and did not store {'it' if fate.lost == 1 else 'them'}. {library.sequences}."
+        )
     happened = {
         "0": f"it never learnt that {records} did not reach the log, and they are lost",
         "1": f"{brokers} acknowledged {records} that it never replicated, and they are lost",
@@ -137,6 +142,7 @@ def _cause(history: History, fate: Fate, library: Library) -> str:
 
 
 def _duplicated(
+    wire: Wire,
     extra: Mapping[int, Copies],
     clients: Mapping[int, WireClient],
     libraries: Mapping[int, Library],
@@ -156,8 +162,8 @@ def _duplicated(
     text = " ".join(causes) or "No retry of your clients left a duplicate."
     examples = tuple(own.example for own in doubling.values() if own.example)
     yield Check("wire_duplicated", not (causes and exactly_once), text, examples)
-    if unclear := sum(own.unclear for own in extra.values()):
-        text = f"{counted(unclear, 'record')} may be duplicates, but your program also sends equal records on purpose."
+    if unclear := sum(own.unclear for own in extra.values()) or (exactly_once and repeated(wire)):
+        text = f"{counted(unclear, 'record')} may be duplicates, or equal records that your program sent on purpose."
         yield Check("wire_equal_records", None, text, not_checked="duplicates of equal records")
 
 

@@ -17,6 +17,7 @@ class Library:
     acks: str = "Set acks=all"
     idempotence: str = "Set enable.idempotence=true"
     isolation: str = "Set isolation.level=read_committed"
+    sequences: str = "That is a bug in the client: upgrade it, or send one batch at a time"
 
 
 _PYTHON = {
@@ -34,7 +35,9 @@ LIBRARIES = (
         "kafkajs",
         client_id="kafkajs",
         acks="Pass acks: -1 to send()",
-        idempotence="Pass idempotent: true to kafka.producer()",
+        # After a failed send it hands the sequence number to whichever send comes next.
+        idempotence="Pass idempotent: true to kafka.producer(), and await each send() before the next",
+        sequences="Await each send() before the next",
         isolation="Pass readUncommitted: false to kafka.consumer()",
     ),
     Library(
