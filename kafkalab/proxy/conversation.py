@@ -39,11 +39,16 @@ class Conversation:
         self._close_client, self._close_broker = close_client, close_broker
         self._requests, self._answers = Framer(), Framer()
         self._client_gone = self._broker_gone = self._muted = self._labs_own = False
+        self.sends_unanswered = False  # it has written with acks=0
         self._pending: deque[Exchange] = deque()
         self._held: Exchange | None = None
         self._in_hand: Exchange | None = None
         # The first is never kept over anything that can block. The second keeps answers in order.
         self._lock, self._answering = threading.Lock(), threading.Lock()
+
+    @property
+    def in_mid_request(self) -> bool:
+        return self._requests.unfinished
 
     def from_client(self, data: bytes, deliver: bool = True) -> None:
         """It blocks while a rule keeps a request back. `deliver=False` mutes the tap's own refusals."""
@@ -110,6 +115,7 @@ class Conversation:
             self._forward(frame)
             return
         exchange = self._witness.asked(header, frame)
+        self.sends_unanswered |= not exchange.expects_answer
         if self._tap.rules and not self._client_gone and not self._answers.blind:
             if armed := self._claim("hold", exchange):
                 self._hold(armed, exchange, frame)

@@ -41,6 +41,10 @@ class Framer:
         self._chunks: list[bytes] = []
         self._missing = 0
 
+    @property
+    def unfinished(self) -> bool:
+        return bool(self._chunks)
+
     def feed(self, data: bytes) -> Iterator[bytes]:
         """Whole frames with their sizes, for as long as it is not blind."""
         if len(data) < self._missing and not self.blind:

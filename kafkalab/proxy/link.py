@@ -2,6 +2,7 @@
 
 import errno
 import socket
+import struct
 import threading
 import time
 from collections.abc import Iterator
@@ -17,6 +18,9 @@ from kafkalab.spec.targets import CLIENTS
 
 if TYPE_CHECKING:
     from kafkalab.proxy.conversation import Conversation
+
+# For SO_LINGER: close at once, with a reset.
+_RESET = struct.pack("ii", 1, 0)
 
 
 class Throttle:
@@ -135,7 +139,7 @@ class ClientLink(Link):
         super().__init__(route, near, from_port)
         self.dialler, self._tap = CLIENTS, tap
         self._conversation: Conversation | None = None
-        self._missed_tap = False
+        self._missed_tap = self._half_closed = False
         self._deciding = threading.Lock()
 
     def close_if_untapped(self) -> None:
@@ -154,7 +158,7 @@ class ClientLink(Link):
                     self.route["id"],
                     partial(self._send, self.far),
                     partial(self._send, self.near),
-                    partial(_shut, self.near),
+                    self._close_client,
                     partial(_shut, self.far),
                 )
             else:
@@ -166,7 +170,11 @@ class ClientLink(Link):
                 if number == 0:
                     self._decide(data)
                 if conversation := self._tapped():
+                    too_late = self._half_closed
                     conversation.from_client(data, deliver=not self.muted)
+                    if too_late and not conversation.in_mid_request:
+                        self.near.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET)
+                        break
                 else:
                     self._send(self.far, data)
         if conversation := self._tapped():
@@ -182,9 +190,17 @@ class ClientLink(Link):
                 elif not self.muted:
                     self._send(self.near, data)
         if conversation := self._tapped():
+            self._half_closed = conversation.sends_unanswered
             conversation.broker_closed()
         else:
             self._end()
+
+    def _close_client(self) -> None:
+        """The first write to a closed connection succeeds, and only brings a reset. With acks=0 it is a silent loss.
+
+        So that write is read and noted before the reset.
+        """
+        _shut(self.near, socket.SHUT_WR if self._half_closed else socket.SHUT_RDWR)
 
     def _tapped(self) -> "Conversation | None":
         """What a cut held back is still read, and goes nowhere: with acks=0 the client takes it as written."""
@@ -193,6 +209,6 @@ class ClientLink(Link):
         return self._conversation
 
 
-def _shut(end: socket.socket) -> None:
+def _shut(end: socket.socket, how: int = socket.SHUT_RDWR) -> None:
     with suppress(OSError):
-        end.shutdown(socket.SHUT_RDWR)
+        end.shutdown(how)

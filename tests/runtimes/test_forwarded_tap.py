@@ -1,6 +1,7 @@
 """The real forwarder process with its tap, before a stub that acknowledges every Produce."""
 
 import json
+import socket
 import socketserver
 import time
 from contextlib import ExitStack, suppress
@@ -27,6 +28,8 @@ class Broker(socketserver.BaseRequestHandler):
             while data := self.request.recv(1 << 20):
                 for frame in framer.feed(data):
                     self.server.heard += frame
+                    if b"hang up" in frame:
+                        return
                     self.request.sendall(produced(0, read_header(frame).correlation))
 
 
@@ -111,6 +114,19 @@ def test_what_a_cut_held_back_is_noted_and_never_arrives(network, tap):
     until(lambda: len(tap.writes()) == 3)
     assert [outcome for _, outcome in tap.writes()] == ["acknowledged", "sent", "unanswered"]
     assert (network.echo.heard, tap.hits) == (WRITE, [])
+
+
+def test_with_acks_0_the_write_that_a_closed_connection_swallows_is_seen(network, tap):
+    link = network.dial(CLIENTS, ONE)
+    link.sendall(last := produce(batch(b"hang up"), acks=0))
+    assert receive(link, 1) == b""
+    link.sendall(produce(batch(b"a", b"b" * 500_000), 2, acks=0))
+    until(lambda: link.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
+    with pytest.raises(BrokenPipeError):
+        link.sendall(WRITE)
+    assert set(tap.writes()) == {(1, "sent")}
+    assert sum(len(event.digests) for event in tap.events if event.kind == "produced") == 3
+    assert network.echo.heard == last
 
 
 def test_a_dropped_answer_closes_the_link(network, tap):
