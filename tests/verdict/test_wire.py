@@ -16,6 +16,7 @@ from kafkalab.history.wire_events import (
     Fetched,
     Joined,
     Produced,
+    Refused,
     Stored,
     Undecoded,
 )
@@ -235,6 +236,20 @@ def test_a_producer_for_each_record_gets_one_cause():
 def test_a_fetch_that_was_not_decoded_is_no_skip():
     result = judged("abcdef", JOINED, fetched(0, 2), Undecoded(2, 0, "Fetch v99", 1), committed(6))
     assert (result.verdict, result.not_checked) == ("pass", ("undecoded traffic", "skipped records"))
+
+
+def test_a_service_that_stalls_is_told_the_errors_that_kafka_gave_it():
+    result = judged(
+        "a",
+        wrote("a", 0),
+        Refused(3.0, 0, "Produce", "NOT_LEADER_OR_FOLLOWER", 1),
+        *(Refused(t, 0, "OffsetCommit", "UNKNOWN_MEMBER_ID", 2) for t in (4.0, 5.0, 7.0)),
+        ClientCheck(6.0, "recovery", "failed", "your program stopped committing"),
+    )
+    assert result.checks[0].evidence == (
+        "Kafka answered 4 OffsetCommit requests of sarama with UNKNOWN_MEMBER_ID from 4.0 to 5.0 s",
+        "Kafka answered 1 Produce request of sarama with NOT_LEADER_OR_FOLLOWER at 3.0 s",
+    )
 
 
 def test_records_that_went_round_the_tap_are_not_checked():

@@ -9,6 +9,7 @@ from kafkalab.verdict.result import Check, ClientRecords, WireClient
 from kafkalab.verdict.service.consumed import skipped
 from kafkalab.verdict.service.produced import LOSS_NOT_CHECKED, duplicated, lost
 from kafkalab.verdict.timing import longest_gap
+from kafkalab.verdict.wire.errors import last_errors
 from kafkalab.verdict.wire.findings import WireFindings, judge_wire
 
 _OK = {"ok": True, "failed": False}
@@ -41,6 +42,7 @@ def judge_service(history: History) -> ServiceFindings:
             event.name,
             _OK.get(event.status),
             event.text,
+            last_errors(history, event.t) if event.status in ("failed", "untested") else (),
             not_checked=event.name if event.status in ("unchecked", "warning") else None,
         )
         for event in events
