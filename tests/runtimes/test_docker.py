@@ -41,7 +41,8 @@ def test_an_engine_in_another_network_namespace_is_answered_with_the_flag(scratc
 
 class TestOnALab:
     @pytest.fixture(scope="class", params=["4.3", pytest.param("3.9", marks=pytest.mark.extra)])
-    def lab(self, request):
+    @classmethod
+    def lab(cls, request):
         with Lab.start(**hosted("docker"), brokers=2, controllers=1, kafka=request.param) as lab:
             yield lab
 
