@@ -107,13 +107,15 @@ def ended(process: psutil.Process, timeout: float) -> bool:
     return True
 
 
-def find_marked(token: str) -> list[psutil.Process]:
-    return [process for process in psutil.process_iter() if _carries(process, token)]
+def find_marked(token: str, also: Mapping[str, str] | None = None) -> list[psutil.Process]:
+    """`also` has other variables that they must carry."""
+    marks = {**(also or {}), MARK: token}
+    return [process for process in psutil.process_iter() if _carries(process, marks)]
 
 
-def kill_marked(token: str) -> None:
+def kill_marked(token: str, also: Mapping[str, str] | None = None) -> None:
     """Kill every process that carries a lab's token, also one whose pid was never written down."""
-    while found := find_marked(token):
+    while found := find_marked(token, also):
         for process in found:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
@@ -142,9 +144,9 @@ def _environment(process: psutil.Process) -> dict[str, str]:
         return {}
 
 
-def _carries(process: psutil.Process, token: str) -> bool:
+def _carries(process: psutil.Process, marks: Mapping[str, str]) -> bool:
     try:
-        return process.pid != os.getpid() and _environ(process).get(MARK) == token
+        return process.pid != os.getpid() and marks.items() <= _environ(process).items()
     except (psutil.Error, OSError):
         return False
 

@@ -237,6 +237,10 @@ class Lab:
         recover_within: float = 180,
         guarantee: str = "at-least-once",
         tap: bool = True,
+        input: str | None = None,
+        outputs: Sequence[str] = (),
+        feed: str | None = None,
+        instances: int = 1,
     ) -> RunResult:
         """Play a bundled scenario or a file on this lab, as `kafkalab chaos` does, and hand the lab back healthy.
 
@@ -252,35 +256,38 @@ class Lab:
         live, source = self._live, os.fspath(scenario)
         live.refresh()
         self._end_rules()
-        if any(isinstance(words, str) for words in (command, topics, groups)):
+        if any(isinstance(words, str) for words in (command, topics, groups, outputs)):
             raise UsageError(
-                "command, topics and groups are lists, and one of them is a string", "put it in a list"
+                "command, topics, groups and outputs are lists, and one of them is a string",
+                "put it in a list",
             )
-        asked = Asked(hosting=Hosting(live.blueprint.runtime))
+        given = ClientOptions(
+            tuple(command),
+            tuple(topics),
+            tuple(groups),
+            Path(acked) if acked else None,
+            Path(seen) if seen else None,
+            id_from,
+            ready_timeout,
+            recover_within,
+            guarantee,
+            tap,
+            input,
+            tuple(dict.fromkeys(outputs)),
+            feed,
+            instances,
+        )
+        client = given if given.names_a_service else None
         plays = plan(
             [(source, find(source))],
-            [asked],
+            [Asked(hosting=Hosting(live.blueprint.runtime))],
             variants=[variant] if variant else [],
             running=live.state.options,
+            client=client,
         )
         if len(plays) > 1:
             names = ", ".join(str(play.variant) for play in plays)
             raise UsageError(f"{source} has several variants", f"pass variant= one of: {names}")
-        client = None
-        if command or topics or groups or acked or seen:
-            files = [Path(file) if file else None for file in (acked, seen)]
-            client = ClientOptions(
-                tuple(command),
-                tuple(topics),
-                tuple(groups),
-                files[0],
-                files[1],
-                id_from,
-                ready_timeout,
-                recover_within,
-                guarantee,
-                tap,
-            )
         elsewhere = any(isinstance(play, PlannedRun) and play.needs_own_lab for play in plays)
         return Batch(RunOptions(Path(out), client=client), live, only_there=not elsewhere).play(plays)[0]
 

@@ -7,14 +7,12 @@ import typer
 from typer.core import TyperCommand
 
 from kafkalab.cli.flags import AsJson, ClusterFlags, LabFlags, grouped, option
+from kafkalab.cli.service_flags import ServiceFlags, service_arguments
 from kafkalab.cli.terminal import progress
 from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
     from kafkalab.run.client.options import ClientOptions
-
-
-_SERVICE = "Your service"
 
 
 class HeadedCommand(TyperCommand):
@@ -40,6 +38,7 @@ def _bundled(incomplete: str) -> list[str]:
 @grouped
 def chaos(
     context: typer.Context,
+    service: ServiceFlags,
     cluster: ClusterFlags,
     where: LabFlags,
     scenarios: Annotated[
@@ -69,57 +68,11 @@ def chaos(
     ),
     junit: Annotated[Path | None, option(metavar="FILE", help="One JUnit file for all the runs.")] = None,
     as_json: AsJson = False,
-    topic: Annotated[
-        list[str] | None, option(metavar="NAME", help="A topic of your service. Repeatable.", under=_SERVICE)
-    ] = None,
-    group: Annotated[
-        list[str] | None,
-        option(metavar="ID", help="A consumer group of your service. Repeatable.", under=_SERVICE),
-    ] = None,
-    guarantee: Annotated[
-        str,
-        typer.Option(
-            metavar="at-least-once|exactly-once",
-            help="What your service promises. Under exactly-once, a duplicate fails the run.",
-            rich_help_panel=_SERVICE,
-        ),
-    ] = "at-least-once",
-    no_tap: Annotated[
-        bool,
-        option("--no-tap", help="Do not read your clients' requests; judge by ids alone.", under=_SERVICE),
-    ] = False,
-    acked: Annotated[
-        Path | None,
-        option(metavar="FILE", help="Ids that Kafka acknowledged to your producer.", under=_SERVICE),
-    ] = None,
-    seen: Annotated[
-        Path | None, option(metavar="FILE", help="Ids that your consumer processed.", under=_SERVICE)
-    ] = None,
-    id_from: Annotated[
-        str | None,
-        option(
-            metavar="value|key|header:NAME|json:FIELD",
-            help="Where a record keeps its id. Default: value.",
-            under=_SERVICE,
-        ),
-    ] = None,
-    ready_timeout: Annotated[
-        str,
-        typer.Option(metavar="SECONDS", help="How long to wait for your traffic.", rich_help_panel=_SERVICE),
-    ] = "60",
-    recover_within: Annotated[
-        str | None,
-        option(
-            metavar="SECONDS",
-            help="How long your service may take to work again after a failover. Default: 180.",
-            under=_SERVICE,
-        ),
-    ] = None,
 ) -> None:
     """Play scenarios and give a verdict. They use the running lab, or a temporary one.
 
     After --, a program of yours runs under the faults, with KAFKA_BOOTSTRAP_SERVERS, KAFKALAB_TOPIC,
-    KAFKALAB_ACKS and KAFKALAB_SEEN set.
+    KAFKALAB_INSTANCE, KAFKALAB_ACKS and KAFKALAB_SEEN set.
 
     Example: kafkalab chaos leader-kill --min-isr 2
     """
@@ -128,28 +81,12 @@ def chaos(
     from kafkalab.lab import lifecycle
     from kafkalab.run import plan
     from kafkalab.run.batch import Batch
-    from kafkalab.run.client.options import RECOVER_WITHIN, ClientOptions
     from kafkalab.run.runner import RunOptions
 
     outputs.check_writable(junit)
     files = _files(scenarios or [], everything)
-    if context.obj == ():
-        raise UsageError("there is no command after --", "name your program, or leave out the --")
-    client = None
-    if context.obj or topic or group or acked or seen:
-        topics, groups = tuple(dict.fromkeys(topic or ())), tuple(dict.fromkeys(group or ()))
-        waits = (
-            _seconds("--ready-timeout", ready_timeout),
-            RECOVER_WITHIN if recover_within is None else _seconds("--recover-within", recover_within),
-        )
-        client = ClientOptions(
-            context.obj or (), topics, groups, acked, seen, id_from, *waits, guarantee, not no_tap
-        )
-    elif no_tap or guarantee != ClientOptions.guarantee:
-        raise UsageError(
-            f"{'--no-tap' if no_tap else '--guarantee'} is about your service, and none is given",
-            "give its program after --, or add --topic NAME",
-        )
+    if not (client := service.options(context.obj)):
+        service.require_unused()
     base = plan.Asked(cluster.options(), cluster.hosting(), plan.parse_acks(acks) if acks else None)
     reading = where.reading()
     if reading and (cluster.given or any(not axis.startswith("acks=") for axis in compare or ())):
@@ -167,10 +104,14 @@ def chaos(
         variants=variant or (),
         running=running.state.options if running and not attached else None,
         attached=attached,
+        client=client,
         skip_misfits=everything,
     )
     if running and attached:
-        where.consent(running, plan.touched(plays, attached), "may stop, kill, pause or cut off")
+        feeds = (
+            f"will write test records to your topic {client.input}, and " if client and client.input else ""
+        )
+        where.consent(running, plan.touched(plays, attached), f"{feeds}may stop, kill, pause or cut off")
     origins = {key: f"{each.file}:{each.line}" for key, each in reading.effective.items()} if reading else {}
     listener = Commentary(quiet=as_json)
     batch = Batch(
@@ -200,36 +141,10 @@ def _files(scenarios: list[str], everything: bool) -> list[tuple[str, Path]]:
     return [(name, catalogue.find(name)) for name in scenarios]
 
 
-def _seconds(flag: str, text: str) -> float:
-    import re
-
-    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m)?", text)
-    if not found or not float(found[1]):
-        raise UsageError(f'{flag} cannot be "{text}"', "give seconds, like 90, 90s or 2m")
-    return float(found[1]) * {"ms": 0.001, "m": 60}.get(found[2], 1)
-
-
 def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | None") -> list[str]:
     """What the command that repeats a run needs, beyond the cluster's shape."""
     flags: list[tuple[str, object]] = [("--from", file) for file in cluster.from_files]
     flags += [("--attach", file) for file in where.attach or ()]
     flags += [("--project-name", where.project_name)]
-    if client:
-        flags += [
-            *(("--topic", name) for name in client.topics),
-            *(("--group", name) for name in client.groups),
-        ]
-        flags += [("--acked", client.acked), ("--seen", client.seen), ("--id-from", client.id_from)]
-        usual = type(client)()
-        flags += [("--guarantee", client.guarantee != usual.guarantee and client.guarantee)]
-        flags += [
-            (flag, f"{given:g}")
-            for flag, given, default in (
-                ("--ready-timeout", client.ready_timeout, usual.ready_timeout),
-                ("--recover-within", client.recover_within, usual.recover_within),
-            )
-            if given != default
-        ]
     words = [word for flag, value in flags if value for word in (flag, str(value))]
-    words += ["--no-tap"] if client and not client.tap else []
-    return [*words, "--", *client.command] if client and client.command else words
+    return words + (service_arguments(client) if client else [])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -13,11 +13,15 @@ from kafkalab.errors import UsageError
 from kafkalab.spec.flags import CLUSTER_FLAGS, HOSTING_FLAGS, RUNTIME, Flag
 
 if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
     from kafkalab.audit.compose_cluster import Reading
     from kafkalab.lab.blueprints import Hosting
     from kafkalab.lab.live import LiveLab
     from kafkalab.spec.options import ClusterOptions
 
+
+_G = TypeVar("_G", bound="DataclassInstance")
 
 # Headings in the help of `chaos`.
 CLUSTER, WHERE = "The cluster", "Where it runs"
@@ -170,14 +174,22 @@ _GROUPS: dict[type, list[tuple[str, Any, Any]]] = {
         ("from_files", Annotated[list[Path] | None, _FROM], None),
         *((flag.name, Annotated[_declared(flag, WHERE)], None) for flag in HOSTING_FLAGS),
     ],
-    LabFlags: [(field.name, field.type, field.default) for field in fields(LabFlags)],
 }
 
 
+def flag_group(group: type[_G]) -> type[_G]:
+    """Make each field of a dataclass a flag, for the commands that are `grouped`."""
+    _GROUPS[group] = [(field.name, field.type, field.default) for field in fields(group)]
+    return group
+
+
+flag_group(LabFlags)
+
+
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Show each flag of a `ClusterFlags` or `LabFlags` parameter to typer as an option of its own."""
+    """Show each flag of a group, such as a `ClusterFlags` parameter, to typer as an option of its own."""
     own = inspect.signature(command).parameters.values()
-    groups = {p.name: p.annotation for p in own if p.annotation in (ClusterFlags, LabFlags)}
+    groups = {p.name: p.annotation for p in own if p.annotation in list(_GROUPS)}
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [p.replace(kind=keyword) for p in own if p.name not in groups]
     for group in groups.values():

@@ -4,8 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 
-from kafka.protocol.admin import DeleteGroupsRequest, ListGroupsRequest
-from kafka.protocol.consumer import OffsetCommitRequest, OffsetFetchRequest
+from kafka.protocol.admin import (
+    DeleteGroupsRequest,
+    DescribeGroupsRequest,
+    ListGroupsRequest,
+    ListTransactionsRequest,
+)
+from kafka.protocol.consumer import LeaveGroupRequest, OffsetCommitRequest, OffsetFetchRequest
 from kafka.protocol.metadata import FindCoordinatorRequest
 from kafka.protocol.producer import InitProducerIdRequest
 
@@ -71,6 +76,25 @@ class Coordinators:
         with self._coordinator(group) as connection:
             answer = connection.call(DeleteGroupsRequest, wait=self._timeout, groups_names=[group])
         check(answer.results[0], "GROUP_ID_NOT_FOUND")
+
+    def evict(self, group: str, member: str) -> None:
+        who = LeaveGroupRequest.MemberIdentity(member_id=member, group_instance_id=None)
+        with self._coordinator(group) as connection:
+            answer = connection.call(LeaveGroupRequest, wait=self._timeout, group_id=group, members=[who])
+        for part in (answer, *answer.members):
+            check(part)
+
+    def describe(self, group: str) -> tuple[str, int]:
+        """A classic group's state, such as PreparingRebalance, and how many members it has."""
+        with self._coordinator(group) as connection:
+            (answer,) = connection.call(DescribeGroupsRequest, groups=[group]).groups
+        check(answer)
+        return answer.group_state, len(answer.members)
+
+    def transactional_ids(self, broker: int) -> dict[int, str]:
+        """Those that this broker coordinates, by producer id."""
+        answer = self._admin.ask(ListTransactionsRequest, broker, state_filters=[], producer_id_filters=[])
+        return {each.producer_id: each.transactional_id for each in answer.transaction_states}
 
     def groups_of(self, broker: int) -> list[str]:
         return [group.group_id for group in self._admin.ask(ListGroupsRequest, broker).groups]

@@ -4,6 +4,7 @@ import hashlib
 import struct
 from collections.abc import Iterator
 
+from kafka.protocol.admin import DescribeProducersRequest
 from kafka.protocol.consumer import FetchRequest, ListOffsetsRequest
 
 from kafkalab.cluster.wire import Connection, NoAnswer, check
@@ -26,6 +27,14 @@ def first_offset(connection: Connection, key: Key) -> int:
 def stable_offset(connection: Connection, key: Key) -> int:
     """How far a read_committed consumer gets: to the first open transaction. Only the leader knows."""
     return _offset(connection, key, _LATEST, replica_id=_CONSUMER, isolation_level=1)
+
+
+def open_transactions(connection: Connection, key: Key) -> dict[int, int]:
+    """The offset at which each one began, by producer id."""
+    wanted = DescribeProducersRequest.TopicRequest(name=key[0], partition_indexes=[key[1]])
+    check(result := connection.call(DescribeProducersRequest, topics=[wanted]).topics[0].partitions[0])
+    starts = {each.producer_id: each.current_txn_start_offset for each in result.active_producers}
+    return {producer: offset for producer, offset in starts.items() if offset >= 0}
 
 
 def raw_batches(connection: Connection, key: Key, start: int, end: int) -> Iterator[memoryview]:

@@ -64,9 +64,12 @@ class Fault(NodeAction):
         return f"{self.verb} {', '.join(self.target)}"
 
     def mentions(self) -> Iterator[Mention]:
-        special = (targets.ALL,) if self.mends else ()
         yield Mention(
-            (self.verb,), self.target, needs="broker" if self.brokers_only else None, special=special
+            (self.verb,),
+            self.target,
+            needs="broker" if self.brokers_only else None,
+            special=(targets.ALL,) if self.mends else (),
+            service=all(isinstance(part, ProcessFault) for part in self.parts()),
         )
 
 

@@ -105,17 +105,19 @@ class Placed(Waiting):
 
     shared: ClassVar[Mapping[str, Key]] = {
         "at": Key(REQUEST, "the request that waits until this step is done, like Produce"),
+        "after": Key(DURATION, "with at: how long the request waits before the step acts, like 6s"),
         **Waiting.shared,
     }
 
     at: str | None = None
+    after: float | None = None  # seconds
 
     @property
     def awaited(self) -> str | None:
         return self.at
 
     def flaws(self) -> Iterator[Flaw]:
-        for key in ("within", "optional"):
+        for key in ("within", "optional", "after"):
             if getattr(self, key) and not self.at:
                 message = f'"{key}" is for a step that waits for a request, and this one does not'
                 yield Flaw(key, message, "leave it out, or add one like at: Produce")

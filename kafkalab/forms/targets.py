@@ -20,13 +20,17 @@ _NAME = r"[^\W\d][\w.-]{0,63}"
 
 @dataclass(frozen=True)
 class Mention:
-    """A target under the keys `path` of a step. `special` is which of `targets.SPECIAL` fit there."""
+    """A target under the keys `path` of a step. `special` is which of `targets.SPECIAL` fit there.
+
+    With `service`, instances of the user's program fit there too.
+    """
 
     path: tuple[str, ...]
     words: tuple[str, ...]
     one: bool = False
     needs: Literal["broker", "some broker", "controller"] | None = None
     special: tuple[str, ...] = ()
+    service: bool = False
 
 
 def _is_taken(word: str) -> bool:

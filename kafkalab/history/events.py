@@ -9,8 +9,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from kafkalab.history.pipeline_events import Inputs
 from kafkalab.history.verbs import UNKNOWN, VERBS, Verb
 from kafkalab.history.wire_events import WireEvent
+from kafkalab.phrases import listed
 from kafkalab.scenario.resolved import Amount, ProducerPlan
 from kafkalab.spec.cluster import ClusterSpec
 
@@ -36,6 +38,14 @@ class ClientInfo:
     groups: tuple[str, ...]
     id_from: str
     guarantee: str = "at-least-once"
+    input: str | None = None
+    outputs: tuple[str, ...] = ()
+    instances: int = 1
+
+    def called(self, instances: Sequence[int]) -> str:
+        """Such as "the service", or "service-2"."""
+        whole = len(instances) == self.instances
+        return "the service" if whole else listed(f"service-{number}" for number in instances)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +114,7 @@ class Fault:
     The `peers` of a cut or a delay are node names, or `clients`, and its `manner` is like "one way" or "by 2 s".
     A heal ends every network fault that involves its nodes.
     A fault at a `request` has no nodes. It is recorded at its first hit, and its hits name the same `rule`.
+    Nor has a fault of the user's program, whose `instances` count from 1.
     """
 
     t: float
@@ -114,6 +125,7 @@ class Fault:
     kind: Literal["fault"] = "fault"
     request: str | None = None
     rule: str | None = None
+    instances: tuple[int, ...] = ()
 
     @property
     def verb(self) -> Verb:
@@ -276,6 +288,7 @@ class ClientCheck:
     status: Literal["ok", "failed", "untested", "unchecked", "warning"]
     text: str
     kind: Literal["client_check"] = "client_check"
+    evidence: tuple[str, ...] = ()
 
     @property
     def ends_the_steps(self) -> bool:
@@ -350,6 +363,7 @@ Event = (
     | ClientCheck
     | ClientProgress
     | ClientIds
+    | Inputs
     | Trouble
     | End
     | WireEvent

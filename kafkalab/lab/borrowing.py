@@ -49,7 +49,7 @@ def record_program(lab: LiveLab, pid: int) -> None:
     """Write down the process group of a program that has just started, for whoever ends the loan."""
     loan = lab.state.borrowed
     assert loan
-    lab.update(borrowed=replace(loan, program=ProcessGroup(pid, time.time())))
+    lab.update(borrowed=replace(loan, programs=(*loan.programs, ProcessGroup(pid, time.time()))))
 
 
 def hand_back(lab: LiveLab, *, keep: bool = False) -> None:

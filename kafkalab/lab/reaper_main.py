@@ -15,12 +15,13 @@ from kafkalab.processes import ProcessId
 
 
 def main(name: str, token: str, duty: Duty, pid: str, started: str) -> None:
-    owner, program = _owner(ProcessId(int(pid), float(started))), None
+    owner, programs = _owner(ProcessId(int(pid), float(started))), dict[int, ProcessGroup]()
     while owner and not processes.ended(owner, 0):
         time.sleep(0.2)
-        if duty == "hand-back" and (program := program or _program(name, token)):
+        programs = _programs(name, token) | programs if duty == "hand-back" else {}
+        for program in programs.values():
             program.members()  # only one who keeps looking can tell its later children from strangers
-    if program := program or _program(name, token):
+    for program in (_programs(name, token) | programs).values():
         program.kill()
     from kafkalab.lab import lifecycle
 
@@ -34,9 +35,9 @@ def _owner(identity: ProcessId) -> psutil.Process | None:
     return None
 
 
-def _program(name: str, token: str) -> ProcessGroup | None:
+def _programs(name: str, token: str) -> dict[int, ProcessGroup]:
     with suppress(OSError, ValueError, KeyError, TypeError):
         loan = json.loads((state_dir() / "labs" / name / "lab.json").read_bytes())["borrowed"]
         if loan["token"] == token:
-            return ProcessGroup(loan["program"]["id"], loan["program"]["seen"])
-    return None
+            return {each["id"]: ProcessGroup(each["id"], each["seen"]) for each in loan["programs"]}
+    return {}

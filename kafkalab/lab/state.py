@@ -89,11 +89,11 @@ class Borrowed:
 
     token: str
     prefix: str
-    program: ProcessGroup | None = None
+    programs: tuple[ProcessGroup, ...] = ()
 
     def kill_program(self) -> None:
-        if self.program:
-            self.program.kill()
+        for program in self.programs:
+            program.kill()
         processes.kill_marked(self.token)
 
 

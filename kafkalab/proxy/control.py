@@ -4,7 +4,7 @@ import queue
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
@@ -12,7 +12,7 @@ from uuid import UUID
 
 from kafkalab.errors import KafkalabError, LabError
 from kafkalab.proxy.channel import Channel, numbers, short_address, socket_path
-from kafkalab.proxy.rules import Armed, Hit, Rule
+from kafkalab.proxy.rules import Armed, Ending, Hit, Rule
 from kafkalab.proxy.tap import Tap
 
 # A lab's start waits for its forwarder, so the events are imported only when they are needed.
@@ -77,12 +77,13 @@ class _Service:
         self._delivering, self._over = threading.Lock(), threading.Event()
 
     def serve(self) -> None:
-        orders: dict[str, Callable[..., int | None]] = {
+        orders: dict[str, Callable[..., object]] = {
             "greet": lambda: None,
             "listen": self._listen,
             "flush": self._flush,
             "add": self._add,
             "end": self._end,
+            "members": self._tap.members,
         }
         try:
             self._tap.attach()
@@ -104,7 +105,7 @@ class _Service:
             if self._journal:
                 self._tap.stop_listening()
             for armed in self._rules.values():
-                self._tap.disarm(armed, release=False)
+                self._tap.disarm(armed)
             self._tap.detach()
             self._channel.close()
 
@@ -136,11 +137,11 @@ class _Service:
             raise LabError(f'there is already a rule "{armed.rule.id}"')
         self._tap.arm(armed)
 
-    def _end(self, rule: str, release: bool) -> int:
+    def _end(self, rule: str, ending: Ending) -> int:
         if rule not in self._rules:
             raise LabError(f'there is no rule "{rule}"')
         armed = self._rules.pop(rule)
-        self._tap.disarm(armed, release=release)
+        self._tap.disarm(armed, ending)
         return armed.hits
 
 
@@ -201,11 +202,19 @@ class Controller:
 
     def release(self, rule: str) -> int:
         """End a rule and deliver what it holds. Gives the number of its hits."""
-        return int(self._call("end", rule=rule, release=True))
+        return int(self._call("end", rule=rule, ending="release"))
 
     def end(self, rule: str) -> int:
         """End a rule: what waits goes on, and what is held is never delivered. Gives the number of its hits."""
-        return int(self._call("end", rule=rule, release=False))
+        return int(self._call("end", rule=rule, ending="end"))
+
+    def discard(self, rule: str) -> int:
+        """End a rule, and close the connections that wait for it with nothing more delivered."""
+        return int(self._call("end", rule=rule, ending="discard"))
+
+    def members(self, ports: Sequence[int] | None) -> list[tuple[str, str]]:
+        """Each group and member id that the connections from these ports use. None stands for all."""
+        return [(group, member) for group, member in self._call("members", ports=ports)]
 
     def close(self) -> None:
         self._closing = True

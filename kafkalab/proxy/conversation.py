@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -33,12 +33,13 @@ class Conversation:
         to_client: Send,
         close_client: Close,
         close_broker: Close,
+        port: int,
     ) -> None:
-        self._tap, self._witness = tap, Witness(tap, broker)
+        self._tap, self._witness, self.port = tap, Witness(tap, broker), port
         self._to_broker, self._to_client = to_broker, to_client
         self._close_client, self._close_broker = close_client, close_broker
         self._requests, self._answers = Framer(), Framer()
-        self._client_gone = self._broker_gone = self._muted = self._labs_own = False
+        self._client_gone = self._broker_gone = self._muted = self._labs_own = self._discarding = False
         self.sends_unanswered = False  # it has written with acks=0
         self._pending: deque[Exchange] = deque()
         self._held: Exchange | None = None
@@ -50,10 +51,17 @@ class Conversation:
     def in_mid_request(self) -> bool:
         return self._requests.unfinished
 
+    @property
+    def members(self) -> Mapping[str, str]:
+        """The client's member id in each group that it has named here."""
+        return self._witness.members
+
     def from_client(self, data: bytes, deliver: bool = True) -> None:
         """It blocks while a rule keeps a request back. `deliver=False` mutes the tap's own refusals."""
         self._muted = not deliver
         for piece in self._requests.feed(data):
+            if self._discarding:
+                return
             if not self._requests.blind:
                 self._request(piece)
                 continue
@@ -126,7 +134,10 @@ class Conversation:
         awaited = self._expect(exchange)
         if waits_for:
             self._witness.hit(waits_for)
-            waits_for.wait()
+        if (waits_for := waits_for or self._halted_by(exchange)) and waits_for.wait() == "discard":
+            self._discarding = True
+            self.hang_up()
+            return
         self._forward(frame)
         if not awaited:
             self._witness.abandoned(exchange)
@@ -141,7 +152,12 @@ class Conversation:
         return next((armed for armed in self._rules(action, exchange) if armed.claim()), None)
 
     def _rules(self, action: Action, exchange: Exchange) -> list[Armed]:
-        return self._tap.rules.get((action, exchange.header.name, exchange.whose), [])
+        named = self._tap.rules.get((action, exchange.header.name, exchange.whose), ())
+        return [armed for armed in named if armed.covers(exchange.whose, self.port)]
+
+    def _halted_by(self, exchange: Exchange) -> Armed | None:
+        halting = (armed for rules in self._tap.rules.values() for armed in rules if armed.rule.halts)
+        return next((each for each in halting if each.hits and each.covers(exchange.whose, self.port)), None)
 
     def _refuse(self, exchange: Exchange, frame: bytes) -> bool:
         for armed in self._rules("refuse", exchange):
@@ -175,7 +191,7 @@ class Conversation:
         self.hang_up()
         self._witness.abandoned(exchange)
         self._witness.hit(armed)
-        if not armed.wait():
+        if armed.wait() != "release":
             self._held = None
             self._close_broker()
             return

@@ -160,6 +160,7 @@ class ClientLink(Link):
                     partial(self._send, self.near),
                     self._close_client,
                     partial(_shut, self.far),
+                    self.ends[0],
                 )
             else:
                 self._missed_tap = True

@@ -18,7 +18,7 @@ ERROR_FIELDS = ("error_code", "partition_error_code")
 _BUILDING = threading.Lock()
 # kafka-python lacks these. Of the request only the start is needed.
 _OWN = {
-    "ConsumerGroupHeartbeatRequest": {"GroupId": "string"},
+    "ConsumerGroupHeartbeatRequest": {"GroupId": "string", "MemberId": "string"},
     "ConsumerGroupHeartbeatResponse": {
         "ThrottleTimeMs": "int32",
         "ErrorCode": "int16",

@@ -1,7 +1,7 @@
 """Faults at one request, and their hits."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -11,6 +11,8 @@ from kafkalab.spec.request_names import REFUSABLE, REQUESTS, RuleAction
 
 Action = RuleAction
 Whose = Literal["users", "lab"]
+# How a rule ends. After a plain `end`, a request that waits goes on, and one that is held is dropped.
+Ending = Literal["end", "release", "discard"]
 
 # Client ids. The tap leaves the first alone. The second gives no events, but rules for `lab` hit it.
 LAB_CLIENT, WORKLOAD_CLIENT = "kafkalab", "kafkalab-workload"
@@ -18,7 +20,11 @@ LAB_CLIENT, WORKLOAD_CLIENT = "kafkalab", "kafkalab-workload"
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """`times=None` lasts until the rule is ended. `error` is for `refuse`."""
+    """`times=None` lasts until the rule is ended. `error` is for `refuse`.
+
+    With `ports`, it meets only connections that come from those. With `halts`, the other requests of all those
+    connections wait too, from its first hit until it ends.
+    """
 
     id: str
     action: Action
@@ -26,6 +32,8 @@ class Rule:
     whose: Whose = "users"
     times: int | None = 1
     error: str | None = None
+    ports: Sequence[int] | None = None
+    halts: bool = False
 
     def __post_init__(self) -> None:
         choices: list[tuple[str, str, tuple[str, ...]]] = [
@@ -65,7 +73,7 @@ class Armed:
 
     def __init__(self, rule: Rule, report: Callable[[Hit], None]) -> None:
         self.rule, self.report, self.hits = rule, report, 0
-        self._released = False
+        self._ending: Ending = "end"
         self._over, self._lock = threading.Event(), threading.Lock()
 
     @property
@@ -79,12 +87,14 @@ class Armed:
             self.hits += claimed
             return claimed
 
-    def end(self, *, release: bool) -> None:
+    def covers(self, whose: Whose, port: int) -> bool:
+        return whose == self.rule.whose and (self.rule.ports is None or port in self.rule.ports)
+
+    def end(self, ending: Ending) -> None:
         with self._lock:
-            self._released = release
+            self._ending = ending
             self._over.set()
 
-    def wait(self) -> bool:
-        """Wait for its end, and tell whether that was a release."""
+    def wait(self) -> Ending:
         self._over.wait()
-        return self._released
+        return self._ending

@@ -2,13 +2,13 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from kafkalab.errors import LabError
-from kafkalab.proxy.rules import Action, Armed, Whose
+from kafkalab.proxy.rules import Action, Armed, Ending, Whose
 
 if TYPE_CHECKING:
     from kafkalab.proxy.conversation import Close, Conversation, Send
@@ -39,11 +39,13 @@ class Tap:
         send_to_client: "Send",
         close_client: "Close",
         close_broker: "Close",
+        port: int = 0,
     ) -> "Conversation":
+        """`port` is the one that the client's connection comes from."""
         from kafkalab.proxy.conversation import Conversation
 
         conversation = Conversation(
-            self, broker_id, send_to_broker, send_to_client, close_client, close_broker
+            self, broker_id, send_to_broker, send_to_client, close_client, close_broker, port
         )
         with self._lock:
             self._conversations.add(conversation)
@@ -79,13 +81,19 @@ class Tap:
         for conversation in conversations:
             conversation.settle(final=final)
 
+    def members(self, ports: Collection[int] | None) -> list[tuple[str, str]]:
+        """The groups and member ids that these connections have used, or else all of the users'."""
+        with self._lock:
+            talking = [each for each in self._conversations if ports is None or each.port in ports]
+        return sorted({member for conversation in talking for member in conversation.members.items()})
+
     def arm(self, armed: Armed) -> None:
         key = (armed.rule.action, armed.rule.request, armed.rule.whose)
         with self._lock:
             self.rules = {**self.rules, key: [*self.rules.get(key, ()), armed]}
 
-    def disarm(self, armed: Armed, *, release: bool) -> None:
-        armed.end(release=release)
+    def disarm(self, armed: Armed, ending: Ending = "end") -> None:
+        armed.end(ending)
         with self._lock:
             left = {key: [each for each in rules if each is not armed] for key, rules in self.rules.items()}
             self.rules = {key: rules for key, rules in left.items() if rules}

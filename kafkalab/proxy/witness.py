@@ -1,7 +1,7 @@
 """What one connection's requests and answers mean, as events."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from kafkalab.proxy.tap import Tap
 
 _COMMITS = {"OffsetCommit", "TxnOffsetCommit"}
-_OF_GROUPS = {"JoinGroup", "ConsumerGroupHeartbeat", "OffsetFetch", *_COMMITS}
+_OF_MEMBERS = {"JoinGroup", "SyncGroup", "Heartbeat", "ConsumerGroupHeartbeat"}
+_OF_GROUPS = {"OffsetFetch", *_OF_MEMBERS, *_COMMITS}
 # What a verdict rests on, so that it is reported when it cannot be read.
 _EVIDENCE = {"Produce", "Fetch", "ShareFetch", "ShareAcknowledge", *_COMMITS}
 _READ = {"ApiVersions", *_OF_GROUPS, *_EVIDENCE}
@@ -71,6 +72,8 @@ class Witness:
         self._told_blind: Journal | None = None
         # A fetch session's later requests name only the partitions whose offset has changed.
         self._positions: dict[Place, int] = {}
+        # Replaced and never changed, so that another thread may read it.
+        self.members: Mapping[str, str] = {}
 
     def asked(self, header: Header, frame: bytes) -> Exchange:
         exchange = Exchange(header, decode_request(header, frame) if header.name in _READ else None)
@@ -157,6 +160,8 @@ class Witness:
             for part in getattr(request, "groups", None) or [request]:
                 if part.group_id:
                     journal.joined(client, part.group_id)
+            if header.name in _OF_MEMBERS and request.member_id:
+                self.members = {**self.members, request.group_id: request.member_id}
 
     def _answer(
         self,

@@ -46,6 +46,7 @@ def _run(result: RunResult) -> dict[str, Any]:
         "write_stall": result.write_stall,
         "client": asdict(result.client) if result.client else None,
         "clients": [asdict(client) for client in result.clients],
+        "pipeline": asdict(result.pipeline) if result.pipeline else None,
         "notes": result.notes,
         "warnings": result.warnings,
         "not_checked": result.not_checked,

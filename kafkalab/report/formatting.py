@@ -56,6 +56,8 @@ def service_line(result: RunResult) -> str:
         "seen": records.seen,
         "skipped": None if records.skipped is None else len(records.skipped),
     }
+    if traced := result.pipeline:
+        counts = {"fed": traced.fed, "missing": traced.missing, "duplicated": traced.duplicated}
     parts = [f"{count:,} {word}" for word, count in counts.items() if count is not None]
     if records.longest_stall is not None:
         parts.append(f"longest stall {seconds(records.longest_stall)} ({records.stalled})")

@@ -57,7 +57,7 @@ def lines_that_matter(history: History, focus: Focus | None) -> list[LogLine]:
     named = re.compile(rf"(?<![\w.-]){re.escape(topic)}-{partition}(?![\w-])")
     found: list[LogLine] = []
     for path in sorted((history.folder / "logs").glob("*.log")):
-        if path.name == PROGRAM_LOG:
+        if path.name.startswith(PROGRAM_LOG.removesuffix(".log")):
             continue
         kinds: Counter[str] = Counter()
         listed: set[tuple[float | None, str]] = set()

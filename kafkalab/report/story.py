@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kafkalab.history.events import Fault
+from kafkalab.history.events import ClientInfo, Fault
 from kafkalab.history.timeline import SAMPLING_SKEW, Span, Timeline, value_at
 from kafkalab.phrases import counted, listed
 from kafkalab.report.actions import REQUESTS, actions
@@ -23,11 +23,13 @@ def tell(evidence: Evidence) -> list[str]:
     faults = actions(history)
     told = faults if len(faults) <= MOST_FAULTS else faults[: MOST_FAULTS - 2]
     # What the brokers do next is owed to the last fault on a node, whatever happens to a request meanwhile.
-    on_nodes = [fault for fault in faults if not fault.request]
+    on_nodes = [fault for fault in faults if not (fault.request or fault.instances)]
     ends = [*(fault.t for fault in on_nodes[1:]), float("inf")]
-    spans = zip((fault for fault in told if not fault.request), ends, strict=False)
+    spans = zip((fault for fault in told if fault in on_nodes), ends, strict=False)
     moments = [(fault.t, _fault(fault, until, evidence)) for fault, until in spans]
     moments += [(fault.t, request_fault(fault, history)) for fault in told if fault.request]
+    if client := history.start.client:
+        moments += [(fault.t, _service_fault(fault, client)) for fault in told if fault.instances]
     if rest := faults[len(told) :]:
         moments.append(
             (rest[0].t, f"{len(rest)} more faults and repairs followed, until {moment(rest[-1].t)}.")
@@ -63,6 +65,12 @@ def _fault(fault: Fault, until: float, evidence: Evidence) -> str:
     clauses += _leader(fault, until, evidence)
     clauses += _isr(fault, until, timeline)
     return "; ".join(clauses) + "."
+
+
+def _service_fault(fault: Fault, client: ClientInfo) -> str:
+    who = client.called(fault.instances)
+    done = fault.verb.done.format(was="was" if len(fault.instances) in (1, client.instances) else "were")
+    return f"{who.replace('the', 'The', 1)} {done} at {moment(fault.t)}."
 
 
 def _subject(fault: Fault, timeline: Timeline) -> str:
@@ -174,7 +182,13 @@ def _truncations(evidence: Evidence) -> Iterator[tuple[float, str]]:
 
 def _client(result: RunResult) -> Iterator[str]:
     client, (acknowledged, lost, _) = result.client or ClientRecords(), result.service_counts
-    if acknowledged is not None and lost is not None:
+    if traced := result.pipeline:
+        missing, doubled = (
+            f"{count:,}" if count else "none" for count in (traced.missing, traced.duplicated)
+        )
+        fed = counted(traced.fed, "input")
+        yield f"Your pipeline was fed {fed}: {missing} had an output missing, and {doubled} had one twice."
+    elif acknowledged is not None and lost is not None:
         yield f"Your program: {_share(lost, acknowledged)} lost."
     if client.skipped is not None:
         skipped = counted(len(client.skipped), "record") if client.skipped else "no record"

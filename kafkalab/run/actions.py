@@ -23,6 +23,7 @@ class Done:
     nodes: Sequence[NodeSpec] = ()
     writes: str | None = None
     names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    instances: Sequence[int] = ()  # of the user's program
 
 
 @singledispatch

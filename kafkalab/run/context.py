@@ -36,6 +36,7 @@ class RunContext:
     focus: Key
     group: str
     origins: Mapping[str, str]
+    instances: int = 0  # of the user's program
     _threads: list[threading.Thread] = field(default_factory=list)
 
     @property

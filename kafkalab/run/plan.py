@@ -10,11 +10,13 @@ from kafkalab.errors import UsageError, suggest
 from kafkalab.faults.base import DiskFault, Fault
 from kafkalab.faults.effects import Effect
 from kafkalab.lab.blueprints import Hosting
+from kafkalab.run.client.options import ClientOptions, require_service
 from kafkalab.scenario import steps
 from kafkalab.scenario.fit import check_fit, needs_racks
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.requests import require_no_tap_needed
 from kafkalab.scenario.resolved import Acks, Scenario
+from kafkalab.scenario.service import service_words
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec
 from kafkalab.spec.flags import CLUSTER_FLAGS
@@ -117,6 +119,7 @@ def plan(
     variants: Sequence[str] = (),
     running: ClusterOptions | None = None,
     attached: ClusterSpec | None = None,
+    client: ClientOptions | None = None,
     skip_misfits: bool = False,
 ) -> list[PlannedRun | RunResult]:
     """A play for each variant, or with `skip_misfits` a skipped result where it contradicts the flags."""
@@ -139,7 +142,9 @@ def plan(
             continue
         labelled = replace(scenario, variant=", ".join(filter(None, [scenario.variant, flags.label])) or None)
         try:
-            plays.append(replace(_play(labelled, flags, running, attached, source), variant=scenario.variant))
+            play = _play(labelled, flags, running, attached, source)
+            require_service(scenario, client, play.spec.racks)
+            plays.append(replace(play, variant=scenario.variant))
         except UsageError as error:
             if not skip_misfits:
                 raise
@@ -159,6 +164,7 @@ def touched(plays: Sequence[PlannedRun | RunResult], spec: ClusterSpec) -> list[
     targets += [target for step in played if isinstance(step, steps.Name) for target in step.names.values()]
     given = {step.as_ for step in played if isinstance(step, steps.Action)}
     given |= {name for step in played if isinstance(step, steps.Name) for name in step.names}
+    given |= {word for play in plays if isinstance(play, PlannedRun) for word in service_words(play.scenario)}
     only_brokers = {word for target in targets for word in target} <= _BROKER_WORDS | given
     return [node.name for node in (spec.brokers if only_brokers else spec.nodes)]
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 
@@ -62,6 +62,10 @@ class ActiveRule:
         """A request that waits goes on, and one that is held is dropped."""
         self._end(self._controller.end)
 
+    def discard(self) -> None:
+        """The requests that wait are never delivered."""
+        self._end(self._controller.discard)
+
     def forget(self) -> None:
         """The tap no longer has it."""
         self.over = True
@@ -116,8 +120,12 @@ class Rules:
         times: int | None = 1,
         error: str | None = None,
         seconds: float | None = None,
+        *,
+        ports: Sequence[int] | None = None,
+        halts: bool = False,
     ) -> ActiveRule:
-        rule = Rule(str(next(self._numbers)), action, request, self._whose, None if seconds else times, error)
+        number, times = str(next(self._numbers)), None if seconds else times
+        rule = Rule(number, action, request, self._whose, times, error, ports, halts)
         active = self._rules[rule.id] = ActiveRule(self._controller, rule, seconds)
         self._controller.add(rule)
         return active

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from itertools import takewhile
 
 from kafkalab.errors import LabError
+from kafkalab.faults.kill import Kill
 from kafkalab.faults.requests.base import RequestStep
 from kafkalab.faults.requests.hold import Hold
 from kafkalab.faults.requests.release import Release
@@ -25,6 +26,7 @@ from kafkalab.scenario.requests import tap_steps
 WITHIN, WITHIN_IF_OPTIONAL = 30, 10
 # These do nothing to a request that has no answer.
 _NEED_AN_ANSWER = ("drop_answer", "refuse", "await")
+_OF_TRANSACTIONS = ("AddPartitionsToTxn", "AddOffsetsToTxn", "TxnOffsetCommit", "EndTxn")
 
 
 class NotPlayed(Exception):
@@ -64,6 +66,7 @@ class Requests:
         begun = self._begun.get(id(step))
         if not step.optional or (begun and begun.hits):
             return
+        request = self._as_sent(request) if isinstance(step, Placed) else request
         reason = self._never_sent(request, step.verb in _NEED_AN_ANSWER)
         if not provoked and isinstance(step, RequestStep) and step.overlap:
             reason = reason or "the step that should provoke its request was skipped"
@@ -112,15 +115,23 @@ class Requests:
         return f"{describe(step)} ({active.rule.request}: {met})"
 
     @contextmanager
-    def at(self, step: Step) -> Iterator[None]:
-        """The block begins when the step's request has come, and that request waits for its end."""
+    def at(self, step: Step, instances: Sequence[int] = ()) -> Iterator[None]:
+        """The block begins when the step's request has come, and that request waits for its end.
+
+        A step on `instances` of the service waits for a request of theirs. If it kills them, that is never delivered.
+        """
         if not (isinstance(step, Placed) and step.at and self._rules):
             yield
             return
-        active = self._rules.add("at", step.at)
+        fatal = bool(instances) and isinstance(step, Kill)
+        ports = self._client.instances.ports(instances) if self._client and instances else None
+        active = self._rules.add("at", self._as_sent(step.at), ports=ports, halts=fatal and not step.after)
         try:
             self._wait(step, active)
+            time.sleep(step.after or 0)
             yield
+            if fatal:
+                active.discard()
         finally:
             with suppress(LabError):  # a dead tap holds nothing back
                 active.end()
@@ -148,6 +159,12 @@ class Requests:
         except NoTap as error:
             self._no_tap = error.message
 
+    def _as_sent(self, request: str) -> str:
+        """`at: OffsetCommit` is the moment of a commit, also for a service that commits only in transactions."""
+        traffic = self._client.traffic if self._client else None
+        only_in_transactions = traffic and traffic.committing and not traffic.commits_plainly
+        return "TxnOffsetCommit" if request == "OffsetCommit" and only_in_transactions else request
+
     def _never_sent(self, request: str, needs_answer: bool) -> str | None:
         """From what the clients have done so far."""
         if not self._client:
@@ -164,6 +181,8 @@ class Requests:
             return "your service is in no consumer group"
         if request == "OffsetCommit" and not traffic.commits_plainly:
             return "your service has committed no offset outside a transaction"
+        if request in _OF_TRANSACTIONS and not traffic.transactional:
+            return "your service uses no transactions"
         return None
 
     def _wait(self, step: Waiting, active: ActiveRule) -> None:

@@ -85,7 +85,7 @@ class Runner:
         self._recorder.add(self._start)
         topic, (their_topics, their_groups) = (
             loan.prefix,
-            (theirs.topics, theirs.groups) if theirs else ((), ()),
+            (theirs.written, theirs.groups) if theirs else ((), ()),
         )
         self._context = RunContext(
             lab,
@@ -97,6 +97,7 @@ class Runner:
             (topic, 0),
             next(iter(their_groups), own_group(topic)),
             options.origins,
+            theirs.instances if theirs and theirs.command else 0,
         )
         self._theirs, self._token = theirs, loan.token
 
@@ -155,7 +156,7 @@ class Runner:
         replicas = [lab.spec.node(name).id for name in plan.replicas]
         factor = len(replicas) or plan.replication_factor or lab.spec.replication_factor
         min_isr = plan.min_isr or min(lab.spec.min_isr, factor)
-        named = bool(self._theirs and self._theirs.topics)
+        named = bool(self._theirs and self._theirs.written)
         if client and named:
             self._start_service(client)
             if misfit := self._misfit():
@@ -290,9 +291,5 @@ class Runner:
             outcome=outcome,
             changed_timers=changed_timers(lab.spec),
             command=command,
-            client=events.ClientInfo(
-                theirs.command, theirs.topics, theirs.groups, theirs.id_from or "value", theirs.guarantee
-            )
-            if theirs
-            else None,
+            client=theirs.recorded() if theirs else None,
         )

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from kafkalab.errors import KafkaRefusal, LabError
 from kafkalab.expectations.roles import Leader
-from kafkalab.faults.base import Fault
+from kafkalab.faults.base import Fault, ProcessFault
 from kafkalab.faults.requests.base import RequestStep
 from kafkalab.faults.requests.release import Release
 from kafkalab.history.events import StepDone
@@ -129,14 +130,14 @@ class Stepper:
                 return self._expect(step, targets)
             if isinstance(step, RequestStep):
                 return _Ended(self._requests.play(step))
-            with self._requests.at(step):
+            with self._requests.at(step, targets.instances(step.target) if _breaks(step) else ()):
                 if isinstance(step, Release):
                     return _Ended(self._requests.release(step))
                 done = self._act(step, targets, following)
             self._names |= done.names
             if isinstance(step, steps.Action) and step.as_:
                 # An action on the topic as a whole stands for its leader.
-                names = tuple(node.name for node in done.nodes)
+                names = (*(node.name for node in done.nodes), *map(_instance_name, done.instances))
                 self._names[step.as_] = names or targets.resolve([words.LEADER])
             return _Ended(self._with_nodes(step, done), done.writes)
         except (NoSuchNode, KafkaRefusal) as error:
@@ -162,7 +163,7 @@ class Stepper:
             raise NotPlayed(f"the step that should name {name} was skipped", skipped=True)
         self._requests.require_possible(step, provoked=self._provoked)
         state, client = self._context.lab.state, self._client
-        if isinstance(step, Fault) and not step.mends:
+        if _breaks(step):
             if not state.down and not state.network:
                 self._explainer.remember()
             if client:
@@ -190,7 +191,8 @@ class Stepper:
     def _fault(self, step: Fault, targets: Targets, following: Sequence[steps.Step]) -> Done:
         context, client, parts = self._context, self._client, step.parts()
         nodes = targets.nodes(step.target, parts[0].among)
-        if not nodes and (step.as_ or not step.mends):
+        instances = targets.instances(step.target) if isinstance(parts[0], ProcessFault) else []
+        if not nodes and not instances and (step.as_ or not step.mends):
             raise LabError(f"there is no node to {parts[0].verb} among {', '.join(step.target)}")
         topics = sorted({context.topic, context.focus[0]})
         for place, part in enumerate(parts):
@@ -199,9 +201,11 @@ class Stepper:
                 client.before_mending(prolong=not _names_the_leader(following))
             if nodes:
                 context.injector.apply(part.resolved(targets.resolve, nodes), nodes, topics)
+            if client and instances and isinstance(part, ProcessFault):
+                client.signal(part, instances)
             if client:
                 client.changed(None if part.mends else self._with_nodes(step, Done(nodes)))
-        return Done(nodes)
+        return Done(nodes, instances=instances)
 
     def _with_nodes(self, step: steps.Step, done: Done) -> str:
         """The step's words, and the nodes that it acted on unless it names them itself."""
@@ -233,7 +237,16 @@ class Stepper:
             context.group,
             self._names,
             context.lab.within,
+            {_instance_name(number): number for number in range(1, context.instances + 1)},
         )
+
+
+def _instance_name(number: int) -> str:
+    return f"instance {number}"
+
+
+def _breaks(step: steps.Step) -> TypeGuard[Fault]:
+    return isinstance(step, Fault) and not step.mends
 
 
 def _names_the_leader(following: Sequence[steps.Step]) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import KafkaRefusal, UsageError, WaitTimeout, suggest
@@ -27,6 +27,8 @@ class Targets:
     group: str
     names: Mapping[str, tuple[str, ...]]
     patience: float
+    # The instances of the user's program, by names that no node can have.
+    service: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def by_hand(cls, lab: LiveLab, key: Key = ("", 0), group: str = "") -> "Targets":
@@ -44,12 +46,25 @@ class Targets:
         """A group, such as `brokers`, leaves out members that are not in one of `states`."""
         found: list[str] = []
         for word in target:
-            names = self.resolve([word], found)
+            names = tuple(name for name in self.resolve([word], found) if name not in self.service)
             if states and (len(names) > 1 or word == words.ALL):
                 processes = self.lab.runtime.processes.states()
                 names = tuple(name for name in names if processes[name].state in states)
             found += names
         return [self.lab.spec.node(name) for name in dict.fromkeys(found)]
+
+    def instances(self, target: Sequence[str]) -> list[int]:
+        """The instances of the user's program among it. No node is looked for."""
+        named = (self.names.get(word) or self._of_service(word) for word in target)
+        found = self.service if words.ALL in target else [name for names in named for name in names]
+        return sorted({self.service[name] for name in found if name in self.service})
+
+    def _of_service(self, word: str) -> Sequence[str]:
+        spec = self.lab.spec
+        if word in spec.racks or any(node.name == word for node in spec.nodes):
+            return ()
+        numbers = words.instances_of(word, len(self.service)) or ()
+        return [name for name, number in self.service.items() if number in numbers]
 
     def _word(self, word: str, avoid: Collection[str]) -> Sequence[str]:
         spec = self.lab.spec
@@ -65,6 +80,8 @@ class Targets:
             return [word]
         if nodes := fixed.get(word) or (() if word in words.WORDS else spec.rack(word)):
             return [node.name for node in nodes]
+        if instances := self._of_service(word):
+            return instances
         if word not in words.WORDS:
             choices = [*(node.name for node in spec.nodes), *words.WORDS, *spec.racks]
             raise UsageError(

@@ -11,7 +11,9 @@ from kafkalab.scenario.steps import Step
 
 def describe(step: Step) -> str:
     where = f" on partition {step.partition}" if step.partition else ""
-    return _words(step) + where + (f" at {step.at}" if isinstance(step, Placed) and step.at else "")
+    if isinstance(step, Placed) and step.at:
+        where += f" at {step.at}" + (f", after {step.after:g} s" if step.after else "")
+    return _words(step) + where
 
 
 def _words(step: Step) -> str:

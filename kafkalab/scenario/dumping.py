@@ -11,6 +11,7 @@ def to_data(scenario: Scenario) -> dict[str, Any]:
     """This variant alone, with its overrides applied. `scenario.document` has all the variants of its file."""
     parts = {
         "about": scenario.about,
+        "needs": scenario.needs,
         "cluster": _changed(scenario.cluster),
         "topic": _changed(scenario.topic),
         "producer": _changed(scenario.producer),

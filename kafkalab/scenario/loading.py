@@ -14,6 +14,7 @@ from kafkalab.forms.values import (
     Form,
     Key,
     Keys,
+    choice,
     is_null,
     listed,
     meanings,
@@ -67,6 +68,7 @@ FILE = Keys(
     "a scenario",
     {
         "about": Key(PROSE, "what the scenario shows, in a sentence"),
+        "needs": Key(choice("needs", "pipeline"), "pipeline, if it proves nothing without --input"),
         **blocks.BLOCKS,
         "steps": Key(STEPS, "a list of what to do and what to expect", required=True),
         "variants": Key(
@@ -175,6 +177,7 @@ def _resolve(title: str, tree: Table, top: Entries, variant: str | None, own: En
         topic=blocks.topic_plan(merged["topic"]),
         producer=blocks.producer_plan(merged["producer"]),
         outcome=meanings(merged["outcome"]),
+        needs=base.get("needs"),
         document=yaml_input.plain(tree),
         places=Places(top["steps"].place if "steps" in top else tree.place, tuple(placed), pins),
     )

@@ -12,6 +12,7 @@ from kafkalab.scenario import steps
 from kafkalab.scenario.mentions import Moment, Pick, Unread, mentions, moments, names_given
 from kafkalab.scenario.requests import is_held, request_problems
 from kafkalab.scenario.resolved import Scenario
+from kafkalab.scenario.service import means_service
 from kafkalab.spec import targets
 from kafkalab.yaml_input import quote
 
@@ -80,6 +81,13 @@ def _complaint(scenario: Scenario, moment: Moment, mention: Mention, word: str) 
         return None
     if word in targets.SPECIAL:
         return f'"{word}" is only for {targets.SPECIAL[word]}', "name the nodes, like brokers or quorum"
+    if means_service(scenario, moment, word):
+        if mention.service:
+            return None
+        return (
+            f"{quote(word)} is your program, and {mention.path[0]} is for Kafka's nodes",
+            "a program takes kill, stop, start, restart, pause and resume",
+        )
     is_node = targets.is_node_name(word) or word in scenario.services
     if is_node or word in moment.names or word in targets.WORDS or is_rack(scenario, word):
         return None
@@ -94,7 +102,7 @@ def _complaint(scenario: Scenario, moment: Moment, mention: Mention, word: str) 
     digits = "".join(filter(str.isdecimal, word)).lstrip("0")[:4]
     nodes = [f"{role}-{digits}" for role in ("broker", "controller", "zookeeper") if digits]
     near = nearest(word, scenario.services or nodes) or nearest(
-        word, [*moment.names, *targets.WORDS, *mention.special, *scenario.cluster.rack]
+        word, [*moment.names, *targets.WORDS, targets.SERVICE, *mention.special, *scenario.cluster.rack]
     )
     fix = f'did you mean "{near}"?' if near else 'give it with "as" or "name" in an earlier step'
     return f"unknown target {quote(word)}", fix

@@ -113,7 +113,7 @@ def mentions(step: Step) -> Iterator[Mention]:
         case Fault():
             yield from step.mentions()
         case steps.Each():
-            yield Mention(own, step.target, special=(targets.RACKS,))
+            yield Mention(own, step.target, special=(targets.RACKS,), service=True)
         case steps.Name():
             yield from (Mention((*own, name), target) for name, target in step.names.items())
         case steps.Reassign():

@@ -68,6 +68,7 @@ class Scenario:
     outcome: Mapping[str, Amount] = field(default_factory=dict)
     document: Mapping[str, Any] = field(default_factory=dict, compare=False)
     services: tuple[str, ...] = ()  # an attached project's nodes, which are targets too
+    needs: Literal["pipeline"] | None = None
     places: Places = field(default_factory=Places, compare=False, repr=False)
 
     def expected(self) -> dict[str, Amount]:

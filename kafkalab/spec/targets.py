@@ -33,6 +33,18 @@ RESERVED = (*WORDS, *SPECIAL, "none", "any")
 
 RACK_PREFIX = "rack-"
 
+# Every instance of the user's program. It is not reserved: a name, a rack or a node that is called so wins.
+SERVICE = "service"
+MAX_INSTANCES = 16
+
 
 def is_node_name(word: str) -> bool:
     return re.fullmatch(r"(broker|controller|zookeeper)-[0-9]{1,9}", word) is not None
+
+
+def instances_of(word: str, count: int) -> list[int] | None:
+    """The numbers that `service` or `service-2` stands for, among `count` instances. None for any other word."""
+    if word == SERVICE:
+        return list(range(1, count + 1))
+    found = re.fullmatch(rf"{SERVICE}-([1-9][0-9]{{0,8}})", word)
+    return [int(found[1])] if found else None

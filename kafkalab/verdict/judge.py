@@ -59,6 +59,7 @@ def judge(history: History) -> RunResult:
         notes=(*(note.text for note in history.of(Note)), *client.notes),
         warnings=client.warnings,
         clients=client.clients,
+        pipeline=client.pipeline,
     )
 
 

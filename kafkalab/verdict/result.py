@@ -91,6 +91,17 @@ class ClientRecords:
 
 
 @dataclass(frozen=True)
+class PipelineRecords:
+    """Of the inputs that a pipeline was `fed`, those with too few outputs, and those with too many."""
+
+    fed: int
+    missing: int
+    duplicated: int
+    missing_ids: tuple[str, ...]
+    duplicated_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class WireClient:
     """One of the user's clients, as the tap saw it. A setting is None if it sent no request that shows it.
 
@@ -147,22 +158,30 @@ class RunResult:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     clients: tuple[WireClient, ...] = ()
+    pipeline: PipelineRecords | None = None
 
     @property
     def service_counts(self) -> tuple[int | None, int | None, int | None]:
-        """The service's acknowledged, lost and duplicated records: the higher of what its ids and the tap show."""
+        """The service's acknowledged, lost and duplicated records: the higher of what its ids and the tap show.
+
+        A pipeline's missing and duplicated outputs count too, so that no 0 stands beside them.
+        """
         ids = self.client or ClientRecords()
         writers = [client for client in self.clients if client.acks is not None]
         checked = any(check.name == "wire_lost" for check in self.checks)
 
-        def higher(by_ids: int | None, counts: list[int | None]) -> int | None:
+        missing, doubled = (
+            (self.pipeline.missing, self.pipeline.duplicated) if self.pipeline else (None, None)
+        )
+
+        def higher(by_ids: int | None, counts: list[int | None], traced: int | None = None) -> int | None:
             by_wire = sum(count or 0 for count in counts) if checked else None
-            return max((count for count in (by_ids, by_wire) if count is not None), default=None)
+            return max((count for count in (by_ids, by_wire, traced) if count is not None), default=None)
 
         return (
             higher(ids.acknowledged, [client.acknowledged for client in writers]),
-            higher(None if ids.lost is None else len(ids.lost), [client.lost for client in writers]),
-            higher(ids.duplicated, [client.duplicated for client in writers]),
+            higher(None if ids.lost is None else len(ids.lost), [client.lost for client in writers], missing),
+            higher(ids.duplicated, [client.duplicated for client in writers], doubled),
         )
 
     @property

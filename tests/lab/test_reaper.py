@@ -116,7 +116,7 @@ def test_a_later_command_ends_the_stored_group_unless_its_id_was_reused(
     lab.update(borrowed=Borrowed("no-process-has-this", "kafkalab-1234"))
     borrowing.record_program(lab, number)
     if not ours:
-        lab.update(borrowed=replace(lab.state.borrowed, program=ProcessGroup(number, time.time() - 60)))
+        lab.update(borrowed=replace(lab.state.borrowed, programs=(ProcessGroup(number, time.time() - 60),)))
     lab.refresh()
     if ending == "down":
         lifecycle.down(lab.store, print)

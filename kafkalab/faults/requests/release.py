@@ -16,7 +16,7 @@ class Release(Placed):
 
     def flaws(self) -> Iterator[Flaw]:
         """It waits for the broker, so `within` and `optional` need no `at`."""
-        yield from ()
+        return (flaw for flaw in super().flaws() if flaw.key == "after")
 
     def describe(self) -> str:
         return f"release {self.held}"

@@ -19,6 +19,8 @@ def draw_faults(canvas: Canvas, evidence: Evidence, brief: bool) -> list[tuple[F
     # From the last, so that a label that must give way goes below, where it hides no later fault's line.
     for fault in reversed(actions(evidence.history)):
         full = fault_label(fault, list(evidence.timeline.nodes))
+        if fault.instances and (client := evidence.history.start.client):
+            full += f" {client.called(fault.instances)}"
         sign = "▼" if breaks(fault) else "△"
         x = canvas.x(fault.t)
         text, left, row = _fit(canvas, rows, x, x, [shortened(full, 30 if brief else 60), fault.action])

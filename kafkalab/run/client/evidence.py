@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kafkalab.history.events import ClientIds
 from kafkalab.run.client.following import Entry, Follower
@@ -20,6 +20,22 @@ from kafkalab.verdict.evidence_text import quoted
 from kafkalab.workload.records import read_to
 
 Logs = Mapping[Key, Sequence[Entry]]
+
+
+class ReadBack(NamedTuple):
+    """What their topics hold now, and by topic what the lab read along before Kafka's cleanup removed it.
+
+    `missed` counts the offsets that were removed before the lab could read them.
+    """
+
+    logs: Logs
+    compacted: list[tuple[str, Entry]]
+    expired: list[tuple[str, Entry]]
+    missed: int
+
+    def entries(self) -> list[tuple[str, Entry]]:
+        stored = ((key[0], entry) for key, log in self.logs.items() for entry in log)
+        return [*stored, *self.compacted, *self.expired]
 
 
 class IdEvidence:
@@ -66,21 +82,27 @@ class IdEvidence:
         seen = self.seen.read().ids
         return set(self._owed(logs, seen, ready, until)[0]) <= set(seen)
 
+    def read_back(self) -> ReadBack:
+        context, follower = self._context, self._follower
+        logs: dict[Key, list[Entry]] = defaultdict(list)
+        ends = mark_now(context, follower.topics()).ends
+        # An open transaction hides all that follows it until it ends, after a minute at most by default.
+        for record in read_to(ends, self._clients, context.lab.within + 60, follower.starts):
+            logs[record.topic, record.partition].append(follower.entry(record))
+        return self._with_removed(logs, ends)
+
     def collect(self, ready: Mark, until: Mark) -> ClientIds:
         """Their consumer is due what was written between these marks."""
-        context, follower = self._context, self._follower
+        context, follower, options = self._context, self._follower, self._options
         # The files first: whatever they list was written before the ends are taken.
         acked = self.acked.read() if self.has_acked else None
         seen = self.seen.read() if self.has_seen else None
         written = sum(entry.theirs for key in follower.partitions() for entry in follower.since(key))
-        if acked is None and seen is None and self._options.id_from is None:
+        # A pipeline's outputs may rightly share an id, and are counted by input.
+        if acked is None and seen is None and (options.id_from is None or options.input):
             return ClientIds(context.recorder.now(), None, (), written=written)
-        logs: dict[Key, list[Entry]] = defaultdict(list)
-        ends = mark_now(context, self._follower.topics()).ends
-        # An open transaction hides all that follows it until it ends, after a minute at most by default.
-        for record in read_to(ends, self._clients, context.lab.within + 60, follower.starts):
-            logs[record.topic, record.partition].append(follower.entry(record))
-        compacted, expired, missed = self._removed(logs, ends)
+        logs, by_compaction, by_retention, missed = self.read_back()
+        compacted, expired = [entry for _, entry in by_compaction], [entry for _, entry in by_retention]
         stored = [entry for log in logs.values() for entry in log]
         theirs = [entry for entry in [*stored, *compacted, *expired] if entry.theirs]
         copies = Counter(_ids([*stored, *compacted, *expired]))
@@ -121,23 +143,23 @@ class IdEvidence:
             self._context.note(f"the last line of {file.path.name} has no end, so {quoted(rest)} was ignored")
         return []
 
-    def _removed(self, logs: Logs, ends: Mapping[Key, int]) -> tuple[list[Entry], list[Entry], int]:
-        compacted, expired, missed = list[Entry](), list[Entry](), 0
+    def _with_removed(self, logs: Logs, ends: Mapping[Key, int]) -> ReadBack:
+        compacted, expired, missed = list[tuple[str, Entry]](), list[tuple[str, Entry]](), 0
         for topic in self._follower.topics():
             if all(key[0] != topic for key in ends):  # the service has deleted it
                 for key in self._follower.partitions(topic):
-                    expired += self._follower.since(key)
+                    expired += ((topic, entry) for entry in self._follower.since(key))
                 continue
             compacts = "compact" in self._context.lab.admin.topic_settings(topic)["cleanup.policy"]
             for key, first in first_offsets(self._context, topic).items():
                 read = [entry for entry in self._follower.since(key) if entry.offset < ends.get(key, 0)]
                 left = logs.get(key, ())
-                expired += aged_out(read, left, first)
-                compacted += compacted_away(read, left, first) if compacts else []
+                expired += ((topic, entry) for entry in aged_out(read, left, first))
+                compacted += ((topic, entry) for entry in compacted_away(read, left, first) if compacts)
                 offsets = sorted({entry.offset for entry in [*read, *left]})
                 reach = ends.get(key, 0) if compacts else first
                 missed += holes(offsets, self._follower.starts.get(key, 0), reach)
-        return compacted, expired, missed
+        return ReadBack(logs, compacted, expired, missed)
 
 
 def aged_out(read: Sequence[Entry], left: Sequence[Entry], first: int) -> list[Entry]:

@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     """One record. `read` is the Unix time at which the lab got it, and `stamped` the one that its producer gave it.
 
     `key` is a hash. `theirs` is false for the lab's own records, with which a program may share a topic.
+    `inputs` are the numbers of the fed records whose ids it holds, and `content` is a hash of its key and value.
     """
 
     offset: int
@@ -34,6 +35,8 @@ class Entry(NamedTuple):
     tombstone: bool
     read: float
     stamped: float | None
+    inputs: tuple[int, ...] = ()
+    content: int = 0
 
 
 def activity(topic: str, partition: int | None = None) -> str:
@@ -44,6 +47,7 @@ class Follower:
     """It reads over the observer's listener, which no fault touches.
 
     `topics` may name more as the run goes on. `steady` partitions have their stalls timed.
+    The lab feeds the topic `fed`, and `trace` finds those records' numbers in any record.
     """
 
     def __init__(
@@ -53,21 +57,28 @@ class Follower:
         starts: dict[Key, int],
         clients: dict[str, Any],
         id_of: Callable[[Record], str | None],
+        trace: Callable[[Record], tuple[int, ...]],
+        fed: str | None,
     ) -> None:
-        self._context, self.topics, self.starts, self._id_of = context, topics, starts, id_of
-        self._settings = {
+        self._context, self.topics, self.starts = context, topics, starts
+        self._id_of, self._trace, self._fed = id_of, trace, fed
+        # For any client of the lab's that no fault is to touch.
+        self.direct = {
             **clients,
             "bootstrap.servers": ",".join(
                 f"{host}:{port}" for host, port in context.lab.addresses().values()
             ),
+            # A deposed or frozen leader must not keep it, so it asks every broker, and often.
+            "enable.sparse.connections": False,
+            "topic.metadata.refresh.interval.ms": 500,
+        }
+        self._settings = {
+            **self.direct,
             "group.id": "kafkalab-never-joined",
             "isolation.level": "read_committed",
             "enable.auto.commit": False,
             "enable.partition.eof": True,
             "auto.offset.reset": "earliest",
-            # A deposed or frozen leader must not keep it, so it asks every broker, and often.
-            "enable.sparse.connections": False,
-            "topic.metadata.refresh.interval.ms": 500,
             "socket.timeout.ms": 3000,
             "fetch.wait.max.ms": 100,
             "fetch.error.backoff.ms": 100,
@@ -98,8 +109,18 @@ class Follower:
     def entry(self, record: Record, stamped: float | None = None) -> Entry:
         # A pipeline may copy the lab's records to a topic of its own.
         theirs = record.topic != self._context.topic or self._context.tracker.id_of(record.value) == FOREIGN
-        id = self._id_of(record)
-        return Entry(record.offset, id, theirs, hash(record.key), record.value is None, time.time(), stamped)
+        inputs = self._trace(record)
+        return Entry(
+            record.offset,
+            self._id_of(record),
+            theirs and not (inputs and record.topic == self._fed),
+            hash(record.key),
+            record.value is None,
+            time.time(),
+            stamped,
+            inputs,
+            hash((record.key, record.value)),
+        )
 
     def close(self) -> None:
         self._over.set()

@@ -112,7 +112,7 @@ class Learner:
 
     def _written(self) -> list[Writes]:
         """Where it has tried to write, as far as can be told."""
-        if named := self._options.topics or sorted(self._traffic.written):
+        if named := self._options.written or sorted(self._traffic.written):
             return [self._writes_to(topic) for topic in named]
         own = self._writes_to(self._context.topic)
         return [own] if own.began() or self._evidence.has_acked else []
@@ -121,7 +121,7 @@ class Learner:
         """On the lab's topic their program may only consume: the lab's own records feed it."""
         options, written = self._options, self._written()
         required: list[Sign] = [self._commits[group] for group in options.groups]
-        if options.topics:
+        if options.written:
             required = [*written, *required]
         elif written and not any(sign.began() for sign in written):
             return written[0].absent
@@ -172,7 +172,7 @@ class Learner:
     def _writing(self, began: Mark, *, optional: bool) -> list[Writes]:
         """A topic that it wrote to once, as it started, is no habit. A slow writer's only topic is."""
         written = self._written()
-        if self._options.topics or (self._evidence.has_acked and len(written) == 1):
+        if self._options.written or (self._evidence.has_acked and len(written) == 1):
             return written
 
         def steady() -> list[Writes]:
@@ -191,9 +191,9 @@ class Learner:
         return chosen
 
     def _busiest(self, writes: Sequence[Writes]) -> Key | None:
-        """Of the first --topic, or else of all that it writes, or else of all that it reads."""
+        """Of the first --topic or --output, or else of all that it writes, or else of all that it reads."""
         follower, counts = self._follower, dict[Key, int]()
-        for sign in writes[:1] if self._options.topics else writes:
+        for sign in writes[:1] if self._options.written else writes:
             counts |= sign.counts(self._first)
         counts = counts or {key: sum(1 for _ in follower.since(key)) for key in self._traffic.fetched}
         return min(counts, key=lambda key: (-counts[key], key)) if any(counts.values()) else None

@@ -1,20 +1,29 @@
 """What the user says of their own program and traffic."""
 
+import re
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 
 from kafkalab.errors import UsageError, suggest
+from kafkalab.history.events import ClientInfo
+from kafkalab.phrases import counted
 from kafkalab.run.client.ids import id_reader
 from kafkalab.runtimes.traits import Traits
 from kafkalab.scenario import steps
 from kafkalab.scenario.requests import require_no_tap_needed
 from kafkalab.scenario.resolved import Scenario
+from kafkalab.scenario.service import service_words
+from kafkalab.spec.targets import MAX_INSTANCES, instances_of
+from kafkalab.workload.feed import read_template
+from kafkalab.yaml_input import quote
 
 # Seconds. A client on stock timeouts can need two minutes to leave a frozen broker: see docs/measurements.md.
 RECOVER_WITHIN = 180
 GUARANTEES = ("at-least-once", "exactly-once")
+_CONTAINER_CLIENTS = ("docker", "docker-compose", "podman", "nerdctl")
 _DOCKER_ONLY = ("{network}", "{container_bootstrap}")
 
 
@@ -38,8 +47,31 @@ class ClientOptions:
     recover_within: float = RECOVER_WITHIN
     guarantee: str = GUARANTEES[0]
     tap: bool = True
+    input: str | None = None
+    outputs: tuple[str, ...] = ()
+    feed: str | None = None
+    instances: int = 1
+
+    @property
+    def names_a_service(self) -> bool:
+        piped = self.input is not None or self.outputs or self.feed is not None or self.instances != 1
+        return bool(self.command or self.topics or self.groups or self.acked or self.seen or piped)
+
+    @property
+    def written(self) -> tuple[str, ...]:
+        """The topics that it is said to write. The faults aim at the first."""
+        return tuple(dict.fromkeys((*self.topics, *self.outputs)))
+
+    @property
+    def of_pipeline(self) -> tuple[str, ...]:
+        return (self.input, *self.outputs) if self.input else ()
+
+    def recorded(self) -> ClientInfo:
+        named = (self.command, self.topics, self.groups, self.id_from or "value", self.guarantee)
+        return ClientInfo(*named, self.input, self.outputs, self.instances)
 
     def check(self, scenario: Scenario) -> None:
+        self._check_pipeline()
         id_reader("value" if self.id_from is None else self.id_from)
         if self.guarantee not in GUARANTEES:
             raise UsageError(f'--guarantee cannot be "{self.guarantee}"', suggest(self.guarantee, GUARANTEES))
@@ -50,7 +82,7 @@ class ClientOptions:
                 f'cannot run "{self.command[0]}": there is no such program, or it is not executable',
                 "the command runs with no shell: for pipes and variables, use -- sh -c '…'",
             )
-        if not self.command and not self.topics:
+        if not self.command and not self.written:
             raise UsageError(
                 "with no program to run, kafkalab needs the name of the topic that your service uses",
                 "add --topic NAME, or give the program after --",
@@ -64,10 +96,38 @@ class ClientOptions:
             )
         if not self.tap:
             require_no_tap_needed(scenario, "--no-tap turns it off", "leave out --no-tap")
-        if self.topics and (altering := alters_topic(scenario)):
+        if self.written and (altering := alters_topic(scenario)):
             raise UsageError(
                 altering, "choose another scenario, or leave out --topic and write to KAFKALAB_TOPIC"
             )
+
+    def _check_pipeline(self) -> None:
+        if not 1 <= self.instances <= MAX_INSTANCES:
+            raise UsageError(f"--instances cannot be {self.instances}", f"give 1 to {MAX_INSTANCES}")
+        if self.instances > 1 and not self.command:
+            raise UsageError("--instances needs a program to start", "give it after --")
+        if self.input is None and (self.outputs or self.feed is not None):
+            raise UsageError(
+                f"{'--output' if self.outputs else '--feed'} needs --input", "name the topic to feed"
+            )
+        if self.input is None:
+            return
+        if not self.outputs:
+            raise UsageError(
+                "--input needs --output", "name the topic that your service writes its results to"
+            )
+        for name in (self.input, *self.outputs):
+            if not re.fullmatch(r"(?!__|\.\.?$)[\w.-]{1,249}", name, re.ASCII):
+                raise UsageError(
+                    f"{quote(name)} cannot be a topic of a pipeline",
+                    "use letters, digits, dots, hyphens and underscores, and one --output for each topic",
+                )
+        if self.input in self.written:
+            raise UsageError(
+                f"{self.input} is the --input, and is also named as a topic that your service writes",
+                "an input would pass for its own output, so name another",
+            )
+        read_template(self.feed)
 
     @property
     def needs_docker(self) -> str | None:
@@ -77,3 +137,26 @@ class ClientOptions:
     def check_runtime(self, traits: Traits) -> None:
         if not traits.containers and self.needs_docker:
             raise UsageError(f"{self.needs_docker} needs a lab on Docker", "add --runtime docker")
+
+
+def require_service(scenario: Scenario, options: ClientOptions | None, racks: Collection[str]) -> None:
+    """Refuse a scenario that needs more of a service than was given. `racks` are the cluster's."""
+    options, name = options or ClientOptions(), scenario.name
+    if scenario.needs == "pipeline" and not options.input:
+        raise UsageError(
+            f"{name} needs a pipeline",
+            f"name its topics and its program: kafkalab chaos {name} --input orders --output invoices -- ./service",
+        )
+    for word in service_words(scenario, racks):
+        if not options.command:
+            raise UsageError(f'{name} aims at "{word}", so it needs a program', "give yours after --")
+        if (highest := max(instances_of(word, 1) or [1])) > options.instances:
+            raise UsageError(
+                f'{name} aims at "{word}", and only {counted(options.instances, "instance")} would run',
+                f"add --instances {highest}",
+            )
+        if options.needs_docker or Path(options.command[0]).stem in _CONTAINER_CLIENTS:
+            raise UsageError(
+                f'{name} aims at "{word}", and a signal to your command would not reach its container',
+                "run the service itself, outside a container",
+            )

@@ -17,10 +17,19 @@ class ClientGaveUp(Exception):
 
 
 class Patience:
-    """`who` is "your program" or "your service". `meanwhile` is called while time passes, and may give up."""
+    """`who` is "your program" or "your service". `meanwhile` is called while time passes, and may give up.
 
-    def __init__(self, recorder: Recorder, who: str, meanwhile: Callable[[], None]) -> None:
-        self._recorder, self.who, self._meanwhile = recorder, who, meanwhile
+    `symptoms` says what can be seen of the service when it is given up on.
+    """
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        who: str,
+        meanwhile: Callable[[], None],
+        symptoms: Callable[[], tuple[str, ...]],
+    ) -> None:
+        self._recorder, self.who, self._meanwhile, self._symptoms = recorder, who, meanwhile, symptoms
         self.gave_up = False
 
     def linger(self, done: Callable[[], bool], seconds: float = COURTESY) -> bool:
@@ -48,5 +57,5 @@ class Patience:
 
     def give_up(self, name: str, status: Literal["failed", "untested"], text: str) -> NoReturn:
         self.gave_up = True
-        self.check(name, status, text)
+        self._recorder.add(ClientCheck(self._recorder.now(), name, status, text, evidence=self._symptoms()))
         raise ClientGaveUp

@@ -1,4 +1,4 @@
-"""The user's program: started with no shell, and ended as a service manager would end it."""
+"""One instance of the user's program: started with no shell, and ended as a service manager would end it."""
 
 import os
 import re
@@ -8,12 +8,15 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from kafkalab import processes
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.waiting import wait_until
 
 GRACE = 10
+INSTANCE = "KAFKALAB_INSTANCE"
 
 
 class Program:
@@ -28,6 +31,7 @@ class Program:
     ) -> None:
         """`on_start` is given its pid, which is also the id of its process group."""
         self.log, self._token = log, token
+        self._marks = {INSTANCE: env[INSTANCE]} if INSTANCE in env else {}
         # Only the known names are replaced, so that JSON and format strings pass through.
         pattern = re.compile("|".join(re.escape(f"{{{name}}}") for name in words))
         arguments = [pattern.sub(lambda found: words[found[0][1:-1]], word) for word in command]
@@ -42,7 +46,7 @@ class Program:
         try:
             on_start(self._process.pid)
         except BaseException:
-            self._kill()
+            self.kill()
             raise
 
     def exit_code(self) -> int | None:
@@ -53,36 +57,62 @@ class Program:
             self._group.members()  # from then on, only while we keep finding members
         return self._code
 
-    def last_words(self) -> str:
+    def last_lines(self, count: int) -> list[str]:
         with self.log.open("rb") as output:
-            output.seek(max(0, self.log.stat().st_size - 2000))
-            lines = output.read().decode(errors="replace").strip().splitlines()
-        return lines[-1].strip()[:200] if lines else ""
+            output.seek(max(0, self.log.stat().st_size - 4000))
+            lines = [line.strip() for line in output.read().decode(errors="replace").splitlines()]
+        return [line[:300] for line in lines if line][-count:]
+
+    def last_words(self) -> str:
+        return "".join(self.last_lines(1))[:200]
+
+    def ports(self) -> list[int]:
+        """Those that its connections come from."""
+        found = []
+        for process in self._members():
+            with suppress(psutil.Error, OSError):
+                found += [each.laddr.port for each in process.net_connections("tcp") if each.raddr]
+        return found
+
+    def pause(self) -> None:
+        for process in self._members():
+            processes.freeze(process)
+
+    def resume(self) -> None:
+        for process in self._members():
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
 
     def end(self) -> bool:
         """SIGTERM to its process group, then SIGKILL. Returns whether the first was enough."""
         try:
-            self._terminate()
-            wait_until("the program to end", self._lingering, GRACE)
+            self._send(signal.SIGTERM)
+            # A wrapper may end before its child has written out its last ids.
+            wait_until("the program to end", lambda: "running" if self._members() else None, GRACE)
         except WaitTimeout:
             return False
         finally:
-            self._kill()
+            self.kill()
         return True
 
-    def _lingering(self) -> str | None:
-        """A wrapper may end before its child has written out its last ids."""
-        running = self.exit_code() is None or self._group.members() or processes.find_marked(self._token)
-        return "running" if running else None
+    def kill(self) -> None:
+        # All at once, so that no wrapper sees its child die and starts it again.
+        self._send(getattr(signal, "SIGKILL", signal.SIGTERM))
+        self._group.kill()
+        processes.kill_marked(self._token, self._marks)
 
-    def _terminate(self) -> None:
+    def _members(self) -> set[psutil.Process]:
+        first = self._process.find() if self.exit_code() is None else None
+        return {
+            *filter(None, [first]),
+            *self._group.members(),
+            *processes.find_marked(self._token, self._marks),
+        }
+
+    def _send(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
             if not hasattr(os, "killpg"):
                 if process := self._process.find():
                     process.terminate()
             elif self.exit_code() is None or self._group.members():
-                os.killpg(self._group.id, signal.SIGTERM)
-
-    def _kill(self) -> None:
-        self._group.kill()
-        processes.kill_marked(self._token)
+                os.killpg(self._group.id, number)

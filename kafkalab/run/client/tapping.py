@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -32,7 +32,7 @@ class Traffic:
         self.read: frozenset[str] = frozenset()
         self.groups: tuple[str, ...] = ()
         self.committing: frozenset[str] = frozenset()
-        self.wants_acks = self.commits_plainly = False
+        self.wants_acks = self.commits_plainly = self.transactional = False
         # By partition, the lowest offset that they have fetched from, and the one up to which they have fetched.
         self.began: Mapping[Key, int] = {}
         self.fetched: Mapping[Key, int] = {}
@@ -40,6 +40,7 @@ class Traffic:
     def note(self, event: TapEvent) -> None:
         if isinstance(event, Produced) and not event.topic.startswith("__"):
             self.wants_acks |= event.acks != "0"
+            self.transactional |= event.transactional
             self.written |= {event.topic}
         elif isinstance(event, Fetched) and not event.topic.startswith("__"):
             self.read |= {event.topic}
@@ -71,6 +72,9 @@ class Listening:
             raise LabError(
                 "the lab's tap stopped in mid-run, so your traffic cannot be judged", "restart the lab"
             )
+
+    def members(self, ports: Sequence[int] | None) -> list[tuple[str, str]]:
+        return self._controller.members(ports)
 
     def read_back(self) -> None:
         """Stop recording, and record what their topics have gained."""

@@ -8,21 +8,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kafkalab.lab import borrowing
+from kafkalab.faults.base import ProcessFault
 from kafkalab.phrases import listed
 from kafkalab.proxy.control import NoTap
+from kafkalab.run.client.evicting import Evictions
 from kafkalab.run.client.evidence import IdEvidence
 from kafkalab.run.client.following import Follower
 from kafkalab.run.client.habits import Habits, Learner
 from kafkalab.run.client.ids import id_reader
-from kafkalab.run.client.obstacles import Needs
+from kafkalab.run.client.instances import Instances
+from kafkalab.run.client.obstacles import Needs, Obstacle
 from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.patience import COURTESY, ClientGaveUp, Patience
-from kafkalab.run.client.program import GRACE, Program
+from kafkalab.run.client.pipeline import Pipeline, create_missing
 from kafkalab.run.client.recovery import Recovery
 from kafkalab.run.client.signs import Commits, Mark, Processed, Writes, mark_now
+from kafkalab.run.client.stall import symptoms
 from kafkalab.run.client.tapping import Listening, Traffic
+from kafkalab.run.client.tracing import tracer
 from kafkalab.run.context import RunContext
+from kafkalab.workload.feed import Feed, read_template
 
 _DEPOSED = (
     "still answered as if it led. A client can stay with such a leader until its next metadata refresh, by default "
@@ -44,20 +49,23 @@ class Client:
         doing: Callable[[str], None],
     ) -> None:
         self._options, self._context, self._doing = options, context, doing
-        self._folder, self._token = folder, token
         self._who = "your program" if options.command else "your service"
-        self._patience = Patience(context.recorder, self._who, self.check_program)
+        self._patience = Patience(context.recorder, self._who, self.check_program, self._symptoms)
         self._traffic = Traffic()
+        create_missing(context, options)
         self._listening = self._listen()
         # The tap may find any topic to be theirs.
         starts = mark_now(context, None if self._listening else self._topics()).ends
-        id_of = id_reader(options.id_from or "value")
-        self._follower = Follower(context, self._topics, dict(starts), clients, id_of)
+        id_of, self._feed = id_reader(options.id_from or "value"), Feed(read_template(options.feed))
+        trace = tracer(self._feed, options.input, options.id_from) if options.input else lambda _: ()
+        self._follower = Follower(context, self._topics, dict(starts), clients, id_of, trace, options.input)
         self._evidence = IdEvidence(options, context, self._follower, self._traffic, clients, folder)
         self._learner = Learner(
             options, context, self._follower, self._evidence, self._traffic, self._patience
         )
-        self._program: Program | None = None
+        self.instances = Instances(context, options.command, *self._told(), folder / "logs", token)
+        self._evictions = Evictions(context)
+        self._pipeline: Pipeline | None = None
         # The last fault in a step's words, and when the cluster last changed, until the service is seen to cope.
         self._fault = ""
         self._changed: float | None = None
@@ -79,13 +87,19 @@ class Client:
 
     def start(self) -> Habits:
         """Run the program, and learn what it does. The other methods need that."""
+        if self._options.input:
+            self._pipeline = Pipeline(
+                self._options, self._context, self._feed, self._follower, self._patience
+            )
         threading.Thread(target=self._keep_looking, daemon=True).start()
-        if self._options.command:
-            self._program = self._run_program()
+        self.instances.launch()
+        if self._pipeline:
+            self._pipeline.learn()
         self._habits = habits = self._learner.learn()
-        if len(named := self._options.topics) > 1:
+        if len(named := self._options.written) > 1:
+            first = "--topic" if self._options.topics else "--output"
             self._context.note(
-                f"leader means the leader of {named[0]}, the first --topic; the others may have had no failover"
+                f"leader means the leader of {named[0]}, the first {first}; the others may have had no failover"
             )
         if self._listening and not self.tapped:
             self._context.note("none of your traffic passed the tap, so it is judged by its ids alone")
@@ -102,17 +116,23 @@ class Client:
     def check_program(self) -> None:
         if self._listening:
             self._listening.require_alive()
-        code = self._program.exit_code() if self._program else None
-        if code is None or self._program is None:
-            return
-        if code == 0:
-            text = "your program ended before the run did, so nothing was proved"
-            self._patience.give_up("program", "untested", text)
-        said = self._program.last_words()
-        how = f"with exit code {code}" if code > 0 else f"on signal {-code}"
-        self._patience.give_up(
-            "program", "failed", f"your program crashed {how}" + (f": {said}" if said else "")
-        )
+        for name, code, program in self.instances.exited():
+            if code == 0:
+                text = f"{name} ended before the run did, so nothing was proved"
+                self._patience.give_up("program", "untested", text)
+            said = program.last_words()
+            how = f"with exit code {code}" if code > 0 else f"on signal {-code}"
+            self._patience.give_up(
+                "program", "failed", f"{name} crashed {how}" + (f": {said}" if said else "")
+            )
+
+    def signal(self, fault: ProcessFault, numbers: Sequence[int]) -> None:
+        """Make a fault on these instances of the program."""
+        self.check_program()  # a kill must not hide a crash
+        dying = self._listening and fault.signal in ("kill", "stop")
+        members = self._listening.members(self.instances.ports(numbers)) if self._listening and dying else ()
+        self.instances.signal(fault, numbers)
+        self._evictions.add(members)
 
     def changed(self, fault: str | None) -> None:
         """A step has made this fault, or mended one."""
@@ -123,7 +143,7 @@ class Client:
 
         Faults that follow at once are meant to strike together, so Kafka is given no time to fail over.
         """
-        if self._changed and not self._needs.obstacle():
+        if self._changed and not self._obstacle():
             self._require_recovery()
 
     def before_mending(self, *, prolong: bool = True) -> None:
@@ -131,11 +151,7 @@ class Client:
         if not (changed := self._changed) or not (holding := self._holding()):
             return
         self._doing("waiting for Kafka to fail over")
-        while (
-            (obstacle := self._needs.obstacle())
-            and prolong
-            and time.monotonic() < changed + obstacle.patience
-        ):
+        while (obstacle := self._obstacle()) and prolong and time.monotonic() < changed + obstacle.patience:
             self._patience.pause(0.1)
         if obstacle:
             self._changed = None
@@ -149,6 +165,7 @@ class Client:
     def finish(self) -> None:
         """All is healed. Whatever came of the service, its program is ended and its records are judged."""
         habits, evidence, patience = self._habits, self._evidence, self._patience
+        self.instances.restore()
         healed = mark_now(self._context, habits.topics)
         until = habits.ready  # if it fails, what it never got to is no skip
         if patience.gave_up:
@@ -157,9 +174,13 @@ class Client:
             with suppress(ClientGaveUp):
                 until = self._require_final_recovery(healed)
         self._doing("reading your records back")
-        self._end_program()
+        if self._pipeline:
+            self._pipeline.stop_feeding()
+        self.instances.end()
         if self._listening:
             self._listening.read_back()
+        if self._pipeline:
+            self._context.recorder.add(self._pipeline.collect(evidence.read_back().entries(), habits.groups))
         self._context.recorder.add(evidence.collect(habits.ready, until))
         if evidence.acked.size() and not patience.gave_up and not evidence.lists_after(healed):
             text = "lists no record from after recovery, so a loss may be hidden: flush each line"
@@ -167,7 +188,9 @@ class Client:
 
     def close(self) -> None:
         self._over.set()
-        self._end_program()
+        if self._pipeline:
+            self._pipeline.close()
+        self.instances.end()
         self._follower.close()
         if self._listening:
             self._listening.close()
@@ -184,34 +207,35 @@ class Client:
 
     def _topics(self) -> Sequence[str]:
         found = sorted(self._traffic.written | self._traffic.read)
-        return self._options.topics or found or (self._context.topic,)
+        named = dict.fromkeys((*self._options.of_pipeline[:1], *self._options.written))
+        return tuple(named) or found or (self._context.topic,)
 
-    def _run_program(self) -> Program:
-        lab, evidence = self._context.lab, self._evidence
-        words = {"bootstrap": lab.blueprint.bootstrap, "topic": self._topics()[0]}
+    def _told(self) -> tuple[dict[str, str], dict[str, str]]:
+        """The words to fill into the program's arguments, and its environment."""
+        lab, evidence, options = self._context.lab, self._evidence, self._options
+        topic = next(iter(options.topics), options.input or self._context.topic)
+        words = {"bootstrap": lab.blueprint.bootstrap, "topic": topic}
         words |= zip(("network", "container_bootstrap"), lab.runtime.container_network() or (), strict=False)
-        env = {
+        return words, {
             "KAFKA_BOOTSTRAP_SERVERS": words["bootstrap"],
-            "KAFKALAB_TOPIC": words["topic"],
+            "KAFKALAB_TOPIC": topic,
             "KAFKALAB_ACKS": str(evidence.acked.path),
             "KAFKALAB_SEEN": str(evidence.seen.path),
         }
-        log = self._folder / "logs" / "program.log"
-        return Program(
-            self._options.command, words, env, log, self._token, partial(borrowing.record_program, lab)
-        )
-
-    def _end_program(self) -> None:
-        program, self._program = self._program, None
-        if program and not program.end():
-            self._context.note(
-                f"your program was still running {GRACE} s after SIGTERM, and was killed"
-                "; a `docker run` needs --rm --init to end with it"
-            )
 
     def _keep_looking(self) -> None:
         while not self._over.wait(0.2):
+            self._evictions.attempt()
             self._learner.look()
+
+    def _symptoms(self) -> tuple[str, ...]:
+        groups = self._options.groups or self._traffic.groups
+        return symptoms(self._context, self._topics(), groups, self.instances)
+
+    def _obstacle(self) -> Obstacle | None:
+        """Nothing says that the other instances can do the work of one that is down."""
+        out = self.instances.out()
+        return Obstacle(listed(out), 0) if out else self._needs.obstacle()
 
     def _require_recovery(self) -> None:
         holding, within, patience = self._holding(), self._options.recover_within, self._patience
@@ -244,11 +268,15 @@ class Client:
         habits, evidence, patience = self._habits, self._evidence, self._patience
         within = self._options.recover_within
         self._require_recovery()
+        if self._pipeline:
+            self._pipeline.stop_feeding()
         until = mark_now(self._context, habits.topics)
         for sign in habits.signs:
             if isinstance(sign, Commits) and not patience.linger(partial(_caught_up, sign, until), within):
                 text = f"{self._who} did not catch up in {within:g} s: {sign.behind(until)}"
                 patience.give_up(sign.name, "failed", text)
+        if self._pipeline:
+            self._pipeline.drain()
         for sign in habits.signs:
             patience.check(sign.name, "ok", f"{self._who} {sign.resumed}")
         if evidence.has_seen:

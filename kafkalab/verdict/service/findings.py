@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from kafkalab.history.events import ClientCheck, ClientIds, ClientProgress
 from kafkalab.history.loading import History
-from kafkalab.verdict.result import Check, ClientRecords, WireClient
+from kafkalab.verdict.result import Check, ClientRecords, PipelineRecords, WireClient
 from kafkalab.verdict.service.consumed import skipped
+from kafkalab.verdict.service.pipeline import judge_pipeline
 from kafkalab.verdict.service.produced import LOSS_NOT_CHECKED, duplicated, lost
 from kafkalab.verdict.timing import longest_gap
 from kafkalab.verdict.wire.errors import last_errors
@@ -18,6 +19,8 @@ _COVERS = {
     "wire_duplicated": "client_duplicated",
     "wire_skipped": "client_skipped",
 }
+# Tracing a pipeline's outputs checks all these.
+_TRACED = (*_COVERS.values(), "wire_equal_records", "wire_skipped")
 _SKIPS_NOT_CHECKED = (
     "skipped records not checked: to check them, write the id of each processed record on a line of the file "
     "named by KAFKALAB_SEEN or --seen"
@@ -33,6 +36,7 @@ class ServiceFindings:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     clients: tuple[WireClient, ...] = ()
+    pipeline: PipelineRecords | None = None
 
 
 def judge_service(history: History) -> ServiceFindings:
@@ -42,12 +46,12 @@ def judge_service(history: History) -> ServiceFindings:
             event.name,
             _OK.get(event.status),
             event.text,
-            last_errors(history, event.t) if event.status in ("failed", "untested") else (),
+            (*last_errors(history, event.t), *event.evidence) if event.ends_the_steps else (),
             not_checked=event.name if event.status in ("unchecked", "warning") else None,
         )
         for event in events
     ]
-    records, wire = None, WireFindings()
+    records, wire, pipeline = None, WireFindings(), None
     if client:
         if not checks:
             checks.append(
@@ -65,7 +69,10 @@ def judge_service(history: History) -> ServiceFindings:
         covered = {_COVERS.get(check.name) for check in wire.checks}
         found = [check for check in found if not (check.not_checked and check.name in covered)]
         # A failure that the wire explains is the better reason.
-        checks += [*wire.checks, *found]
+        found = [*wire.checks, *found]
+        traced, pipeline = judge_pipeline(history, exactly_once=exactly_once)
+        found = [check for check in found if not (pipeline and check.not_checked and check.name in _TRACED)]
+        checks += [*traced, *found]
         records = _longest_stall(history, records or ClientRecords())
     return ServiceFindings(
         tuple(replace(check, yours=True) for check in checks),
@@ -73,6 +80,7 @@ def judge_service(history: History) -> ServiceFindings:
         tuple(check.text for check in checks if check.text == LOSS_NOT_CHECKED),
         (*wire.warnings, *(event.text for event in events if event.status == "warning")),
         wire.clients,
+        pipeline,
     )
 
 

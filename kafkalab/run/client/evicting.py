@@ -1,0 +1,45 @@
+"""Removing a dead instance from its consumer groups, where it would keep its partitions until its session ends."""
+
+from collections.abc import Iterable
+
+from kafkalab.cluster.wire import NoAnswer
+from kafkalab.errors import KafkaRefusal
+from kafkalab.run.context import RunContext
+
+# The coordinator will be back. Any other refusal means that the member is gone, or cannot be removed.
+_PASSING = ("COORDINATOR_NOT_AVAILABLE", "COORDINATOR_LOAD_IN_PROGRESS", "NOT_COORDINATOR")
+
+
+class Evictions:
+    """One thread adds members, and another keeps trying them."""
+
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._dead: list[tuple[str, str]] = []
+        self._told: set[str] = set()
+
+    def add(self, members: Iterable[tuple[str, str]]) -> None:
+        """Each is a group and a member id. With Kafka's own timers the session runs its course."""
+        if self._context.lab.spec.timers == "fast":
+            self._dead += members
+
+    def attempt(self) -> None:
+        for group, member in list(self._dead):
+            try:
+                self._context.lab.coordinators.evict(group, member)
+            except NoAnswer:
+                continue
+            except KafkaRefusal as refusal:
+                if refusal.name in _PASSING:
+                    continue
+            else:
+                self._tell(group)
+            self._dead.remove((group, member))
+
+    def _tell(self, group: str) -> None:
+        if group not in self._told:
+            self._told.add(group)
+            self._context.note(
+                f"kafkalab evicted each dead member from the group {group} at once. In production its partitions "
+                "wait for the session timeout, 45 s by default, as they do with --timers kafka"
+            )

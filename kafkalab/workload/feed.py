@@ -1,0 +1,51 @@
+"""The records that a pipeline is fed: their ids, their shape, and finding the ids again in what it writes."""
+
+import re
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kafkalab.errors import UsageError
+from kafkalab.yaml_input import read_text
+
+DEFAULT_TEMPLATE = '{"id": "{id}"}'
+_PLACE, _DIGITS = "{id}", 7
+
+
+def read_template(given: str | None) -> str:
+    """From the value of --feed. A file's last line end is its editor's, and no part of the record."""
+    if given is None:
+        return DEFAULT_TEMPLATE
+    text = read_text(Path(given[1:])).strip("\n") if given.startswith("@") else given
+    if _PLACE in text:
+        return text
+    where = given[1:] if given.startswith("@") else "--feed"
+    if near := re.search(r"\{\s*id\s*\}", text, re.IGNORECASE):
+        fix = f"write {_PLACE} in place of {near[0]}"
+    elif re.fullmatch(r"[\w./\\-]+\.\w+", given):
+        fix = f"to read a file, write --feed @{given}"
+    else:
+        fix = """put it where each record's id goes, as in '{"order": "{id}"}'"""
+    raise UsageError(f"{where} has no {_PLACE}, so no output could be traced to its input", fix)
+
+
+@dataclass(frozen=True)
+class Feed:
+    """An id is 15 digits: a prefix for the run, and a number. All are equally long, so none lies inside another.
+
+    Digits survive a change of case, and are a number in JSON that even JavaScript reads exactly.
+    """
+
+    template: str
+    prefix: str = field(default_factory=lambda: str(30_000_000 + secrets.randbelow(60_000_000)))
+
+    def id(self, number: int) -> str:
+        return f"{self.prefix}{number:0{_DIGITS}}"
+
+    def value(self, number: int) -> bytes:
+        return self.template.replace(_PLACE, self.id(number)).encode(errors="surrogateescape")
+
+    def numbers_in(self, data: bytes) -> set[int]:
+        return {
+            int(digits) for digits in re.findall(rb"%b([0-9]{%d})" % (self.prefix.encode(), _DIGITS), data)
+        }
