@@ -94,13 +94,13 @@ def fetched(records, correlation=1, error=0, version=12):
 
 
 class Line:
-    def __init__(self, tap=None):
+    def __init__(self, tap=None, port=0):
         self.tap = tap or Tap()
         if not tap:
             self.tap.listen(Journal(time.time()), {})
         self.broker, self.client, self.closed, self.hits = [], [], set(), []
         closers = (lambda: self.closed.add("client"), lambda: self.closed.add("broker"))
-        self.talk = self.tap.open(2, self.broker.append, self.client.append, *closers)
+        self.talk = self.tap.open(2, self.broker.append, self.client.append, *closers, port)
 
     def exchange(self, request, answer, deliver=True):
         self.talk.from_client(request)

@@ -58,7 +58,7 @@ def test_a_refusal_lasts_until_it_is_ended_and_heeds_a_mute():
     armed = line.arm("refuse", "Produce", error="REQUEST_TIMED_OUT", times=None)
     line.talk.from_client(WRITE * 3)
     line.talk.from_client(WRITE, deliver=False)
-    line.tap.disarm(armed, release=False)
+    line.tap.disarm(armed)
     line.talk.from_client(WRITE)
     assert (len(line.hits), len(line.client), line.broker) == (4, 3, [WRITE])
 
@@ -92,7 +92,7 @@ def test_a_held_request_is_delivered_on_its_old_connection(ending, stage, error)
     assert (line.closed, outcomes(line)) == ({"client"}, [("unanswered", 1)])
     if ending == "died":
         line.talk.broker_closed()
-    line.tap.disarm(armed, release=True)
+    line.tap.disarm(armed, "release")
     thread.join()
     if ending != "died":
         assert (line.broker, line.closed) == ([WRITE], {"client"})
@@ -106,7 +106,7 @@ def test_a_held_request_that_is_not_released_is_never_delivered():
     line = Line()
     armed = line.arm("hold", "Produce")
     thread = kept_back(line)
-    line.tap.disarm(armed, release=False)
+    line.tap.disarm(armed)
     thread.join()
     assert (line.broker, line.closed) == ([], {"client", "broker"})
 
@@ -115,10 +115,26 @@ def test_at_keeps_the_connection_open():
     line = Line()
     armed = line.arm("at", "Produce")
     thread = kept_back(line)
-    line.tap.disarm(armed, release=True)
+    line.tap.disarm(armed, "release")
     thread.join()
     line.talk.from_broker(produced(0))
     assert (line.broker, line.closed, outcomes(line)) == ([WRITE], set(), [("acknowledged", 1)])
+
+
+def test_a_dead_senders_waiting_requests_are_discarded_and_no_others():
+    first = Line(port=1)
+    second, stranger = Line(first.tap, port=2), Line(first.tap, port=3)
+    armed = first.arm("at", "Produce", ports=[1, 2], halts=True)
+    stranger.talk.from_client(WRITE)
+    threads = [kept_back(first), threading.Thread(target=second.talk.from_client, args=(WRITE + WRITE,))]
+    threads[1].start()
+    until(lambda: second.talk._pending)
+    stranger.talk.from_client(WRITE)
+    first.tap.disarm(armed, "discard")
+    for thread in threads:
+        thread.join()
+    assert (first.broker, second.broker, stranger.broker) == ([], [], [WRITE, WRITE])
+    assert (first.closed, second.closed, stranger.closed) == ({"client"}, {"client"}, set())
 
 
 def test_a_misspelt_rule_is_refused():

@@ -81,6 +81,7 @@ def test_a_quorum_on_docker_is_not_stalled_by_looking_up_its_dead_members():
 def test_the_whole_catalogue():
     runs = {(run["scenario"], run["variant"]): run for run in chaos("--all")}
     assert {name for name, _ in runs} == set(bundled_scenarios())
+    assert runs.pop(("pipeline-safety", None))["verdict"] == "skipped"
     assert {run["verdict"] for run in runs.values()} == {"pass"}
     assert {key for key, run in runs.items() if run["records"]["lost"]} == {
         ("isolated-leader", "acks-1"),
