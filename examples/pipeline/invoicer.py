@@ -27,16 +27,14 @@ options = parser.parse_args()
 
 group = f"invoicer-of-{options.input}"
 shared = {"bootstrap.servers": os.environ["KAFKA_BOOTSTRAP_SERVERS"], "reconnect.backoff.max.ms": 500}
-# The same id after a restart, so that the new process aborts what the old one left open.
-name = {"transactional.id": f"{group}-{os.environ.get('KAFKALAB_INSTANCE', 1)}"}
-producer = Producer(
-    {
-        **shared,
-        "enable.idempotence": True,
-        "max.in.flight": 1,
-        **(name if options.mode == "transactional" else {}),
-    }
-)
+transactions = {
+    # The same id after a restart, so that the new process aborts what the old one left open.
+    "transactional.id": f"{group}-{os.environ.get('KAFKALAB_INSTANCE', 1)}",
+    # Else send_offsets_to_transaction can hang once the group's coordinator has died (librdkafka issue 5511).
+    "connections.max.idle.ms": 3000,
+}
+in_order = {"enable.idempotence": True, "max.in.flight": 1}
+producer = Producer({**shared, **in_order, **(transactions if options.mode == "transactional" else {})})
 consumer = Consumer(
     {**shared, "group.id": group, "enable.auto.commit": False, "auto.offset.reset": "earliest"}
 )

@@ -84,6 +84,7 @@ class _Service:
             "add": self._add,
             "end": self._end,
             "members": self._tap.members,
+            "last_requests": lambda: self._journal.last_requests() if self._journal else {},
         }
         try:
             self._tap.attach()
@@ -215,6 +216,10 @@ class Controller:
     def members(self, ports: Sequence[int] | None) -> list[tuple[str, str]]:
         """Each group and member id that the connections from these ports use. None stands for all."""
         return [(group, member) for group, member in self._call("members", ports=ports)]
+
+    def last_requests(self) -> dict[str, float]:
+        """The second at which each kind of request last came from the users' clients."""
+        return dict(self._call("last_requests"))
 
     def close(self) -> None:
         self._closing = True

@@ -54,6 +54,7 @@ class Journal:
         self._joined: set[tuple[int, str]] = set()
         # For each number: the contents that were sent under it, and where each was acknowledged.
         self._numbered: OrderedDict[Hashable, dict[int, range]] = OrderedDict()
+        self._asked: dict[str, float] = {}
         self._begun: set[tuple[int, str, int]] = set()
         self._commits: dict[tuple[str, str, int], tuple[int, int, bool]] = {}
 
@@ -135,6 +136,13 @@ class Journal:
                 self._replace(sort, event)
             else:
                 self._add(sort, event)
+
+    def asked(self, request: str) -> None:
+        self._asked[request] = self._now()
+
+    def last_requests(self) -> dict[str, float]:
+        """When each kind of request last came, from any client."""
+        return self._asked.copy()
 
     def joined(self, client: int, group: str) -> None:
         with self._room:

@@ -153,6 +153,7 @@ class Witness:
 
     def _request(self, journal: Journal, client: int, exchange: Exchange) -> None:
         header, request = exchange.header, exchange.request
+        journal.asked(header.name)
         if request is None:
             if header.name in _EVIDENCE:
                 journal.undecoded(client, f"{header.name} v{header.version}")

@@ -1,8 +1,9 @@
 """Removing a dead instance from its consumer groups, where it would keep its partitions until its session ends."""
 
 from collections.abc import Iterable
+from functools import partial
 
-from kafkalab.cluster.wire import NoAnswer
+from kafkalab.cluster.wire import NoAnswer, attempt
 from kafkalab.errors import KafkaRefusal
 from kafkalab.run.context import RunContext
 
@@ -23,7 +24,12 @@ class Evictions:
         if self._context.lab.spec.timers == "fast":
             self._dead += members
 
-    def attempt(self) -> None:
+    def clear_away(self, members: Iterable[tuple[str, str]]) -> None:
+        """The run is over, and the next one should not wait for these."""
+        for group, member in members:
+            attempt(partial(self._context.lab.coordinators.evict, group, member))
+
+    def carry_out(self) -> None:
         for group, member in list(self._dead):
             try:
                 self._context.lab.coordinators.evict(group, member)

@@ -1,6 +1,6 @@
 """What can be seen of a service that has stopped working, at the moment when the run gives up on it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -12,12 +12,19 @@ from kafkalab.run.context import RunContext
 from kafkalab.spec.views import Key, PartitionView, newest
 
 _LOG_LINES = 5
+_OF_ITS_WORK = ("Fetch", "Produce", "OffsetCommit", "AddOffsetsToTxn", "TxnOffsetCommit", "EndTxn")
+# A request that its client follows up at once has gone without that for this many seconds.
+_STUCK = 5.0
 
 
 def symptoms(
-    context: RunContext, topics: Sequence[str], groups: Sequence[str], instances: Instances
+    context: RunContext,
+    topics: Sequence[str],
+    groups: Sequence[str],
+    requests: Mapping[str, float],
+    instances: Instances,
 ) -> tuple[str, ...]:
-    """Each group's lag and state, the open transactions, and the end of each log. What Kafka cannot say is left out."""
+    """`requests` has the second at which it last sent each kind. What Kafka cannot say just now is left out."""
     views = context.lab.views(topics).values()
     keys = sorted({key for view in views for key in view.partitions})
     partitions = {key: seen for key in keys if (seen := newest(views, key)) and seen.leader is not None}
@@ -25,7 +32,7 @@ def symptoms(
         *(partial(ask, context, group, partitions) for group in groups for ask in (_lag, _state)),
         partial(_open_transactions, context, partitions),
     ]
-    lines: list[str] = []
+    lines = list(last_steps(requests, context.recorder.now()))
     for ask in asked:
         with suppress(KafkalabError):
             lines += ask()
@@ -33,6 +40,17 @@ def symptoms(
         lines += [f"logs/{log.name} ends with:" if last else f"logs/{log.name} is empty"]
         lines += [f"  {line}" for line in last]
     return tuple(lines)
+
+
+def last_steps(requests: Mapping[str, float], now: float) -> Iterator[str]:
+    if work := sorted(((t, name) for name, t in requests.items() if name in _OF_ITS_WORK), reverse=True):
+        yield f"It last sent {listed((f'{name} at {t:.1f} s' for t, name in work), most=len(work))}"
+    if requests.get("TxnOffsetCommit", -1) < requests.get("AddOffsetsToTxn", -1) < now - _STUCK:
+        yield (
+            "So it is stuck in sending its offsets to a transaction. librdkafka can wait there for ever once the "
+            "group's coordinator has died (its issue 5511). To wake it, set the producer's "
+            "connections.max.idle.ms=3000"
+        )
 
 
 def _lag(context: RunContext, group: str, partitions: dict[Key, PartitionView]) -> Iterator[str]:

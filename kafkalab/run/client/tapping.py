@@ -74,7 +74,11 @@ class Listening:
             )
 
     def members(self, ports: Sequence[int] | None) -> list[tuple[str, str]]:
-        return self._controller.members(ports)
+        """The groups and member ids of the connections from these ports. None stands for all."""
+        return [each for each in self._controller.members(ports) if each[0] in self._traffic.groups]
+
+    def last_requests(self) -> dict[str, float]:
+        return {} if self._controller.dead else self._controller.last_requests()
 
     def read_back(self) -> None:
         """Stop recording, and record what their topics have gained."""

@@ -129,8 +129,7 @@ class Client:
     def signal(self, fault: ProcessFault, numbers: Sequence[int]) -> None:
         """Make a fault on these instances of the program."""
         self.check_program()  # a kill must not hide a crash
-        dying = self._listening and fault.signal in ("kill", "stop")
-        members = self._listening.members(self.instances.ports(numbers)) if self._listening and dying else ()
+        members = self._members(self.instances.ports(numbers)) if fault.signal in ("kill", "stop") else ()
         self.instances.signal(fault, numbers)
         self._evictions.add(members)
 
@@ -176,7 +175,9 @@ class Client:
         self._doing("reading your records back")
         if self._pipeline:
             self._pipeline.stop_feeding()
+        members = self._members(None) if self._options.command else ()
         self.instances.end()
+        self._evictions.clear_away(members)
         if self._listening:
             self._listening.read_back()
         if self._pipeline:
@@ -225,12 +226,16 @@ class Client:
 
     def _keep_looking(self) -> None:
         while not self._over.wait(0.2):
-            self._evictions.attempt()
+            self._evictions.carry_out()
             self._learner.look()
+
+    def _members(self, ports: Sequence[int] | None) -> Sequence[tuple[str, str]]:
+        return self._listening.members(ports) if self._listening else ()
 
     def _symptoms(self) -> tuple[str, ...]:
         groups = self._options.groups or self._traffic.groups
-        return symptoms(self._context, self._topics(), groups, self.instances)
+        requests = self._listening.last_requests() if self._listening else {}
+        return symptoms(self._context, self._topics(), groups, requests, self.instances)
 
     def _obstacle(self) -> Obstacle | None:
         """Nothing says that the other instances can do the work of one that is down."""

@@ -153,7 +153,7 @@ def _duplicated(
         f"{libraries[number].name} sent records again after attempts that failed or got no answer, which left "
         f"{counted(own.duplicated, 'duplicate')}. "
         + (
-            "Idempotence covers only the client's own retries, so do not send a record again yourself."
+            "Idempotence covers only a client's own retries, and not what your code or its successor sends again."
             if clients[number].idempotent
             else f"{libraries[number].idempotence}."
         )

@@ -39,7 +39,7 @@ def fetch(traffic, key, first, end):
 @pytest.mark.parametrize(("topic", "theirs"), [("lab", False), ("out", True)])
 def test_a_copy_of_the_labs_record_in_another_topic_is_the_services_write(topic, theirs):
     context = SimpleNamespace(topic="lab", tracker=SimpleNamespace(id_of=lambda value: FOREIGN + 8))
-    follower = SimpleNamespace(_context=context, _id_of=lambda record: None)
+    follower = SimpleNamespace(_context=context, _id_of=lambda record: None, _trace=lambda record: ())
     record = SimpleNamespace(topic=topic, offset=0, key=b"7", value=b"7")
     assert Follower.entry(follower, record).theirs is theirs
 
