@@ -23,7 +23,7 @@ _OWN = {
         "ThrottleTimeMs": "int32",
         "ErrorCode": "int16",
         "ErrorMessage": "string",
-        "MemberId": "string",
+        "GivenMemberId": "string",
         "MemberEpoch": "int32",
         "HeartbeatIntervalMs": "int32",
         "NullAssignment": "int8",
@@ -102,7 +102,7 @@ def _schema(name: str) -> dict[str, Any] | None:
     if name in _OWN:
         fields = [_field(field, kind, "0+") for field, kind in _OWN[name].items()]
         for field in fields:
-            field["default"] = {"MemberId": "null", "NullAssignment": "-1"}.get(field["name"], "")
+            field["default"] = {"GivenMemberId": "null", "NullAssignment": "-1"}.get(field["name"], "")
         return {
             "name": name,
             "type": "data",

@@ -11,6 +11,7 @@ from kafkalab.history import events as kinds
 from kafkalab.history import wire_events as wire
 from kafkalab.history.events import End, Fault, Note, Read, Start, Write
 from kafkalab.history.loading import History, read_history
+from kafkalab.history.pipeline_events import Input, Inputs, Yield
 from kafkalab.history.recorder import Recorder
 from kafkalab.verdict.judge import judge
 from tests.history.building import history, leader_kill, read, save, start, without, write
@@ -50,6 +51,7 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         wire.Refused(3.6, 0, "Fetch", "NOT_LEADER_OR_FOLLOWER", 2),
         wire.Undecoded(3.6, None, "Fetch v99", 1),
         wire.Stored(3.7, "orders", 0, [4], [2**63 - 1], [4]),
+        Inputs(3.7, [Yield(("out",), 1, 1)], [Input("7", 0, 4, 1.5, 1, (2,), (1,))], {0: 5}),
         wire.Bounds(3.7, "orders", 0, 4, 9, compacted=True),
     ]
     assert {type(event) for event in events} == set(get_args(kinds.Event))

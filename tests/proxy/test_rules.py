@@ -134,7 +134,7 @@ def test_a_dead_senders_waiting_requests_are_discarded_and_no_others():
     for thread in threads:
         thread.join()
     assert (first.broker, second.broker, stranger.broker) == ([], [], [WRITE, WRITE])
-    assert (first.closed, second.closed, stranger.closed) == ({"client"}, {"client"}, set())
+    assert (first.closed, second.closed, stranger.closed) == ({"client", "broker"}, {"client"}, set())
 
 
 def test_a_misspelt_rule_is_refused():

@@ -66,8 +66,13 @@ class ClientOptions:
     def of_pipeline(self) -> tuple[str, ...]:
         return (self.input, *self.outputs) if self.input else ()
 
+    @property
+    def id_source(self) -> str:
+        """Where the ids of its files are in a record. A fed record has its id as its key."""
+        return self.id_from or ("key" if self.input else "value")
+
     def recorded(self) -> ClientInfo:
-        named = (self.command, self.topics, self.groups, self.id_from or "value", self.guarantee)
+        named = (self.command, self.topics, self.groups, self.id_source, self.guarantee)
         return ClientInfo(*named, self.input, self.outputs, self.instances)
 
     def check(self, scenario: Scenario) -> None:

@@ -56,7 +56,7 @@ class Client:
         self._listening = self._listen()
         # The tap may find any topic to be theirs.
         starts = mark_now(context, None if self._listening else self._topics()).ends
-        id_of, self._feed = id_reader(options.id_from or "value"), Feed(read_template(options.feed))
+        id_of, self._feed = id_reader(options.id_source), Feed(read_template(options.feed))
         trace = tracer(self._feed, options.input, options.id_from) if options.input else lambda _: ()
         self._follower = Follower(context, self._topics, dict(starts), clients, id_of, trace, options.input)
         self._evidence = IdEvidence(options, context, self._follower, self._traffic, clients, folder)

@@ -23,19 +23,23 @@ def flawed(habit, *outputs):
     return ["--input", habit, *named, "--", *program]
 
 
+def values(lab, topic):
+    return [value for partition in range(3) for value in lab.topic(topic).values(partition)]
+
+
 def example(lab, form, steps, tmp_path, **options):
     input, output = f"orders-{form}", f"invoices-{form}"
     program = command(form, input, output, tmp_path)
     result = lab.run(steps, command=program, input=input, outputs=[output], recover_within=60, **options)
-    return result, lab.topic(input), lab.topic(output)
+    return result, values(lab, input), values(lab, output)
 
 
 def test_a_commit_before_the_output_is_caught_and_explained(lab, tmp_path):
     steps = scenario("{kill: service, at: Produce}", "{start: service}")
     result, orders, invoices = example(lab, "commit-first", steps, tmp_path)
-    fed, answered = orders.values(), b" ".join(invoices.values())
-    absent = sorted(id for value in fed if (id := value.decode().split('"')[3]).encode() not in answered)
-    assert (result.verdict, result.pipeline.fed) == ("fail", len(fed))
+    answered = b" ".join(invoices)
+    absent = sorted(id for value in orders if (id := value.decode().split('"')[3]).encode() not in answered)
+    assert (result.verdict, result.pipeline.fed) == ("fail", len(orders))
     assert list(result.pipeline.missing_ids) == absent != []
     assert f"and had not produced {len(absent)} of the records that it had committed" in result.reason
     assert any(note.startswith("kafkalab evicted each dead member") for note in result.notes)
@@ -46,7 +50,7 @@ def test_one_of_two_instances_dies_before_its_commit_and_doubles_outputs(lab, tm
     result, _, invoices = example(
         lab, "at-least-once", steps, tmp_path, instances=2, guarantee="exactly-once"
     )
-    doubled = sum(count > 1 for count in Counter(invoices.values()).values())
+    doubled = sum(count > 1 for count in Counter(invoices).values())
     assert (result.verdict, result.pipeline.missing, result.pipeline.duplicated) == ("fail", 0, doubled)
     assert f"service-2 had produced {doubled} record" in result.reason
 
@@ -55,7 +59,7 @@ def test_one_of_two_instances_dies_before_its_commit_and_doubles_outputs(lab, tm
 def test_transactions_pass_pipeline_safety(lab, tmp_path, form):
     result, orders, invoices = example(lab, form, "pipeline-safety", tmp_path, guarantee="exactly-once")
     assert (result.verdict, result.not_checked) == ("pass", ()), result.reason
-    assert result.pipeline.fed == len(orders.values()) == len(invoices.values())
+    assert result.pipeline.fed == len(orders) == len(invoices)
 
 
 def test_a_filter_gets_no_verdict(lab):
@@ -76,5 +80,5 @@ def test_a_router_is_traced_through_headers_across_a_pause_and_a_restart(lab):
     steps = scenario("{pause: service}", "{wait: 1s}", "{resume: all}", "{restart: service}")
     feed = ["--feed", "order {id}", "--guarantee", "exactly-once"]
     (run,) = chaos(steps, *feed, *flawed("route", "left", "right"))
-    written = len(lab.topic("left").values()) + len(lab.topic("right").values())
+    written = len(values(lab, "left")) + len(values(lab, "right"))
     assert run["pipeline"]["fed"] * 2 == written

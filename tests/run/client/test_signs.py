@@ -103,7 +103,7 @@ def test_a_consumer_owes_nothing_where_only_a_stray_record_came(written, kept):
 def test_the_records_of_a_deleted_topic_count_as_aged_out():
     logs = Logs()
     logs.partitions = lambda topic: [AUDIT] if topic == "audit" else []
-    compacted, expired, missed = IdEvidence._removed(SimpleNamespace(_follower=logs), {}, {})
+    _, compacted, expired, missed = IdEvidence._with_removed(SimpleNamespace(_follower=logs), {}, {})
     assert (compacted, len(expired), missed) == ([], 10, 0)
 
 
