@@ -4,6 +4,7 @@ Each program reads KAFKA_BOOTSTRAP_SERVERS and KAFKALAB_TOPIC, keeps its client'
 
   produce         write a unique value every 20 ms; after SIGTERM, flush for at most 5 s
   consume         read in a group from the earliest offset, and commit in the client's ordinary way
+  transact        commit two unique values at a time, and never abort; only confluent-kafka and java have it
   --group NAME    the group, which is otherwise "readers"
   --safe          acks=all, and idempotence where the client has it
   --account FILE  append each value that the client reported as delivered

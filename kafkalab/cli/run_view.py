@@ -9,7 +9,14 @@ from typing import Self
 
 from kafkalab.cli.terminal import Cell, ids, lab_line, progress, say, spelled, write
 from kafkalab.history import events
-from kafkalab.report.formatting import caveat, client_line, lab_records_line, records_line, service_line
+from kafkalab.report.formatting import (
+    caveat,
+    client_line,
+    lab_records_line,
+    records_line,
+    service_line,
+    transactions_line,
+)
 from kafkalab.run.context import RunContext
 from kafkalab.run.runner import RunListener
 from kafkalab.verdict.judge import step_result
@@ -77,6 +84,7 @@ def show_verdict(result: RunResult) -> None:
             _labelled("lab", lab_records_line(result.records) if result.records.acknowledged else None)
         else:
             _labelled("records", records_line(result.records))
+        _labelled("", result.transactions and transactions_line(result.transactions))
     timings = (
         [f"failover {', '.join(f'{each.seconds:.1f} s' for each in result.failovers)}"]
         if result.failovers

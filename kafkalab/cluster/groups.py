@@ -15,6 +15,7 @@ from kafka.protocol.metadata import FindCoordinatorRequest
 from kafka.protocol.producer import InitProducerIdRequest
 
 from kafkalab.cluster.admin import Admin
+from kafkalab.cluster.transactions import commit_empty
 from kafkalab.cluster.wire import Connection, check
 from kafkalab.spec.views import Key
 
@@ -115,6 +116,10 @@ class Coordinators:
                 transaction_timeout_ms=60_000,
             )
         check(answer)
+
+    def transact(self, transactional_id: str, key: Key) -> None:
+        with self._coordinator(transactional_id, transactional=True) as connection:
+            commit_empty(connection, transactional_id, key, self._timeout)
 
     @contextmanager
     def _coordinator(self, key: str, *, transactional: bool = False) -> Iterator[Connection]:

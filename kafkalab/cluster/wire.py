@@ -24,6 +24,8 @@ _NEWEST = {
     "FindCoordinatorRequest": 3,
     "DeleteTopicsRequest": 5,
     "InitProducerIdRequest": 4,
+    "AddPartitionsToTxnRequest": 3,
+    "EndTxnRequest": 3,
 }
 # Kafka's present names, where kafka-python keeps an older one or has none.
 _RENAMED = {

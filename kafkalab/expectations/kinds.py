@@ -8,6 +8,7 @@ from kafkalab.expectations.expectation import Expectation
 from kafkalab.expectations.lagging import Lagging
 from kafkalab.expectations.members import Elr, Isr, Replicas
 from kafkalab.expectations.roles import Controller, Leader
+from kafkalab.expectations.transactions import CommittedReads, Transactions
 from kafkalab.expectations.writes import Writes
 from kafkalab.forms.values import Form, Key, Keys, meanings, refuse_empty
 from kafkalab.yaml_input import Value
@@ -21,7 +22,9 @@ KINDS: tuple[type[Expectation], ...] = (
     Replicas,
     Writes,
     Reads,
+    CommittedReads,
     Commits,
+    Transactions,
     Lagging,
 )
 

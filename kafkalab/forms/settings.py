@@ -46,7 +46,7 @@ _MIN_ISR_SPELLINGS = ("min_isr", "min-isr", "min.isr", "min-insync-replicas", "m
 # Prefixes of librdkafka's settings, and why a scenario may not set them.
 _PRODUCER_REFUSES = {
     ("bootstrap.servers", "metadata.broker.list"): "the producer always writes to the lab",
-    ("transactional.id",): "the producer uses no transactions",
+    ("transactional.id",): "with transactional: true the lab chooses the id",
     ("delivery.report.only.error",): "the verdict needs every acknowledgement",
     ("security.protocol", "sasl.", "ssl."): "the lab's listeners are plain text",
     ("plugin.library.paths",): "a scenario runs no code of its own",

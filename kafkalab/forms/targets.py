@@ -68,7 +68,12 @@ def _names(value: Value, problems: list[Problem]) -> dict[str, tuple[str, ...]] 
 
 WORD = Form(
     _word,
-    {"anyOf": [{"enum": list(targets.WORDS)}, {"type": "string", "pattern": r"^[^\s,]*[^\s,0-9][^\s,]*$"}]},
+    {
+        "anyOf": [
+            {"enum": [*targets.WORDS, *targets.LATER_WORDS]},
+            {"type": "string", "pattern": r"^[^\s,]*[^\s,0-9][^\s,]*$"},
+        ]
+    },
 )
 TARGET = one_or_list(WORD)
 NAME = Form(_name, {"type": "string", "pattern": r"^[^\s0-9]\S*$", "not": {"enum": list(targets.RESERVED)}})

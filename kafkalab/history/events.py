@@ -220,6 +220,32 @@ class Write:
 
 
 @dataclass(frozen=True, slots=True)
+class Transaction:
+    """One of the workload's transactions, as its client was told of it by `t`. `ids` are its records.
+
+    It is `aborted` if the client was told so, or never asked to commit it. `error` is what the client met.
+    """
+
+    t: float
+    number: int
+    began: float
+    outcome: Literal["committed", "aborted", "unknown"]
+    producer: int
+    ids: Sequence[int]
+    error: str | None = None
+    kind: Literal["transaction"] = "transaction"
+
+
+@dataclass(frozen=True, slots=True)
+class Stable:
+    """The focus partition's last stable offset changed. None: its leader does not say."""
+
+    t: float
+    offset: int | None
+    kind: Literal["stable"] = "stable"
+
+
+@dataclass(frozen=True, slots=True)
 class Read:
     """Records of the lab's topic: consumed by the `group` during the run, or found by the `final` read."""
 
@@ -355,6 +381,8 @@ Event = (
     | Offsets
     | Controller
     | Write
+    | Transaction
+    | Stable
     | Read
     | Note
     | Phase

@@ -94,6 +94,28 @@ class Joined:
 
 
 @dataclass(frozen=True, slots=True)
+class Transacting:
+    """The client first named this transactional id."""
+
+    t: float
+    client: int
+    transactional_id: str
+    kind: Literal["transacting"] = "transacting"
+
+
+@dataclass(frozen=True, slots=True)
+class LateEnd:
+    """Kafka answered an EndTxn that was held back. `inside`: a later transaction of its producer was open."""
+
+    t: float
+    client: int
+    transactional_id: str
+    inside: bool
+    error: str | None
+    kind: Literal["late_end"] = "late_end"
+
+
+@dataclass(frozen=True, slots=True)
 class Refused:
     """Kafka answered `count` requests with this error."""
 
@@ -146,5 +168,5 @@ class Bounds:
     kind: Literal["bounds"] = "bounds"
 
 
-TapEvent = ClientSeen | Produced | Fetched | Committed | Joined | Refused | Undecoded
+TapEvent = ClientSeen | Produced | Fetched | Committed | Joined | Transacting | LateEnd | Refused | Undecoded
 WireEvent = TapEvent | Stored | Bounds

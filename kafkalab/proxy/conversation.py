@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from kafkalab.proxy.frames import Framer, read_header
 from kafkalab.proxy.refusals import refusal
 from kafkalab.proxy.rules import LAB_CLIENT, Action, Armed
+from kafkalab.proxy.transactions import of_another_producer, transactional_id
 from kafkalab.proxy.witness import Exchange, Witness, decode_request
 
 if TYPE_CHECKING:
@@ -152,6 +153,13 @@ class Conversation:
         return next((armed for armed in self._rules(action, exchange) if armed.claim()), None)
 
     def _rules(self, action: Action, exchange: Exchange) -> list[Armed]:
+        holds = self._tap.rules.get(("hold", "EndTxn", exchange.whose))
+        if (
+            holds
+            and action in ("await", "at")
+            and of_another_producer(exchange.header.name, exchange.request, holds)
+        ):
+            return []
         named = self._tap.rules.get((action, exchange.header.name, exchange.whose), ())
         return [armed for armed in named if armed.covers(exchange.whose, self.port)]
 
@@ -188,6 +196,7 @@ class Conversation:
 
     def _hold(self, armed: Armed, exchange: Exchange, frame: bytes) -> None:
         exchange.held_by, self._held = armed, exchange
+        armed.ends = transactional_id(exchange.request)
         self.hang_up()
         self._witness.abandoned(exchange)
         self._witness.hit(armed)

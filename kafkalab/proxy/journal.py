@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from kafkalab.history import wire_events as wire
+from kafkalab.proxy.transactions import OpenTransactions
 
 # Digests and events that may wait. Beyond it traffic waits for the listener.
 BACKLOG = 200_000
@@ -52,11 +53,13 @@ class Journal:
         self._window, self._closed = _Window(), False
         self._clients: dict[tuple[str, str | None], int] = {}
         self._joined: set[tuple[int, str]] = set()
+        self._transacting: set[tuple[int, str]] = set()
         # For each number: the contents that were sent under it, and where each was acknowledged.
         self._numbered: OrderedDict[Hashable, dict[int, range]] = OrderedDict()
         self._asked: dict[str, float] = {}
         self._begun: set[tuple[int, str, int]] = set()
         self._commits: dict[tuple[str, str, int], tuple[int, int, bool]] = {}
+        self.transactions = OpenTransactions()
 
     def take(self) -> list[wire.TapEvent]:
         with self._room:
@@ -149,6 +152,16 @@ class Journal:
             if (client, group) not in self._joined:
                 self._joined.add((client, group))
                 self._add(None, wire.Joined(self._now(), client, group))
+
+    def transacting(self, client: int, transactional_id: str) -> None:
+        with self._room:
+            if (client, transactional_id) not in self._transacting:
+                self._transacting.add((client, transactional_id))
+                self._add(None, wire.Transacting(self._now(), client, transactional_id))
+
+    def late_end(self, client: int, transactional_id: str, inside: bool, error: str | None) -> None:
+        with self._room:
+            self._add(None, wire.LateEnd(self._now(), client, transactional_id, inside, error))
 
     def refused(self, client: int, request: str, error: str) -> None:
         with self._room:

@@ -73,6 +73,7 @@ class Armed:
 
     def __init__(self, rule: Rule, report: Callable[[Hit], None]) -> None:
         self.rule, self.report, self.hits = rule, report, 0
+        self.ends: str | None = None  # the transactional id of the EndTxn that it holds
         self._ending: Ending = "end"
         self._over, self._lock = threading.Event(), threading.Lock()
 

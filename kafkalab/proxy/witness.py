@@ -14,6 +14,7 @@ from kafkalab.proxy.frames import Header
 from kafkalab.proxy.journal import Attempt, Identity, Journal
 from kafkalab.proxy.messages import answer_layout, request_layout
 from kafkalab.proxy.rules import WORKLOAD_CLIENT, Armed, Hit, Whose
+from kafkalab.proxy.transactions import OF_TRANSACTIONS, transactional_id
 from kafkalab.spec.error_names import ERRORS, error_name
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _OF_MEMBERS = {"JoinGroup", "SyncGroup", "Heartbeat", "ConsumerGroupHeartbeat"}
 _OF_GROUPS = {"OffsetFetch", *_OF_MEMBERS, *_COMMITS}
 # What a verdict rests on, so that it is reported when it cannot be read.
 _EVIDENCE = {"Produce", "Fetch", "ShareFetch", "ShareAcknowledge", *_COMMITS}
-_READ = {"ApiVersions", *_OF_GROUPS, *_EVIDENCE}
+_READ = {"ApiVersions", *_OF_GROUPS, *_EVIDENCE, *OF_TRANSACTIONS}
 _ACKS: dict[int, Acks] = {0: "0", 1: "1"}
 # The broker has the batch already, and no longer knows where. Clients take it as success.
 _STORED_BEFORE = ERRORS["DUPLICATE_SEQUENCE_NUMBER"]
@@ -43,6 +44,8 @@ class Exchange:
     held_by: Armed | None = None
     # Taken by whichever thread first learns how a Produce ended.
     outcome: threading.Lock = field(default_factory=threading.Lock)
+    # How many transactions its producer had ended when it asked.
+    ended_before: int = 0
 
     @property
     def whose(self) -> Whose:
@@ -163,6 +166,9 @@ class Witness:
                     journal.joined(client, part.group_id)
             if header.name in _OF_MEMBERS and request.member_id:
                 self.members = {**self.members, request.group_id: request.member_id}
+        if producer := transactional_id(request):
+            journal.transacting(client, producer)
+            exchange.ended_before = journal.transactions.ended(producer)
 
     def _answer(
         self,
@@ -178,6 +184,12 @@ class Witness:
             journal.refused(client, name, error)
         if exchange.request is None:
             return
+        if producer := transactional_id(exchange.request):
+            if name == "EndTxn" and exchange.held_by:
+                inside = journal.transactions.later_is_open(producer, exchange.ended_before)
+                journal.late_end(client, producer, inside, next(iter(errors), None))
+            if not errors:
+                journal.transactions.accepted(producer, name)
         if name == "Produce":
             parts = {
                 (topic.topic_id or topic.name, part.index): part

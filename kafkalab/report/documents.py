@@ -41,6 +41,7 @@ def _run(result: RunResult) -> dict[str, Any]:
         "changed_timers": {key: {"kafka": stock, "fast": fast} for key, (stock, fast) in changed.items()},
         "steps": [asdict(step) for step in result.steps],
         "records": asdict(result.records),
+        "transactions": asdict(result.transactions) if result.transactions else None,
         "checks": [asdict(check) for check in result.checks],
         "failovers": [asdict(failover) for failover in result.failovers],
         "write_stall": result.write_stall,

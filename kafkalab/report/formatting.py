@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from kafkalab.history.events import Fault
 from kafkalab.phrases import counted, listed
-from kafkalab.verdict.result import ClientRecords, Records, RunResult, WireClient
+from kafkalab.verdict.result import ClientRecords, Records, RunResult, Transactions, WireClient
 
 # Control characters, lone surrogates and non-characters: XML forbids them, and UTF-8 cannot hold surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -44,6 +44,13 @@ def records_line(records: Records) -> str:
     return (
         f"{records.acknowledged:,} acknowledged · {records.refused:,} refused · {records.unknown:,} unknown"
         f" · {number(records.lost)} lost · {number(records.duplicated)} duplicated"
+    )
+
+
+def transactions_line(told: Transactions) -> str:
+    return (
+        f"{counted(told.committed, 'transaction')} committed · {told.aborted:,} aborted · {told.unknown:,} unknown"
+        f" · {number(told.torn)} torn"
     )
 
 

@@ -10,6 +10,7 @@ from kafkalab.report.evidence import Evidence
 from kafkalab.report.formatting import UNSENT, filled, lab_records_line, moment, seconds
 from kafkalab.report.requests import kept_waiting, request_fault
 from kafkalab.report.traffic import STALL
+from kafkalab.report.transactions import frozen_reads, transaction_errors, transactions_sentence
 from kafkalab.spec.timers import Deadlines
 from kafkalab.verdict.result import ClientRecords, RunResult
 
@@ -35,13 +36,22 @@ def tell(evidence: Evidence) -> list[str]:
             (rest[0].t, f"{len(rest)} more faults and repairs followed, until {moment(rest[-1].t)}.")
         )
     stale = _stale(evidence.timeline)
-    for oddities in (kept_waiting(history), stale, _refusals(evidence), _truncations(evidence)):
+    of_transactions = (frozen_reads(evidence), transaction_errors(history))
+    for oddities in (
+        kept_waiting(history),
+        stale,
+        _refusals(evidence),
+        _truncations(evidence),
+        *of_transactions,
+    ):
         moments += list(oddities)[:MOST_ODDITIES]
     sentences = [sentence for _, sentence in sorted(moments, key=lambda pair: pair[0])]
     if not faults:
         sentences.insert(0, "Nothing was broken.")
     if not result.complete:
         sentences.append(f"The history breaks off at {moment(history.duration)}, before the run's end.")
+    if result.transactions:
+        sentences.append(transactions_sentence(result.transactions))
     if result.client:
         return [
             *_client(result),

@@ -10,6 +10,7 @@ from kafkalab.lab import lifecycle, topics
 from kafkalab.run.context import RunContext
 from kafkalab.run.probes import PATIENCE
 from kafkalab.run.targets import Targets
+from kafkalab.run.transacting import give_order
 from kafkalab.scenario import steps
 from kafkalab.spec.cluster import NodeSpec
 
@@ -24,6 +25,7 @@ class Done:
     writes: str | None = None
     names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     instances: Sequence[int] = ()  # of the user's program
+    problem: str | None = None
 
 
 @singledispatch
@@ -84,3 +86,8 @@ def _(step: steps.WriteRecords, context: RunContext, targets: Targets) -> Done:
         pool.shutdown(cancel_futures=True)
     mixed = ", ".join(f"{count} {word}" for word, count in words.most_common())
     return Done(via, next(iter(words)) if len(words) == 1 else mixed)
+
+
+@perform.register
+def _(step: steps.Transact, context: RunContext, targets: Targets) -> Done:
+    return Done(problem=give_order(context, step))

@@ -13,6 +13,7 @@ from kafkalab.run.watching import Watch
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec.views import Key, PartitionView, Situation, newest
 from kafkalab.workload.tracker import Tracker
+from kafkalab.workload.transactional import TransactionalProducer
 
 
 def own_group(topic: str) -> str:
@@ -25,6 +26,7 @@ class RunContext:
 
     `focus` is the partition that `leader` speaks of, and `group` the one that `coordinator` does. Where there is a
     user's service, the set-up makes a new context with theirs. `origins` says where a compose file sets a setting.
+    `transactions` is the lab's producer if that is transactional, and `their_ids` the service's transactional ids.
     """
 
     lab: LiveLab
@@ -37,11 +39,22 @@ class RunContext:
     group: str
     origins: Mapping[str, str]
     instances: int = 0  # of the user's program
+    transactions: TransactionalProducer | None = None
+    their_ids: Callable[[], Sequence[str]] = tuple
     _threads: list[threading.Thread] = field(default_factory=list)
 
     @property
     def own_group(self) -> str:
         return own_group(self.topic)
+
+    @property
+    def own_transactional_id(self) -> str:
+        return f"{self.topic}-producer"
+
+    @property
+    def transactional_id(self) -> str:
+        """The one that `transaction-coordinator` speaks of. A service may take a new one each time it starts."""
+        return next(reversed(self.their_ids()), self.own_transactional_id)
 
     @property
     def injector(self) -> Injector:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from kafkalab.cluster import logs
-from kafkalab.cluster.wire import attempt
-from kafkalab.errors import WaitTimeout
+from kafkalab.cluster.wire import NoAnswer, attempt
+from kafkalab.errors import KafkaRefusal, WaitTimeout
 from kafkalab.history.events import Phase, Settled
 from kafkalab.lab import topics
 from kafkalab.run.context import RunContext
@@ -16,10 +16,14 @@ from kafkalab.waiting import wait_until
 from kafkalab.workload.consumer import SESSION, GroupConsumer, record_reads
 from kafkalab.workload.records import read_to
 
+# Kafka aborts a transaction that a user's program left open after its timeout and a sweep: 60 and 10 s by default.
+_TRANSACTION_TIMEOUT = 70
+
 
 def read_back(context: RunContext, clients: dict[str, Any], group: GroupConsumer | None) -> None:
     """`group` is waited for, if it has to reach the end."""
     lab, recorder = context.lab, context.recorder
+    _await_stable(context)
     ends = _settle(context)
     # Each replica compacts its own log when it sees fit.
     compacted = "compact" in lab.admin.topic_settings(context.topic)["cleanup.policy"]
@@ -48,6 +52,26 @@ def first_offsets(context: RunContext, topic: str) -> dict[Key, int]:
 
     wait_until(f"the start of {topic}", lambda: attempt(ask), context.lab.within, 0.1)
     return found
+
+
+def _await_stable(context: RunContext) -> None:
+    """A read_committed consumer stops at the first open transaction, and what lies beyond would look lost."""
+    lab, topic = context.lab, context.topic
+
+    def still_open() -> str | None:
+        for number, seen in topics.partitions(lab, topic).items():
+            if seen.high_watermark is None:
+                continue  # `_settle` tells of that
+            try:
+                with lab.admin.connect(seen.leader) as connection:
+                    stable = logs.stable_offset(connection, (topic, number))
+            except (KafkaRefusal, NoAnswer) as error:
+                return error.message
+            if stable < seen.high_watermark:
+                return f"one is open from offset {stable} of partition {number} of {topic}"
+        return None
+
+    wait_until("every transaction to end", still_open, lab.within + _TRANSACTION_TIMEOUT, 0.1)
 
 
 def _settle(context: RunContext) -> list[Settled]:

@@ -135,6 +135,7 @@ def plan(
         own = [scenario.variant for named, scenario in read if named == source and scenario.variant]
         if own and set(own).isdisjoint(variants):
             raise UsageError(f"--variant leaves nothing of {source} to play", f"add one of: {', '.join(own)}")
+    read = _for_service(read, variants, service=client is not None, lenient=skip_misfits)
     plays: list[PlannedRun | RunResult] = []
     for (source, scenario), flags in product(read, asked):
         # Under --all, --variant picks runs. Among named scenarios, one with no variants is still meant.
@@ -167,6 +168,21 @@ def touched(plays: Sequence[PlannedRun | RunResult], spec: ClusterSpec) -> list[
     given |= {word for play in plays if isinstance(play, PlannedRun) for word in service_words(play.scenario)}
     only_brokers = {word for target in targets for word in target} <= _BROKER_WORDS | given
     return [node.name for node in (spec.brokers if only_brokers else spec.nodes)]
+
+
+def _for_service(
+    read: Sequence[tuple[str, Scenario]], variants: Sequence[str], *, service: bool, lenient: bool
+) -> list[tuple[str, Scenario]]:
+    """The other variants are left out, unless they were asked for or nothing else is left of their file."""
+    kept = [(source, scenario) for source, scenario in read if scenario.with_service in (None, service)]
+    for source, scenario in () if lenient else read:
+        needed = scenario.variant in variants or all(source != other for other, _ in kept)
+        if needed and scenario.with_service not in (None, service):
+            raise UsageError(
+                f"{scenario.name} ({scenario.variant}) is played only with{'out' if service else ''} your service",
+                "leave out your program and --topic" if service else "give your program after --",
+            )
+    return kept
 
 
 def _play(

@@ -1,4 +1,4 @@
-"""What can be told only by trying it: `writes`, `reads` and `commits`."""
+"""What can be told only by trying it: `writes`, `reads`, `commits` and their transactional kin."""
 
 import time
 from collections.abc import Callable
@@ -8,9 +8,11 @@ from kafkalab.cluster import groups, probe
 from kafkalab.cluster.wire import attempt
 from kafkalab.expectations.consuming import Commits, Reads
 from kafkalab.expectations.expectation import Result, Tried
+from kafkalab.expectations.transactions import CommittedReads, Transactions
 from kafkalab.expectations.writes import Writes
 from kafkalab.history.events import Write
 from kafkalab.run.context import RunContext
+from kafkalab.run.transacting import stable_offset
 from kafkalab.scenario.steps import Expect
 
 # No answer in this many seconds counts as stalled.
@@ -70,6 +72,10 @@ def probes(context: RunContext, step: Expect, seen_by: int | None) -> list[Probe
                 return _Reads(context, partition, seen_by, patience)
             case Commits():
                 return _commits(context, patience)
+            case Transactions():
+                return _transactions(context, partition, patience)
+            case CommittedReads():
+                return _CommittedReads(context, partition, patience)
         raise NotImplementedError(f"no probe tries {expected.name}")
 
     return [Probe(context, each, attempt_for(each)) for each in tried]
@@ -85,7 +91,11 @@ def _write(context: RunContext, partition: int, seen_by: int | None, patience: f
 
 
 def offsets_partitions(context: RunContext) -> int:
-    views = context.lab.views([groups.OFFSETS_TOPIC]).values()
+    return _partitions(context, groups.OFFSETS_TOPIC)
+
+
+def _partitions(context: RunContext, topic: str) -> int:
+    views = context.lab.views([topic]).values()
     return max((len(view.partitions) for view in views), default=0) or 1
 
 
@@ -135,3 +145,40 @@ def _commits(context: RunContext, patience: float) -> Callable[[], Result]:
     return lambda: Result(
         "stalled" if attempt(lambda: coordinators.commit(twin, (context.topic, 0))) else "accepted"
     )
+
+
+def _transactions(context: RunContext, partition: int, patience: float) -> Callable[[], Result]:
+    """A transactional id of the lab's with the same coordinator commits, which fences no real producer."""
+    partitions = _partitions(context, groups.TRANSACTIONS_TOPIC)
+    # A new one for each step, whose predecessor's last try may still be under way.
+    prefix = f"{context.topic}-probe-{context.recorder.now()}"
+    twin = groups.name_on(groups.partition_of(context.transactional_id, partitions), partitions, prefix)
+    coordinators, key = groups.Coordinators(context.lab.admin, patience), (context.topic, partition)
+    return lambda: Result("stalled" if attempt(lambda: coordinators.transact(twin, key)) else "accepted")
+
+
+class _CommittedReads:
+    """A record is written outside any transaction. `frozen`: only a read_uncommitted consumer can get it."""
+
+    def __init__(self, context: RunContext, partition: int, patience: float) -> None:
+        self._context, self._partition, self._patience = context, partition, patience
+        self._hidden: int | None = None
+
+    def __call__(self) -> Result:
+        context, key = self._context, (self._context.topic, self._partition)
+        # The same record is asked for until it shows, or reads that merely trail would pass for frozen.
+        if self._hidden is None:
+            leader = context.own_leader(self._partition)
+            self._hidden = context.write(self._partition, leader, self._patience, if_sent=True).offset
+        if (offset := self._hidden) is None:
+            return Result("untested, since no record has been acknowledged")
+        deadline = time.monotonic() + self._patience / 2
+        while (stable := stable_offset(context, key)) is None or stable <= offset:
+            if time.monotonic() > deadline:
+                seen = context.partition(key)
+                if stable is not None and seen and (seen.high_watermark or 0) > offset:
+                    return Result("frozen")
+                return Result("untested, since no consumer can read the record")
+            time.sleep(0.05)
+        self._hidden = None
+        return Result("advancing")

@@ -64,6 +64,8 @@ class Requests:
         if not self._rules:
             raise NotPlayed(self._no_tap, skipped=step.optional)
         begun = self._begun.get(id(step))
+        if request == "EndTxn" and self._client and not self._client.traffic.transactional_ids:
+            raise NotPlayed("your service uses no transactions, so it sends no EndTxn", skipped=step.optional)
         if not step.optional or (begun and begun.hits):
             return
         request = self._as_sent(request) if isinstance(step, Placed) else request

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from kafkalab.errors import KafkalabError, UsageError, WaitTimeout, as_lab_error
 from kafkalab.history import events
@@ -27,7 +27,9 @@ from kafkalab.run.plan import PlannedRun
 from kafkalab.run.probes import PATIENCE
 from kafkalab.run.requesting import Requests
 from kafkalab.run.stepping import Stepper
+from kafkalab.run.transacting import StableWatch, prepare_coordinator
 from kafkalab.run.watching import Watch
+from kafkalab.scenario.transactions import needs_coordinator
 from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.spec.timers import changed_timers
 from kafkalab.verdict.judge import judge
@@ -37,6 +39,9 @@ from kafkalab.workload.clients import client_settings
 from kafkalab.workload.consumer import GroupConsumer
 from kafkalab.workload.producer import SteadyProducer
 from kafkalab.workload.tracker import Tracker
+from kafkalab.workload.transactional import TransactionalProducer
+
+_Producer = SteadyProducer | TransactionalProducer
 
 
 class RunListener:
@@ -137,6 +142,8 @@ class Runner:
         except (KafkalabError, OSError) as error:
             self._trouble(error)  # what was written so far is still worth checking
         requests.close()
+        if isinstance(producer, TransactionalProducer):
+            producer.order("abort")  # the steps may have left one open
         self._phase("healing", "healing, and waiting for every replica")
         context.injector.restore()
         self._phase("recovered", "writing again")
@@ -150,7 +157,7 @@ class Runner:
             context, self._clients, consumer if self._start.outcome.get("skipped", "any") != "any" else None
         )
 
-    def _set_up(self, cleanup: ExitStack, client: Client | None) -> tuple[SteadyProducer, GroupConsumer]:
+    def _set_up(self, cleanup: ExitStack, client: Client | None) -> tuple[_Producer, GroupConsumer]:
         """The lab's first partition has the same replicas as the service's busiest, so a fault hits both alike."""
         plan, lab = self._scenario.topic, self._lab
         replicas = [lab.spec.node(name).id for name in plan.replicas]
@@ -171,9 +178,7 @@ class Runner:
         workload = {**self._clients, "client.id": WORKLOAD_CLIENT}
         consumer = GroupConsumer(context.own_group, workload, context.tracker, self._recorder)
         cleanup.callback(consumer.close, 1)
-        producer = SteadyProducer(
-            self._scenario.producer, workload, context.tracker, plan.partitions, context.note
-        )
+        producer = self._start_producer(workload)
         cleanup.callback(producer.close, 0)
         self._doing("writing the first records")
         self._await_acknowledgement(0)
@@ -192,14 +197,31 @@ class Runner:
         seen = topics.partitions(self._lab, context.focus[0])[context.focus[1]]
         focus = events.Focus(self._recorder.now(), *context.focus, seen.replicas, min_isr)
         self._recorder.add(focus)
+        if needs_coordinator(self._scenario) or context.transactional_id != context.own_transactional_id:
+            cleanup.callback(StableWatch(context).close)
         self._listener.began(self._start, focus)
         return producer, consumer
+
+    def _start_producer(self, workload: dict[str, Any]) -> _Producer:
+        context, plan, partitions = self._context, self._scenario.producer, self._scenario.topic.partitions
+        if needs_coordinator(self._scenario):
+            prepare_coordinator(context)
+        if not plan.transactional:
+            return SteadyProducer(plan, workload, context.tracker, partitions, context.note)
+        producer = TransactionalProducer(
+            plan, workload, context.own_transactional_id, context.tracker, partitions, self._recorder
+        )
+        self._context = replace(context, transactions=producer)
+        return producer
 
     def _start_service(self, client: Client) -> None:
         self._doing("waiting for your traffic")
         context, habits = self._context, client.start()
         self._context = replace(
-            context, focus=habits.focus or context.focus, group=habits.group or context.group
+            context,
+            focus=habits.focus or context.focus,
+            group=habits.group or context.group,
+            their_ids=lambda: client.traffic.transactional_ids,
         )
 
     def _placement(self) -> tuple[list[int], int]:
@@ -239,7 +261,9 @@ class Runner:
             wait_until("a record to be acknowledged", pending, self._lab.within + 10)
         except WaitTimeout as error:
             said = context.write(0, context.own_leader(0), PATIENCE).word
-            raise WaitTimeout(error.message, f"a single write to the leader is {said}") from None
+            last = context.transactions and context.transactions.last_error
+            advice = [f"the lab's transactional producer last got {last}"] if last else []
+            raise WaitTimeout(error.message, f"a single write to the leader is {said}", *advice) from None
 
     def _conclude(self) -> RunResult:
         with suppress(OSError):

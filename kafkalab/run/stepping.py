@@ -139,7 +139,7 @@ class Stepper:
                 # An action on the topic as a whole stands for its leader.
                 names = (*(node.name for node in done.nodes), *map(_instance_name, done.instances))
                 self._names[step.as_] = names or targets.resolve([words.LEADER])
-            return _Ended(self._with_nodes(step, done), done.writes)
+            return _Ended(self._with_nodes(step, done), done.writes, done.problem)
         except (NoSuchNode, KafkaRefusal) as error:
             return _Ended(describe(step), problem=": ".join([error.message, *error.advice]))
 
@@ -238,6 +238,7 @@ class Stepper:
             self._names,
             context.lab.within,
             {_instance_name(number): number for number in range(1, context.instances + 1)},
+            context.transactional_id,
         )
 
 

@@ -29,6 +29,7 @@ class Targets:
     patience: float
     # The instances of the user's program, by names that no node can have.
     service: Mapping[str, int] = field(default_factory=dict)
+    transactional_id: str | None = None
 
     @classmethod
     def by_hand(cls, lab: LiveLab, key: Key = ("", 0), group: str = "") -> "Targets":
@@ -82,7 +83,11 @@ class Targets:
             return [node.name for node in nodes]
         if instances := self._of_service(word):
             return instances
-        if word not in words.WORDS:
+        if word == words.TRANSACTION_COORDINATOR and self.transactional_id is None:
+            raise UsageError(
+                f'"{word}" needs a transactional id, which only a scenario has', "name the broker"
+            )
+        if word not in (*words.WORDS, words.TRANSACTION_COORDINATOR):
             choices = [*(node.name for node in spec.nodes), *words.WORDS, *spec.racks]
             raise UsageError(
                 f'there is no node "{word}"', suggest(f"broker-{word}" if word.isdigit() else word, choices)
@@ -112,9 +117,11 @@ class Targets:
                 followers = quorum.answering - {quorum.leader} - set(avoid)
                 name = min(followers & {node.name for node in now.spec.quorum}, default=None)
             return [name] if name else []
-        if word == words.COORDINATOR:
+        if word in (words.COORDINATOR, words.TRANSACTION_COORDINATOR):
+            producer = self.transactional_id if word == words.TRANSACTION_COORDINATOR else None
             try:
-                name = now.spec.name_of(self.lab.coordinators.find(self.group))
+                broker = self.lab.coordinators.find(producer or self.group, transactional=bool(producer))
+                name = now.spec.name_of(broker)
             except (KafkaRefusal, NoAnswer):
                 return []
             return [] if name in now.down else [name]

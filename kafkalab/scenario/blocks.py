@@ -146,6 +146,7 @@ PRODUCER = Keys(
     {
         "acks": Key(ACKS, "0, 1 or all"),
         "idempotence": Key(SWITCH, "true or false", ("enable.idempotence",)),
+        "transactional": Key(SWITCH, "true to write in transactions, which it commits or aborts"),
         "rate": Key(PACE, "records a second"),
         "size": Key(SIZE, "the bytes that each record is padded to"),
         "config": Key(PRODUCER_SETTINGS, "producer settings under librdkafka's names"),
@@ -200,8 +201,10 @@ def cluster_options(block: Block) -> ClusterOptions:
     return ClusterOptions(settings=as_kafka_text(found.pop("set", {})), **found)
 
 
-def topic_plan(block: Block) -> TopicPlan:
+def topic_plan(block: Block, producer: ProducerPlan) -> TopicPlan:
     found = _with_config(block)
+    if producer.transactional:
+        found.setdefault("partitions", 2)
     if "replicas" in found:
         found.setdefault("replication_factor", len(found["replicas"]))
     return TopicPlan(**found)

@@ -8,6 +8,13 @@ from kafkalab.phrases import counted
 from kafkalab.scenario import steps
 from kafkalab.scenario.steps import Step
 
+_TRANSACTION = {
+    "begin": "begin a transaction, and pause in it",
+    "commit": "commit the transaction",
+    "abort": "abort the transaction",
+    "fence": "start a successor to the paused producer",
+}
+
 
 def describe(step: Step) -> str:
     where = f" on partition {step.partition}" if step.partition else ""
@@ -36,6 +43,8 @@ def _words(step: Step) -> str:
             return "configure " + ", ".join(f"{key}={value}" for key, value in step.config.items())
         case steps.WriteRecords():
             return f"write {counted(step.count, 'record')}" + (f" via {_nodes(step.via)}" if step.via else "")
+        case steps.Transact():
+            return f"try to {step.order}, and be fenced" if step.gets else _TRANSACTION[step.order]
         case steps.Wait():
             return f"wait {step.seconds:g} s"
     return step.verb

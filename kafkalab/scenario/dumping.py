@@ -9,15 +9,17 @@ from kafkalab.yaml_input import to_yaml
 
 def to_data(scenario: Scenario) -> dict[str, Any]:
     """This variant alone, with its overrides applied. `scenario.document` has all the variants of its file."""
+    partitions = {"partitions": scenario.topic.partitions} if scenario.producer.transactional else {}
+    own = None if scenario.with_service is None else {"service": scenario.with_service}
     parts = {
         "about": scenario.about,
         "needs": scenario.needs,
         "cluster": _changed(scenario.cluster),
-        "topic": _changed(scenario.topic),
+        "topic": partitions | _changed(scenario.topic),
         "producer": _changed(scenario.producer),
         "outcome": scenario.outcome,
         "steps": scenario.steps,
-        "variants": {scenario.variant: None} if scenario.variant else {},
+        "variants": {scenario.variant: own} if scenario.variant else {},
     }
     return FILE.write({key: part for key, part in parts.items() if part})
 

@@ -11,6 +11,7 @@ from kafkalab.scenario.logic import is_rack
 from kafkalab.scenario.mentions import Moment, mentions, moments
 from kafkalab.scenario.places import in_file_order
 from kafkalab.scenario.resolved import Scenario
+from kafkalab.scenario.transactions import coordinator_problems
 from kafkalab.spec import targets
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.flags import MAX_BROKERS
@@ -35,6 +36,7 @@ def fit_problems(scenario: Scenario, spec: ClusterSpec, *, racks_open: bool = Fa
     """`racks_open` says that flags may yet add any racks."""
     fit = _Fit(scenario, spec, scenario.topic.replication_factor or spec.replication_factor, racks_open)
     yield from fit.topic()
+    yield from coordinator_problems(scenario, spec)
     for moment in moments(scenario.steps):
         yield from fit.step(moment.step)
         for mention in mentions(moment.step):

@@ -10,6 +10,7 @@ from kafkalab import yaml_input
 from kafkalab.errors import Problem, suggest
 from kafkalab.forms.values import (
     PROSE,
+    SWITCH,
     Entry,
     Form,
     Key,
@@ -37,7 +38,10 @@ Entries = Mapping[str, Entry]
 
 _VARIANT = Keys(
     "a variant",
-    blocks.BLOCKS,
+    {
+        **blocks.BLOCKS,
+        "service": Key(SWITCH, "true to be played only with your own service, false only without one"),
+    },
     misplaced={"steps": 'variants share the steps: mark a step with "only" to limit it'}
     | {
         key: f"put it under {keys.what}"
@@ -168,18 +172,20 @@ def _resolve(title: str, tree: Table, top: Entries, variant: str | None, own: En
                 yield step
 
     steps = tuple(steps_of(base["steps"])) if "steps" in base else (Unread(expects=True),)
+    producer = blocks.producer_plan(merged["producer"])
     return Scenario(
         name=title,
         variant=variant,
         about=base.get("about", ""),
         steps=steps,
         cluster=blocks.cluster_options(merged["cluster"]),
-        topic=blocks.topic_plan(merged["topic"]),
-        producer=blocks.producer_plan(merged["producer"]),
+        topic=blocks.topic_plan(merged["topic"], producer),
+        producer=producer,
         outcome=meanings(merged["outcome"]),
         needs=base.get("needs"),
         document=yaml_input.plain(tree),
         places=Places(top["steps"].place if "steps" in top else tree.place, tuple(placed), pins),
+        with_service=overrides.get("service"),
     )
 
 

@@ -9,10 +9,11 @@ from kafkalab.forms.targets import Mention
 from kafkalab.forms.values import nearest
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
-from kafkalab.scenario.mentions import Moment, Pick, Unread, mentions, moments, names_given
+from kafkalab.scenario.mentions import Moment, Pick, Unread, is_later_word, mentions, moments, names_given
 from kafkalab.scenario.requests import is_held, request_problems
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.service import means_service
+from kafkalab.scenario.transactions import transaction_problems
 from kafkalab.spec import targets
 from kafkalab.yaml_input import quote
 
@@ -20,6 +21,7 @@ from kafkalab.yaml_input import quote
 def logic_problems(scenario: Scenario) -> Iterator[Problem]:
     yield from _blocks(scenario)
     yield from request_problems(scenario)
+    yield from transaction_problems(scenario)
     played = list(moments(scenario.steps))
     for index, moment in enumerate(played):
         faulty = [
@@ -91,6 +93,8 @@ def _complaint(scenario: Scenario, moment: Moment, mention: Mention, word: str) 
     is_node = targets.is_node_name(word) or word in scenario.services
     if is_node or word in moment.names or word in targets.WORDS or is_rack(scenario, word):
         return None
+    if is_later_word(scenario, word):
+        return None
     if any(word in names_given(step) for step in scenario.all_steps()):
         fix = "give it before this step; a name given in an each ends with it"
         return f"the name {quote(word)} is not in force here", fix
@@ -102,7 +106,7 @@ def _complaint(scenario: Scenario, moment: Moment, mention: Mention, word: str) 
     digits = "".join(filter(str.isdecimal, word)).lstrip("0")[:4]
     nodes = [f"{role}-{digits}" for role in ("broker", "controller", "zookeeper") if digits]
     near = nearest(word, scenario.services or nodes) or nearest(
-        word, [*moment.names, *targets.WORDS, targets.SERVICE, *mention.special, *scenario.cluster.rack]
+        word, [*moment.names, *targets.WORDS, *targets.LATER_WORDS, *mention.special, *scenario.cluster.rack]
     )
     fix = f'did you mean "{near}"?' if near else 'give it with "as" or "name" in an earlier step'
     return f"unknown target {quote(word)}", fix
@@ -139,7 +143,9 @@ def _acts_on_a_down_node(scenario: Scenario, moment: Moment, before: list[Moment
         return
     for word in step.target:
         place = scenario.places.in_step(step, step.verb, word=word)
-        if word in targets.ONE_NODE:
+        if word in targets.ONE_NODE or (
+            word == targets.TRANSACTION_COORDINATOR and is_later_word(scenario, word)
+        ):
             yield place.problem(
                 f'{step.verb} needs a node that is down, and "{word}" picks a running one',
                 'name the node with "as" in the step that takes it down, and use that name',

@@ -8,6 +8,7 @@ from itertools import count
 from kafkalab.faults.base import Fault
 from kafkalab.forms.targets import Mention
 from kafkalab.scenario import steps
+from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.steps import Step
 from kafkalab.spec import targets
 
@@ -63,7 +64,7 @@ class Moment:
             elif word in targets.ONE_NODE:
                 found.append(Pick((word,), False, self.number, label))
             else:
-                moves = word in (targets.FOLLOWERS, targets.LEADER_RACK)
+                moves = word in (targets.FOLLOWERS, targets.LEADER_RACK, targets.TRANSACTION_COORDINATOR)
                 found.append(Pick((word,), True, self.number if moves else 0))
         return tuple(dict.fromkeys(found))
 
@@ -105,6 +106,13 @@ def names_given(step: Step) -> list[str]:
     if isinstance(step, steps.Name | Unread):
         return list(step.names)
     return [step.as_] if isinstance(step, steps.Action) and step.as_ else []
+
+
+def is_later_word(scenario: Scenario, word: str) -> bool:
+    """Whether it is one of `LATER_WORDS`, and nothing in the scenario has it as a name."""
+    if word not in targets.LATER_WORDS or word in scenario.services or word in scenario.cluster.rack:
+        return False
+    return not any(word in names_given(step) for step in scenario.all_steps())
 
 
 def mentions(step: Step) -> Iterator[Mention]:

@@ -11,6 +11,8 @@ from kafkalab.spec.options import ClusterOptions
 Amount = Literal["none", "some", "all", "any"]
 Acks = Literal["0", "1", "all"]
 
+# These are checked only where the producer is transactional.
+TRANSACTION_OUTCOMES = ("aborted_read", "lost_commit", "torn")
 OUTCOMES = (
     "lost",
     "duplicated",
@@ -21,6 +23,7 @@ OUTCOMES = (
     "refused",
     "unknown",
     "skipped",
+    *TRANSACTION_OUTCOMES,
 )
 
 
@@ -44,6 +47,7 @@ class ProducerPlan:
     rate: float = 100
     size: int = 0
     config: Mapping[str, str] = field(default_factory=dict)
+    transactional: bool = False
 
     @property
     def acks_in_force(self) -> Acks:
@@ -70,13 +74,17 @@ class Scenario:
     services: tuple[str, ...] = ()  # an attached project's nodes, which are targets too
     needs: Literal["pipeline"] | None = None
     places: Places = field(default_factory=Places, compare=False, repr=False)
+    with_service: bool | None = None  # it is played only with a user's service, or only without one
 
     def expected(self) -> dict[str, Amount]:
         """Every outcome, with the defaults filled in."""
         lenient = {"refused", "unknown"} | (set() if self.producer.idempotent else {"duplicated"})
         if self.outcome.get("lost", "none") != "none":  # a truncation makes a consumer skip
-            lenient.add("skipped")
-        return {name: self.outcome.get(name, "any" if name in lenient else "none") for name in OUTCOMES}
+            lenient |= {"skipped", "lost_commit", "torn"}
+        if self.outcome.get("lost_commit", "none") != "none":
+            lenient |= {"lost", "torn"}
+        names = (name for name in OUTCOMES if self.producer.transactional or name not in TRANSACTION_OUTCOMES)
+        return {name: self.outcome.get(name, "any" if name in lenient else "none") for name in names}
 
     def all_steps(self) -> Iterator[Step]:
         """The steps, and those inside `each`."""

@@ -1,7 +1,7 @@
 """The steps of a scenario. Each declares its fields and how it is written."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Literal, get_args
 
 from kafkalab.errors import Problem
 from kafkalab.expectations.expectation import Expectation
@@ -10,9 +10,9 @@ from kafkalab.faults.kinds import FAULTS
 from kafkalab.faults.requests.kinds import AT_REQUESTS
 from kafkalab.forms.settings import TOPIC_SETTINGS, as_kafka_text
 from kafkalab.forms.step import Action as Action
+from kafkalab.forms.step import Flaw, Placed, Syntax
 from kafkalab.forms.step import NodeAction as NodeAction
 from kafkalab.forms.step import Step as Step
-from kafkalab.forms.step import Syntax
 from kafkalab.forms.targets import NAMES, TARGET, Target
 from kafkalab.forms.units import DURATION
 from kafkalab.forms.values import Form, Key, Keys, choice, is_null, meanings, mistake, whole
@@ -125,6 +125,28 @@ class WriteRecords(Action):
     via: Target | None = None
 
 
+TransactionOrder = Literal["begin", "commit", "abort", "fence"]
+
+
+class Transact(Placed):
+    verb = "transaction"
+    syntax = Syntax(
+        "what the lab's transactional producer does: begin, commit, abort or fence",
+        choice("a transaction step", *get_args(TransactionOrder)),
+        "order",
+        {"gets": Key(choice("gets", "fenced"), "fenced, if the producer must be told that it was replaced")},
+    )
+    order: TransactionOrder
+    gets: Literal["fenced"] | None = None
+
+    def flaws(self) -> Iterator[Flaw]:
+        yield from super().flaws()
+        if self.gets and self.order not in ("commit", "abort"):
+            yield Flaw(
+                "gets", '"gets" is for a commit or an abort', "move it to the step that ends the transaction"
+            )
+
+
 class Each(NodeAction):
     verb = "each"
     syntax = Syntax(
@@ -153,6 +175,6 @@ KINDS: tuple[type[Step], ...] = (
     Expect,
     *FAULTS.values(),
     *AT_REQUESTS,
-    *(Elect, AddBroker, Reassign, Configure, WriteRecords),
+    *(Elect, AddBroker, Reassign, Configure, WriteRecords, Transact),
     *(Each, Name, Wait),
 )

@@ -12,6 +12,7 @@ QUORUM_LEADER = "quorum-leader"
 QUORUM_FOLLOWER = "quorum-follower"
 COORDINATOR = "coordinator"
 LEADER_RACK = "leader-rack"
+TRANSACTION_COORDINATOR = "transaction-coordinator"
 
 ALL = "all"
 RACKS = "racks"
@@ -33,9 +34,12 @@ RESERVED = (*WORDS, *SPECIAL, "none", "any")
 
 RACK_PREFIX = "rack-"
 
-# Every instance of the user's program. It is not reserved: a name, a rack or a node that is called so wins.
+# Every instance of the user's program.
 SERVICE = "service"
 MAX_INSTANCES = 16
+
+# These came after the first release, so they are not reserved: a name, a rack or a node that has one wins.
+LATER_WORDS = (TRANSACTION_COORDINATOR, SERVICE)
 
 
 def is_node_name(word: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import groupby
 from typing import TypeVar
 
-from kafkalab.history.events import FOREIGN
+from kafkalab.history.events import FOREIGN, Transaction
 from kafkalab.phrases import counted
 
 MOST_LINES = 8
@@ -52,6 +52,13 @@ def holding(ids: Collection[int | None]) -> str:
 def during(times: Collection[float]) -> str:
     first, last = f"{min(times):.1f}", f"{max(times):.1f}"
     return f"at {first} s" if first == last else f"from {first} to {last} s"
+
+
+def as_told(transaction: Transaction) -> str:
+    """Such as "transaction 7, committed at 2.1 s"."""
+    ended = "left in doubt" if transaction.outcome == "unknown" else transaction.outcome
+    error = f"after {transaction.error}" if transaction.error else "with no error"
+    return f"transaction {transaction.number}, {ended} at {transaction.t:.1f} s {error}"
 
 
 def capped(items: Sequence[_T], line: Callable[[_T], str], noun: str) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from kafkalab.verdict.checks.lost import aged_out, losses
 from kafkalab.verdict.doubts import doubts, unreadable
 from kafkalab.verdict.evidence_text import sentences
 from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.result import Check, Records, RunResult, StepResult, Verdict
+from kafkalab.verdict.result import Check, Records, RunResult, StepResult, Transactions, Verdict
 from kafkalab.verdict.service.findings import judge_service
 from kafkalab.verdict.skipped_steps import skipped_steps
 from kafkalab.verdict.slowness import too_slow
@@ -32,6 +32,8 @@ def judge(history: History) -> RunResult:
     ]
     verdict, reason = _decide(ledger, binding)
     ended = Counter(write.outcome for write in history.writes)
+    told = Counter(transaction.outcome for transaction in ledger.transactions)
+    transactions = Transactions(told["committed"], told["aborted"], told["unknown"], found["torn"].count)
     return RunResult(
         scenario=start.scenario,
         variant=start.variant,
@@ -60,6 +62,7 @@ def judge(history: History) -> RunResult:
         warnings=client.warnings,
         clients=client.clients,
         pipeline=client.pipeline,
+        transactions=transactions if start.producer.transactional else None,
     )
 
 

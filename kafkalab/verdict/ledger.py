@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 from math import inf
 from typing import Self
 
-from kafkalab.history.events import FOREIGN, Fault, Phase, Read, Settled, Write
+from kafkalab.history.events import FOREIGN, Fault, Phase, Read, Settled, Transaction, Write
 from kafkalab.history.loading import History
 
 
@@ -123,6 +123,41 @@ class Ledger:
 
     def writes(self, outcome: str) -> Iterator[Write]:
         return (write for write in self.history.writes if write.outcome == outcome)
+
+    @cached_property
+    def transactions(self) -> Sequence[Transaction]:
+        return self.history.of(Transaction)
+
+    @cached_property
+    def ever_consumed(self) -> set[int]:
+        return {id for _, _, id in self.consumed()}
+
+    def was_given(self, id: int) -> bool:
+        """Whether the group or the final read got this record. Both read only what is committed."""
+        return id in self.copies or id in self.ever_consumed
+
+    def took_effect(self, transaction: Transaction) -> bool:
+        """One whose client never learnt the outcome counts as committed once any of its records is read."""
+        if transaction.outcome == "unknown":
+            return any(map(self.was_given, transaction.ids))
+        return transaction.outcome == "committed"
+
+    def absent(self, transaction: Transaction) -> list[int]:
+        """Its records that the final read lacks, but for those that retention may have deleted."""
+        return [id for id in transaction.ids if id not in self.copies and id not in self._aged_out]
+
+    @cached_property
+    def _aged_out(self) -> set[int]:
+        writes = self.history.writes if any(self.log_starts.values()) else ()
+        return {write.id for write in writes if self.aged_out(write.partition, write.offset, write.id)}
+
+    @cached_property
+    def _withdrawn(self) -> set[int]:
+        return {id for each in self.transactions if not self.took_effect(each) for id in each.ids}
+
+    def promised(self) -> Iterator[Write]:
+        """The acknowledged records that a reader is owed: none of a transaction that was not committed."""
+        return (write for write in self.writes("acknowledged") if write.id not in self._withdrawn)
 
     def consumed(self) -> Iterator[tuple[Read, int, int]]:
         """The read, offset and id of each of the lab's records that the group was given."""

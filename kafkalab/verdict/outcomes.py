@@ -4,15 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from kafkalab.history.events import ClientCheck, Phase, Start, StepDone, Trouble
 from kafkalab.history.loading import History
-from kafkalab.scenario.resolved import OUTCOMES, Amount, Scenario
+from kafkalab.scenario.resolved import OUTCOMES, TRANSACTION_OUTCOMES, Amount, Scenario
+from kafkalab.verdict.checks.aborted_read import aborted_read
 from kafkalab.verdict.checks.conflicting import conflicting
 from kafkalab.verdict.checks.diverged import diverged
 from kafkalab.verdict.checks.duplicated import duplicated
 from kafkalab.verdict.checks.finding import Finding
 from kafkalab.verdict.checks.lost import lost
+from kafkalab.verdict.checks.lost_commit import lost_commit
 from kafkalab.verdict.checks.refused_present import refused_present
 from kafkalab.verdict.checks.reordered import reordered
 from kafkalab.verdict.checks.skipped import skipped
+from kafkalab.verdict.checks.torn import torn
 from kafkalab.verdict.checks.unacknowledged import refused, unknown
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.result import Check, Loss
@@ -29,6 +32,9 @@ def findings(ledger: Ledger, losses: Sequence[Loss]) -> dict[str, Finding]:
         "refused": refused(ledger),
         "unknown": unknown(ledger),
         "skipped": skipped(ledger),
+        "aborted_read": aborted_read(ledger),
+        "lost_commit": lost_commit(ledger),
+        "torn": torn(ledger),
     }
 
 
@@ -38,8 +44,9 @@ def expected(start: Start) -> dict[str, Amount]:
     A run that does not name a newer check never gathered the evidence for it.
     """
     amounts = Scenario("", None, "", (), producer=start.producer, outcome=start.outcome).expected()
-    if "skipped" not in start.outcome:
-        del amounts["skipped"]
+    for name in ("skipped", *TRANSACTION_OUTCOMES):
+        if name not in start.outcome:
+            amounts.pop(name, None)
     # No order is promised without idempotence. A demand for disorder stays, and ends as "cannot tell".
     if not start.producer.idempotent and amounts["reordered"] in ("none", "any"):
         del amounts["reordered"]

@@ -42,6 +42,16 @@ class Records:
     duplicated: int | None = None
 
 
+@dataclass(frozen=True)
+class Transactions:
+    """The lab's own, by what its producer was told. `torn` is None when the topic could not be read to its end."""
+
+    committed: int
+    aborted: int
+    unknown: int
+    torn: int | None
+
+
 @dataclass(frozen=True, slots=True)
 class Loss:
     """A record that was acknowledged or consumed `at` that second, and is gone.
@@ -159,6 +169,7 @@ class RunResult:
     warnings: tuple[str, ...] = ()
     clients: tuple[WireClient, ...] = ()
     pipeline: PipelineRecords | None = None
+    transactions: Transactions | None = None
 
     @property
     def service_counts(self) -> tuple[int | None, int | None, int | None]:

@@ -14,17 +14,18 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from kafkalab.errors import UsageError
 from kafkalab.scenario.resolved import ProducerPlan
 from kafkalab.workload.clients import client_settings
+from kafkalab.workload.reports import Reports
 from kafkalab.workload.tracker import Tracker
 
-# Every attempt gets the same answer to these. Any other error may follow an attempt that was written.
-_NEVER_WRITTEN = {KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.INVALID_RECORD}
 # With this many of a partition's records in flight, librdkafka's idempotent producer sends no more of them,
 # and spins a whole core for as long as one is waiting. So they wait on our side.
 _IN_FLIGHT = 5
 
 
-def producer_settings(plan: ProducerPlan, shared: dict[str, Any]) -> dict[str, Any]:
-    return {
+def producer_settings(
+    plan: ProducerPlan, shared: dict[str, Any], transactional_id: str = "unused"
+) -> dict[str, Any]:
+    settings = {
         **shared,
         "acks": plan.acks_in_force,
         "enable.idempotence": plan.idempotent,
@@ -33,16 +34,29 @@ def producer_settings(plan: ProducerPlan, shared: dict[str, Any]) -> dict[str, A
         **({"max.in.flight": 1} if plan.idempotent else {}),
         "request.timeout.ms": 5000,
         "message.timeout.ms": 300_000,
-        **plan.config,
     }
+    if plan.transactional:
+        # A step may hold a transaction open through a long fault. librdkafka wants no other timeout above its.
+        timeout = int(plan.config.get("transaction.timeout.ms", 300_000))
+        settings |= {
+            "transactional.id": transactional_id,
+            "transaction.timeout.ms": timeout,
+            "message.timeout.ms": timeout,
+            "socket.timeout.ms": min(timeout, shared.get("socket.timeout.ms", timeout)),
+        }
+    return {**settings, **plan.config}
 
 
 def check_producer(plan: ProducerPlan) -> None:
     """Let librdkafka judge the scenario's settings, before any cluster starts."""
+    if plan.transactional and not plan.idempotent:
+        raise UsageError(
+            f"a transactional producer needs acks all, and acks is {plan.acks}", "leave out --acks"
+        )
     if plan.config or plan.idempotence:
-        settings = producer_settings(plan, client_settings(""))
-        del settings["bootstrap.servers"]
         try:
+            settings = producer_settings(plan, client_settings(""))
+            del settings["bootstrap.servers"]
             Producer(settings)
         except (KafkaException, TypeError, ValueError) as error:
             said = error.args[0].str() if isinstance(error.args[0], KafkaError) else str(error)
@@ -62,6 +76,7 @@ class SteadyProducer:
     ) -> None:
         self._settings = producer_settings(plan, shared)
         self._rate, self._tracker, self._partitions, self._note = plan.rate, tracker, partitions, note
+        self._reports = Reports(tracker)
         self._sent = 0
         # A scenario's own timeouts and queue limits must apply from the moment that a record is due.
         self._holds_back = plan.idempotent and not plan.config
@@ -94,6 +109,7 @@ class SteadyProducer:
             with suppress(KafkaException, SystemError):
                 producer.purge()
                 producer.poll(0)
+            self._reports.settle()
             self._tracker.abandon(number, "NO_REPORT")
             del producer
             self._waiting.clear()
@@ -122,6 +138,7 @@ class SteadyProducer:
                 for record, value in self._waiting.pop(partition):
                     self._produce(producer, partition, record, value)
         producer.poll(wait)
+        self._reports.settle()
 
     def _produce(self, producer: Producer, partition: int, record: int, value: bytes) -> None:
         try:
@@ -137,14 +154,7 @@ class SteadyProducer:
 
     def _on_report(self, partition: int, record: int, error: KafkaError | None, message: Message) -> None:
         self._in_flight[partition] -= 1
-        if error:
-            certain = error.code() in _NEVER_WRITTEN
-            self._tracker.settle(record, "refused" if certain else "unknown", error=error.name().lstrip("_"))
-        else:
-            offset = message.offset()
-            self._tracker.settle(
-                record, "acknowledged", offset if offset is not None and offset >= 0 else None
-            )
+        self._reports.of(record)(error, message)
 
     def _on_error(self, error: KafkaError) -> None:
         if error.fatal():

@@ -89,6 +89,9 @@ def test_the_whole_catalogue():
         ("last-replica-standing", "kafka-3.9"),
         ("disk-wipe", "rf-1"),
     }
+    assert {key for key, run in runs.items() if (run["transactions"] or {}).get("torn")} == {
+        ("late-commit", "lab")
+    }
     assert runs["client-safety", None]["not_checked"] == runs["client-errors", None]["not_checked"] == []
     assert_failover(runs["leader-kill", None])
     assert_refusal(runs["not-enough-replicas", None])

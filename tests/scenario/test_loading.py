@@ -33,7 +33,7 @@ def test_blocks():
     assert scenario.topic == TopicPlan(
         2, 3, None, ("broker-1", "broker-3", "broker-2"), {"unclean.leader.election.enable": "true"}
     )
-    assert scenario.producer == ProducerPlan("all", False, 200, 1000)
+    assert scenario.producer == ProducerPlan("all", True, 200, 1000, transactional=True)
     assert scenario.outcome == {"lost": "any"}
     assert scenario.document["cluster"]["kafka"] == "4.3"
 

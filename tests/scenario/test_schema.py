@@ -53,7 +53,7 @@ def test_the_manual_names_every_key_word_and_limit():
     tables = (loading.FILE, blocks.CLUSTER, blocks.TOPIC, blocks.PRODUCER, blocks.OUTCOME, KEYS)
     keys = {key for table in (*tables, *(kind.written_as() for kind in KINDS)) for key in table.keys}
     named = set(re.findall(r"`([\w-]+)[`:]", MANUAL))
-    assert (keys | {*targets.WORDS, *targets.SPECIAL}) - named == set()
+    assert (keys | {*targets.WORDS, *targets.LATER_WORDS, *targets.SPECIAL}) - named == set()
     limits = [
         yaml_input.MAX_BYTES // 1024,
         yaml_input.MAX_DEPTH,

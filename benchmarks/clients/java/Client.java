@@ -28,6 +28,21 @@ public class Client {
         }
     }
 
+    static void transact() {
+        var settings = Map.<String, Object>of("bootstrap.servers", SERVERS, "transactional.id", TOPIC + "-writer");
+        try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
+            producer.initTransactions();
+            while (!stopping) {
+                var pair = List.of(UUID.randomUUID().toString(), UUID.randomUUID().toString());
+                producer.beginTransaction();
+                pair.forEach(value -> producer.send(new ProducerRecord<>(TOPIC, value)));
+                producer.commitTransaction();
+                pair.forEach(value -> account.print(value + "\n"));
+                Thread.sleep(20);
+            }
+        } catch (InterruptedException error) { return; }
+    }
+
     static void consume() {
         var settings = Map.<String, Object>of("bootstrap.servers", SERVERS, "group.id", group, "auto.offset.reset", "earliest");
         try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
@@ -49,13 +64,14 @@ public class Client {
             var word = words.next();
             if (word.equals("produce")) roles.put(word, Client::produce);
             else if (word.equals("consume")) roles.put(word, Client::consume);
+            else if (word.equals("transact")) roles.put(word, Client::transact);
             else if (word.equals("--safe")) safe = true;
             else if (word.equals("--group") && words.hasNext()) group = words.next();
             else if (word.equals("--account") && words.hasNext()) account = new PrintStream(new FileOutputStream(words.next(), true), true);
             else { roles.clear(); break; }
         }
         if (roles.isEmpty() || SERVERS == null || TOPIC == null) {
-            System.err.println("set KAFKA_BOOTSTRAP_SERVERS and KAFKALAB_TOPIC, and give: [produce] [consume] [--group NAME] [--safe] [--account FILE]");
+            System.err.println("set KAFKA_BOOTSTRAP_SERVERS and KAFKALAB_TOPIC, and give: [produce] [consume] [transact] [--group NAME] [--safe] [--account FILE]");
             System.exit(2);
         }
         var threads = Executors.newCachedThreadPool();

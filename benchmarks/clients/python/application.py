@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable, Iterator
 
 parser = argparse.ArgumentParser()
-parser.add_argument("roles", nargs="+", choices=["produce", "consume"])
+parser.add_argument("roles", nargs="+", choices=["produce", "consume", "transact"])
 parser.add_argument("--group", default="readers")
 parser.add_argument("--safe", action="store_true", help="acks=all and idempotence")
 parser.add_argument("--account", type=argparse.FileType("a", 1), help="a file for the delivered values")
@@ -48,6 +48,8 @@ def persist(role: Callable[[], None]) -> None:
 
 
 def run(**roles: Callable[[], None]) -> None:
+    if lacking := set(options.roles) - roles.keys():
+        parser.error(f"this program cannot {min(lacking)}")
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     threads = [threading.Thread(target=persist, args=[roles[name]]) for name in set(options.roles)]

@@ -1,6 +1,7 @@
 """confluent-kafka with its default settings."""
 
 import time
+import uuid
 
 from application import PAUSE, SERVERS, TOPIC, log, options, report, run, stopping, values
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
@@ -37,4 +38,18 @@ def consume() -> None:
         consumer.close()
 
 
-run(produce=produce, consume=consume)
+def transact() -> None:
+    producer = Producer({"bootstrap.servers": SERVERS, "transactional.id": f"{TOPIC}-writer"})
+    producer.init_transactions()
+    while not stopping.is_set():
+        pair = [str(uuid.uuid4()) for _ in range(2)]
+        producer.begin_transaction()
+        for value in pair:
+            producer.produce(TOPIC, value.encode())
+        producer.commit_transaction()
+        for value in pair:
+            report(value)
+        time.sleep(PAUSE)
+
+
+run(produce=produce, consume=consume, transact=transact)

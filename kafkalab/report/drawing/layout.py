@@ -8,6 +8,7 @@ from kafkalab.report.drawing.lanes import draw_brokers, draw_quorum
 from kafkalab.report.drawing.log_ends import draw_log_ends
 from kafkalab.report.drawing.marks import draw_expectations, draw_fault_lines, draw_faults
 from kafkalab.report.drawing.service import draw_service
+from kafkalab.report.drawing.transactions import draw_transactions
 from kafkalab.report.drawing.writes import draw_latency, draw_writes
 from kafkalab.report.evidence import Evidence
 
@@ -53,6 +54,7 @@ def full_drawing(evidence: Evidence) -> Drawing:
     )
     draw_writes(canvas, evidence, brief=False)
     draw_latency(canvas, evidence)
+    draw_transactions(canvas, evidence.history)
     draw_log_ends(canvas, evidence)
     draw_fault_lines(canvas, fault_lines, canvas.y)
     return _finished(canvas, top)

@@ -7,6 +7,7 @@ from kafkalab.report.drawing.canvas import Canvas, length, round_step
 from kafkalab.report.evidence import Evidence
 from kafkalab.report.formatting import moment
 from kafkalab.report.offsets import Point
+from kafkalab.report.transactions import stable_offsets
 
 HEIGHT = 150
 LINE_STYLES = 5
@@ -19,10 +20,12 @@ def draw_log_ends(canvas: Canvas, evidence: Evidence) -> None:
     offsets = [offset for line in lines for _, offset in line if offset is not None]
     if not offsets:
         return
+    stable = stable_offsets(evidence.history)
+    readable = "the shaded part" + (", and read_committed ones only the green." if stable else ".")
     canvas.heading(
-        "Logs", "How far each replica's log reaches, by offset. Consumers can read only the shaded part."
+        "Logs", f"How far each replica's log reaches, by offset. Consumers can read only {readable}"
     )
-    _key(canvas, evidence)
+    _key(canvas, evidence, with_stable=bool(stable))
     low, high = min(offsets), max(max(offsets), min(offsets) + 4)
     step = max(1, int(round_step(high - low, 6)))
     low -= low % step
@@ -35,8 +38,9 @@ def draw_log_ends(canvas: Canvas, evidence: Evidence) -> None:
         canvas.line("grid", canvas.left, y(tick), canvas.right, y(tick), behind=True)
         canvas.label(y(tick), f"{tick:,}", "quiet")
     end = evidence.history.duration
-    for stretch in _stretches(canvas, replicas.high_watermark, end, y):
-        canvas.path("watermark", f"M{stretch[0][0]} {bottom:.1f}L{_joined(stretch)}V{bottom:.1f}Z")
+    for style, mark in (("watermark", replicas.high_watermark), ("stable", stable)):
+        for stretch in _stretches(canvas, mark, end, y):
+            canvas.path(style, f"M{stretch[0][0]} {bottom:.1f}L{_joined(stretch)}V{bottom:.1f}Z")
     _lost(canvas, evidence, y)
     for place, (broker, points) in enumerate(replicas.log_ends.items()):
         steps = "".join(f"M{_joined(stretch)}" for stretch in _stretches(canvas, points, end, y))
@@ -66,17 +70,19 @@ def _pointer(x: float, y: float) -> str:
     return f"M{x - 5:.1f} {y - 8:.1f}h10l-5 9Z"
 
 
-def _key(canvas: Canvas, evidence: Evidence) -> None:
+def _key(canvas: Canvas, evidence: Evidence, *, with_stable: bool) -> None:
     x, y = float(canvas.left), canvas.y + 2
     names = [evidence.timeline.name(broker) for broker in evidence.offsets.log_ends]
-    others = ["below the high watermark", *(["truncation"] if evidence.offsets.truncations else [])]
+    areas = {"below the high watermark": "watermark"}
+    areas |= {"below the last stable offset": "stable"} if with_stable else {}
+    others = [*areas, *(["truncation"] if evidence.offsets.truncations else [])]
     for place, name in enumerate([*names, *others]):
         if x + 50 + length(name) > canvas.width:
             x, y = canvas.left, y + 18
         if place < len(names):
             canvas.path(f"log-end line-{place % LINE_STYLES}", f"M{x:.1f} {y:.1f}h30")
-        elif place == len(names):
-            canvas.path("watermark", f"M{x:.1f} {y - 6:.1f}h30v12h-30Z")
+        elif name in areas:
+            canvas.path(areas[name], f"M{x:.1f} {y - 6:.1f}h30v12h-30Z")
         else:
             canvas.path("truncation", _pointer(x + 25, y + 4))
         canvas.text("halo", x + 36, y, name)

@@ -13,7 +13,16 @@ from kafka.protocol.metadata import MetadataRequest
 from kafkalab.cluster import logs
 from kafkalab.cluster.wire import Connection, attempt
 from kafkalab.errors import LabError
-from kafkalab.history.wire_events import Bounds, Committed, Fetched, Joined, Produced, Stored, TapEvent
+from kafkalab.history.wire_events import (
+    Bounds,
+    Committed,
+    Fetched,
+    Joined,
+    Produced,
+    Stored,
+    TapEvent,
+    Transacting,
+)
 from kafkalab.proxy.batches import Batch, batches
 from kafkalab.proxy.compression import Unreadable
 from kafkalab.proxy.control import Controller
@@ -31,6 +40,7 @@ class Traffic:
         self.written: frozenset[str] = frozenset()
         self.read: frozenset[str] = frozenset()
         self.groups: tuple[str, ...] = ()
+        self.transactional_ids: tuple[str, ...] = ()
         self.committing: frozenset[str] = frozenset()
         self.wants_acks = self.commits_plainly = self.transactional = False
         # By partition, the lowest offset that they have fetched from, and the one up to which they have fetched.
@@ -49,6 +59,8 @@ class Traffic:
             self.fetched = {**self.fetched, key: event.end}
         elif isinstance(event, Joined) and event.group not in self.groups:
             self.groups += (event.group,)
+        elif isinstance(event, Transacting) and event.transactional_id not in self.transactional_ids:
+            self.transactional_ids += (event.transactional_id,)
         elif isinstance(event, Committed):
             self.committing |= {event.group}
             self.commits_plainly |= not event.transactional

@@ -13,8 +13,9 @@ Everything = tuple[Collection[int], str]
 class Finding:
     """`count` is None when the check cannot tell. `text` says either, as a sentence without its full stop.
 
-    `subjects` holds the ids of the records concerned, or the numbers of the partitions. `everything` gives
-    those that `all` demands. It is a function since few scenarios ask, and there may be a million.
+    `subjects` holds the ids of the records concerned, or the numbers of the partitions or transactions.
+    `everything` gives those that `all` demands. It is a function since few scenarios ask, and
+    there may be a million.
     """
 
     count: int | None
@@ -27,7 +28,7 @@ class Finding:
 def acknowledged_before_faults(ledger: Ledger) -> Everything:
     """`all` cannot be every record: some must be written before and after the faults."""
     fault, _ = ledger.moments.faulty
-    ids = [write.id for write in ledger.writes("acknowledged") if write.t < fault]
+    ids = [write.id for write in ledger.promised() if write.t < fault]
     return ids, "record acknowledged before the first fault"
 
 

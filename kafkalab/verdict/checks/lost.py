@@ -2,7 +2,7 @@
 
 A record whose fate the producer never learned, and that nobody consumed, may be absent: nothing was promised.
 A record that is found at another offset than it was given is not lost; see `conflicting`.
-One whose offset retention has deleted cannot be checked.
+One whose offset retention has deleted cannot be checked. A transaction's records are promised only by its commit.
 """
 
 from collections import defaultdict
@@ -32,7 +32,7 @@ def losses(ledger: Ledger) -> tuple[Loss, ...]:
     acknowledgers = Acknowledgers(ledger.history)
     # Nearly every record may be lost, so these go in a list: a dict or a set takes five times the memory.
     found = []
-    for write in ledger.writes("acknowledged"):
+    for write in ledger.promised():
         if write.id not in present:
             seen = consumed.pop(write.id, None)
             # With acks=0 only the consumer learns the offset.
@@ -48,7 +48,7 @@ def lost(ledger: Ledger, gone: Sequence[Loss]) -> Finding:
     if not ledger.was_read:
         return unread("records were lost")
     ids = [loss.id for loss in gone]
-    absent = (write for write in ledger.writes("acknowledged") if write.id not in ledger.copies)
+    absent = (write for write in ledger.promised() if write.id not in ledger.copies)
     acknowledged = [w.id for w in absent if not ledger.aged_out(w.partition, w.offset, w.id)]
     # Mostly every loss was acknowledged, and then no set of them all is needed.
     only_consumed = set(ids).difference(acknowledged) if len(acknowledged) < len(ids) else set()
@@ -63,7 +63,7 @@ def lost(ledger: Ledger, gone: Sequence[Loss]) -> Finding:
 
 def aged_out(ledger: Ledger) -> Iterator[Check]:
     if any(ledger.log_starts.values()):
-        absent = (write for write in ledger.writes("acknowledged") if write.id not in ledger.copies)
+        absent = (write for write in ledger.promised() if write.id not in ledger.copies)
         if count := sum(ledger.aged_out(write.partition, write.offset, write.id) for write in absent):
             text = f"{were(count, 'acknowledged record')} deleted by retention before the final read."
             yield Check("aged_out", None, text, not_checked="loss of the lab's oldest records")

@@ -12,6 +12,7 @@ from kafkalab.verdict.service.produced import LOSS_NOT_CHECKED, duplicated, lost
 from kafkalab.verdict.timing import longest_gap
 from kafkalab.verdict.wire.errors import last_errors
 from kafkalab.verdict.wire.findings import WireFindings, judge_wire
+from kafkalab.verdict.wire.late_end import late_ends
 
 _OK = {"ok": True, "failed": False}
 _COVERS = {
@@ -73,6 +74,7 @@ def judge_service(history: History) -> ServiceFindings:
         traced, pipeline = judge_pipeline(history, exactly_once=exactly_once)
         found = [check for check in found if not (pipeline and check.not_checked and check.name in _TRACED)]
         checks += [*traced, *found]
+        checks[:0] = late_ends(history)  # it may be why the program crashed
         records = _longest_stall(history, records or ClientRecords())
     return ServiceFindings(
         tuple(replace(check, yours=True) for check in checks),

@@ -11,7 +11,8 @@ topic:
     unclean.leader.election.enable: true
 producer:
   acks: all
-  idempotence: false
+  idempotence: true
+  transactional: true
   rate: 200
   size: 1000
 outcome:
@@ -53,6 +54,10 @@ steps:
   - pause: coordinator
     at: OffsetCommit
   - wait: 500ms
+  - transaction: begin
+  - transaction: fence
+  - transaction: commit
+    gets: fenced
   - resume: all
   - kill: old
   - lose_tail: old
