@@ -24,8 +24,8 @@ class Reports:
     def of(self, record: int) -> Callable[[KafkaError | None, Message], None]:
         return lambda error, message: self._come.append((record, error, message))
 
-    def settle(self) -> list[KafkaError]:
-        """Returns the errors among those that have come since the last call."""
+    def settle(self) -> dict[int, KafkaError]:
+        """Returns the errors, by record, among those that have come since the last call."""
         come, self._come = self._come, []
         for record, error, message in come:
             if error:
@@ -38,4 +38,4 @@ class Reports:
                 self._tracker.settle(
                     record, "acknowledged", offset if offset is not None and offset >= 0 else None
                 )
-        return [error for _, error, _ in come if error]
+        return {record: error for record, error, _ in come if error}

@@ -175,8 +175,9 @@ class TransactionalProducer:
             )
         while True:
             waiting = instance.producer.flush(_CALL)
-            if errors := self._reports.settle():
-                raise KafkaException(errors[0])
+            errors = self._reports.settle()
+            if own := errors.keys() & ids:
+                raise KafkaException(errors[min(own)])
             if not waiting:
                 return
             if time.monotonic() > self._give_up:
