@@ -84,7 +84,8 @@ def show_verdict(result: RunResult) -> None:
             _labelled("lab", lab_records_line(result.records) if result.records.acknowledged else None)
         else:
             _labelled("records", records_line(result.records))
-        _labelled("", result.transactions and transactions_line(result.transactions))
+        if result.transactions and not result.client:
+            _labelled("", transactions_line(result.transactions))
     timings = (
         [f"failover {', '.join(f'{each.seconds:.1f} s' for each in result.failovers)}"]
         if result.failovers

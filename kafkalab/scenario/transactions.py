@@ -33,8 +33,6 @@ def transaction_problems(scenario: Scenario) -> Iterator[Problem]:
         yield pin("producer.transactional").problem(
             "transactions need acks all and idempotence", "leave out acks and idempotence"
         )
-    if not producer.rate:
-        yield pin("producer.rate").problem("a transactional producer needs a rate above 0", "leave it out")
     for level in (scenario.steps, *(step.steps for step in scenario.all_steps() if isinstance(step, Each))):
         yield from _out_of_order(scenario, level)
 

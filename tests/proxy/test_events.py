@@ -160,7 +160,13 @@ def test_requests_that_kafka_python_lacks():
     asked = b"\0\2t\2g" + bytes(14) + b"\1\0" + topic + struct.pack(">iqi", 3, 42, 0) + bytes(4)
     told = struct.pack(">ibi", 1, 0, 0) + topic + struct.pack(">ih", 3, 0) + bytes(3)
     line.exchange(raw_request(28, 6, asked), len(told).to_bytes(4) + told)
-    assert plain(line) == [(0, "app", "kgo", "v1"), (0, "new"), (0, "g"), (0, "g", "orders", 3, 42, True)]
+    assert plain(line) == [
+        (0, "app", "kgo", "v1"),
+        (0, "new"),
+        (0, "g"),
+        (0, "t"),
+        (0, "g", "orders", 3, 42, True),
+    ]
 
 
 def test_a_connection_that_names_no_software_joins_the_client_with_its_id():

@@ -34,7 +34,7 @@ def hold(line, version=3):
     until(lambda: held.hits)
 
     def release(error=0):
-        line.tap.disarm(armed, release=True)
+        line.tap.disarm(armed, "release")
         thread.join()
         held.talk.from_broker(ended(error, version))
 

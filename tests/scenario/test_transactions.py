@@ -39,7 +39,6 @@ def test_a_transactional_topic_has_two_partitions_unless_it_says_otherwise(topic
         (document(BEGIN), "the lab's producer uses no transactions"),
         (document(outcome={"torn": "some"}), "torn is a check of transactions"),
         (document(producer={"transactional": True, "acks": 1}), "transactions need acks all"),
-        (document(producer={"transactional": True, "rate": 0}), "needs a rate above 0"),
         (document(COMMIT, **ON), "no transaction is open here"),
         (document(BEGIN, BEGIN, **ON), "a transaction is already open here"),
         (document(BEGIN | {"gets": "fenced"}, **ON), '"gets" is for a commit or an abort'),

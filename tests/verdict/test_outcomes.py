@@ -3,9 +3,11 @@ from dataclasses import replace
 import pytest
 
 from kafkalab.history.events import End, Phase, Read, Settled, StepDone, Trouble, Write
-from kafkalab.scenario.resolved import OUTCOMES, ProducerPlan
+from kafkalab.scenario.resolved import OUTCOMES, TRANSACTION_OUTCOMES, ProducerPlan
 from kafkalab.verdict.judge import judge
 from tests.history.building import changed, history, isolated_leader, leader_kill, read, without
+
+OF_RECORDS = tuple(name for name in OUTCOMES if name not in TRANSACTION_OUTCOMES)
 
 
 def judged(events, name):
@@ -20,7 +22,7 @@ def keeping(events, ids):
 
 
 def test_checks_are_named_as_the_outcomes():
-    assert tuple(check.name for check in judge(history(leader_kill())).checks) == OUTCOMES
+    assert tuple(check.name for check in judge(history(leader_kill())).checks) == OF_RECORDS
 
 
 @pytest.mark.parametrize(
@@ -32,7 +34,7 @@ def test_each_amount(amount, with_loss, without_loss):
     assert judge(history(leader_kill(outcome={"lost": amount}))).verdict == without_loss
 
 
-@pytest.mark.parametrize("name", OUTCOMES)
+@pytest.mark.parametrize("name", OF_RECORDS)
 @pytest.mark.parametrize("amount", ["some", "all"])
 def test_finding_nothing_fails_a_demand(name, amount):
     assert judged(leader_kill(outcome={name: amount}), name) == ("fail", False)
@@ -99,9 +101,9 @@ def test_a_crash_during_the_steps_is_no_failed_demand():
 
 def test_an_outcome_that_this_release_does_not_know_leaves_no_verdict():
     first, *events = leader_kill()
-    result = judge(history([replace(first, outcome={**first.outcome, "torn": "some"}), *events]))
+    result = judge(history([replace(first, outcome={**first.outcome, "misrouted": "some"}), *events]))
     assert result.verdict == "error"
-    assert 'a check named "torn"' in result.reason
+    assert 'a check named "misrouted"' in result.reason
 
 
 @pytest.mark.parametrize("later", [[], [read(10.1, "group", range(61, 101), 60)]], ids=["stalls", "skips"])
