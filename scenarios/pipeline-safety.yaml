@@ -32,4 +32,9 @@ steps:
     as: old-coordinator
   - expect: {isr: {without: old-coordinator}, writes: accepted, commits: accepted}
   - start: old-coordinator
+  - expect: {isr: all}
+  - kill: transaction-coordinator
+    as: other-coordinator
+  - expect: {isr: {without: other-coordinator}, writes: accepted, transactions: accepted}
+  - start: other-coordinator
   - expect: {isr: all, writes: accepted, commits: accepted}
