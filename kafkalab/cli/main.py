@@ -10,7 +10,19 @@ from typing import Annotated
 import typer
 
 from kafkalab import __version__
-from kafkalab.cli import audit, chaos, lifecycle, matrix, node, records, report, scenarios, status, topic
+from kafkalab.cli import (
+    audit,
+    chaos,
+    explore,
+    lifecycle,
+    matrix,
+    node,
+    records,
+    report,
+    scenarios,
+    status,
+    topic,
+)
 from kafkalab.cli.terminal import printable
 from kafkalab.errors import KafkalabError, as_lab_error
 
@@ -20,6 +32,7 @@ _COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "status": status.status,
     "render": lifecycle.render,
     "chaos": chaos.chaos,
+    "explore": explore.explore,
     "report": report.report,
     "audit": audit.audit,
     "matrix": matrix.matrix,
@@ -29,6 +42,7 @@ _COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "node": node.app,
     "topic": topic.app,
 }
+_WITH_A_PROGRAM = ("chaos", "explore")
 
 
 def application(wanted: str | None = None) -> typer.Typer:
@@ -45,7 +59,7 @@ def application(wanted: str | None = None) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name, cls=chaos.HeadedCommand if name == "chaos" else None)(command)
+            app.command(name, cls=chaos.HeadedCommand if name in _WITH_A_PROGRAM else None)(command)
     return app
 
 
@@ -77,7 +91,7 @@ def main() -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     arguments, program = sys.argv[1:], None
     # The parser would mix the user's command into the scenarios' names.
-    if arguments[:1] == ["chaos"] and "--" in arguments:
+    if "--" in arguments and arguments[0] in _WITH_A_PROGRAM:
         split = arguments.index("--")
         arguments, program = arguments[:split], tuple(arguments[split + 1 :])
     try:

@@ -120,10 +120,10 @@ class ServiceFlags:
 
 
 def seconds(flag: str, text: str) -> float:
-    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m)?", text)
+    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m|h)?", text)
     if not found or not float(found[1]):
         raise UsageError(f'{flag} cannot be "{text}"', "give seconds, like 90, 90s or 2m")
-    return float(found[1]) * {"ms": 0.001, "m": 60}.get(found[2], 1)
+    return float(found[1]) * {"ms": 0.001, "m": 60, "h": 3600}.get(found[2], 1)
 
 
 def service_arguments(client: "ClientOptions") -> list[str]:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar, Literal, Self
 
 from kafkalab.faults.effects import DiskChange, Effect, How, LinkRule, Signal
-from kafkalab.forms.step import NodeAction
+from kafkalab.forms.step import Flaw, NodeAction
 from kafkalab.forms.targets import Mention, Target
+from kafkalab.forms.values import SWITCH, Key
 from kafkalab.spec import targets
 from kafkalab.spec.cluster import NodeSpec
 
@@ -62,6 +63,10 @@ class Fault(NodeAction):
 
     def describe(self) -> str:
         return f"{self.verb} {', '.join(self.target)}"
+
+    def flaws(self) -> Iterator[Flaw]:
+        """A fault can be `optional` with no request to wait for: it may find no node."""
+        return (flaw for flaw in super().flaws() if flaw.key != "optional")
 
     def mentions(self) -> Iterator[Mention]:
         yield Mention(
@@ -124,6 +129,12 @@ class DiskFault(Fault):
     states = ("down",)
     # A clean stop flushes the log, so a power cut needs a node that was killed.
     power_cut: ClassVar[bool] = False
+    shared: ClassVar[Mapping[str, Key]] = {
+        "if_spare": Key(SWITCH, "true to skip the step unless Kafka can do without this broker's copies"),
+        **Fault.shared,
+    }
+
+    if_spare: bool = False
 
     def effects(self, node: str, topics: Sequence[str] = ()) -> Sequence[DiskChange]:
         raise NotImplementedError

@@ -87,7 +87,9 @@ class Waiting(Step):
 
     shared: ClassVar[Mapping[str, Key]] = {
         "within": Key(DURATION, "how long to wait for the request, like 10s"),
-        "optional": Key(SWITCH, "true to skip the step if its request does not come"),
+        "optional": Key(
+            SWITCH, "true to skip the step if its request does not come, or its fault cannot be made"
+        ),
         **Step.shared,
     }
 

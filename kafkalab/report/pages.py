@@ -50,7 +50,7 @@ class _Card:
 
 def run_page(history: History, result: RunResult) -> str:
     evidence = gather(history, result)
-    return _render(
+    return render(
         "run.html",
         start=history.start,
         result=result,
@@ -76,7 +76,7 @@ def index_page(results: Sequence[RunResult], folder: Path) -> str:
         duration = max(worst(other).seconds for other in groups if other[0].scenario == scenario)
         scenarios.setdefault(scenario, []).append(_card(group, whole[worst(group).folder], duration, folder))
     cards = [card for variants in scenarios.values() for card in variants]
-    return _render(
+    return render(
         "index.html",
         verdict=overall(results),
         rows=[fold(group) for group in groups],
@@ -106,7 +106,7 @@ def _link(page: Path, folder: Path) -> str:
     return quote(os.fsencode(Path(os.path.relpath(page.resolve(), folder.resolve())).as_posix()))
 
 
-def _render(template: str, **values: object) -> str:
+def render(template: str, **values: object) -> str:
     return formatting.printable(_environment().get_template(template).render(values))
 
 

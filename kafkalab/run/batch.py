@@ -1,7 +1,8 @@
 """Playing several runs, each on a lab that fits it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -25,6 +26,7 @@ class Batch:
         *,
         only_there: bool = False,
         arguments: Sequence[str] = (),
+        why_temporary: str = "none is running",
     ) -> None:
         self._options, self._arguments, self._listener = options, arguments, options.listener
         check_runtime = options.client.check_runtime if options.client else lambda _: None
@@ -35,6 +37,7 @@ class Batch:
             only_there=only_there,
             keep=options.keep,
             needs_docker=options.client.needs_docker if options.client else None,
+            why_temporary=why_temporary,
         )
 
     def play(self, plays: Sequence[PlannedRun | RunResult]) -> list[RunResult]:
@@ -52,6 +55,19 @@ class Batch:
         finally:
             self._labs.release()
         return results
+
+    @contextmanager
+    def open_ended(self) -> Iterator[Callable[[PlannedRun], RunResult]]:
+        """For runs on one cluster that are not known ahead. Each leaves its lab to the next, if it is healthy."""
+
+        def play(planned: PlannedRun) -> RunResult:
+            self._check([planned])
+            return self._one(planned, planned)
+
+        try:
+            yield play
+        finally:
+            self._labs.release()
 
     def _check(self, plays: Sequence[PlannedRun]) -> None:
         for play in plays:

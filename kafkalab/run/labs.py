@@ -19,7 +19,7 @@ class LabProvider:
     """`running` is used where it fits. With `only_there` nothing else is, and a misfit is an error.
 
     `check_runtime` may refuse a runtime before a lab starts on it. `needs_docker` names what the user's
-    command wants of Docker.
+    command wants of Docker. `why_temporary` is said when there is no `running` lab.
     """
 
     def __init__(
@@ -31,7 +31,9 @@ class LabProvider:
         only_there: bool,
         keep: bool,
         needs_docker: str | None = None,
+        why_temporary: str = "none is running",
     ) -> None:
+        self._why_temporary = why_temporary
         self._running, self._progress, self._check_runtime = running, progress, check_runtime
         self._only_there, self._keep, self._needs_docker = only_there, keep, needs_docker
         self._temporary: tuple[LiveLab, Reaper] | None = None
@@ -63,10 +65,10 @@ class LabProvider:
                         yield lab, loan
                     return
         else:
-            why = "none is running"
+            why = self._why_temporary
         lab = self._temporary_for(play, why)
         alike = following and (following.spec, following.hosting) == (play.spec, play.hosting)
-        reusable = alike and not play.alters_lab
+        reusable = alike and not play.spoils_lab
         with borrowing.borrow(lab, keep=self._keep, discard=not self._keep) as loan:
             yield lab, loan
             if reusable and not self._keep:  # not after Ctrl-C, when the lab is about to go anyway

@@ -56,6 +56,14 @@ class PlannedRun:
         return any(isinstance(step, steps.AddBroker | DiskFault) for step in self._parts())
 
     @property
+    def spoils_lab(self) -> bool:
+        """Whether no later run can use the lab. A disk that was spare is filled again."""
+        return any(
+            isinstance(step, steps.AddBroker) or (isinstance(step, DiskFault) and not step.if_spare)
+            for step in self._parts()
+        )
+
+    @property
     def effects(self) -> list[Effect]:
         """The kinds of effect that the run needs of its runtime. Their nodes are not known yet."""
         faults = [step for step in self._parts() if isinstance(step, Fault)]

@@ -12,6 +12,7 @@ from kafkalab.faults.requests.base import RequestStep
 from kafkalab.faults.requests.release import Release
 from kafkalab.history.events import StepDone
 from kafkalab.lab import health
+from kafkalab.run import skipping
 from kafkalab.run.actions import Done, perform
 from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
@@ -130,7 +131,8 @@ class Stepper:
                 return self._expect(step, targets)
             if isinstance(step, RequestStep):
                 return _Ended(self._requests.play(step))
-            with self._requests.at(step, targets.instances(step.target) if _breaks(step) else ()):
+            instances = targets.instances(step.target) if _breaks(step) else ()
+            with self._requests.at(step, instances), skipping.if_optional(step):
                 if isinstance(step, Release):
                     return _Ended(self._requests.release(step))
                 done = self._act(step, targets, following)
@@ -190,7 +192,7 @@ class Stepper:
 
     def _fault(self, step: Fault, targets: Targets, following: Sequence[steps.Step]) -> Done:
         context, client, parts = self._context, self._client, step.parts()
-        nodes = targets.nodes(step.target, parts[0].among)
+        nodes = skipping.nodes_for(step, targets, self._meanwhile)
         instances = targets.instances(step.target) if isinstance(parts[0], ProcessFault) else []
         if not nodes and not instances and (step.as_ or not step.mends):
             raise LabError(f"there is no node to {parts[0].verb} among {', '.join(step.target)}")
@@ -236,7 +238,7 @@ class Stepper:
             context.key(step.partition),
             context.group,
             self._names,
-            context.lab.within,
+            skipping.patience(step, context.lab),
             {_instance_name(number): number for number in range(1, context.instances + 1)},
             context.transactional_id,
         )

@@ -21,7 +21,8 @@ def to_data(scenario: Scenario) -> dict[str, Any]:
         "steps": scenario.steps,
         "variants": {scenario.variant: own} if scenario.variant else {},
     }
-    return FILE.write({key: part for key, part in parts.items() if part})
+    waiting = {} if scenario.wait_for_service else {"wait_for_service": False}
+    return FILE.write({key: part for key, part in parts.items() if part} | waiting)
 
 
 def dump(scenario: Scenario) -> str:

@@ -74,6 +74,7 @@ FILE = Keys(
         "about": Key(PROSE, "what the scenario shows, in a sentence"),
         "needs": Key(choice("needs", "pipeline"), "pipeline, if it proves nothing without --input"),
         **blocks.BLOCKS,
+        "wait_for_service": Key(SWITCH, "false to wait for your service only once all is healed"),
         "steps": Key(STEPS, "a list of what to do and what to expect", required=True),
         "variants": Key(
             Form(
@@ -186,6 +187,7 @@ def _resolve(title: str, tree: Table, top: Entries, variant: str | None, own: En
         document=yaml_input.plain(tree),
         places=Places(top["steps"].place if "steps" in top else tree.place, tuple(placed), pins),
         with_service=overrides.get("service"),
+        wait_for_service=base.get("wait_for_service", True),
     )
 
 

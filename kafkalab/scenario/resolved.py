@@ -75,6 +75,7 @@ class Scenario:
     needs: Literal["pipeline"] | None = None
     places: Places = field(default_factory=Places, compare=False, repr=False)
     with_service: bool | None = None  # it is played only with a user's service, or only without one
+    wait_for_service: bool = True  # under each fault; after the last it is always waited for
 
     def expected(self) -> dict[str, Amount]:
         """Every outcome, with the defaults filled in."""

@@ -139,6 +139,10 @@ class ClientOptions:
         """The placeholder in the command that only a lab on Docker can fill."""
         return next((name for name in _DOCKER_ONLY if any(name in word for word in self.command)), None)
 
+    @property
+    def in_container(self) -> bool:
+        return bool(self.needs_docker or (self.command and Path(self.command[0]).stem in _CONTAINER_CLIENTS))
+
     def check_runtime(self, traits: Traits) -> None:
         if not traits.containers and self.needs_docker:
             raise UsageError(f"{self.needs_docker} needs a lab on Docker", "add --runtime docker")
@@ -160,7 +164,7 @@ def require_service(scenario: Scenario, options: ClientOptions | None, racks: Co
                 f'{name} aims at "{word}", and only {counted(options.instances, "instance")} would run',
                 f"add --instances {highest}",
             )
-        if options.needs_docker or Path(options.command[0]).stem in _CONTAINER_CLIENTS:
+        if options.in_container:
             raise UsageError(
                 f'{name} aims at "{word}", and a signal to your command would not reach its container',
                 "run the service itself, outside a container",

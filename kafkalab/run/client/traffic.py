@@ -135,7 +135,8 @@ class Client:
 
     def changed(self, fault: str | None) -> None:
         """A step has made this fault, or mended one."""
-        self._fault, self._changed = fault or self._fault, time.monotonic()
+        self._fault = fault or self._fault
+        self._changed = time.monotonic() if self._context.scenario.wait_for_service else None
 
     def before_fault(self) -> None:
         """A service that still sits out the last change would sleep through this one.

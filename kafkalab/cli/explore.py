@@ -1,0 +1,148 @@
+"""`kafkalab explore`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kafkalab.cli.flags import WHERE, AsJson, ClusterFlags, LabFlags, grouped, option
+from kafkalab.cli.service_flags import ServiceFlags, seconds, service_arguments
+from kafkalab.errors import UsageError, suggest
+
+if TYPE_CHECKING:
+    from kafkalab.explore.search import Limits
+    from kafkalab.verdict.result import RunResult
+
+_INTERRUPTED = 130
+
+
+@grouped
+def explore(
+    context: typer.Context,
+    service: ServiceFlags,
+    cluster: ClusterFlags,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            min=0, metavar="N", help="Decides the schedules. Default: a new one.", show_default=False
+        ),
+    ] = None,
+    runs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Play N schedules.", show_default=False)
+    ] = None,
+    duration: Annotated[
+        str | None, option("--for", metavar="DURATION", help="Or begin new ones for so long. Default: 5m.")
+    ] = None,
+    faults: Annotated[
+        list[str] | None,
+        option(
+            metavar="KIND,...",
+            help="Only these: nodes, links, disks, requests, service, or single kinds such as kill and cut.",
+        ),
+    ] = None,
+    shrink_for: Annotated[
+        str, typer.Option(metavar="DURATION", help="How much longer it may take to shrink a failure.")
+    ] = "3m",
+    acks: Annotated[
+        str | None, option(metavar="0|1|all", help="For the lab's producer. Default: all.")
+    ] = None,
+    no_idempotence: Annotated[
+        bool, option("--no-idempotence", help="Turn off idempotence in the lab's producer.")
+    ] = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the search's folder goes.")] = Path(
+        "kafkalab-runs"
+    ),
+    as_json: AsJson = False,
+    name: Annotated[
+        str | None,
+        option(
+            "--name", metavar="NAME", help="With --topic and no program: the lab that it uses.", under=WHERE
+        ),
+    ] = None,
+) -> None:
+    """Search for a failure with random faults, and shrink it.
+
+    After --, a program of yours runs under the faults, as in `chaos`. With none, the lab's own producer and
+    consumer test the settings, and --guarantee is about their records.
+
+    Example: kafkalab explore --for 10m -- ./my-service
+    """
+    import secrets
+
+    from kafkalab.cli import explore_view
+    from kafkalab.cli.outputs import EXIT_CODES
+    from kafkalab.cli.terminal import print_json
+    from kafkalab.explore import reporting
+    from kafkalab.explore.documents import Pins
+    from kafkalab.explore.kinds import scope_of
+    from kafkalab.explore.search import Search, new_search_folder
+    from kafkalab.run import plan
+    from kafkalab.run.batch import Batch
+    from kafkalab.run.client.options import GUARANTEES
+    from kafkalab.run.runner import RunOptions
+    from kafkalab.scenario.resolved import ProducerPlan, Scenario
+
+    limits, client = _limits(runs, duration, shrink_for), service.options(context.obj)
+    if service.guarantee not in GUARANTEES:
+        raise UsageError(
+            f'--guarantee cannot be "{service.guarantee}"', suggest(service.guarantee, GUARANTEES)
+        )
+    if client:
+        client.check(Scenario("", None, "", ()))
+    else:  # the guarantee is then the lab's own
+        replace(service, guarantee=ServiceFlags.guarantee).require_unused()
+    producer = ProducerPlan(plan.parse_acks(acks) if acks else None, False if no_idempotence else None)
+    asked = plan.Asked(cluster.options(), cluster.hosting())
+    asked.hosting.check()
+    running = None
+    if client and not client.command:
+        running = LabFlags(name).lab()
+    elif name:
+        raise UsageError(
+            "--name is for a service that already runs on that lab",
+            "leave it out: explore starts its own lab",
+        )
+    inherited = running.state.options if running else None
+    spec = (asked.options.inheriting(inherited) if inherited else asked.options).spec()
+    scope = scope_of(spec, client, faults or ())
+    pins = Pins(asked.options, producer, not client and service.guarantee == "exactly-once")
+    seed = secrets.randbelow(1_000_000) if seed is None else seed
+    folder, view = new_search_folder(out, seed), explore_view.Progress()
+    again = [word for file in cluster.from_files for word in ("--from", str(file))]
+    again += [*(["--name", name] if name else []), *(service_arguments(client) if client else [])]
+    batch = Batch(
+        RunOptions(folder, client=client, listener=view),
+        running,
+        only_there=bool(running),
+        arguments=again,
+        why_temporary="explore breaks only its own",
+    )
+    view.progress(f"seed {seed} · {spec.summary}")
+    with batch.open_ended() as play:
+
+        def play_file(file: Path) -> "RunResult":
+            [planned] = plan.plan([(str(file), file)], [asked], running=inherited, client=client)
+            assert isinstance(planned, plan.PlannedRun)
+            return play(planned)
+
+        search = Search(seed, scope, pins, folder, play_file, view)
+        search.run(limits)
+        view.erase()
+        reporting.write_results(found := search.found)
+    if as_json:
+        print_json(reporting.document(found))
+    else:
+        explore_view.show(found)
+    raise typer.Exit(_INTERRUPTED if found.interrupted else EXIT_CODES[found.verdict])
+
+
+def _limits(runs: int | None, duration: str | None, shrink_for: str) -> "Limits":
+    from kafkalab.explore.search import Limits
+
+    shrinking = seconds("--shrink-for", shrink_for)
+    if runs is None:
+        return Limits(seconds=seconds("--for", "5m" if duration is None else duration), shrinking=shrinking)
+    if duration is not None:
+        raise UsageError("--runs and --for each say when to stop", "use one of the two")
+    return Limits(runs, shrinking=shrinking)

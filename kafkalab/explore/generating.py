@@ -1,0 +1,80 @@
+"""The schedules of one seed. Each is a pattern, with random faults of a few other kinds around it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+from kafkalab.explore.drawing import Draws, Lengths, draw_fault
+from kafkalab.explore.kinds import Scope
+from kafkalab.explore.patterns import Patterns, Timed
+from kafkalab.explore.schedule import Begin, End, Move, Schedule, Wait, playable, tidied
+from kafkalab.spec.timers import Deadlines
+
+_KINDS_A_RUN = 3
+_PLACINGS = 6
+
+
+def schedules(seed: int, scope: Scope) -> Iterator[Schedule]:
+    """Without end. Kinds are taken in turn, so each run has its own few, and the first runs cover them all."""
+    draws, lengths = Draws(seed), Lengths(Deadlines.of(scope.spec))
+    turns = draws.in_turn(scope.kinds)
+    owed: list[str] = []
+    for pattern, undisturbed in _patterns(scope, draws):
+        due = [*owed, *(next(turns) for _ in range(_KINDS_A_RUN - len(owed)))]
+        kinds = due if pattern else [*due, *(draws.one_of(due) for _ in range(2))]
+        earliest = max((each.ends or 0 for each in pattern), default=0) if undisturbed else 0
+        timed, owed = list(pattern), []
+        for position, kind in enumerate(kinds):
+            if placed := _placed(kind, timed, earliest, scope, draws, lengths):
+                timed.append(placed)
+            elif position < len(due) and len(owed) < _KINDS_A_RUN - 1:
+                owed.append(kind)
+        yield _in_order(timed, lengths)
+
+
+def _patterns(scope: Scope, draws: Draws) -> Iterator[tuple[list[Timed], bool]]:
+    """In rounds. In every other round a pattern is over before other faults begin, since they can hide its effect."""
+    patterns = Patterns(scope, draws)
+    others = draws.in_turn(patterns.others)
+    for number in count():
+        undisturbed = number % 2 == 0
+        for pattern in [*draws.shuffled(patterns.first), next(others), next(others)]:
+            if timed := pattern():
+                yield timed, undisturbed
+        for _ in range(1 if number == 0 else 3):
+            yield [], False
+
+
+def _placed(
+    kind: str, timed: Sequence[Timed], earliest: float, scope: Scope, draws: Draws, lengths: Lengths
+) -> Timed | None:
+    """It begins with another fault or a moment later, so that faults overlap and a run stays short."""
+    moments = [earliest, *(each.begins for each in timed if each.begins >= earliest)]
+    for attempt in range(_PLACINGS):
+        fault = draw_fault(kind, scope, draws)
+        if attempt == _PLACINGS // 2:
+            moments = [max((each.ends or 0 for each in timed), default=0) + lengths.brief]
+        begins = draws.one_of(moments) + draws.one_of((0, lengths.brief, lengths.within_session))
+        placed = Timed(fault, begins, begins + draws.one_of(lengths.all) if fault.lasts else begins)
+        for each in (placed, replace(placed, ends=None))[: 1 + fault.ends_with_the_run]:
+            if playable(_in_order([*timed, each], lengths), scope.spec):
+                return each
+    return None
+
+
+def _in_order(timed: Sequence[Timed], lengths: Lengths) -> Schedule:
+    """Of the moves at one moment, a pattern's come first. Among them a fault begins before another ends."""
+    moves: list[tuple[float, Move]] = []
+    for of_pattern in (True, False):
+        group = [each for each in timed if each.fault.of_pattern == of_pattern]
+        moves += [(each.begins, Begin(each.fault)) for each in group]
+        moves += [
+            (each.ends, End(each.fault)) for each in group if each.ends is not None and each.fault.lasts
+        ]
+    ordered: list[Move] = []
+    now = 0.0
+    for moment, move in sorted(moves, key=lambda pair: pair[0]):
+        ordered += [Wait(moment - now), move] if moment > now else [move]
+        now = moment
+    last = max((each.begins + lengths.brief for each in timed if each.ends is None), default=0)
+    return tidied([*ordered, Wait(last - now)] if last > now else ordered)

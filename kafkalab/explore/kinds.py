@@ -1,0 +1,75 @@
+"""The kinds of fault that a search draws from, and why a cluster or a service rules some out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from kafkalab.errors import UsageError, suggest
+from kafkalab.run.client.options import ClientOptions
+from kafkalab.spec.cluster import ClusterSpec
+
+FAMILIES: Mapping[str, tuple[str, ...]] = {
+    "nodes": ("kill", "stop", "pause"),
+    "links": ("cut", "delay", "throttle", "mute"),
+    "disks": ("wipe", "lose_tail"),
+    "requests": ("drop_answer", "refuse", "hold"),
+    "service": ("kill_service", "stop_service", "pause_service"),
+}
+FAMILY = {kind: family for family, kinds in FAMILIES.items() for kind in kinds}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """All that a schedule depends on, beside its seed. `left_out` says why each other kind is not drawn.
+
+    `instances` counts the user's programs that kafkalab runs. `theirs` says whether there is any service, and
+    `tapped` whether a step can wait for a request.
+    """
+
+    spec: ClusterSpec
+    kinds: tuple[str, ...]
+    left_out: Mapping[str, str]
+    instances: int
+    theirs: bool
+    tapped: bool
+
+
+def scope_of(spec: ClusterSpec, client: ClientOptions | None, asked: Sequence[str] = ()) -> Scope:
+    """`asked` holds the values of --faults. A kind that is named by itself must be possible."""
+    words = [word.strip().lower().replace("-", "_") for text in asked for word in text.split(",")]
+    for word in words:
+        if word not in FAMILY and word not in FAMILIES:
+            raise UsageError(f'--faults cannot be "{word}"', suggest(word, [*FAMILIES, *FAMILY]))
+    left_out = {}
+    for kind, family in FAMILY.items():
+        if words and kind not in words and family not in words:
+            left_out[kind] = "--faults leaves it out"
+        elif reason := _ruled_out(kind, spec, client):
+            left_out[kind] = reason
+    for word in words:
+        if all(kind in left_out for kind in FAMILIES.get(word, (word,))):
+            reason = left_out[FAMILIES.get(word, (word,))[-1]]
+            raise UsageError(f"--faults asks for {word}, but {reason}", "leave it out of --faults")
+    kinds = tuple(kind for kind in FAMILY if kind not in left_out)
+    instances = client.instances if client and client.command else 0
+    return Scope(spec, kinds, left_out, instances, client is not None, not client or client.tap)
+
+
+def _ruled_out(kind: str, spec: ClusterSpec, client: ClientOptions | None) -> str | None:
+    family = FAMILY[kind]
+    if family == "service" and not (client and client.command):
+        return "no program is given after --"
+    if family == "service" and client and client.in_container:
+        return "a signal to your command would not reach its container"
+    if family == "requests" and client and not client.tap:
+        return "--no-tap turns off the tap"
+    if kind == "throttle" and spec.replication_factor == 1:
+        return "with one replica nothing is copied"
+    if family == "disks":
+        if client and not client.command:
+            return "kafkalab damages no disk of a lab of yours"
+        if min(spec.min_isr, spec.replication_factor) < 2:
+            return "with min ISR 1 the settings promise to survive no lost disk"
+        # An empty voter votes at once, and can elect a controller that lacks committed metadata.
+        if kind == "wipe" and any(node.votes for node in spec.brokers):
+            return "a broker's disk also holds the quorum's log"
+    return None

@@ -1,0 +1,166 @@
+"""Playing one seed's schedules until one fails, and then shrinking that one."""
+
+import shlex
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import count
+from math import inf
+from pathlib import Path
+
+from kafkalab.errors import UsageError
+from kafkalab.explore.documents import Pins, scenario_text
+from kafkalab.explore.findings import Exploration, Failure, Run
+from kafkalab.explore.generating import schedules
+from kafkalab.explore.kinds import FAMILIES, Scope
+from kafkalab.explore.schedule import Fault, Schedule, steps_of, summary
+from kafkalab.explore.shrinking import Shrinker
+from kafkalab.history.loading import read_history
+from kafkalab.paths import write_whole
+from kafkalab.run.batch import new_folder
+from kafkalab.verdict.result import RunResult
+
+# So many runs in a row with no verdict mean that the lab or the service does not work at all.
+_HOPELESS = 5
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`seconds` and `runs` end the search: no run begins after either. `shrinking` is seconds more."""
+
+    runs: float = inf
+    seconds: float = inf
+    shrinking: float = inf
+
+
+class SearchListener:
+    """Told of a search as it goes. This one does not listen."""
+
+    def playing(self, label: str, schedule: Schedule) -> None: ...
+
+    def played(self, run: Run) -> None: ...
+
+    def shrinking(self, check: str, steps: int) -> None: ...
+
+
+class Search:
+    """`play` plays a scenario file. Each schedule goes by way of one, so that `chaos` plays it in the same way."""
+
+    def __init__(
+        self,
+        seed: int,
+        scope: Scope,
+        pins: Pins,
+        folder: Path,
+        play: Callable[[Path], RunResult],
+        listener: SearchListener,
+        now: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._seed, self._scope, self._pins, self._folder = seed, scope, pins, folder
+        self._play_file, self._listener, self._now = play, listener, now
+        self._last_took = 0.0
+        self.found = Exploration(seed, scope, folder, (), 0)
+
+    def run(self, limits: Limits) -> None:
+        """`found` is kept current, and holds the best so far after Ctrl-C."""
+        try:
+            if failed := self._search(limits):
+                self._shrink(failed, limits.shrinking)
+        except KeyboardInterrupt:
+            self.found = replace(self.found, interrupted=True, cut_short="The search was interrupted.")
+
+    def _search(self, limits: Limits) -> Run | None:
+        began = self._now()
+        for number, schedule in enumerate(schedules(self._seed, self._scope), 1):
+            about = f"Schedule {number} of seed {self._seed}."
+            run = self._play(f"run {number}", schedule, scenario_text(schedule, self._pins, about))
+            runs = (*self.found.runs, run)
+            self.found = replace(self.found, runs=runs, seconds=self._now() - began)
+            if run.verdict == "fail":
+                return run
+            if number >= limits.runs or self.found.seconds >= limits.seconds:
+                break
+            if [each.verdict for each in runs[-_HOPELESS:]] == ["error"] * _HOPELESS:
+                reason = f"The search gave up after {_HOPELESS} runs in a row with no verdict."
+                self.found = replace(self.found, cut_short=reason)
+                break
+        return None
+
+    def _shrink(self, first: Run, seconds: float) -> None:
+        check, began, numbers = next(iter(first.failed)), self._now(), count(1)
+        file, steps = self._folder / "failure.yaml", len(steps_of(first.schedule))
+        command = _command(first.result, file)
+        failed = {first.schedule: first}
+
+        def text_of(schedule: Schedule) -> str:
+            about = f"Seed {self._seed} failed the check {check} after {summary(schedule)}."
+            return scenario_text(schedule, self._pins, about, check)
+
+        def save() -> Failure:
+            text = text_of(shrinker.best)
+            write_whole(file, text)
+            best = failed[shrinker.best]
+            failure = Failure(check, best, file, text, command, steps, *shrinker.repeats, "interrupted")
+            self.found = replace(self.found, failure=failure)
+            return failure
+
+        def fails(schedule: Schedule) -> bool | None:
+            save()
+            run = self._play(f"shrink {next(numbers)}", schedule, text_of(schedule))
+            if check in run.failed:
+                failed[schedule] = run
+            return None if run.verdict == "error" else check in run.failed
+
+        def spent() -> float:
+            # The failed run was longer than its candidates will be.
+            expected = 0 if len(failed) == 1 else self._last_took
+            return (self._now() - began + expected) / seconds
+
+        shrinker = Shrinker(first.schedule, self._scope.spec, fails, spent, _suspects(first.made, check))
+        try:
+            self._listener.shrinking(check, steps)
+            shrinker.shrink()
+        finally:
+            failure = save()
+        self.found = replace(
+            self.found, failure=replace(failure, shrinking="finished" if shrinker.finished else "out of time")
+        )
+
+    def _play(self, label: str, schedule: Schedule, text: str) -> Run:
+        file = self._folder / "schedules" / f"{label.replace(' ', '-')}.yaml"
+        file.parent.mkdir(exist_ok=True)
+        write_whole(file, text)
+        self._listener.playing(label, schedule)
+        began = self._now()
+        run = Run(schedule, self._play_file(file))
+        self._last_took = self._now() - began
+        self._listener.played(run)
+        return run
+
+
+def new_search_folder(out: Path, seed: int) -> Path:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        return new_folder(out, f"explore-{seed}")
+    except OSError as error:
+        raise UsageError(f"cannot write to {out}: {error.strerror}", "choose another --out") from None
+
+
+def _suspects(made: list[Fault], check: str) -> list[list[Fault]]:
+    """The pattern and each family of faults, the usual causes of this failure first. Then all that were made."""
+    if "duplicate" in check:
+        usual: tuple[str, ...] = ("requests", "service")
+    elif check in ("lost", "wire_lost", "conflicting", "diverged"):
+        usual = ("nodes", "links", "disks")
+    else:
+        usual = ("service",)
+    groups = [[fault for fault in made if fault.of_pattern]]
+    groups += [[fault for fault in made if fault.family == family] for family in FAMILIES if family in usual]
+    return [*sorted(filter(None, groups), key=lambda group: group[0].family not in usual), made]
+
+
+def _command(result: RunResult, file: Path) -> str:
+    """The one that the run recorded, with another file."""
+    assert result.folder
+    program, verb, _, *flags = read_history(result.folder).start.command
+    return shlex.join([program, verb, str(file), *flags])

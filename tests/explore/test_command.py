@@ -1,0 +1,135 @@
+"""`kafkalab explore` from its flags to its exit code: on made-up runs, and at the end on real brokers."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from kafkalab.cli.main import application
+from kafkalab.scenario.loading import read_scenario
+from tests.driving import kafkalab
+from tests.explore.made_up import deposes_the_leader, fake_batches
+
+
+@pytest.fixture
+def explore(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    return lambda *flags, program=None: CliRunner().invoke(
+        application("explore"), ["explore", "--seed", "1", *flags], obj=program
+    )
+
+
+def losing(_, scenario):
+    return "fail" if deposes_the_leader(scenario) else "pass"
+
+
+def test_a_failure_is_shrunk_saved_and_told(explore, monkeypatch):
+    planned = fake_batches(monkeypatch, losing)
+    done = explore("--json", "--acks", "1", "--min-isr", "3")
+    found = json.loads(done.stdout)
+    failure = found["failure"]
+    assert (done.exit_code, found["verdict"], found["seed"]) == (1, "fail", 1)
+    assert (failure["check"], failure["steps"], failure["failures"], failure["plays"]) == ("lost", 3, 5, 5)
+    [saved], last = read_scenario(Path(failure["scenario"])), planned[-1].scenario
+    assert (saved.steps, saved.producer.acks, saved.cluster.min_isr) == (last.steps, "1", 3)
+    assert shlex.split(failure["command"])[:3] == ["kafkalab", "chaos", failure["scenario"]]
+    page = Path(found["page"]).read_text()
+    assert "lost &lt;b&gt;" in page and "5 of 5 times" in page
+
+
+def test_the_command_repeats_the_services_flags(explore, monkeypatch):
+    planned = fake_batches(monkeypatch, losing)
+    done = explore("--faults", "cut", "--guarantee", "exactly-once", program=("true", "a b"))
+    assert "--guarantee exactly-once -- true 'a b'" in done.stdout
+    assert "duplicated" not in planned[0].scenario.outcome
+
+
+def test_with_no_service_the_guarantee_is_about_the_labs_records(explore, monkeypatch):
+    planned = fake_batches(monkeypatch, lambda *_: "pass")
+    explore("--runs", "1", "--no-idempotence", "--guarantee", "exactly-once")
+    assert planned[0].scenario.expected()["duplicated"] == "none"
+    assert not planned[0].scenario.producer.idempotent
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "code", "runs"),
+    [("ppp", 0, 3), ("pe", 0, 2), ("pee", 3, 3), ("eef", 1, 3), ("ppppppeeeeep", 3, 11)],
+)
+def test_exit_codes(explore, monkeypatch, verdicts, code, runs):
+    words = {"p": "pass", "e": "error", "f": "fail"}
+    fake_batches(monkeypatch, lambda number, _: words[verdicts[min(number, len(verdicts)) - 1]])
+    done = explore("--json", "--runs", str(len(verdicts)))
+    assert (done.exit_code, json.loads(done.stdout)["runs"]) == (code, runs)
+
+
+def test_a_skipped_fault_is_not_shown_as_tried(explore, monkeypatch):
+    fake_batches(monkeypatch, lambda *_: "pass", skipped=["hold"])
+    assert "untried hold: it was skipped" in explore("--runs", "3", "--faults", "hold,mute").stdout
+    assert explore("--runs", "2", "--faults", "hold").exit_code == 3
+
+
+@pytest.mark.parametrize(("verdict", "left"), [("pass", "error"), ("fail", "fail")])
+def test_an_interrupt_keeps_what_was_found(explore, monkeypatch, verdict, left):
+    def verdict_of(number, _):
+        if number == 3:
+            raise KeyboardInterrupt
+        return verdict
+
+    planned = fake_batches(monkeypatch, verdict_of)
+    done = explore("--json")
+    found = json.loads(done.stdout)
+    assert (done.exit_code, found["verdict"]) == (130, left)
+    if verdict == "fail":
+        assert found["failure"]["shrinking"] == "interrupted"
+        assert read_scenario(Path(found["failure"]["scenario"]))[0].steps == planned[1].scenario.steps
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ("--runs 2 --for 1m", "each say when to stop"),
+        ("--for soon", '--for cannot be "soon"'),
+        ("--guarantee exactly", "exactly-once"),
+        ("--no-tap", "none is given"),
+        ("--name mine", "starts its own lab"),
+    ],
+)
+def test_bad_flags_are_refused_before_anything_is_written(explore, flags, said):
+    error = explore(*flags.split()).exception
+    assert error.exit_code == 2 and said in str(error)
+    assert not Path("kafkalab-runs").exists()
+
+
+@pytest.mark.kafka
+@pytest.mark.slow
+def test_real_duplicates_are_found_and_the_saved_file_repeats_them(scratch):
+    small = ["--mode", "kraft-combined", "--brokers", "1", "--faults", "drop_answer", "--runs", "1"]
+    done = kafkalab(
+        "explore", "--json", "--seed", 1, "--no-idempotence", "--guarantee", "exactly-once", *small
+    )
+    assert done.returncode == 1, done.stderr
+    failure = json.loads(done.stdout)["failure"]
+    assert (failure["check"], failure["steps"]) == ("duplicated", 2)
+    again = kafkalab(*shlex.split(failure["command"])[1:])
+    assert again.returncode == 1 and "stored more than once" in again.stdout
+
+
+@pytest.mark.kafka
+@pytest.mark.extra
+@pytest.mark.parametrize("flags", [("--acks", "1"), ("--set", "unclean.leader.election.enable=true")])
+def test_a_real_loss_is_found_and_shrunk(scratch, flags):
+    done = kafkalab("explore", "--json", "--seed", 1, "--runs", 10, *flags)
+    assert done.returncode == 1, done.stderr
+    failure = json.loads(done.stdout)["failure"]
+    assert failure["check"] == "lost" and failure["steps"] <= 6
+
+
+@pytest.mark.kafka
+@pytest.mark.extra
+@pytest.mark.parametrize("mode", ["kraft", "kraft-combined", "zookeeper"])
+def test_safe_settings_pass_on_one_lab(scratch, mode):
+    done = kafkalab("explore", "--json", "--seed", 1, "--runs", 6, "--mode", mode)
+    assert (done.returncode, json.loads(done.stdout)["passed"]) == (0, 6), done.stderr
+    assert done.stderr.count("starting a temporary lab") == 1

@@ -1,0 +1,104 @@
+"""What seeds give, with no cluster."""
+
+import os
+from itertools import combinations, islice
+from pathlib import Path
+
+import pytest
+
+from kafkalab.errors import UsageError
+from kafkalab.explore.documents import Pins, scenario_text
+from kafkalab.explore.generating import schedules
+from kafkalab.explore.kinds import scope_of
+from kafkalab.explore.schedule import Wait, faults_of, only, playable, steps_of, summary
+from kafkalab.explore.shrinking import smaller
+from kafkalab.faults.base import DiskFault
+from kafkalab.run.client.options import ClientOptions
+from kafkalab.run.plan import Asked, plan
+from kafkalab.spec.options import ClusterOptions
+
+PROGRAM = ClientOptions(("true",))
+SETUPS = {
+    "kraft": (ClusterOptions(), None),
+    "zookeeper": (ClusterOptions(mode="zookeeper"), None),
+    "combined": (ClusterOptions(mode="kraft-combined"), None),
+    "single": (ClusterOptions(mode="kraft-combined", brokers=1), None),
+    "two": (ClusterOptions(brokers=2, controllers=1, min_isr=2), None),
+    "wide": (ClusterOptions(brokers=5, replication_factor=5, racks=3, timers="kafka"), None),
+    "program": (ClusterOptions(), PROGRAM),
+    "no-tap": (ClusterOptions(), ClientOptions(("true",), tap=False, instances=3)),
+}
+
+
+def first(count, seed, setup="kraft", faults=()):
+    options, client = SETUPS[setup]
+    return list(islice(schedules(seed, scope_of(options.spec(), client, faults)), count))
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_schedules_and_their_shrunk_forms_load_and_fit(setup, tmp_path):
+    options, client = SETUPS[setup]
+    file, drawn = tmp_path / "drawn.yaml", first(12, len(setup), setup)
+    for schedule in [*drawn, *smaller(max(drawn, key=len), options.spec())]:
+        file.write_text(scenario_text(schedule, Pins(options), "A test."))
+        [play] = plan([("drawn", file)], [Asked(options)], client=client)
+        if client:
+            client.check(play.scenario)
+        assert len(play.scenario.steps) == len(steps_of(schedule))
+        assert play.spec == options.spec()
+        assert not play.scenario.wait_for_service and not play.spoils_lab
+        assert [step.if_spare for step in play.scenario.steps if isinstance(step, DiskFault)] in ([], [True])
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_any_subset_of_faults_is_playable(setup):
+    spec = SETUPS[setup][0].spec()
+    for schedule in first(40, 7, setup):
+        faults = faults_of(schedule)
+        assert faults
+        for kept in (kept for size in range(len(faults)) for kept in combinations(faults, size + 1)):
+            subset = only(schedule, kept)
+            assert playable(subset, spec)
+            assert sum(fault.family == "disks" for fault in kept) <= 1
+            # Or no write would be tried under the fault, and the run would have no verdict.
+            assert any(isinstance(move, Wait) for move in subset) or not any(fault.lasts for fault in kept)
+
+
+def test_every_seed_begins_with_the_four_patterns_and_soon_draws_every_kind():
+    kinds = set(scope_of(ClusterOptions().spec(), PROGRAM).kinds)
+    for seed in range(50):
+        drawn = first(12, seed, "program")
+        openings = {faults_of(schedule)[0].target for schedule in drawn[:4]}
+        assert openings == {("leader",), ("follower",), ("Produce",), ("service",)}
+        assert {fault.kind for schedule in drawn for fault in faults_of(schedule)} == kinds, seed
+
+
+def test_a_seed_gives_the_same_schedules_everywhere():
+    golden = Path(__file__).with_name("seed-1.yaml")
+    text = "".join(f"---\n{scenario_text(each, Pins(), summary(each))}" for each in first(10, 1, "program"))
+    if os.environ.get("KAFKALAB_REWRITE_GOLDEN"):
+        golden.write_text(text)
+    assert text == golden.read_text()
+    assert [summary(each) for each in first(3, 1)] != [summary(each) for each in first(3, 2)]
+
+
+@pytest.mark.parametrize(
+    ("asked", "kinds"),
+    [(["Kill, lose-tail"], {"kill", "lose_tail"}), (["disks", "mute"], {"wipe", "lose_tail", "mute"})],
+)
+def test_faults_chooses_the_kinds(asked, kinds):
+    assert {fault.kind for each in first(20, 3, faults=asked) for fault in faults_of(each)} == kinds
+
+
+@pytest.mark.parametrize(
+    ("options", "asked", "said"),
+    [
+        (ClusterOptions(), "kil", 'did you mean "kill"'),
+        (ClusterOptions(), "service", "no program"),
+        (ClusterOptions(min_isr=1), "disks", "promise to survive no lost disk"),
+        (ClusterOptions(mode="kraft-combined"), "wipe", "the quorum's log"),
+    ],
+)
+def test_a_kind_that_cannot_be_is_refused(options, asked, said):
+    with pytest.raises(UsageError, match=said):
+        scope_of(options.spec(), None, [asked])
