@@ -42,7 +42,7 @@ x-timers: &timers
 # Small JVMs that start quickly, and that notice when a peer's address changes.
 x-jvm: &jvm
   KAFKA_HEAP_OPTS: "-Xms32m -Xmx256m"
-  KAFKA_JVM_PERFORMANCE_OPTS: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dsun.net.inetaddr.ttl=1"
+  KAFKA_JVM_PERFORMANCE_OPTS: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=5 -XX:MetaspaceSize=64m -Dsun.net.inetaddr.ttl=1"
 
 # Fencing and elections show in `docker logs`. Apache's image would write them only to files.
 x-logging: &logging

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from kafkalab.cluster import probe
+from kafkalab.cluster import probe, viewing
 from kafkalab.cluster.groups import OFFSETS_TOPIC
 from kafkalab.cluster.wire import Connection, attempt
 from kafkalab.errors import LabError, WaitTimeout
@@ -81,7 +81,14 @@ def wait_serving(lab: LiveLab, nodes: Sequence[NodeSpec]) -> None:
     """Wait for nodes that were just started, as far as they can get: none can join a quorum that it cannot reach."""
     able = [node for node in nodes if has_quorum(lab.spec, [*lab.state.down, *lab.cut_from(node.name)])]
 
+    # A broker opens its ports last. Until then, asking the whole cluster would only take the processor from it.
+    closed = [] if lab.state.network else [node for node in able if node.is_broker]
+
     def absent() -> str | None:
+        while closed:
+            if not viewing.views({closed[0].id: lab.addresses()[closed[0].id]}, []):
+                return f"{closed[0].name} does not serve yet"
+            del closed[0]
         views = lab.views([])
         quorum = lab.quorum(views)
         for node in able:
@@ -94,7 +101,7 @@ def wait_serving(lab: LiveLab, nodes: Sequence[NodeSpec]) -> None:
         return None
 
     if able:
-        wait_for_nodes(lab, f"{', '.join(node.name for node in able)} to start", absent, able)
+        wait_for_nodes(lab, f"{', '.join(node.name for node in able)} to start", absent, able, 0.05)
 
 
 def wait_ready(lab: LiveLab) -> None:

@@ -30,7 +30,10 @@ _THEMES = {
 }
 _JVM = {
     "KAFKA_HEAP_OPTS": "-Xms32m -Xmx256m",
-    "KAFKA_JVM_PERFORMANCE_OPTS": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dsun.net.inetaddr.ttl=1",
+    "KAFKA_JVM_PERFORMANCE_OPTS": (
+        "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=5 -XX:MetaspaceSize=64m "
+        "-Dsun.net.inetaddr.ttl=1"
+    ),
 }
 _DNS = (
     "# Docker would ask the host's DNS server for a stopped node's name. If that is slow, the quorum stalls.",

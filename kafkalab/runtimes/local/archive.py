@@ -15,9 +15,11 @@ from kafkalab.runtimes.local import jars, jvm
 from kafkalab.runtimes.local.training import Training
 from kafkalab.runtimes.protocol import Progress
 
-_ARCHIVES = ("base.jsa", "app.jsa")
+_ARCHIVE = "app.jsa"
+# From Java 24 the classes are stored linked as well. An older Java, named by KAFKALAB_JAVA, ignores the request.
+_LINKED = ("-XX:+IgnoreUnrecognizedVMOptions", "-XX:+AOTClassLinking")
 # Raise it when the training changes, so that archives are made anew.
-_EDITION = 2
+_EDITION = 3
 
 
 class Archive:
@@ -39,16 +41,15 @@ class Archive:
 
     def flags(self) -> list[str]:
         """No flags for an archive that is missing or corrupt: the JVM starts without one, and crashes on a bad one."""
-        files = [self._folder / name for name in _ARCHIVES]
-        if not (self._intact() and all(file.exists() for file in files)):
+        file = self._folder / _ARCHIVE
+        if not (self._intact() and file.exists()):
             return []
         return [
-            f"-XX:SharedArchiveFile={files[0]}:{files[1]}",
+            f"-XX:SharedArchiveFile={file}",
             # Since Java 20 each JVM would move the archive to a random address, and so make a copy of its own.
             "-XX:+UnlockDiagnosticVMOptions",
             "-XX:ArchiveRelocationMode=0",
             "-Xlog:cds=off",
-            "-Xlog:cds+dynamic=off",
         ]
 
     def ensure(self, progress: Progress) -> None:
@@ -87,14 +88,19 @@ class Archive:
         return "".join(lines)
 
     def _build(self, work: Path) -> None:
-        base, app = (self._folder / name for name in _ARCHIVES)
-        training = Training(self._version, work, self._env)
-        dump = [str(jvm.java()), *jvm.LEAN_FLAGS, "-Xshare:dump", f"-XX:SharedArchiveFile={base}"]
-        dumping = subprocess.Popen(dump, env=self._env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        try:
-            shutil.copytree(training.format(), self.formatted)
-        finally:
-            dumping.wait()
+        training, classes, archive = (
+            Training(self._version, work, self._env),
+            work / "classes",
+            self._folder / _ARCHIVE,
+        )
+        shutil.copytree(training.format(), self.formatted)
+        dump = [
+            "-Xshare:dump",
+            f"-XX:SharedClassListFile={classes}",
+            f"-XX:SharedArchiveFile={archive}",
+            *_LINKED,
+        ]
+        command = jvm.command(self._version, dump, jvm.KAFKA)
         # A JVM that cannot archive still runs Kafka, only slower.
-        if dumping.returncode == 0 and not training.run(base, app):
-            app.unlink(missing_ok=True)
+        if training.run(classes) and subprocess.run(command, env=self._env, capture_output=True).returncode:
+            archive.unlink(missing_ok=True)

@@ -52,14 +52,13 @@ class Training:
             )
         return self._data(_TRAINEE)
 
-    def run(self, base: Path, app: Path) -> bool:
-        """After `format`. Whether the trainee ended well, and so has written `app` on top of `base`."""
+    def run(self, classes: Path) -> bool:
+        """After `format`. Whether the trainee ended well, having listed in `classes` all that it loaded."""
         shutil.copytree(self._data(_TRAINEE), self._data(_PEER))
         configuration.write_identity(self._data(_PEER), _ANY_CLUSTER, _PEER)
-        flags = [f"-XX:SharedArchiveFile={base}"]
         try:
-            trainee = self._start(_TRAINEE, [*flags, f"-XX:ArchiveClassesAtExit={app}"])
-            peer = self._start(_PEER, flags)
+            trainee = self._start(_TRAINEE, [f"-XX:DumpLoadedClassList={classes}"])
+            peer = self._start(_PEER, [])
             with suppress(KafkalabError):  # half a training still makes a sound archive
                 self._exercise()
             # Without its peer the trainee has no quorum, and would wait for one as it stops.
