@@ -11,6 +11,7 @@ from kafkalab.cluster.wire import Connection, NoAnswer, check
 from kafkalab.errors import KafkalabError
 from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.spec.ports import Address
+from kafkalab.spec.security import Security
 from kafkalab.spec.views import Key
 
 _TOPIC, _BROKER = 2, 4  # resource types
@@ -22,8 +23,14 @@ class Admin:
     """`brokers` gives the brokers worth asking at this moment."""
 
     def __init__(
-        self, brokers: Callable[[], Mapping[int, Address]], *, zookeeper: bool, timeout: float = 20
+        self,
+        brokers: Callable[[], Mapping[int, Address]],
+        *,
+        zookeeper: bool,
+        timeout: float = 20,
+        security: Security | None = None,
     ) -> None:
+        self._security = security
         self._brokers, self._zookeeper, self._timeout = brokers, zookeeper, timeout
         self._timeout_ms = int(timeout * 800)
 
@@ -124,7 +131,7 @@ class Admin:
         for candidate, address in self._brokers().items():
             if broker in (None, candidate):
                 try:
-                    connection = Connection(address, patience)
+                    connection = Connection(address, patience, self._security)
                     connection.open()
                 except NoAnswer as error:
                     failure = error

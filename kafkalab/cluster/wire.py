@@ -1,5 +1,6 @@
 """One socket to one broker. librdkafka cannot do this: whichever broker it is connected to answers."""
 
+import math
 import socket
 import struct
 import time
@@ -10,8 +11,10 @@ import kafka.errors
 from kafka.protocol.metadata import ApiVersionsRequest
 from kafka.protocol.parser import KafkaProtocol
 
+from kafkalab.cluster import handshakes
 from kafkalab.errors import KafkaRefusal, LabError
 from kafkalab.spec.ports import Address
+from kafkalab.spec.security import Security
 
 # The newest version to use of requests whose later versions want topic ids or batches.
 _NEWEST = {
@@ -75,10 +78,15 @@ def attempt(action: Callable[[], object]) -> str | None:
 
 
 class Connection:
-    """It connects on first use and after any failure, and never sends a request twice."""
+    """It connects on first use and after any failure, and never sends a request twice.
 
-    def __init__(self, address: Address, timeout: float = 2.0) -> None:
-        self._address, self.timeout = address, timeout
+    A listener that does not take this `security` raises `handshakes.NotAdmitted`, which is no `NoAnswer`.
+    """
+
+    def __init__(self, address: Address, timeout: float = 2.0, security: Security | None = None) -> None:
+        self._address, self.timeout, self._security = address, timeout, security
+        self._answers = 0
+        self._session_ends = math.inf
         self._socket: socket.socket | None = None
         self._protocol: Any = None
         self._versions: dict[int, int] = {}
@@ -90,16 +98,25 @@ class Connection:
         self.close()
 
     def open(self) -> None:
-        if self._socket:
+        if self._socket and time.monotonic() < self._session_ends:
             return
+        self.close()
+        self._protocol, self._answers = KafkaProtocol(client_id="kafkalab"), 0
         try:
             self._socket = socket.create_connection(self._address, self.timeout)
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if self._security and self._security.uses_tls:
+                self._socket = handshakes.start_tls(self._socket, self._address, self._security)
+            offered = self._exchange(ApiVersionsRequest(version=0), self.timeout)
+            self._versions = {api.api_key: api.max_version for api in offered.api_keys}
+            if self._security and self._security.uses_sasl:
+                self._session_ends = math.inf
+                self._session_ends = handshakes.log_in(self.call, self._address, self._security)
         except (OSError, UnicodeError) as error:
             raise self._failed(error) from None
-        self._protocol = KafkaProtocol(client_id="kafkalab")
-        offered = self._exchange(ApiVersionsRequest(version=0), self.timeout)
-        self._versions = {api.api_key: api.max_version for api in offered.api_keys}
+        except LabError:
+            self.close()
+            raise
 
     def speaks(self, request: Any) -> bool:
         self.open()
@@ -135,12 +152,34 @@ class Connection:
                 data = self._socket.recv(1 << 18)
                 if not data:
                     raise ConnectionResetError("the connection was closed")
+                if not self._answers and data.startswith(handshakes.TLS_ALERT):
+                    raise handshakes.wants_tls(self._address)
                 for _, response in self._protocol.receive_bytes(data):
+                    self._answers += 1
                     return response
         except (OSError, struct.error, kafka.errors.KafkaError) as error:
             raise self._failed(error) from None
         return None
 
-    def _failed(self, error: Exception) -> NoAnswer:
+    def _failed(self, error: Exception) -> LabError:
         self.close()
+        # Kafka lets anyone ask for its versions, so a client that it does not admit gets at most one answer.
+        if self._security and self._answers <= 1:
+            greeted = bool(self._answers)
+            if cause := handshakes.diagnose(error, self._address, self._security, greeted, self._ask_apart):
+                return cause
         return NoAnswer("no answer from {}:{}".format(*self._address), str(error))
+
+    def _ask_apart(self, security: Security, request: Any) -> Any:
+        """The response on a connection of its own, or None. With no request, the broker's greeting."""
+        with _Undiagnosed(self._address, self.timeout, security) as other:
+            try:
+                other.open()
+                return other._exchange(request, self.timeout) if request else other._versions
+            except LabError:
+                return None
+
+
+class _Undiagnosed(Connection):
+    def _ask_apart(self, security: Security, request: Any) -> None:
+        return None

@@ -6,6 +6,8 @@
 from typing import NamedTuple
 
 MODES = ("kraft", "kraft-combined", "zookeeper")
+PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 MAX_BROKERS = 50
 MAX_QUORUM = 9
 

@@ -1,0 +1,168 @@
+"""The file that Kafka's tools take as `--command-config`, in Java's spelling or librdkafka's.
+
+No error quotes a line of it, since any line may hold a password.
+"""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import javaproperties
+
+from kafkalab import yaml_input
+from kafkalab.cluster.jaas import read_login
+from kafkalab.cluster.key_stores import Store, Unreadable, read_store
+from kafkalab.errors import InputError, Problem, suggest
+from kafkalab.spec.flags import MECHANISMS, PROTOCOLS
+from kafkalab.spec.security import Security
+
+# By what shows in the mechanism or the login module. IAM comes first, because it can also ride on OAuth.
+_REFUSED = {
+    "AWS IAM": r"AWS_MSK_IAM|\.msk\.auth\.iam\.",
+    "OAuth": "OAUTHBEARER",
+    "Kerberos": "GSSAPI|Krb5LoginModule",
+}
+_ONLY_JAVA = re.compile(r"^\s*(sasl\.jaas\.|ssl\.truststore\.|ssl\.keystore\.(type|key|cert))", re.M | re.I)
+_ONLY_LIBRDKAFKA = re.compile(
+    r"^\s*(sasl\.(username|password|mechanisms)|ssl\.(ca|certificate|key)\.location)\s*=", re.M | re.I
+)
+_JAAS = "sasl.jaas.config"
+_JAAS_FORM = f'write it as {_JAAS}=….PlainLoginModule required username="…" password="…";'
+_LARGEST_STORE = 16 << 20
+
+
+def read_security(path: Path) -> Security:
+    """Like Kafka, it ignores the settings that the file's `security.protocol` has no use for."""
+    file = _File(path)
+    protocol = (file.get("security.protocol") or "PLAINTEXT").upper()
+    if protocol not in PROTOCOLS:
+        raise file.error("security.protocol", "security.protocol is unknown", suggest(protocol, PROTOCOLS))
+    security = Security(protocol)
+    if security.uses_sasl:
+        security = _with_login(security, file)
+    return _with_certificates(security, file) if security.uses_tls else security
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._values: dict[str, str] = {}
+        self._lines: dict[str, int] = {}
+        text, line = yaml_input.read_text(path), 1
+        if _ONLY_LIBRDKAFKA.search(text) and not _ONLY_JAVA.search(text):
+            text = text.replace("\\", "\\\\")  # librdkafka's tools know no escapes
+        try:
+            for entry in javaproperties.parse(text):
+                if isinstance(entry, javaproperties.KeyValue):
+                    key = entry.key.lower()
+                    self._values[key], self._lines[key] = entry.value.strip(), line
+                line += entry.source.count("\n")
+        except javaproperties.InvalidUEscapeError:
+            message = "Java cannot read this entry: \\u is not followed by four hexadecimal digits"
+            raise InputError([Problem(message, str(path), line, fix="write a backslash as \\\\")]) from None
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._values
+
+    def first(self, *keys: str) -> str | None:
+        """The first of these spellings that has a value."""
+        return next((key for key in keys if self._values.get(key)), None)
+
+    def get(self, key: str | None) -> str | None:
+        value = self._values.get(key or "")
+        if key and value and "config.providers" in self and re.search(r"\$\{\w+:.*\}", value):
+            raise self.error(key, f"{key} comes from a config provider", "write the value itself")
+        return value or None
+
+    def store(self, key: str, password: str | None = None, *, with_key: bool = False) -> Store:
+        """What a setting holds, or the file or the folder of files that it names."""
+        value = self.get(key) or ""
+        what = f"{key}, {value}," if key.endswith(".location") and "-----" not in value else key
+        try:
+            data = self._bytes(value) if key.endswith(".location") else value.encode()
+            return read_store(data, password, self.get("ssl.key.password"), with_key=with_key)
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or "it is no path"
+            raise self.error(key, f"{what} cannot be read: {reason}", "check the path") from None
+        except Unreadable as error:
+            raise self.error(key, f"{what} {error}") from None
+
+    def error(self, key: str | None, message: str, fix: str = "") -> InputError:
+        return InputError([Problem(message, str(self._path), self._lines.get(key or "", 1), fix=fix)])
+
+    def _bytes(self, name: str) -> bytes:
+        # Kafka looks from the working folder. A file that came with its stores has them beside it.
+        path = Path(os.path.expanduser(name))
+        path = path if path.exists() else self._path.parent / path
+        if path.is_dir():
+            return b"\n".join(item.read_bytes() for item in sorted(path.iterdir()) if item.is_file())
+        with path.open("rb") as file:
+            return file.read(_LARGEST_STORE)
+
+
+def _with_login(security: Security, file: _File) -> Security:
+    key = file.first("sasl.mechanism", "sasl.mechanisms")
+    mechanism, jaas = (file.get(key) or "").upper(), file.get(_JAAS)
+    module = jaas.split()[0] if jaas else ""
+    signs = f"{mechanism or module} {file.get('sasl.client.callback.handler.class')}"
+    if not mechanism and file.first("sasl.kerberos.service.name"):
+        signs = "GSSAPI"
+    for name, sign in _REFUSED.items():
+        if re.search(sign, signs, re.IGNORECASE):
+            fix = f"use a listener that takes a client certificate, or one of {', '.join(MECHANISMS)}"
+            raise file.error(key or _JAAS, f"kafkalab cannot log in with {name}", fix)
+    if not mechanism and module.endswith("PlainLoginModule"):
+        mechanism = "PLAIN"
+    if mechanism not in MECHANISMS:
+        message = f"sasl.mechanism is {'unknown' if mechanism else 'missing'}"
+        raise file.error(key or "security.protocol", message, suggest(mechanism, MECHANISMS))
+    username, password = file.get("sasl.username"), file.get("sasl.password")
+    if jaas:
+        if not (login := read_login(jaas)):
+            fix = f"{_JAAS_FORM} and end each line but its last with \\"
+            raise file.error(_JAAS, f"{_JAAS} is not a login module with its options", fix)
+        if login[1].get("tokenauth", "").lower() == "true":
+            raise file.error(_JAAS, "kafkalab cannot log in with a delegation token", "use a user's password")
+        username, password = login[1].get("username"), login[1].get("password")
+    if not username or not password:
+        raise file.error(
+            _JAAS if jaas else key,
+            f"{mechanism} needs a {'password' if username else 'user name'}, and the file has none",
+            f"{_JAAS_FORM} or set sasl.username and sasl.password",
+        )
+    return replace(security, mechanism=mechanism, username=username, password=password)
+
+
+def _with_certificates(security: Security, file: _File) -> Security:
+    key = file.first(
+        "ssl.truststore.certificates", "ssl.truststore.location", "ssl.ca.pem", "ssl.ca.location"
+    )
+    if key and file.get(key) != "probe":  # librdkafka's word for the system's authorities
+        trusted = file.store(key, file.get("ssl.truststore.password"))
+        if not trusted.certificates:
+            raise file.error(key, f"{key} holds no certificate", "give it that of the brokers' authority")
+        security = replace(security, trusted_certificates=trusted.certificates_pem())
+    if own := _own_certificate(file):
+        security = replace(security, client_certificate=own.certificates_pem(), client_key=own.key_pem())
+    algorithm = "ssl.endpoint.identification.algorithm"
+    unchecked = algorithm in file and (file.get(algorithm) or "").lower() in ("", "none", '""', "''")
+    verification = (file.get("enable.ssl.certificate.verification") or "").lower()
+    return replace(
+        security, check_hostname=not unchecked, check_certificate=verification not in ("false", "f", "0")
+    )
+
+
+def _own_certificate(file: _File) -> Store | None:
+    key = file.first("ssl.keystore.key", "ssl.keystore.location", "ssl.key.pem", "ssl.key.location")
+    chain = file.first("ssl.keystore.certificate.chain", "ssl.certificate.pem", "ssl.certificate.location")
+    if not (key := key or chain):
+        return None
+    store = file.store(key, file.get("ssl.keystore.password"), with_key=True)
+    if not store.key:
+        raise file.error(key, f"{key} holds no private key", "a client certificate needs its key")
+    certificates = file.store(chain).certificates if chain else store.certificates
+    own = [item for item in certificates if item.public_key() == store.key.public_key()]
+    if not own:
+        raise file.error(chain or key, f"no certificate goes with the key in {key}", "give the key's own")
+    return Store([own[0], *(item for item in certificates if item != own[0])], store.key)
