@@ -20,10 +20,11 @@ def bundled(name: str) -> Path:
     return packed if packed.is_dir() else package.parent / name
 
 
-def write_whole(path: Path, text: str) -> None:
-    """Replace a file so that a reader, or a crash, never meets half of it."""
+def write_whole(path: Path, text: str, *, private: bool = False) -> None:
+    """Replace a file so that a reader, or a crash, never meets half of it. Only its owner can read a `private` one."""
     aside = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
+        aside.touch(0o600 if private else 0o666)
         aside.write_text(text, encoding="utf-8")
         aside.replace(path)
     finally:

@@ -94,7 +94,7 @@ class SecuredBroker:
                     auth_bytes=token or b"",
                     session_lifetime_ms=self.lifetime_ms,
                 )
-            elif not admitted:
+            elif not admitted or b"hang up" in frame:
                 return
             elif not (answer := self._metadata(version) if key == METADATA else self._append(frame, version)):
                 continue

@@ -23,9 +23,13 @@ options = parser.parse_args()
 stopping = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 errors = []
+# A secured lab sets these, as KAFKA_SECURITY_PROTOCOL and so on.
+names = ["security.protocol", "sasl.mechanism", "sasl.username", "sasl.password", "ssl.ca.location"]
+security = {name: value for name in names if (value := os.getenv(f"KAFKA_{name.upper().replace('.', '_')}"))}
 consumer = Consumer(
     {
         "bootstrap.servers": os.environ["KAFKA_BOOTSTRAP_SERVERS"],
+        **security,
         "group.id": options.group,
         "auto.offset.reset": "earliest",
         "enable.auto.offset.store": False,

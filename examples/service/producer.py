@@ -19,9 +19,13 @@ options = parser.parse_args()
 
 stopping = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+# A secured lab sets these, as KAFKA_SECURITY_PROTOCOL and so on.
+names = ["security.protocol", "sasl.mechanism", "sasl.username", "sasl.password", "ssl.ca.location"]
+security = {name: value for name in names if (value := os.getenv(f"KAFKA_{name.upper().replace('.', '_')}"))}
 producer = Producer(
     {
         "bootstrap.servers": os.environ["KAFKA_BOOTSTRAP_SERVERS"],
+        **security,
         "acks": options.acks,
         "enable.idempotence": options.acks == "all",
         "socket.timeout.ms": 5000,

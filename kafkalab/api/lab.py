@@ -69,6 +69,8 @@ class Lab:
         racks: int | Mapping[str, Sequence[str]] | None = None,
         settings: Mapping[str, object] | None = None,
         timers: Literal["fast", "kafka"] | None = None,
+        security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = None,
+        sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None,
         runtime: Literal["auto", "docker", "local"] | None = None,
         name: str | None = None,
         port: int | None = None,
@@ -118,6 +120,16 @@ class Lab:
     def bootstrap(self) -> str:
         """For `bootstrap.servers`. The ports stay the same through every fault."""
         return self._live.blueprint.bootstrap
+
+    @property
+    def client_config(self) -> dict[str, str]:
+        """The librdkafka settings that connect: `bootstrap.servers`, and what a secured lab asks for."""
+        return self._live.client_config
+
+    @property
+    def client_properties(self) -> Path | None:
+        """The same as a file for Java clients and Kafka's tools. None unless the lab is secured."""
+        return self._live.access.properties_file
 
     @property
     def nodes(self) -> list[Node]:

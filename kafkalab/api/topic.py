@@ -137,9 +137,8 @@ class Topic:
             raise LabError(
                 f"partition {partition} of {self.name} cannot be read now", "wait for a leader and a full ISR"
             )
-        records = read_to(
-            {(self.name, partition): end}, client_settings(self._lab.blueprint.bootstrap), self._lab.within
-        )
+        settings = client_settings(self._lab.blueprint.bootstrap, security=self._lab.access.security)
+        records = read_to({(self.name, partition): end}, settings, self._lab.within)
         return [record.value for record in records]
 
     def configure(self, settings: Mapping[str, object]) -> None:

@@ -37,6 +37,8 @@ def _declared(flag: Flag, under: str) -> tuple[Any, Any]:
     kind = list[str] if flag.repeatable else int if isinstance(takes, range) else str if takes else bool
     metavar = "N" if isinstance(takes, range) else "|".join(takes) if isinstance(takes, tuple) else takes
     text = f"{flag.help} Repeatable." if flag.repeatable else flag.help
+    if isinstance(takes, tuple) and takes[0].isupper():  # Kafka's names, too long for the first column
+        metavar, text = "NAME", f"{', '.join(takes)}. {text}"
     return kind | None, option(*names, metavar=metavar, help=text, under=under)
 
 
@@ -96,6 +98,10 @@ class LabFlags:
     project_name: Annotated[
         str | None, option(metavar="NAME", help="With --attach: as given to Compose.", under=WHERE)
     ] = None
+    command_config: Annotated[
+        Path | None,
+        option(metavar="FILE", help="With --attach: a client's properties, for SASL or TLS.", under=WHERE),
+    ] = None
     yes: Annotated[
         bool,
         option("--yes", "-y", help="With --attach: do not ask before breaking its containers.", under=WHERE),
@@ -103,8 +109,9 @@ class LabFlags:
 
     def reading(self) -> "Reading | None":
         if not self.attach:
-            if self.project_name:
-                raise UsageError("--project-name needs --attach", "add --attach compose.yaml")
+            if self.project_name or self.command_config:
+                flag = "--project-name" if self.project_name else "--command-config"
+                raise UsageError(f"{flag} needs --attach", "add --attach compose.yaml")
             return None
         if self.name:
             raise UsageError("--name and --attach each choose a lab", "use one of the two")
@@ -117,9 +124,12 @@ class LabFlags:
         from kafkalab.lab import lifecycle
 
         if reading := self.reading():
+            from kafkalab.cluster.client_properties import read_security
             from kafkalab.lab.attaching import attach
 
-            return attach(reading, progress)
+            return attach(
+                reading, progress, read_security(self.command_config) if self.command_config else None
+            )
         return lifecycle.require(self.name or "default", progress)
 
     def consent(self, lab: "LiveLab", nodes: Iterable[str], to: str) -> None:

@@ -94,6 +94,10 @@ def render(
         write([text])
         return
     try:
+        if spec.secured:
+            output.touch(0o600)
+            if output.is_file():
+                output.chmod(0o600)
         output.write_text(text, encoding="utf-8")
     except OSError as error:
         raise UsageError(f"cannot write {output}: {error.strerror}", "choose another -o") from None

@@ -3,14 +3,17 @@
 import os
 import sys
 from collections.abc import Iterable
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kafkalab.cli.flags import Name, option
 from kafkalab.cli.terminal import printable, progress, reader_left, say, write_bytes
-from kafkalab.cli.topic import Flagged, Positional, topic_named
-from kafkalab.errors import UsageError
+from kafkalab.cli.topic import Flagged, Positional, lab_at, topic_named
+from kafkalab.errors import KafkalabError, UsageError
+
+if TYPE_CHECKING:
+    from kafkalab.spec.security import Security
 
 BootstrapServers = Annotated[
     str | None,
@@ -65,7 +68,8 @@ def produce(
         map(os.fsencode, values) if values else (line.rstrip(b"\r\n") for line in sys.stdin.buffer)
     )
     written = 0
-    with Writer(_bootstrap(name, bootstrap_server), topic, level, timeout, chosen) as writer:
+    bootstrap, security = _way_in(name, bootstrap_server)
+    with Writer(bootstrap, topic, level, timeout, chosen, security) as writer:
         if writer.created:
             progress(f"there was no topic {topic}, so Kafka created it with the cluster's defaults")
         try:
@@ -109,15 +113,15 @@ def consume(
     from kafkalab.cluster.writing import discover
     from kafkalab.workload.tailing import Tail, tail
 
-    topic, bootstrap = topic_named(topic, flagged), _bootstrap(name, bootstrap_server)
+    topic, (bootstrap, security) = topic_named(topic, flagged), _way_in(name, bootstrap_server)
     if group and partition is not None:
         raise UsageError("a group is given its partitions by Kafka", "use --group or --partition, not both")
-    partitions = discover(bootstrap, topic).choose(partition)
+    partitions = discover(bootstrap, topic, security).choose(partition)
     waits = follow or bool(max_messages) or not (from_beginning or group)
     if waits and not max_messages and not timeout_ms:
         progress("waiting for records; Ctrl-C ends")
     wanted = Tail(topic, partitions, group, from_beginning, waits, timeout_ms / 1000 if timeout_ms else None)
-    with closing(tail(bootstrap, wanted)) as records:
+    with closing(tail(bootstrap, wanted, security)) as records:
         for count, record in enumerate(records, 1):
             value = b"null" if record.value is None else record.value
             if sys.stdout.isatty():
@@ -128,7 +132,12 @@ def consume(
                 return
 
 
-def _bootstrap(name: str | None, given: str | None) -> str:
-    from kafkalab.lab import lifecycle
-
-    return given or lifecycle.require(name or "default", progress).blueprint.bootstrap
+def _way_in(name: str | None, given: str | None) -> tuple[str, "Security | None"]:
+    """Brokers that belong to no lab are taken to speak plain text."""
+    try:
+        lab = lab_at(name, given or None)
+    except KafkalabError:
+        if given:
+            return given, None
+        raise
+    return given or lab.blueprint.bootstrap, lab.access.security

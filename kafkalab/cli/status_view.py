@@ -23,6 +23,7 @@ def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
         "lab": heading(lab),
         "settings": f"replication factor {lab.spec.replication_factor} · min.insync.replicas {lab.spec.min_isr}",
         "bootstrap": now.bootstrap,
+        "clients": now.client_properties and f"{now.client_properties}, or client_config in --json",
         "containers": now.network and f"{now.container_bootstrap} on the network {now.network}",
         "ui": now.ui,
     }

@@ -55,7 +55,7 @@ def create(
     """Create a topic, and wait until it has leaders."""
     from kafkalab.lab import topics
 
-    topic, lab = topic_named(topic, flagged), _live(name, bootstrap_server)
+    topic, lab = topic_named(topic, flagged), lab_at(name, bootstrap_server)
     if replica_assignment and (partitions or replication_factor):
         raise UsageError(
             "--replica-assignment gives the partitions and the factor itself", "leave out the others"
@@ -80,7 +80,7 @@ def describe(
 
     Each has its leader, replicas, ISR and high watermark, and each replica's log end and bytes.
     """
-    lab = _live(name, bootstrap_server)
+    lab = lab_at(name, bootstrap_server)
     names = [topic_named(topic, flagged)] if topic or flagged else [each.name for each in _api(lab).topics()]
     _describe(lab, names, via, as_json=as_json)
 
@@ -88,7 +88,7 @@ def describe(
 @app.command("list", epilog="Example: kafkalab topic list")
 def list_topics(name: Name = None, bootstrap_server: LabAddress = None) -> None:
     """Print the topics' names."""
-    for topic in _api(_live(name, bootstrap_server)).topics():
+    for topic in _api(lab_at(name, bootstrap_server)).topics():
         say(topic.name)
 
 
@@ -110,7 +110,7 @@ def alter(
     """Change a topic's settings, or add partitions."""
     from kafkalab.lab import topics
 
-    topic, lab = topic_named(topic, flagged), _live(name, bootstrap_server)
+    topic, lab = topic_named(topic, flagged), lab_at(name, bootstrap_server)
     changes = {**_settings(config, min_isr), **dict.fromkeys(delete_config or ())}
     if not changes and not partitions:
         raise UsageError("there is nothing to change", "give --min-isr, --config or --partitions")
@@ -127,7 +127,7 @@ def delete(
     topic: Positional = None, flagged: Flagged = None, name: Name = None, bootstrap_server: LabAddress = None
 ) -> None:
     """Delete a topic and its records."""
-    found = _api(_live(name, bootstrap_server)).topic(topic_named(topic, flagged))
+    found = _api(lab_at(name, bootstrap_server)).topic(topic_named(topic, flagged))
     found.delete()
     say(f"deleted {found.name}")
 
@@ -144,7 +144,7 @@ def elect(
     bootstrap_server: LabAddress = None,
 ) -> None:
     """Hold a leader election."""
-    lab = _live(name, bootstrap_server)
+    lab = lab_at(name, bootstrap_server)
     found = _api(lab).topic(topic_named(topic, flagged))
     if election_type.lower() not in ("preferred", "unclean"):
         raise UsageError(f'there is no "{election_type}" election', "choose from: preferred, unclean")
@@ -171,7 +171,7 @@ def reassign(
     """Move replicas to other brokers, and wait until they catch up."""
     from kafkalab.lab import topics
 
-    lab = _live(name, bootstrap_server)
+    lab = lab_at(name, bootstrap_server)
     found = _api(lab).topic(topic_named(topic, flagged))
     if replicas and not old and not new:
         numbers = range(len(found.describe())) if partition is None else [partition]
@@ -202,7 +202,7 @@ def _api(lab: "LiveLab") -> "Lab":
     return Lab(lab)
 
 
-def _live(name: str | None, bootstrap: str | None) -> "LiveLab":
+def lab_at(name: str | None, bootstrap: str | None) -> "LiveLab":
     from kafkalab.lab import lifecycle
     from kafkalab.lab.state import lab_names
 

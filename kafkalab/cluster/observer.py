@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from kafkalab.cluster import viewing
+from kafkalab.cluster.handshakes import NotAdmitted
 from kafkalab.cluster.wire import Connection, NoAnswer
 from kafkalab.spec.ports import Address
 from kafkalab.spec.views import View
@@ -67,7 +68,7 @@ class Observer:
                 try:
                     view = viewing.view(connection, broker, self.topics)
                     connection.timeout = TIMEOUT + slack(view)
-                except NoAnswer:
+                except (NoAnswer, NotAdmitted):
                     view = None
                 with self._lock:
                     if view:

@@ -14,7 +14,7 @@ from kafka.protocol.parser import KafkaProtocol
 from kafkalab.cluster import handshakes
 from kafkalab.errors import KafkaRefusal, LabError
 from kafkalab.spec.ports import Address
-from kafkalab.spec.security import Security
+from kafkalab.spec.security import Endpoint, Security
 
 # The newest version to use of requests whose later versions want topic ids or batches.
 _NEWEST = {
@@ -80,11 +80,13 @@ def attempt(action: Callable[[], object]) -> str | None:
 class Connection:
     """It connects on first use and after any failure, and never sends a request twice.
 
-    A listener that does not take this `security` raises `handshakes.NotAdmitted`, which is no `NoAnswer`.
+    `security` defaults to that of an `Endpoint`. A listener that does not take it raises
+    `handshakes.NotAdmitted`, which is no `NoAnswer`.
     """
 
     def __init__(self, address: Address, timeout: float = 2.0, security: Security | None = None) -> None:
-        self._address, self.timeout, self._security = address, timeout, security
+        self._address, self.timeout = address, timeout
+        self._security = security or (address.security if isinstance(address, Endpoint) else None)
         self._answers = 0
         self._session_ends = math.inf
         self._socket: socket.socket | None = None

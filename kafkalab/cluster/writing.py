@@ -13,6 +13,7 @@ from kafkalab.cluster import probe, viewing
 from kafkalab.cluster.wire import Connection, NoAnswer, check
 from kafkalab.errors import UsageError, WaitTimeout
 from kafkalab.spec.ports import Address
+from kafkalab.spec.security import Endpoint, Security
 from kafkalab.spec.views import newest
 from kafkalab.waiting import wait_until
 
@@ -42,23 +43,22 @@ class Receipt:
     broker: int
 
 
-def discover(bootstrap: str, topic: str, *, create: bool = False) -> Routes:
+def discover(bootstrap: str, topic: str, security: Security | None = None, *, create: bool = False) -> Routes:
     """Any one broker will do: each knows them all."""
     for server in bootstrap.split(","):
         host, _, port = server.strip().rpartition("://")[2].rpartition(":")
         if not host or not port.isdecimal() or int(port) > 65535:
             raise UsageError(f'"{server}" is no broker address', "write it like 127.0.0.1:9092")
         try:
-            with Connection((host, int(port))) as connection:
+            with Connection((host, int(port)), security=security) as connection:
                 named = [MetadataRequest.MetadataRequestTopic(name=topic)]
                 answer = connection.call(MetadataRequest, topics=named, allow_auto_topic_creation=create)
         except NoAnswer:
             continue
         check(answer.topics[0], "UNKNOWN_TOPIC_OR_PARTITION", "LEADER_NOT_AVAILABLE")
         leaders = {p.partition_index: p.leader_id for p in answer.topics[0].partitions}
-        return Routes(
-            topic, leaders, {broker.node_id: (broker.host, broker.port) for broker in answer.brokers}
-        )
+        addresses = {each.node_id: Endpoint((each.host, each.port), security) for each in answer.brokers}
+        return Routes(topic, leaders, addresses)
     raise NoAnswer(f"no broker answers at {bootstrap}", "see `kafkalab status`")
 
 
@@ -66,13 +66,20 @@ class Writer:
     """`via` is a broker's id and address; every record then goes there, whatever the metadata says."""
 
     def __init__(
-        self, bootstrap: str, topic: str, acks: str, timeout: float, via: tuple[int, Address] | None
+        self,
+        bootstrap: str,
+        topic: str,
+        acks: str,
+        timeout: float,
+        via: tuple[int, Address] | None,
+        security: Security | None = None,
     ) -> None:
+        self._security = security
         self._bootstrap, self._topic, self._via = bootstrap, topic, via
         self._acks, self._timeout = acks, timeout
         self._connections: dict[Address, Connection] = {}
         self._turn = count()
-        self._routes = discover(bootstrap, topic)
+        self._routes = discover(bootstrap, topic, security)
         self.created = not self._routes.leaders
         if self.created:
             self._create()
@@ -91,7 +98,7 @@ class Writer:
     def write(self, value: bytes, key: bytes | None, partition: int | None) -> Receipt:
         # A line that is typed after a failover must find the new leader.
         if time.monotonic() - self._asked > 0.5:
-            self._routes = discover(self._bootstrap, self._topic)
+            self._routes = discover(self._bootstrap, self._topic, self._security)
             self._disconnect()
             self._asked = time.monotonic()
         routes = self._routes
@@ -109,7 +116,7 @@ class Writer:
 
     def _create(self) -> None:
         def pending() -> str | None:
-            self._routes = routes = discover(self._bootstrap, self._topic, create=True)
+            self._routes = routes = discover(self._bootstrap, self._topic, self._security, create=True)
             views = viewing.views(routes.addresses, [self._topic]).values()
             led = [newest(views, (self._topic, number)) for number in routes.leaders]
             return (

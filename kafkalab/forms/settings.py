@@ -48,7 +48,7 @@ _PRODUCER_REFUSES = {
     ("bootstrap.servers", "metadata.broker.list"): "the producer always writes to the lab",
     ("transactional.id",): "with transactional: true the lab chooses the id",
     ("delivery.report.only.error",): "the verdict needs every acknowledgement",
-    ("security.protocol", "sasl.", "ssl."): "the lab's listeners are plain text",
+    ("security.protocol", "sasl.", "ssl."): "the producer follows the cluster's security_protocol",
     ("plugin.library.paths",): "a scenario runs no code of its own",
 }
 

@@ -193,9 +193,10 @@ def one_or_list(item: Form) -> Form:
 def choice(what: str, *choices: str) -> Form:
     def read(value: Value, problems: list[Problem]) -> str:
         text = text_of(value, f"a value for {what}", f"choose from: {', '.join(choices)}")
-        if text.lower() not in choices:
-            raise mistake(value, f"{what} cannot be {quote(text)}", suggest(text.lower(), choices))
-        return text.lower()
+        word = text.upper() if choices[0].isupper() else text.lower()
+        if word not in choices:
+            raise mistake(value, f"{what} cannot be {quote(text)}", suggest(word, choices))
+        return word
 
     return Form(read, {"enum": list(choices)})
 

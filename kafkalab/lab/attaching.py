@@ -15,8 +15,9 @@ from kafkalab.audit.nodes import Listener, Node
 from kafkalab.cluster import viewing
 from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.wire import Connection, attempt
-from kafkalab.errors import LabError, WaitTimeout
+from kafkalab.errors import LabError, UsageError, WaitTimeout
 from kafkalab.lab import blueprints
+from kafkalab.lab.access import Access
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import LabState, Store
@@ -26,6 +27,7 @@ from kafkalab.spec import versions
 from kafkalab.spec.cluster import REPLICATION_DEFAULTS, ClusterSpec, NodeSpec
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.ports import Address
+from kafkalab.spec.security import Endpoint, Security
 from kafkalab.spec.timers import KRAFT_SESSION, REPLICA_LAG, ZOOKEEPER_SESSION
 from kafkalab.waiting import wait_until
 
@@ -34,8 +36,8 @@ Details = Mapping[str, Any]
 _STARTING = 60
 
 
-def attach(reading: Reading, progress: Progress) -> LiveLab:
-    """The faults made by earlier commands are remembered for as long as the containers are the same."""
+def attach(reading: Reading, progress: Progress, security: Security | None = None) -> LiveLab:
+    """The faults and the `security` of earlier commands are remembered for as long as the containers are the same."""
     store = Store(f"attached-{re.sub(r'[^a-z0-9_-]', '-', reading.project)}"[:63])
     containers = _containers(reading)
     ids = {name: details["Id"] for name, details in containers.items()}
@@ -53,8 +55,10 @@ def attach(reading: Reading, progress: Progress) -> LiveLab:
             if (state := current()) is None:
                 if old := store.load():
                     Injector(LiveLab(store, old, progress)).undo()
-                state = LabState(_blueprint(store.name, reading, containers), ClusterOptions(), "running")
-                store.save(state)
+                blueprint = _blueprint(store.name, reading, containers, security or Security())
+                store.save(state := LabState(blueprint, ClusterOptions(), "running"))
+    if security:
+        _remember(security, state, store)
     lab = LiveLab(store, state, progress)
     processes = lab.runtime.processes.states()
     if not state.borrowed and any(processes[name].state == "running" for name in state.down):
@@ -66,6 +70,24 @@ def attach(reading: Reading, progress: Progress) -> LiveLab:
                 }
             )
     return lab
+
+
+def _remember(security: Security, state: LabState, store: Store) -> None:
+    """The reaper and `down` need it too. One that the brokers refuse does not replace one that worked."""
+    blueprint, spec = state.blueprint, state.blueprint.spec
+    if (security.protocol, security.mechanism) != (spec.security_protocol, spec.sasl_mechanism):
+        raise UsageError(
+            f"the project is attached with {spec.security_protocol} {spec.sasl_mechanism or ''}".rstrip()
+            + ", and --command-config has another protocol or mechanism",
+            f"let go of it first, with `kafkalab down --name {store.name}`",
+        )
+    if not spec.secured:
+        return
+    for node in spec.brokers:
+        with Connection(blueprint.address(node.name, "client"), security=security) as connection:
+            if node.name not in state.down and attempt(connection.open) is None:
+                break
+    Access(store.folder, security).save(blueprint.bootstrap)
 
 
 def _containers(reading: Reading) -> dict[str, Details]:
@@ -94,8 +116,12 @@ def _containers(reading: Reading) -> dict[str, Details]:
     return present
 
 
-def _blueprint(name: str, reading: Reading, containers: Mapping[str, Details]) -> Blueprint:
-    reachable = {node.name: _reachable(reading, node, containers[node.name]) for node in reading.brokers}
+def _blueprint(
+    name: str, reading: Reading, containers: Mapping[str, Details], security: Security
+) -> Blueprint:
+    reachable = {
+        node.name: _reachable(reading, node, containers[node.name], security) for node in reading.brokers
+    }
     host = next(iter(reachable.values()))[0]
     ports = {name: {"client": port, "observer": port} for name, (_, port) in reachable.items()}
     for node in reading.quorum:
@@ -124,6 +150,7 @@ def _blueprint(name: str, reading: Reading, containers: Mapping[str, Details]) -
     spec = ClusterSpec(
         reading.kafka or assumed, nodes, own | _timers(reading, [s for *_, s in confirmed.values()]), "own"
     )
+    spec = replace(spec, security_protocol=security.protocol, sasl_mechanism=security.mechanism)
     listening = {
         node.name: Container(
             containers[node.name]["Id"],
@@ -143,15 +170,27 @@ def _published(details: Details, port: int | None) -> list[int]:
     return [int(binding["HostPort"]) for binding in bindings if binding["HostPort"].isdecimal()]
 
 
-def _reachable(reading: Reading, node: Node, details: Details) -> Address:
-    """A plaintext listener whose advertised address leads from this machine to this container."""
-    services = {other.service for other in reading.nodes}
+def _reachable(reading: Reading, node: Node, details: Details, security: Security) -> Address:
+    """A listener with this security, whose advertised address leads from this machine to this container."""
+    services, others = {other.service for other in reading.nodes}, []
     for listener in node.listeners:
         host, port = listener.advertised_host, listener.advertised_port
-        if listener.controller or listener.protocol != "PLAINTEXT" or not host or host in services:
+        if listener.controller or not host or host in services:
             continue
         if port in _published(details, listener.port) and port and _resolves(host):
-            return (LOOPBACK if host == "localhost" else host, port)
+            if listener.protocol == security.protocol:
+                # A certificate may list only the name.
+                return Endpoint(
+                    (LOOPBACK if host == "localhost" and not security.uses_tls else host, port), security
+                )
+            others.append(listener.protocol)
+    if others or security.protocol != "PLAINTEXT":
+        raise UsageError(
+            f"{node.name} has no {security.protocol} listener that this machine can reach",
+            f"give --command-config a client's properties file with security.protocol={others[0]}"
+            if others
+            else "publish one, and advertise it at an address of this machine",
+        )
     raise LabError(
         f"{node.name} has no plaintext listener that this machine can reach",
         f"give each broker one; for {node.name}, at {node.container.place.file}:{node.container.place.line}:",

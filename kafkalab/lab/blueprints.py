@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kafkalab.errors import KafkalabError, UsageError, suggest
+from kafkalab.runtimes import credentials
 from kafkalab.runtimes.docker import compose_file
 from kafkalab.runtimes.local import configuration
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Progress
@@ -146,9 +147,8 @@ def draw(
 
 def rendered(name: str, spec: ClusterSpec, hosting: Hosting) -> str:
     """The standalone compose file, on the ports that a lab takes when all are free."""
-    return compose_file.render(
-        draw(name, spec, hosting, "docker", PortPicker(lambda _: True, named=hosting.port))
-    )
+    blueprint = draw(name, spec, hosting, "docker", PortPicker(lambda _: True, named=hosting.port))
+    return compose_file.render(blueprint, credentials.issue(blueprint.host) if spec.secured else None)
 
 
 def _is_this_machine(host: str) -> bool:

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from kafkalab.cluster import probe, viewing
+from kafkalab.cluster import probe, users, viewing
 from kafkalab.cluster.groups import OFFSETS_TOPIC
+from kafkalab.cluster.handshakes import WrongCredentials
 from kafkalab.cluster.wire import Connection, attempt
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.lab.live import LiveLab
@@ -15,6 +16,7 @@ from kafkalab.model.partition import has_quorum
 from kafkalab.runtimes.protocol import Process
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import OFFSETS_RF, NodeSpec
+from kafkalab.spec.security import Security
 from kafkalab.spec.views import newest
 from kafkalab.waiting import wait_until
 
@@ -109,6 +111,8 @@ def wait_ready(lab: LiveLab) -> None:
     lab.progress("waiting for the nodes to find each other")
     wait_healthy(lab)
     _check_version(lab)
+    if (login := lab.access.security) and login.mechanism in users.SCRAM:
+        _make_scram_user(lab, login)
     lab.progress("trying an acks=all write")
     spec, group = lab.spec, f"{PRIVATE}_ready"
     if spec.number(OFFSETS_RF) <= len(spec.brokers):
@@ -171,8 +175,30 @@ def _write_once(lab: LiveLab, topic: str) -> None:
     lab.admin.delete_topics([topic])
 
 
+def _make_scram_user(lab: LiveLab, login: Security) -> None:
+    def refused() -> str | None:
+        said = []
+        for node in lab.spec.brokers:
+            said.append(attempt(partial(users.set_scram_user, lab.admin, node.id, login)))
+            if said[-1] is None:
+                return None
+        return said[0]
+
+    def unknown(broker: int) -> str | None:
+        with Connection(lab.addresses("client")[broker], 5) as connection:
+            try:
+                attempt(connection.open)  # that it cannot be reached is for `_check_advertised` to say
+            except WrongCredentials as error:
+                return error.message
+        return None
+
+    wait_for_nodes(lab, "the SCRAM user to be made", refused, lab.spec.nodes)
+    for node in lab.spec.brokers:
+        wait_for_nodes(lab, f"{node.name} to learn of the SCRAM user", partial(unknown, node.id), [node])
+
+
 def _check_advertised(lab: LiveLab, node: NodeSpec) -> None:
-    with Connection(lab.blueprint.address(node.name, "client"), 5) as connection:
+    with Connection(lab.addresses("client")[node.id], 5) as connection:
         try:
             wait_until(node.name, lambda: attempt(connection.open), 5)
         except WaitTimeout as error:

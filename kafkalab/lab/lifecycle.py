@@ -13,11 +13,13 @@ from kafkalab.faults.kill import Kill
 from kafkalab.faults.resume import Resume
 from kafkalab.faults.stop import Stop
 from kafkalab.lab import blueprints, borrowing, fitting, health, host_ports
+from kafkalab.lab.access import Access
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Duty, Reaper
 from kafkalab.lab.state import Damaged, Down, LabState, Store, lab_names
+from kafkalab.runtimes import credentials
 from kafkalab.runtimes.opening import runtime_for
 from kafkalab.runtimes.protocol import Progress
 from kafkalab.runtimes.traits import ON_A_COPY
@@ -204,6 +206,9 @@ def _launch(
             status: Literal["running", "starting"] = "running" if kept else "starting"
             state = LabState(blueprint, options, status, temporary, relaunching=bool(kept))
             store.save(state)
+        if spec.secured:
+            security = credentials.provide(store.folder, blueprint.host).for_clients(spec)
+            Access(store.folder, security).save(blueprint.bootstrap)
         lab = LiveLab(store, state, progress)
         for warning in review.warnings(spec):
             progress(f"warning: {warning}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from kafkalab.cluster import quorum, viewing
@@ -11,6 +11,7 @@ from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.groups import Coordinators
 from kafkalab.errors import LabError
 from kafkalab.faults.effects import LinkRule
+from kafkalab.lab.access import Access
 from kafkalab.lab.blueprints import why_no_forwarder
 from kafkalab.lab.state import LabState, Store, rules_of
 from kafkalab.model.partition import has_quorum
@@ -22,6 +23,7 @@ from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.runtimes.traits import Traits
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.ports import Address
+from kafkalab.spec.security import Endpoint
 from kafkalab.spec.targets import CLIENTS
 from kafkalab.spec.timers import Deadlines
 from kafkalab.spec.views import Situation, View
@@ -65,6 +67,14 @@ class LiveLab:
     @property
     def traits(self) -> Traits:
         return self.blueprint.traits
+
+    @cached_property
+    def access(self) -> Access:
+        return Access.load(self.store.folder) if self.spec.secured else Access(self.store.folder)
+
+    @property
+    def client_config(self) -> dict[str, str]:
+        return {"bootstrap.servers": self.blueprint.bootstrap, **self.access.librdkafka_settings()}
 
     @property
     def rules(self) -> list[LinkRule]:
@@ -122,7 +132,12 @@ class LiveLab:
                 self.runtime.forwarder.ensure()
 
     def addresses(self, purpose: str = "observer") -> dict[int, Address]:
-        return {node.id: self.blueprint.address(node.name, purpose) for node in self.spec.brokers}
+        """Each carries what its listener asks for. An attached project has only the one that clients use."""
+        security = self.access.security if purpose == "client" or not self.traits.private_listener else None
+        return {
+            node.id: Endpoint(self.blueprint.address(node.name, purpose), security)
+            for node in self.spec.brokers
+        }
 
     def witnesses(self, controller: str | None = None) -> list[int]:
         """The brokers whose views must be current: not down, and not cut from where metadata comes from."""

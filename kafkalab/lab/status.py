@@ -1,7 +1,7 @@
 """A lab at one moment. These classes are public, and their fields are the keys of `status --json`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kafkalab.lab.health import PRIVATE
 from kafkalab.lab.live import LiveLab
@@ -46,7 +46,10 @@ class TopicStatus:
 
 @dataclass(frozen=True)
 class Status:
-    """`controller` is the active one's name. `network` and `container_bootstrap` exist only on Docker."""
+    """`controller` is the active one's name. `network` and `container_bootstrap` exist only on Docker.
+
+    `client_config` is for librdkafka, and holds a secured lab's password. `client_properties` is a file for Java.
+    """
 
     name: str
     runtime: str
@@ -61,6 +64,8 @@ class Status:
     zookeeper_leader: str | None
     nodes: tuple[NodeStatus, ...]
     topics: tuple[TopicStatus, ...]
+    client_config: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    client_properties: str | None = None
 
 
 def status(lab: LiveLab, *, internal: bool = False) -> Status:
@@ -82,6 +87,8 @@ def status(lab: LiveLab, *, internal: bool = False) -> Status:
         zookeeper_leader=quorum.leader if lab.spec.uses_zookeeper else None,
         nodes=node_statuses(lab, lab.runtime.processes.states()),
         topics=topic_statuses(views, internal=internal),
+        client_config=lab.client_config,
+        client_properties=str(file) if (file := lab.access.properties_file) else None,
     )
 
 

@@ -42,6 +42,7 @@ class Conversation:
         self._requests, self._answers = Framer(), Framer()
         self._client_gone = self._broker_gone = self._muted = self._labs_own = self._discarding = False
         self.sends_unanswered = False  # it has written with acks=0
+        self._bare_tokens = False  # after version 0 of SaslHandshake, a login is sent outside of requests
         self._pending: deque[Exchange] = deque()
         self._held: Exchange | None = None
         self._in_hand: Exchange | None = None
@@ -116,9 +117,11 @@ class Conversation:
 
     def _request(self, frame: bytes) -> None:
         header = read_header(frame)
-        if header is None:
+        if header:
+            self._bare_tokens = (header.name, header.version) == ("SaslHandshake", 0)
+        elif not self._bare_tokens:
             self._witness.unread("bytes that are not Kafka's protocol")
-        elif header.client_id == LAB_CLIENT and not self._pending:
+        if header and header.client_id == LAB_CLIENT and not self._pending:
             self._labs_own = self._requests.blind = self._answers.blind = True
         if header is None or self._labs_own:
             self._forward(frame)

@@ -71,7 +71,8 @@ class Forwarder:
 
     def _serve(self, route: dict[str, Any], near: socket.socket, from_port: int) -> None:
         arrived, from_client = time.monotonic(), route["purpose"] == "client"
-        link = ClientLink(route, near, from_port, self._tap) if from_client else Link(route, near, from_port)
+        kind = _client_link(route)
+        link = kind(route, near, from_port, self._tap) if from_client else Link(route, near, from_port)
         with self._lock:
             self._links.add(link)
         self._identify([link])
@@ -126,6 +127,14 @@ class Forwarder:
                 # Its dialler is gone, or is no node. It must not slip past a cut.
                 if link.dialler is None:
                     link.close()
+
+
+def _client_link(route: dict[str, Any]) -> type[ClientLink]:
+    if not route.get("tls"):
+        return ClientLink
+    from kafkalab.proxy.tls_link import TlsClientLink
+
+    return TlsClientLink
 
 
 def main(folder: str) -> None:

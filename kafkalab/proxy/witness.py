@@ -26,6 +26,8 @@ _OF_GROUPS = {"OffsetFetch", *_OF_MEMBERS, *_COMMITS}
 # What a verdict rests on, so that it is reported when it cannot be read.
 _EVIDENCE = {"Produce", "Fetch", "ShareFetch", "ShareAcknowledge", *_COMMITS}
 _READ = {"ApiVersions", *_OF_GROUPS, *_EVIDENCE, *OF_TRANSACTIONS}
+# Java's client names its software only after these, and would be counted as two clients.
+_LOGIN = {"SaslHandshake", "SaslAuthenticate"}
 _ACKS: dict[int, Acks] = {0: "0", 1: "1"}
 # The broker has the batch already, and no longer knows where. Clients take it as success.
 _STORED_BEFORE = ERRORS["DUPLICATE_SEQUENCE_NUMBER"]
@@ -82,6 +84,8 @@ class Witness:
         exchange = Exchange(header, decode_request(header, frame) if header.name in _READ else None)
         if self._who is None or self._who.client_id != header.client_id:
             self._who, self._numbered = Identity(header.client_id), None
+        if header.name in _LOGIN:
+            return exchange
         if header.name != "ApiVersions":
             self._note(self._request, exchange)
         elif (hello := exchange.request) is not None and hello.client_software_name:
@@ -111,7 +115,8 @@ class Witness:
                 self.unread(f"a damaged answer to {name}")
             self.abandoned(exchange)
             return None
-        self._note(self._answer, exchange, answer, errors, delivered)
+        if errors or name not in _LOGIN:
+            self._note(self._answer, exchange, answer, errors, delivered)
         return errors[0] if errors else None
 
     def abandoned(self, exchange: Exchange, error: str | None = None) -> None:

@@ -64,6 +64,8 @@ def _lab(result: RunResult) -> dict[str, Any] | None:
             "mode": spec.mode,
             "kafka": spec.kafka,
             "timers": spec.timers,
+            "security_protocol": spec.security_protocol,
+            "sasl_mechanism": spec.sasl_mechanism,
             "brokers": len(spec.brokers),
             "controllers": len(spec.quorum),
             "replication_factor": spec.replication_factor,

@@ -266,6 +266,8 @@ def _facts(spec: ClusterSpec) -> dict[str, Any]:
         "min_isr": spec.min_isr,
         "kafka": spec.kafka,
         "racks": len(spec.racks),
+        "security_protocol": spec.security_protocol,
+        "sasl_mechanism": spec.sasl_mechanism or "none",
     }
 
 

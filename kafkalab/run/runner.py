@@ -26,6 +26,7 @@ from kafkalab.run.final_read import read_back
 from kafkalab.run.plan import PlannedRun
 from kafkalab.run.probes import PATIENCE
 from kafkalab.run.requesting import Requests
+from kafkalab.run.secrecy import mask_logs, masked_words
 from kafkalab.run.stepping import Stepper
 from kafkalab.run.transacting import StableWatch, prepare_coordinator
 from kafkalab.run.watching import Watch
@@ -83,7 +84,9 @@ class Runner:
         (folder / "logs").mkdir()
         self._began = time.time()
         self._recorder = Recorder(folder / FILE_NAME)
-        self._clients = client_settings(lab.blueprint.bootstrap, folder / "logs" / "clients.log")
+        self._clients = client_settings(
+            lab.blueprint.bootstrap, folder / "logs" / "clients.log", lab.access.security
+        )
         theirs = options.client
         self._groups_work = predict(lab.spec, Question(Use.GROUPS), []).works
         self._start = self._start_event(loan.prefix, command, theirs)
@@ -275,6 +278,8 @@ class Runner:
             with suppress(KafkalabError, OSError):
                 log = self._lab.runtime.logs(node, since=self._began)
                 (self._folder / "logs" / f"{node.name}.log").write_text(log, encoding="utf-8")
+        if security := self._lab.access.security:
+            mask_logs(self._folder / "logs", security)
         history = read_history(self._folder)
         result = judge(history)
         write_reports(history, result)

@@ -13,6 +13,7 @@ from kafkalab.faults.effects import Delay, Drop, DropAnswers, Limit, LinkRule, o
 from kafkalab.paths import write_whole
 from kafkalab.proxy import lateness
 from kafkalab.proxy.control import NoTap
+from kafkalab.runtimes.credentials import BROKER_PEM
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NotApplied
 from kafkalab.runtimes.tracked import Tracked
 from kafkalab.waiting import wait_until
@@ -98,6 +99,7 @@ class ForwardedLinks:
     def _routes(self) -> list[dict[str, Any]]:
         """One for each port that has a private twin."""
         ports = self._blueprint.ports
+        pem = str(self._folder / BROKER_PEM) if self._blueprint.spec.uses_tls else None
         elections = [
             (f"{LOOPBACK}:{own['election.private']}", f"{LOOPBACK}:{own['election']}")
             for own in ports.values()
@@ -112,6 +114,7 @@ class ForwardedLinks:
                 "port": ports[node.name][purpose],
                 "to": ports[node.name][f"{purpose}.private"],
                 "rewrite": elections if purpose == "election" else [],
+                "tls": pem if purpose == "client" else None,
             }
             for node in self._blueprint.spec.nodes
             for purpose in ports[node.name]

@@ -48,6 +48,17 @@ class ClusterSpec:
     nodes: tuple[NodeSpec, ...]
     settings: Mapping[str, str] = field(default_factory=dict)
     timers: Literal["fast", "kafka", "own"] = "fast"
+    # Of the listener that clients use.
+    security_protocol: str = "PLAINTEXT"
+    sasl_mechanism: str | None = None
+
+    @property
+    def secured(self) -> bool:
+        return self.security_protocol != "PLAINTEXT"
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.security_protocol.endswith("SSL")
 
     @property
     def brokers(self) -> tuple[NodeSpec, ...]:
@@ -90,6 +101,8 @@ class ClusterSpec:
             shape = f"{brokers}, {voters} with the controller role"
         else:
             shape = f"{brokers}, {counted(voters, 'ZooKeeper' if self.uses_zookeeper else 'controller')}"
+        if self.secured:
+            shape += f" · {self.security_protocol} {self.sasl_mechanism or ''}".rstrip()
         return f"Kafka {self.kafka} · {self.mode} · {shape}"
 
     def number(self, setting: str) -> int:

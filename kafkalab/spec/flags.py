@@ -74,6 +74,20 @@ CLUSTER_FLAGS = (
     Flag(
         "timers", ("fast", "kafka"), "Default: fast, which notices a failure in about 2 s.", "fast or kafka"
     ),
+    Flag(
+        "security_protocol",
+        PROTOCOLS,
+        "Of the listener that clients use. Default: PLAINTEXT.",
+        "the protocol of the listener that clients use",
+        ("security.protocol",),
+    ),
+    Flag(
+        "sasl_mechanism",
+        MECHANISMS,
+        "With a SASL protocol. Default: PLAIN.",
+        "how clients log in, with a SASL protocol",
+        ("sasl.mechanism",),
+    ),
 )
 
 # The fields of `Hosting`. A scenario must run on any machine, so it cannot have them.

@@ -42,6 +42,8 @@ class ClusterOptions:
     settings: Mapping[str, str] = field(default_factory=dict)
     timers: str | None = None
     nodes: tuple[NodeSpec, ...] = ()
+    security_protocol: str | None = None
+    sasl_mechanism: str | None = None
 
     def given(self) -> dict[str, Any]:
         values = {item.name: getattr(self, item.name) for item in fields(self)}
@@ -52,6 +54,8 @@ class ClusterOptions:
         mine = self.given()
         if mine.keys() & {"racks", "rack"}:
             base = replace(base, racks=None, rack={})
+        if self.security_protocol and not self.security_protocol.startswith("SASL"):
+            base = replace(base, sasl_mechanism=None)
         # Each of these two can be given as a flag or as a setting, and either outranks the base's.
         for name, key in (("replication_factor", DEFAULT_RF), ("min_isr", MIN_ISR)):
             if name in mine or key in self.settings:
@@ -90,7 +94,20 @@ class ClusterOptions:
             nodes=nodes,
             settings=_settings(self, len(shape.brokers)),
             timers="kafka" if self.timers == "kafka" else "fast",
+            security_protocol=self.security_protocol or "PLAINTEXT",
+            sasl_mechanism=_mechanism(self),
         )
+
+
+def _mechanism(options: ClusterOptions) -> str | None:
+    if (options.security_protocol or "").startswith("SASL"):
+        return options.sasl_mechanism or "PLAIN"
+    if options.sasl_mechanism:
+        raise UsageError(
+            f"the SASL mechanism {options.sasl_mechanism} needs a security protocol with SASL",
+            "give --security-protocol SASL_SSL or SASL_PLAINTEXT",
+        )
+    return None
 
 
 def _count(what: str, value: int | None, default: int, most: int, advice: str = "") -> int:

@@ -33,6 +33,8 @@ def _facts(spec: ClusterSpec) -> dict[str, object]:
         "the number of brokers": len(spec.brokers),
         "the size of the quorum": len(spec.quorum),
         "timers": spec.timers,
+        "the security protocol": spec.security_protocol,
+        "the SASL mechanism": spec.sasl_mechanism or "unset",
         **{f"the rack of {node.name}": node.rack for node in spec.nodes if node.rack},
         **{f"{key} on {node.name}": value for node in spec.nodes for key, value in node.settings.items()},
         **spec.settings,

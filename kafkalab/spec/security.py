@@ -1,6 +1,9 @@
 """What a client needs to get into a listener."""
 
 from dataclasses import dataclass, field
+from typing import Self
+
+from kafkalab.spec.settings import property_text
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,40 @@ class Security:
             if not self.check_certificate:
                 settings["enable.ssl.certificate.verification"] = "false"
         return {key: value for key, value in settings.items() if value is not None}
+
+    def java_properties(self, bootstrap: str) -> str:
+        """A client.properties that needs no other file."""
+        settings: dict[str, str | None] = {"bootstrap.servers": bootstrap, "security.protocol": self.protocol}
+        if self.uses_sasl and self.mechanism:
+            login = f"username={_jaas_text(self.username)} password={_jaas_text(self.password)}"
+            settings["sasl.mechanism"] = self.mechanism
+            settings["sasl.jaas.config"] = f"{login_module(self.mechanism)} required {login};"
+        if self.uses_tls:
+            settings["ssl.truststore.type"] = self.trusted_certificates and "PEM"
+            settings["ssl.truststore.certificates"] = self.trusted_certificates
+            settings["ssl.keystore.type"] = self.client_key and "PEM"
+            settings["ssl.keystore.certificate.chain"] = self.client_certificate
+            settings["ssl.keystore.key"] = self.client_key
+            settings["ssl.endpoint.identification.algorithm"] = None if self.check_hostname else ""
+        lines = (f"{key}={property_text(value)}\n" for key, value in settings.items() if value is not None)
+        return "".join(lines).replace("\\u000a", "\\n")
+
+
+class Endpoint(tuple[str, int]):
+    """An `Address` that carries the security of its listener. It unpacks and compares as the bare pair."""
+
+    security: Security | None
+
+    def __new__(cls, address: tuple[str, int], security: Security | None = None) -> Self:
+        endpoint = super().__new__(cls, address)
+        endpoint.security = security
+        return endpoint
+
+
+def login_module(mechanism: str) -> str:
+    kind = "Plain" if mechanism == "PLAIN" else "Scram"
+    return f"org.apache.kafka.common.security.{kind.lower()}.{kind}LoginModule"
+
+
+def _jaas_text(text: str | None) -> str:
+    return '"{}"'.format((text or "").replace("\\", "\\\\").replace('"', '\\"'))

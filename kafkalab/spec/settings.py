@@ -19,7 +19,7 @@ _WIRED = {
     "process.roles": "--mode",
     "listeners": "--port",
     "advertised.listeners": "--port and --advertise-host",
-    "listener.security.protocol.map": "",
+    "listener.security.protocol.map": "--security-protocol",
     "inter.broker.listener.name": "",
     "controller.listener.names": "",
     "controller.quorum.voters": "--controllers",
@@ -44,6 +44,8 @@ def check_setting(key: str, value: str) -> None:
     if key in _WIRED:
         advice = f"use {_WIRED[key]}" if _WIRED[key] else "leave it out"
         raise UsageError(f"the lab sets {key} itself", advice)
+    if re.match(r"listener\.name\.client\.(ssl\.key|sasl\.enabled|.*\.jaas\.)", key):
+        raise UsageError(f"the lab sets {key} itself", "use --security-protocol and --sasl-mechanism")
     # In an image `heap.opts` would become KAFKA_HEAP_OPTS, which its start script hands to the JVM.
     if not re.fullmatch(r"[a-z][a-z0-9]*([._-][a-z0-9]+)+", key) or re.search(
         r"[._-]opts$|^(jmx|log4j)", key
@@ -69,7 +71,9 @@ def shared_settings(spec: ClusterSpec, quorum: Mapping[str, str]) -> dict[str, d
             "controller.listener.names": "CONTROLLER",
         }
     cluster["inter.broker.listener.name"] = "INTERNAL"
-    cluster["listener.security.protocol.map"] = ",".join(f"{name}:PLAINTEXT" for name in names)
+    cluster["listener.security.protocol.map"] = ",".join(
+        f"{name}:{spec.security_protocol if name == 'CLIENT' else 'PLAINTEXT'}" for name in names
+    )
     return {
         "cluster": cluster | {key: value for key, value in LEAN.items() if key not in spec.settings},
         "replication": dict(spec.settings),

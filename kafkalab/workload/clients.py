@@ -5,8 +5,12 @@ import socket
 from pathlib import Path
 from typing import Any
 
+from kafkalab.spec.security import Security
 
-def client_settings(bootstrap: str, log: Path | None = None) -> dict[str, Any]:
+
+def client_settings(
+    bootstrap: str, log: Path | None = None, security: Security | None = None
+) -> dict[str, Any]:
     """librdkafka would flood the terminal, so its log goes to a file or nowhere."""
     logger = logging.Logger("librdkafka")
     logger.addHandler(_Appender(log) if log else logging.NullHandler())
@@ -24,6 +28,13 @@ def client_settings(bootstrap: str, log: Path | None = None) -> dict[str, Any]:
         "socket.timeout.ms": 6000,
         "socket.connection.setup.timeout.ms": 3000,
         "socket.nagle.disable": True,
+        **(security.librdkafka_settings() if security else {}),
+    }
+
+
+def without_security(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: value for key, value in settings.items() if not key.startswith(("security.", "sasl.", "ssl."))
     }
 
 

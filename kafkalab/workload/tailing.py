@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, TopicPartition
 
 from kafkalab.errors import LabError
+from kafkalab.spec.security import Security
 from kafkalab.workload.clients import client_settings
 from kafkalab.workload.records import Record, record_of
 
@@ -27,9 +28,9 @@ class Tail:
     idle: float | None
 
 
-def tail(bootstrap: str, wanted: Tail) -> Generator[Record, None, None]:
+def tail(bootstrap: str, wanted: Tail, security: Security | None = None) -> Generator[Record, None, None]:
     settings = {
-        **client_settings(bootstrap),
+        **client_settings(bootstrap, security=security),
         "group.id": wanted.group or "kafkalab-never-joined",
         "enable.auto.commit": bool(wanted.group),
         "enable.partition.eof": True,

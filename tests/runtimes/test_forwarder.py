@@ -50,7 +50,7 @@ class Echo(socketserver.BaseRequestHandler):
 
 
 class Network:
-    def __init__(self, folder, cleanup, node=Echo):
+    def __init__(self, folder, cleanup, node=Echo, spec=SPEC, to=None):
         self.folder, self._cleanup, self._token = folder, cleanup, secrets.token_hex(8)
         self.echo = socketserver.ThreadingTCPServer((LOOPBACK, 0), node)
         self.echo.daemon_threads, self.echo.heard = True, bytearray()
@@ -65,10 +65,10 @@ class Network:
                     free = held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1]
                     self.ports[node.name] |= {
                         purpose: free,
-                        f"{purpose}.private": self.echo.server_address[1],
+                        f"{purpose}.private": to or self.echo.server_address[1],
                     }
         cleanup.callback(processes.kill_marked, self._token)
-        blueprint = Blueprint("lab", "local", self._token, "", SPEC, self.ports)
+        blueprint = Blueprint("lab", "local", self._token, "", spec, self.ports)
         self.links, self.runtime = ForwardedLinks(blueprint, folder), LocalRuntime(blueprint, folder)
         self.forwarder = Tracked(folder / "forwarder", self._token)
 

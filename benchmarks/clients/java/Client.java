@@ -14,8 +14,19 @@ public class Client {
     static PrintStream account = new PrintStream(OutputStream.nullOutputStream());
     static volatile boolean stopping;
 
+    static Properties connection() {
+        var settings = new Properties();
+        var secured = System.getenv("KAFKALAB_CLIENT_PROPERTIES");
+        if (secured != null) {
+            try (var file = new FileInputStream(secured)) { settings.load(file); }
+            catch (IOException error) { throw new UncheckedIOException(error); }
+        }
+        settings.put("bootstrap.servers", SERVERS);
+        return settings;
+    }
+
     static void produce() {
-        var settings = new HashMap<String, Object>(Map.of("bootstrap.servers", SERVERS));
+        var settings = connection();
         if (safe) settings.putAll(Map.of("acks", "all", "enable.idempotence", true));
         try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
             repeat("send", 20, () -> {
@@ -44,7 +55,8 @@ public class Client {
     }
 
     static void consume() {
-        var settings = Map.<String, Object>of("bootstrap.servers", SERVERS, "group.id", group, "auto.offset.reset", "earliest");
+        var settings = connection();
+        settings.putAll(Map.of("group.id", group, "auto.offset.reset", "earliest"));
         try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
             consumer.subscribe(List.of(TOPIC));
             repeat("read", 1, () -> consumer.poll(Duration.ofMillis(500)));

@@ -1,10 +1,16 @@
 """confluent-kafka with its default settings."""
 
+import os
 import time
 import uuid
 
 from application import PAUSE, SERVERS, TOPIC, log, options, report, run, stopping, values
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
+
+SECURITY = ["security.protocol", "sasl.mechanism", "sasl.username", "sasl.password", "ssl.ca.location"]
+CONNECTION = {"bootstrap.servers": SERVERS} | {
+    name: value for name in SECURITY if (value := os.getenv(f"KAFKA_{name.upper().replace('.', '_')}"))
+}
 
 
 def on_delivery(error: KafkaError | None, message: Message) -> None:
@@ -13,7 +19,7 @@ def on_delivery(error: KafkaError | None, message: Message) -> None:
 
 def produce() -> None:
     safe = {"acks": "all", "enable.idempotence": True} if options.safe else {}
-    producer = Producer({"bootstrap.servers": SERVERS, **safe})
+    producer = Producer({**CONNECTION, **safe})
     for value in values():
         try:
             producer.poll(0)
@@ -25,9 +31,7 @@ def produce() -> None:
 
 
 def consume() -> None:
-    consumer = Consumer(
-        {"bootstrap.servers": SERVERS, "group.id": options.group, "auto.offset.reset": "earliest"}
-    )
+    consumer = Consumer({**CONNECTION, "group.id": options.group, "auto.offset.reset": "earliest"})
     try:
         consumer.subscribe([TOPIC])
         while not stopping.is_set():

@@ -18,6 +18,7 @@ from kafkalab.errors import LabError
 from kafkalab.history.events import FOREIGN, ClientProgress
 from kafkalab.run.context import RunContext
 from kafkalab.spec.views import Key
+from kafkalab.workload.clients import without_security
 from kafkalab.workload.records import Record, record_of
 
 

@@ -207,6 +207,8 @@ class Learner:
         timeout, patience = self._options.ready_timeout, self._patience
         if not patience.linger(lambda: not lack(), timeout) and (text := lack()):
             text = f"{patience.who} {text}{when} in {timeout:g} s, so nothing was proved"
+            if (spec := self._context.lab.spec).secured:
+                text += f". The lab admits only clients that are set up for {spec.security_protocol}"
             patience.give_up("traffic", "untested", text)
 
 

@@ -13,6 +13,8 @@ import psutil
 from kafkalab import processes
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.lab.process_group import ProcessGroup
+from kafkalab.spec.masking import masked
+from kafkalab.spec.security import Security
 from kafkalab.waiting import wait_until
 
 GRACE = 10

@@ -223,6 +223,7 @@ class Client:
             "KAFKALAB_TOPIC": topic,
             "KAFKALAB_ACKS": str(evidence.acked.path),
             "KAFKALAB_SEEN": str(evidence.seen.path),
+            **lab.access.variables(),
         }
 
     def _keep_looking(self) -> None:

@@ -4,6 +4,8 @@ import json
 import os
 from collections.abc import Mapping
 
+from kafkalab.runtimes.credentials import Credentials
+from kafkalab.runtimes.docker import secured
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import NodeSpec
@@ -26,6 +28,7 @@ _THEMES = {
     "replication": "Controllers need these too: they create topics, and decide who may lead.",
     "timers": "Failures are noticed in seconds. Leave this block out for Kafka's own timers.",
     "logging": "Fencing and elections show in `docker logs`. Apache's image would write them only to files.",
+    "security": "What the listener for clients asks of them. The other listeners are plain text.",
     "jvm": "Small JVMs that start quickly, and that notice when a peer's address changes.",
 }
 _JVM = {
@@ -65,7 +68,7 @@ def container_bootstrap(blueprint: Blueprint) -> str:
     return ",".join(f"{node.name}:{PORTS['internal']}" for node in blueprint.spec.brokers)
 
 
-def render(blueprint: Blueprint) -> str:
+def render(blueprint: Blueprint, credentials: Credentials | None = None) -> str:
     spec = blueprint.spec
     port = PORTS["zookeeper" if spec.uses_zookeeper else "controller"]
     themes = shared_settings(spec, {node.name: f"{node.name}:{port}" for node in spec.quorum})
@@ -73,19 +76,26 @@ def render(blueprint: Blueprint) -> str:
     if not spec.uses_zookeeper:
         blocks["cluster"] = {"CLUSTER_ID": blueprint.cluster_id, **blocks["cluster"]}
         blocks["logging"] = {"KAFKA_LOG4J_LOGGERS": _loggers(spec.kafka)}
+    if credentials:
+        blocks["security"] = _variables(credentials.for_brokers(spec))
     lines = [
         f"# {spec.summary}. Written by `kafkalab render`.",
         "#   start:            docker compose up --wait",
         f"#   from the host:    {blueprint.bootstrap}",
         f"#   from a container: {container_bootstrap(blueprint)}",
         "#   remove:           docker compose down -v",
+        *(secured.client_notes(blueprint, credentials) if credentials else ()),
         f"name: {_quoted(f'kafkalab-{blueprint.name}')}",
     ]
     for theme, variables in blocks.items():
         lines += ["", f"# {_THEMES[theme]}", f"x-{theme}: &{theme}", *_entries(variables, 2)]
     lines += ["", *_DNS, "", "services:"]
     for node in sorted(spec.nodes, key=lambda node: node.is_broker):
-        lines += [*_service(blueprint, node, list(blocks)), ""]
+        anchors = [theme for theme in blocks if node.is_broker or theme != "security"]
+        lines += [*_service(blueprint, node, anchors), ""]
+    # A file with no token runs with no kafkalab, which would make the user itself.
+    if credentials and spec.sasl_mechanism not in (None, "PLAIN") and not blueprint.token:
+        lines += [*_scram_user(blueprint, credentials), ""]
     if blueprint.ui_port:
         lines += [*_ui(blueprint), ""]
     lines.append("volumes:")
@@ -185,6 +195,24 @@ def _ui(blueprint: Blueprint) -> list[str]:
         f"      - {_quoted(f'{blueprint.bind_host}:{blueprint.ui_port}:8080')}",
         "    environment:",
         *_entries(variables, 6),
+    ]
+
+
+def _scram_user(blueprint: Blueprint, credentials: Credentials) -> list[str]:
+    spec = blueprint.spec
+    script = secured.scram_script(spec.sasl_mechanism or "", credentials, container_bootstrap(blueprint))
+    return [
+        "  scram-user:",
+        f"    image: {_quoted(image_of(blueprint, spec.brokers[0]))}",
+        f"    {_labels(blueprint)}",
+        f"    depends_on: [{', '.join(node.name for node in spec.brokers)}]",
+        '    entrypoint: ["bash", "-c"]',
+        f"    command: [{_quoted(script)}]",
+        "    healthcheck:",
+        '      test: ["CMD", "test", "-e", "/tmp/done"]',
+        "      interval: 5s",
+        "      retries: 36",
+        "    stop_signal: SIGKILL",
     ]
 
 

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
+from kafkalab.cluster.handshakes import NotAdmitted
 from kafkalab.cluster.wire import Connection, attempt
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.runtimes.protocol import Blueprint
+from kafkalab.spec.security import Security
 from kafkalab.waiting import wait_until
 
 # Seconds. A broker greets in milliseconds, and a fault that works makes its caller wait all of this.
@@ -18,8 +20,12 @@ _LISTENING, _FORWARDING = 60, 3
 
 def answers_clients(blueprint: Blueprint, broker: str) -> bool:
     """Only an answer from Kafka tells: the engine's proxy accepts a connection whatever is behind it."""
-    with Connection(blueprint.address(broker, "client"), _GREETING) as connection:
-        return attempt(connection.open) is None
+    stranger = Security("SSL", check_certificate=False) if blueprint.spec.uses_tls else None
+    with Connection(blueprint.address(broker, "client"), _GREETING, stranger) as connection:
+        try:
+            return attempt(connection.open) is None
+        except NotAdmitted:
+            return True
 
 
 def require_reachable(blueprint: Blueprint, states: Callable[[], Iterable[dict[str, Any]]]) -> None:

@@ -14,6 +14,7 @@ from kafkalab import processes
 from kafkalab.errors import LabError
 from kafkalab.paths import write_whole
 from kafkalab.phrases import counted
+from kafkalab.runtimes import credentials
 from kafkalab.runtimes.docker import compose_file, engine, published
 from kafkalab.runtimes.docker.attached import ContainerRuntime
 from kafkalab.runtimes.docker.compose_file import PORTS
@@ -81,8 +82,9 @@ class DockerRuntime(ContainerRuntime):
         }
 
     def _compose(self, *arguments: str) -> None:
-        text = compose_file.render(self._blueprint)
-        write_whole(self._file, text)
+        own = credentials.load(self._file.parent) if self._blueprint.spec.secured else None
+        text = compose_file.render(self._blueprint, own)
+        write_whole(self._file, text, private=bool(own))
         # Snap's Compose cannot read a hidden folder in the home, so it gets the file on standard input.
         # It would then take the working folder for the project's, and read the user's .env there.
         source = ["--file", "-", "--project-directory", os.path.abspath(os.sep)]

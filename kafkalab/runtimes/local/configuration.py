@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
+from kafkalab.runtimes.credentials import Credentials
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.settings import Wiring, own_settings, property_text, shared_settings, zookeeper_timing
@@ -33,9 +34,12 @@ def port_purposes(node: NodeSpec) -> list[str]:
     return [*twins, "observer"] if node.is_broker else twins
 
 
-def node_file(blueprint: Blueprint, node: NodeSpec, data: Path) -> str:
+def node_file(
+    blueprint: Blueprint, node: NodeSpec, data: Path, credentials: Credentials | None = None
+) -> str:
     settings = _zookeeper if "zookeeper" in node.roles else _kafka
-    return properties(settings(blueprint, node, data))
+    secured = credentials.for_brokers(blueprint.spec) if credentials and node.is_broker else {}
+    return properties({**secured, **settings(blueprint, node, data)})
 
 
 def write_identity(data: Path, cluster_id: str, node_id: int) -> None:

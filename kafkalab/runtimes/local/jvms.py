@@ -8,6 +8,8 @@ import psutil
 
 from kafkalab import processes
 from kafkalab.faults.effects import How
+from kafkalab.paths import write_whole
+from kafkalab.runtimes import credentials
 from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local import configuration, jars, jvm
 from kafkalab.runtimes.local.archive import Archive
@@ -42,7 +44,8 @@ class Jvms:
         tracked, data = self.tracked(node), self.data(node)
         self._format(node, archive)
         config = tracked.folder / "server.properties"
-        config.write_text(configuration.node_file(self._blueprint, node, data), encoding="ascii")
+        own = credentials.load(self._folder) if self._blueprint.spec.secured else None
+        write_whole(config, configuration.node_file(self._blueprint, node, data, own), private=bool(own))
         main = jvm.ZOOKEEPER if "zookeeper" in node.roles else jvm.KAFKA
         tracked.spawn(jvm.command(self._version, archive.flags(), main, str(config)), jvm.environment())
 
