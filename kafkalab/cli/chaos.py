@@ -72,7 +72,8 @@ def chaos(
     """Play scenarios and give a verdict. They use the running lab, or a temporary one.
 
     After --, a program of yours runs under the faults, with KAFKA_BOOTSTRAP_SERVERS, KAFKALAB_TOPIC,
-    KAFKALAB_INSTANCE, KAFKALAB_ACKS and KAFKALAB_SEEN set.
+    KAFKALAB_INSTANCE, KAFKALAB_ACKS and KAFKALAB_SEEN set. A secured lab also sets
+    KAFKA_SASL_PASSWORD and its like.
 
     Example: kafkalab chaos leader-kill --min-isr 2
     """
@@ -145,6 +146,6 @@ def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | 
     """What the command that repeats a run needs, beyond the cluster's shape."""
     flags: list[tuple[str, object]] = [("--from", file) for file in cluster.from_files]
     flags += [("--attach", file) for file in where.attach or ()]
-    flags += [("--project-name", where.project_name)]
+    flags += [("--project-name", where.project_name), ("--command-config", where.command_config)]
     words = [word for flag, value in flags if value for word in (flag, str(value))]
     return words + (service_arguments(client) if client else [])

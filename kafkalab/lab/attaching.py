@@ -184,15 +184,17 @@ def _reachable(reading: Reading, node: Node, details: Details, security: Securit
                     (LOOPBACK if host == "localhost" and not security.uses_tls else host, port), security
                 )
             others.append(listener.protocol)
-    if others or security.protocol != "PLAINTEXT":
-        raise UsageError(
+    advice = [
+        f"to use its {other} listener, give --command-config a client's file for it" for other in others
+    ]
+    if security.protocol != "PLAINTEXT":
+        raise LabError(
             f"{node.name} has no {security.protocol} listener that this machine can reach",
-            f"give --command-config a client's properties file with security.protocol={others[0]}"
-            if others
-            else "publish one, and advertise it at an address of this machine",
+            *(advice or ["publish one, and advertise it at an address of this machine"]),
         )
     raise LabError(
         f"{node.name} has no plaintext listener that this machine can reach",
+        *advice,
         f"give each broker one; for {node.name}, at {node.container.place.file}:{node.container.place.line}:",
         *(f"  {line}" for line in _listener_lines(reading, node)),
     )

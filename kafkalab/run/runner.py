@@ -300,6 +300,7 @@ class Runner:
         self, topic: str, command: tuple[str, ...], theirs: ClientOptions | None
     ) -> events.Start:
         scenario, lab = self._scenario, self._lab
+        theirs = theirs and replace(theirs, command=masked_words(theirs.command, lab.access.security))
         outcome = scenario.expected()
         if not self._groups_work:
             del outcome["skipped"]
@@ -319,6 +320,6 @@ class Runner:
             producer=scenario.producer,
             outcome=outcome,
             changed_timers=changed_timers(lab.spec),
-            command=command,
+            command=masked_words(command, lab.access.security),
             client=theirs.recorded() if theirs else None,
         )

@@ -84,7 +84,7 @@ CLUSTER_FLAGS = (
     Flag(
         "sasl_mechanism",
         MECHANISMS,
-        "With a SASL protocol. Default: PLAIN.",
+        "Default: PLAIN. By itself it means SASL_SSL.",
         "how clients log in, with a SASL protocol",
         ("sasl.mechanism",),
     ),

@@ -94,7 +94,7 @@ class ClusterOptions:
             nodes=nodes,
             settings=_settings(self, len(shape.brokers)),
             timers="kafka" if self.timers == "kafka" else "fast",
-            security_protocol=self.security_protocol or "PLAINTEXT",
+            security_protocol=self.security_protocol or ("SASL_SSL" if self.sasl_mechanism else "PLAINTEXT"),
             sasl_mechanism=_mechanism(self),
         )
 
@@ -102,12 +102,12 @@ class ClusterOptions:
 def _mechanism(options: ClusterOptions) -> str | None:
     if (options.security_protocol or "").startswith("SASL"):
         return options.sasl_mechanism or "PLAIN"
-    if options.sasl_mechanism:
+    if options.sasl_mechanism and options.security_protocol:
         raise UsageError(
             f"the SASL mechanism {options.sasl_mechanism} needs a security protocol with SASL",
             "give --security-protocol SASL_SSL or SASL_PLAINTEXT",
         )
-    return None
+    return options.sasl_mechanism
 
 
 def _count(what: str, value: int | None, default: int, most: int, advice: str = "") -> int:

@@ -14,12 +14,14 @@ from kafka.protocol.sasl import SaslAuthenticateRequest, SaslHandshakeRequest
 from kafkalab.cluster import probe
 from kafkalab.cluster.handshakes import UntrustedCertificate, WrongProtocol
 from kafkalab.cluster.wire import Connection, NoAnswer
+from kafkalab.cluster.writing import Writer
 from kafkalab.lab.state import NetworkFault
 from kafkalab.proxy.rules import Rule
 from kafkalab.runtimes import credentials
 from kafkalab.runtimes.protocol import LOOPBACK
 from kafkalab.spec.security import Endpoint, Security
 from kafkalab.spec.targets import CLIENTS
+from kafkalab.workload.clients import client_settings
 from tests.proxy.building import batch, framed, produce, until
 from tests.runtimes.test_forwarded_tap import Listener
 from tests.runtimes.test_forwarder import ONE, SPEC, Network, receive, silent
@@ -135,6 +137,10 @@ def test_a_link_from_before_the_tap_passes_unread_and_is_closed_for_it(network):
 def test_the_labs_own_client_meets_no_rule_and_is_not_noted(network, tap):
     tap.controller.add(Rule("rule", "drop_answer", "Produce"))
     assert probe.produce(network.address, ("orders", 0), b"own", "all", 10).outcome == "acknowledged"
+    with Writer("{}:{}".format(*network.address), "orders", "all", 10, None, network.security) as writer:
+        assert writer.write(b"own", None, None).offset == 1
+    settings = client_settings("{}:{}".format(*network.address), security=network.security)
+    deliver(Producer(settings))
     assert (tap.writes(), tap.hits) == ([], [])
 
 

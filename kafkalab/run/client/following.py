@@ -65,7 +65,7 @@ class Follower:
         self._id_of, self._trace, self._fed = id_of, trace, fed
         # For any client of the lab's that no fault is to touch.
         self.direct = {
-            **clients,
+            **(without_security(clients) if context.lab.traits.private_listener else clients),
             "bootstrap.servers": ",".join(
                 f"{host}:{port}" for host, port in context.lab.addresses().values()
             ),

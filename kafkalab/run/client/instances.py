@@ -86,7 +86,9 @@ class Instances:
         log = self._logs / ("program.log" if number == 1 else f"program-{number}.log")
         record = partial(borrowing.record_program, self._context.lab)
         env = self._env | {INSTANCE: str(number)}
-        self._programs[number] = Program(self._command, self._words, env, log, self._token, record)
+        self._programs[number] = Program(
+            self._command, self._words, env, log, self._token, record, self._context.lab.access.security
+        )
         self._states[number] = "running"
 
     def _stop(self, numbers: Sequence[int]) -> None:

@@ -30,9 +30,10 @@ class Program:
         log: Path,
         token: str,
         on_start: Callable[[int], None] = lambda _: None,
+        security: Security | None = None,
     ) -> None:
-        """`on_start` is given its pid, which is also the id of its process group."""
-        self.log, self._token = log, token
+        """`on_start` is given its pid, which is also the id of its process group. No quote shows `security`."""
+        self.log, self._token, self._security = log, token, security
         self._marks = {INSTANCE: env[INSTANCE]} if INSTANCE in env else {}
         # Only the known names are replaced, so that JSON and format strings pass through.
         pattern = re.compile("|".join(re.escape(f"{{{name}}}") for name in words))
@@ -61,8 +62,10 @@ class Program:
 
     def last_lines(self, count: int) -> list[str]:
         with self.log.open("rb") as output:
-            output.seek(max(0, self.log.stat().st_size - 4000))
-            lines = [line.strip() for line in output.read().decode(errors="replace").splitlines()]
+            output.seek(max(0, self.log.stat().st_size - 65_536))
+            # Masked before it is shortened, which could leave half a password.
+            text = masked(output.read().decode(errors="replace"), self._security)[-4000:]
+        lines = [line.strip() for line in text.splitlines()]
         return [line[:300] for line in lines if line][-count:]
 
     def last_words(self) -> str:

@@ -13,6 +13,7 @@ from kafkalab import processes
 from kafkalab.errors import LabError
 from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.run.client import program as programs
+from kafkalab.spec.security import Security
 from kafkalab.waiting import wait_until
 
 WORDS = {"bootstrap": "127.0.0.1:9092", "topic": "orders"}
@@ -170,3 +171,10 @@ def test_on_start_is_given_the_group_and_its_failure_ends_the_program(tmp_path, 
         programs.Program(python(DEAF), WORDS, {}, tmp_path / "log", token, full)
     ((process, group),) = told
     assert (process.pid, processes.ended(process, 0)) == (group, True)
+
+
+def test_its_last_words_show_no_part_of_a_password(tmp_path, token):
+    security = Security("SASL_PLAINTEXT", "PLAIN", "app", "correct-horse-battery")
+    command = python(f"print('x' * 190 + '{security.password}')")
+    program = ended(programs.Program(command, WORDS, {}, tmp_path / "log", token, security=security))
+    assert program.last_words() == "x" * 190 + "********"
