@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from kafka.protocol.metadata import MetadataRequest
 from ruamel.yaml import YAML
 
 from kafkalab import Lab
@@ -140,7 +141,7 @@ def test_an_attached_project_remembers_only_a_login_that_works(monkeypatch, tmp_
             attaching._remember(replace(right, password="wrong"), lab.state, lab.store)
         with pytest.raises(UsageError, match="let go of it first"):
             attaching._remember(Security(), lab.state, lab.store)
-        assert list(lab.views([])[1].brokers) == [1]
+        assert lab.admin.ask(MetadataRequest, topics=[]).cluster_id == "fake"
 
 
 def test_a_plain_login_needs_no_service_to_make_it():
