@@ -26,6 +26,7 @@ def orders(*answers, failover=60):
         within=60,
         deadlines=SimpleNamespace(failover=failover),
         blueprint=SimpleNamespace(bootstrap="127.0.0.1:1"),
+        access=SimpleNamespace(security=None),
         refresh=lambda: None,
         addresses=lambda: {1: ("127.0.0.1", 1)},
         views=views,
