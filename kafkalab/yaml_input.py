@@ -98,6 +98,16 @@ def load(path: Path) -> Value:
 
 def parse(text: str, file: str) -> Value:
     """The one document in `text`; a null scalar when it is empty."""
+    documents = parse_all(text, file)
+    if len(documents) > 1:
+        raise InputError(
+            [documents[1].place.problem("a second YAML document starts here", "keep one a file")]
+        )
+    return documents[0] if documents else Scalar(Place(file, 1, 1), "")
+
+
+def parse_all(text: str, file: str) -> list[Value]:
+    """The documents in `text` that are not empty."""
     builder = _Builder(text, file)
     if control := _CONTROL.search(text):
         line, column = (
@@ -109,7 +119,7 @@ def parse(text: str, file: str) -> Value:
             [Problem(message, file, line + 1, column, fix="remove it, and save the file as UTF-8")]
         )
     try:
-        return builder.document()
+        return builder.documents()
     except MarkedYAMLError as error:
         raise InputError([builder.syntax_problem(error)]) from None
     except (YAMLError, AssertionError, ValueError, OverflowError):
@@ -197,18 +207,14 @@ class _Builder:
             fix = 'put quotes around text that holds ": ", and braces around keys that share a line'
         return place.problem(f"this is not valid YAML: {error.problem}", fix)
 
-    def document(self) -> Value:
+    def documents(self) -> list[Value]:
         documents = []
         for event in self._events:
             if isinstance(event, events.DocumentStartEvent):
                 value = self._value(next(self._events), 0)
                 if not (isinstance(value, Scalar) and value.is_null):
                     documents.append(value)
-        if len(documents) > 1:
-            raise InputError(
-                [documents[1].place.problem("a second YAML document starts here", "keep one a file")]
-            )
-        return documents[0] if documents else Scalar(Place(self._file, 1, 1), "")
+        return documents
 
     def _value(self, event: Any, depth: int) -> Value:
         place = self.place(event.start_mark)

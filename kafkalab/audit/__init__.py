@@ -1,1 +1,1 @@
-"""A user's compose file, read as a cluster and a list of findings."""
+"""What a cluster survives, judged from its files or from a snapshot of it. Nothing here connects."""

@@ -2,49 +2,43 @@
 
 from dataclasses import dataclass
 
-from kafkalab.audit.checks import images, network, quorum, replication, startup, storage, topics, unread
-from kafkalab.audit.compose_cluster import Reading
-from kafkalab.audit.findings import Finding, Severity
+from kafkalab.audit.checks import racks, topics
+from kafkalab.audit.findings import Finding, worst_first
+from kafkalab.audit.nodes import Node
+from kafkalab.audit.reading import Reading
 from kafkalab.audit.survival import Outage, Survival
+from kafkalab.audit.verdict import Verdict
 
 
-@dataclass(frozen=True)
-class Audit:
-    """`survives` is None when unknown. `broken` is whether something fails with every node up.
+@dataclass(frozen=True, kw_only=True)
+class Audit(Verdict):
+    """`outages` is empty when the cluster is unknown or cannot form."""
 
-    `outages` is empty when the cluster is unknown or cannot form.
-    """
-
-    reading: Reading
-    required: int
-    survives: int | None
-    broken: bool
+    reading: Reading[Node]
     outages: tuple[Outage, ...]
-    findings: tuple[Finding, ...]
-
-    @property
-    def passed(self) -> bool:
-        return self.survives is not None and self.survives >= self.required and not self.broken
 
 
-def assess(reading: Reading, survive: int = 1) -> Audit:
-    found = [
-        *unread.check(reading, survive),
-        *startup.check(reading),
-        *replication.check(reading, survive),
-        *topics.check(reading),
-        *quorum.check(reading, survive),
-        *network.check(reading),
-        *storage.check(reading),
-        *images.check(reading),
-    ]
-    # Worst first; within a severity, in the order of the checks.
-    findings = tuple(sorted(found, key=lambda each: (list(Severity).index(each.severity), not each.blocks)))
-    if any(finding.blocks for finding in findings):
-        return Audit(reading, survive, 0, True, (), findings)
-    if any(finding.kind == "unknown" for finding in findings):
-        return Audit(reading, survive, None, False, (), findings)
-    survival = Survival(reading.spec(), quorum.lifelines(reading))
+def assess(reading: Reading[Node], survive: int = 1, *, rack: bool = False) -> Audit:
+    """With `rack`, it must also outlive the loss of any one rack."""
+    found: list[Finding] = list(reading.check(reading, survive))
+    survives: int | None = None
+    outages: tuple[Outage, ...] = ()
+    survives_rack, broken = None, any(finding.blocks for finding in found)
+    if broken:
+        survives, survives_rack = 0, False
+    elif not any(finding.kind == "unknown" for finding in found):
+        survival = Survival(reading.spec(), reading.lifelines, topics.kinds(reading))
+        survives, broken, outages = survival.survives(), bool(survival.stops(0)), survival.table(survive)
+        if rack:
+            survives_rack = racks.survives(reading, outages)
+            found += racks.check(reading, outages)
     return Audit(
-        reading, survive, survival.survives(), bool(survival.stops(0)), survival.table(survive), findings
+        reading=reading,
+        required=survive,
+        requires_rack=rack,
+        survives=survives,
+        survives_rack=survives_rack,
+        broken=broken,
+        outages=outages,
+        findings=worst_first(found),
     )

@@ -1,13 +1,10 @@
 """A finding, and the lines that put it right."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from kafkalab.audit.compose.service import Service
 from kafkalab.audit.nodes import Node
-from kafkalab.audit.variables import variable_name
 from kafkalab.phrases import listed
 
 
@@ -21,7 +18,7 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True)
 class Edit:
-    """Lines for these services; `where` is `environment`, `command` or the path of a properties file."""
+    """Lines for these services; `where` is `environment`, `command` or a place in a file."""
 
     services: tuple[str, ...]
     where: str
@@ -36,7 +33,10 @@ class Edit:
 
 @dataclass(frozen=True)
 class Finding:
-    """`blocks` is whether the cluster cannot form at all. `setting` is the Kafka setting at fault."""
+    """`blocks` is whether the cluster cannot form at all. `setting` is the Kafka setting at fault.
+
+    For a live cluster, `file` is its address and `line` is 0.
+    """
 
     kind: str
     severity: Severity
@@ -47,6 +47,7 @@ class Finding:
     edits: tuple[Edit, ...] = ()
     setting: str | None = None
     blocks: bool = False
+    topics: tuple[str, ...] = ()
 
     @property
     def fix(self) -> str:
@@ -62,40 +63,25 @@ def blocker(
     return Finding(kind, Severity.ERROR, *place, message, advice, edits, blocks=True)
 
 
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Within a severity they keep their order."""
+    return tuple(sorted(findings, key=lambda each: (list(Severity).index(each.severity), not each.blocks)))
+
+
 def edits_for(changes: Iterable[tuple[Node, Mapping[str, str]]]) -> tuple[Edit, ...]:
     """One edit for all the services that need the same lines. What a node already has is left out."""
     services: dict[tuple[str, tuple[str, ...]], dict[str, None]] = {}
     for node, settings in changes:
         lines: dict[str, list[str]] = {}
         needed = {key: value for key, value in settings.items() if node.value(key) != value}
-        for key, line in zip(needed, lines_to_add(node, needed), strict=True):
-            lines.setdefault(node.dialect.file or node.takes_through(key), []).append(line)
+        for key, value in needed.items():
+            where, line = node.written(key, value)
+            lines.setdefault(where, []).append(line)
         for where, each in lines.items():
             services.setdefault((where, tuple(each)), {})[node.service] = None
     return tuple(Edit(tuple(names), where, lines) for (where, lines), names in services.items())
 
 
 def lines_to_add(node: Node, settings: Mapping[str, str]) -> list[str]:
-    """These settings as this node's image takes them. `node.takes_through` says where each goes."""
-    lines = []
-    for key, value in settings.items():
-        # A variable that sets it now would win over a new one, or is the one that the command reads.
-        variable = node.settings[key].variable if key in node.settings else None
-        if node.dialect.through == "file":
-            lines.append(f"{key}={value}")
-        elif node.takes_through(key) == "command":
-            lines.append(f"--override {key}={value}")
-        else:
-            if not variable or variable.endswith("_COMMAND"):
-                variable = variable_name(node.dialect.prefix, key, node.image.family)
-            lines.append(environment_line(node.container, variable, value))
-    return lines
-
-
-def environment_line(service: Service, variable: str, value: str) -> str:
-    """One variable, in the style of the service's `environment`."""
-    value = value.replace("$", "$$")
-    text = f"{variable}={value}" if service.lists_environment else value
-    if not re.fullmatch(r"[\w/]([\w.,:/@=;+-]*\w)?", text) or text.lower() in ("true", "false", "null"):
-        text = "'" + text.replace("'", "''") + "'"
-    return f"- {text}" if service.lists_environment else f"{variable}: {text}"
+    """These settings in the syntax of this node's file."""
+    return [node.written(key, value)[1] for key, value in settings.items()]

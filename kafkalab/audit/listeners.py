@@ -1,5 +1,6 @@
 """A node's listeners: what each binds, what it advertises, and what it is for."""
 
+import ipaddress
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -62,6 +63,14 @@ def read_listeners(settings: Mapping[str, Setting]) -> tuple[Listener, ...]:
         )
         for name in bound | advertised
     )
+
+
+def is_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return True
 
 
 def split(text: str | None) -> list[str]:

@@ -1,13 +1,10 @@
-"""One container of the cluster, as the files describe it."""
+"""One node of the cluster, as the files describe it."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
 
-from kafkalab.audit.compose.service import Service
-from kafkalab.audit.images import Image
 from kafkalab.spec.cluster import Role
 
 ADVERTISED = "advertised.listeners"
@@ -16,12 +13,13 @@ BETWEEN_PROTOCOL = "security.inter.broker.protocol"
 BOOTSTRAP = "controller.quorum.bootstrap.servers"
 CONTROLLER_NAMES = "controller.listener.names"
 PROTOCOL_MAP = "listener.security.protocol.map"
+RACK = "broker.rack"
 ROLES = "process.roles"
 UNCLEAN = "unclean.leader.election.enable"
 VOTERS = "controller.quorum.voters"
 ZOOKEEPER_CONNECT = "zookeeper.connect"
 
-Through = Literal["environment", "command", "file"]
+MAX_NODES = 200
 
 
 class Origin(StrEnum):
@@ -33,7 +31,7 @@ class Origin(StrEnum):
 
 @dataclass(frozen=True)
 class Setting:
-    """`value` is None when it cannot be known, and `why` then says why. A default points at its service.
+    """`value` is None when it cannot be known, and `why` then says why. A default points at where it would be set.
 
     It is `unset` when the cause is a variable that the caller has not set.
     """
@@ -49,18 +47,6 @@ class Setting:
     @property
     def number(self) -> int | None:
         return int(self.value) if self.value and re.fullmatch(r"[-+]?[0-9]{1,10}", self.value) else None
-
-
-@dataclass(frozen=True)
-class Ignored:
-    """A variable that was meant to set `setting`, and does not. If it is `outranked`, no other spelling would."""
-
-    variable: str
-    setting: str
-    why: str
-    file: str
-    line: int
-    outranked: bool
 
 
 @dataclass(frozen=True)
@@ -87,38 +73,29 @@ class Listener:
     bound_host: str = ""
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """Where a node takes a new setting: its environment, its command, or a mounted properties file."""
-
-    through: Through = "environment"
-    prefix: str = "KAFKA_"
-    file: str = ""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Node:
-    """`settings` leaves out passwords and keys. A ZooKeeper server's are those of zoo.cfg."""
+    """It is declared at `line` of `file`. `settings` leaves out passwords and keys.
+
+    A ZooKeeper server's settings are those of zoo.cfg.
+    """
 
     name: str
-    container: Service = field(repr=False)
-    image: Image
     id: int | None
     roles: tuple[Role, ...]
     settings: Mapping[str, Setting] = field(repr=False)
-    listeners: tuple[Listener, ...] = ()
-    client_port: int | None = None
-    dialect: Dialect = Dialect()
-    ignored: tuple[Ignored, ...] = ()
+    file: str
+    line: int
     refusal: Refusal | None = None
 
     @property
     def service(self) -> str:
-        return self.container.name
+        """What the files call it. Several nodes may share that."""
+        return self.name
 
     @property
     def rack(self) -> str | None:
-        return self.value("broker.rack") or None
+        return self.value(RACK) or None
 
     @property
     def is_broker(self) -> bool:
@@ -132,37 +109,14 @@ class Node:
     def votes(self) -> bool:
         return self.roles != ("broker",)
 
-    @property
-    def published(self) -> dict[int, int | None]:
-        """Container port to host port; None where the engine picks. Of several, the advertised one."""
-        if self.container.network_mode == "host":
-            bound = [self.client_port, *(listener.port for listener in self.listeners)]
-            return {port: port for port in bound if port}
-        advertised = {(listener.port, listener.advertised_port) for listener in self.listeners}
-        ports = [port for port in self.container.ports if port.protocol == "tcp"]
-        ports.sort(key=lambda port: ((port.container, port.host) in advertised, port.host is not None))
-        return {port.container: port.host for port in ports}
-
-    @property
-    def runs_stock(self) -> bool:
-        """Whether the image's own start script runs, with nothing before it."""
-        words = (*self.container.entrypoint, *self.container.command)
-        return [word.value for word in words] in ([], ["start"])  # the second is Debezium's default
-
-    def image_is_from(self, *version: int) -> bool | None:
-        return None if self.container.image and self.container.image.unset else self.image.is_from(*version)
-
     def value(self, setting: str) -> str | None:
         return self.settings[setting].value if setting in self.settings else None
 
-    def takes_through(self, setting: str) -> Through:
-        """A command that fills a setting from a variable takes a new value through that variable."""
-        by_variable = setting in self.settings and self.settings[setting].variable
-        return "environment" if by_variable and self.dialect.through == "command" else self.dialect.through
-
     def place(self, *settings: str) -> tuple[str, int]:
         """Where the first of these settings is written, or else where it would be."""
-        found = next(
-            (self.settings[name] for name in settings if name in self.settings), self.container.place
-        )
+        found = next((self.settings[name] for name in settings if name in self.settings), self)
         return found.file, found.line
+
+    def written(self, setting: str, value: str) -> tuple[str, str]:
+        """Where this node takes a new value, and the line that gives it there."""
+        return self.file, f"{setting}={value}"

@@ -6,11 +6,11 @@ So a few sequences are enough, whatever the size of the cluster.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kafkalab.model.partition import Failure, Prediction
 from kafkalab.model.uses import Use, worst_case
-from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.cluster import DEFAULT_RF, ClusterSpec
 
 Nodes = tuple[str, ...]
 
@@ -36,10 +36,14 @@ class Outage:
 
 @dataclass(frozen=True)
 class Survival:
-    """`lifelines` maps the few quorum members that a broker knows of to that broker."""
+    """`lifelines` maps the few quorum members that a broker knows of to that broker.
+
+    `topics` maps a declared topic's name to the settings in which it differs from the cluster's defaults.
+    """
 
     spec: ClusterSpec
     lifelines: Mapping[Nodes, str] = field(default_factory=dict)
+    topics: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def survives(self) -> int:
         """The most failures under which every use works. 0 too when one fails with nothing down."""
@@ -87,7 +91,14 @@ class Survival:
         return tuple(found[use] for use in Use if use in found)
 
     def _predict(self, names: Sequence[str]) -> dict[Use, Prediction]:
-        predictions = worst_case(self.spec, [Failure(name) for name in names])
+        failures = [Failure(name) for name in names]
+        predictions = worst_case(self.spec, failures)
+        for topic, settings in self.topics.items():
+            own = worst_case(replace(self.spec, settings={**self.spec.settings, **settings}), failures)
+            for use in (Use.SAFE_WRITES, Use.FAST_WRITES, Use.READS):
+                if predictions[use].works and not own[use].works:
+                    reason = own[use].reason.replace(DEFAULT_RF, "spec.replicas")
+                    predictions[use] = replace(own[use], reason=f"for the topic {topic}, {reason}")
         for known, broker in self.lifelines.items():
             if predictions[Use.FAILOVER].works and set(known) <= set(names):
                 reason = f"{broker} has the address of no other member of the quorum, so it is cut off"

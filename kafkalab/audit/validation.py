@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import combinations
 
-from kafkalab.audit.addresses import is_address
 from kafkalab.audit.kafka_config import LISTS, Config, Unknown
-from kafkalab.audit.listeners import PROTOCOLS, addresses, split
+from kafkalab.audit.listeners import PROTOCOLS, addresses, is_address, split
 from kafkalab.audit.nodes import (
     ADVERTISED,
     BETWEEN,

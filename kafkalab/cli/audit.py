@@ -1,12 +1,21 @@
-"""`kafkalab audit`: what the cluster in a user's compose files survives."""
+"""`kafkalab audit`: what a user's cluster survives, from its files or from the cluster itself."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kafkalab.cli.flags import AsJson, Runtime, lookalike
+from kafkalab.cli.flags import AsJson, CommandConfig, Runtime
 from kafkalab.cli.terminal import print_json, progress
+from kafkalab.errors import UsageError
+
+
+def _survive(text: str) -> str:
+    word = text.strip().lower().removeprefix("+")
+    if word != "rack" and not (word.isdecimal() and len(word) < 10):
+        raise typer.BadParameter('give a number of nodes from 0, or "rack"')
+    return word
 
 
 def audit(
@@ -14,13 +23,23 @@ def audit(
         list[Path] | None,
         typer.Argument(
             metavar="FILE",
-            help="Compose files, merged in order as with -f. Default: compose.yaml and its relatives.",
+            help="Compose files, merged in order as with -f; Strimzi manifests; "
+            "or the server.properties of every node. Default: compose.yaml and its relatives.",
             show_default=False,
         ),
     ] = None,
+    bootstrap_server: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Audit this live cluster, which is only read.")
+    ] = None,
+    command_config: CommandConfig = None,
     survive: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Pass only if every use outlives any N failed nodes.")
-    ] = 1,
+        str,
+        typer.Option(
+            metavar="N|rack",
+            parser=_survive,
+            help="Pass only if every use outlives any N failed nodes, or any one rack.",
+        ),
+    ] = "1",
     profile: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Turn on a Compose profile. Repeatable.")
     ] = None,
@@ -30,7 +49,7 @@ def audit(
     ] = None,
     cluster: Annotated[
         str | None,
-        typer.Option(metavar="BROKER", help="Of several clusters, the one that holds this broker."),
+        typer.Option(metavar="NAME", help="Of several clusters: one of its brokers, or its Kafka resource."),
     ] = None,
     prove: Annotated[
         bool, typer.Option("--prove", help="Then fail the nodes that matter in a real lab of the same shape.")
@@ -38,30 +57,52 @@ def audit(
     runtime: Runtime = None,
     as_json: AsJson = False,
 ) -> None:
-    """Tell what the Kafka cluster in your compose files survives. It also says what to change.
+    """Tell what your Kafka cluster survives, from its files or live. It also says what to change.
 
-    Needs no Docker and runs nothing from the files. Exits 1 below --survive, when it cannot tell, and
-    when --prove sees other than it predicted.
+    Needs no Docker, runs nothing from the files, and changes nothing in a live cluster. Exits 1 below
+    --survive, when it cannot tell, and when --prove sees other than it predicted.
 
     Example: kafkalab audit compose.yaml compose.prod.yaml --survive 1
     """
-    from kafkalab.audit.assessment import assess
-    from kafkalab.audit.compose_cluster import read_cluster
-    from kafkalab.cli import audit_view
+    from kafkalab.cli import lookalikes
 
-    reading = read_cluster(files or [], profiles=profile or [], env_files=env_file or [], cluster=cluster)
-    result = assess(reading, survive)
-    document, passed = audit_view.document(result), result.passed
+    rack = survive == "rack"
+    required = 1 if rack else int(survive)
+    if bootstrap_server is not None:
+        if files or profile or env_file or cluster:
+            raise UsageError("--bootstrap-server reads no files", "leave out the files and their flags")
+        from kafkalab.audit.live.assessment import assess_live
+        from kafkalab.cli import live_view
+
+        snapshot = lookalikes.read_live(bootstrap_server, command_config)
+        live = assess_live(snapshot, required, rack=rack)
+        document, passed = live_view.document(live), live.passed
+        show, lookalike = partial(live_view.show, live), partial(lookalikes.of_live, snapshot)
+    else:
+        if command_config:
+            raise UsageError("--command-config needs --bootstrap-server", "add --bootstrap-server HOST:PORT")
+        from kafkalab.audit.assessment import assess
+        from kafkalab.audit.sources.recognising import read_files
+        from kafkalab.cli import audit_view
+
+        reading = read_files(files or [], profiles=profile or [], env_files=env_file or [], cluster=cluster)
+        result = assess(reading, required, rack=rack)
+        document, passed = audit_view.document(result), result.passed
+        show, lookalike = partial(audit_view.show, result), partial(lookalikes.of_files, reading)
     if not as_json:
-        audit_view.show(result)
+        show()
     if prove:
         from kafkalab.cli import study_view
         from kafkalab.lab.blueprints import Hosting
         from kafkalab.predict import studies
 
-        options, names = lookalike(reading)
+        options, names = lookalike()
         study = studies.prove(
-            options, Hosting(runtime), survive, lambda text: progress(study_view.renamed(text, names))
+            options,
+            Hosting(runtime),
+            required,
+            lambda text: progress(study_view.renamed(text, names)),
+            racks=rack,
         )
         document["proof"] = study_view.proof_document(study, names)
         passed = passed and not study.disagreements

@@ -1,25 +1,21 @@
-"""An audit as text for a terminal, and as JSON."""
+"""An audit of files as text for a terminal, and as JSON."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Console
-from rich.text import Text
 
 from kafkalab.audit.assessment import Audit
-from kafkalab.audit.compose.text import shown
-from kafkalab.audit.findings import Finding, Severity
 from kafkalab.audit.nodes import Node, Origin
+from kafkalab.audit.sources.compose.node import ComposeNode
+from kafkalab.audit.sources.documents import shown
 from kafkalab.audit.survival import Outage, Stop
-from kafkalab.cli.terminal import Cell, aligned, styled
+from kafkalab.cli.audit_page import Page, conclude, finding_document, verdict_document
+from kafkalab.cli.terminal import Cell
 from kafkalab.model.uses import Use
 from kafkalab.phrases import counted, listed
 
-_COLOURS = {Severity.ERROR: "bold red", Severity.WARNING: "yellow", Severity.NOTE: "dim"}
 _HEADINGS = dict(zip(Use, ("acks=all", "acks=1", "reads", "groups", "transactions", "failover"), strict=True))
-_WIDEST = 110
-_INDENT = 9
 
 
 def document(audit: Audit) -> dict[str, Any]:
@@ -39,7 +35,7 @@ def document(audit: Audit) -> dict[str, Any]:
                 "id": node.id,
                 "roles": node.roles,
                 "rack": node.rack,
-                "image": str(node.image) or None,
+                "image": str(node.image) or None if isinstance(node, ComposeNode) else None,
             }
             for node in reading.nodes
         ],
@@ -48,32 +44,22 @@ def document(audit: Audit) -> dict[str, Any]:
             key: {"origin": each.origin, "node": each.node, "file": each.file, "line": each.line}
             for key, each in reading.effective.items()
         },
-        "survives": audit.survives,
-        "required": audit.required,
-        "passed": audit.passed,
+        **verdict_document(audit),
         "outages": [
             {"down": outage.label, "stops": [_stop_document(stop) for stop in outage.stops]}
             for outage in audit.outages
         ],
-        "findings": [
-            {
-                key: getattr(each, key)
-                for key in ("kind", "severity", "file", "line", "message", "fix", "setting")
-            }
-            for each in audit.findings
-        ],
+        "findings": list(map(finding_document, audit.findings)),
     }
 
 
 def show(audit: Audit, console: Console | None = None) -> None:
-    page = _Page(console or Console(highlight=False))
+    page = Page(console or Console(highlight=False))
     _cluster(page, audit)
     _settings(page, audit)
     _outages(page, audit)
-    for finding in audit.findings:
-        _finding(page, finding)
-    page.line()
-    page.wrapped(_verdict(audit), ("PASS", "bold green") if audit.passed else ("FAIL", "bold red"))
+    declared = " and those in these files" if audit.reading.topics else ""
+    conclude(page, audit, f"for topics made with its defaults{declared}", "even with every node up")
 
 
 def _stop_document(stop: Stop) -> dict[str, Any]:
@@ -81,43 +67,7 @@ def _stop_document(stop: Stop) -> dict[str, Any]:
     return {"use": stop.use, "nodes": stop.nodes, "outcome": prediction.outcome, "reason": prediction.reason}
 
 
-def _plain(text: str, encoding: str) -> str:
-    """Names come from the user's files, and must neither drive the terminal nor be beyond its encoding."""
-    text = "".join(char if char.isprintable() else "?" for char in text)
-    if not encoding.startswith("utf"):
-        text = text.replace("·", "-")
-    return text.encode(encoding, "replace").decode(encoding)
-
-
-class _Page:
-    """Everything goes out as `Text`, which rich never reads as markup."""
-
-    def __init__(self, console: Console) -> None:
-        self._console = console
-        self.width = max(40, min(console.width, _WIDEST))
-
-    def line(self, *cells: Cell) -> None:
-        """Never wrapped, so that a line to add can be copied."""
-        encoding = self._console.encoding
-        text = Text.assemble(*((_plain(words, encoding), style) for words, style in map(styled, cells)))
-        text.rstrip()
-        self._console.print(text, soft_wrap=True)
-
-    def wrapped(self, text: str, label: Cell = "", indent: int = _INDENT, style: str = "") -> None:
-        words, label_style = styled(label)
-        width = self.width - indent
-        for number, part in enumerate(
-            textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
-        ):
-            self.line((("" if number else words).ljust(indent), label_style), (part, style))
-
-    def table(self, rows: Sequence[Sequence[Cell]]) -> None:
-        self.line()
-        for row in aligned(rows, heading="bold"):
-            self.line(*row)
-
-
-def _cluster(page: _Page, audit: Audit) -> None:
+def _cluster(page: Page, audit: Audit) -> None:
     reading = audit.reading
     voters = len(reading.quorum)
     shape = counted(len(reading.brokers), "broker")
@@ -132,11 +82,13 @@ def _cluster(page: _Page, audit: Audit) -> None:
 
 
 def _node_row(node: Node) -> tuple[str, ...]:
-    image = str(node.image) or ("built here" if node.container.built else "unknown")
+    image = ""
+    if isinstance(node, ComposeNode):
+        image = str(node.image) or ("built here" if node.container.built else "unknown")
     return node.name, "" if node.id is None else str(node.id), "+".join(node.roles), node.rack or "", image
 
 
-def _settings(page: _Page, audit: Audit) -> None:
+def _settings(page: Page, audit: Audit) -> None:
     rows: list[Sequence[Cell]] = [("setting", "value", "from")]
     for key, each in audit.reading.effective.items():
         source = f"{each.file}:{each.line}" if each.origin is Origin.USER else str(each.origin)
@@ -146,7 +98,7 @@ def _settings(page: _Page, audit: Audit) -> None:
     page.table(rows)
 
 
-def _outages(page: _Page, audit: Audit) -> None:
+def _outages(page: Page, audit: Audit) -> None:
     if not audit.outages:
         return
     rows: list[Sequence[Cell]] = [("worst case, down", *_HEADINGS.values())]
@@ -166,7 +118,7 @@ def _outages(page: _Page, audit: Audit) -> None:
         _reasons(page, outage, stops)
 
 
-def _reasons(page: _Page, outage: Outage, stops: Sequence[Stop]) -> None:
+def _reasons(page: Page, outage: Outage, stops: Sequence[Stop]) -> None:
     causes: dict[tuple[str, ...], dict[str, list[str]]] = {}
     for stop in stops:
         causes.setdefault(stop.nodes, {}).setdefault(stop.prediction.reason, []).append(_HEADINGS[stop.use])
@@ -178,31 +130,3 @@ def _reasons(page: _Page, outage: Outage, stops: Sequence[Stop]) -> None:
         )
         for reason, uses in reasons.items():
             page.wrapped(f"{', '.join(uses)}: {reason}", "  ·", indent=4)
-
-
-def _finding(page: _Page, finding: Finding) -> None:
-    page.line()
-    label = (finding.severity.ljust(_INDENT), _COLOURS[finding.severity])
-    page.line(label, (finding.kind, "bold"), f"  {finding.file}:{finding.line}")
-    page.wrapped(finding.message)
-    for number, edit in enumerate(finding.edits):
-        page.wrapped(f"{edit.heading}:", ("" if number else "  fix", "green"))
-        for line in edit.lines:
-            page.line(" " * (_INDENT + 2), (line, "green"))
-    page.wrapped(finding.advice, ("" if finding.edits else "  fix", "green"))
-
-
-def _verdict(audit: Audit) -> str:
-    errors = listed([each.kind for each in audit.findings if each.severity is Severity.ERROR], most=5)
-    if audit.survives is None:
-        return "What this cluster survives is unknown, so it does not pass."
-    if audit.broken:
-        return f"This cluster does not work even with every node up: {errors}."
-    survived = {0: "Works with every node up, and no more", 1: "Survives the loss of any one node"}.get(
-        audit.survives, f"Survives the loss of any {audit.survives} nodes"
-    )
-    if audit.passed:
-        return f"{survived}, for topics made with its defaults."
-    if audit.survives == 0:
-        return f"Does not survive the loss of one node: {errors}."
-    return f"{survived}, but not of {audit.required}: {errors}."

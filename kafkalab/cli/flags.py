@@ -15,7 +15,7 @@ from kafkalab.spec.flags import CLUSTER_FLAGS, HOSTING_FLAGS, RUNTIME, Flag
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-    from kafkalab.audit.compose_cluster import Reading
+    from kafkalab.audit.sources.compose.reading import ComposeReading
     from kafkalab.lab.blueprints import Hosting
     from kafkalab.lab.live import LiveLab
     from kafkalab.spec.options import ClusterOptions
@@ -48,8 +48,18 @@ Name = Annotated[
 ]
 Runtime = Annotated[str | None, _declared(RUNTIME, WHERE)[1]]
 _FROM = option(
-    "--from", metavar="FILE", help="Take the shape and replication settings of a compose file.", under=CLUSTER
+    "--from",
+    metavar="FILE",
+    help="Take the shape and replication settings of files that `audit` reads.",
+    under=CLUSTER,
 )
+_FROM_CLUSTER = option(
+    metavar="HOST:PORT", help="Take them from a live cluster, which is only read.", under=CLUSTER
+)
+CommandConfig = Annotated[
+    Path | None,
+    option(metavar="FILE", help="How to log in to your cluster: a client's properties file.", under=WHERE),
+]
 
 
 class ClusterFlags:
@@ -58,6 +68,8 @@ class ClusterFlags:
     def __init__(self, **values: Any) -> None:
         self.given = {name: value for name, value in values.items() if value is not None}
         self.from_files: list[Path] = self.given.get("from_files", [])
+        self.from_cluster: str | None = self.given.get("from_cluster")
+        self.command_config: Path | None = self.given.pop("command_config", None)
 
     def options(self) -> "ClusterOptions":
         from kafkalab.spec.options import ClusterOptions
@@ -69,11 +81,18 @@ class ClusterFlags:
                 racks[rack] = (*racks.get(rack, ()), *(node.strip() for node in nodes.split(",")))
         settings = pairs(values.pop("settings", ()), "--set", "log.retention.ms=60000")
         given = ClusterOptions(**values, rack=racks, settings=settings)
+        if self.from_files and self.from_cluster is not None:
+            raise UsageError("--from and --from-cluster each give the shape", "use one of the two")
+        if self.from_cluster is not None:
+            from kafkalab.cli.lookalikes import of_live, read_live
+
+            return given.over(of_live(read_live(self.from_cluster, self.command_config), given.kafka)[0])
         if not self.from_files:
             return given
-        from kafkalab.audit.compose_cluster import read_cluster
+        from kafkalab.audit.sources.recognising import read_files
+        from kafkalab.cli.lookalikes import of_files
 
-        return given.over(lookalike(read_cluster(self.from_files), given.kafka)[0])
+        return given.over(of_files(read_files(self.from_files), given.kafka)[0])
 
     def hosting(self) -> "Hosting":
         from kafkalab.lab.blueprints import Hosting
@@ -107,7 +126,7 @@ class LabFlags:
         option("--yes", "-y", help="With --attach: do not ask before breaking its containers.", under=WHERE),
     ] = False
 
-    def reading(self) -> "Reading | None":
+    def reading(self) -> "ComposeReading | None":
         if not self.attach:
             if self.project_name or self.command_config:
                 flag = "--project-name" if self.project_name else "--command-config"
@@ -115,7 +134,7 @@ class LabFlags:
             return None
         if self.name:
             raise UsageError("--name and --attach each choose a lab", "use one of the two")
-        from kafkalab.audit.compose_cluster import read_cluster
+        from kafkalab.audit.sources.compose.cluster import read_cluster
 
         return read_cluster(self.attach, project_name=self.project_name)
 
@@ -153,17 +172,6 @@ class LabFlags:
             raise UsageError("nothing was touched")
 
 
-def lookalike(reading: "Reading", kafka: str | None = None) -> tuple["ClusterOptions", dict[str, str]]:
-    """The options of a lab like a compose file's cluster. Says so when the version has to differ."""
-    from kafkalab.cli.terminal import progress
-
-    options, names = reading.lab_options()
-    if kafka is None and options.kafka != reading.kafka:
-        theirs = f"runs Kafka {reading.kafka}" if reading.kafka else "does not tell its Kafka version"
-        progress(f"the file {theirs}; the lab runs {options.kafka}, the nearest that kafkalab has")
-    return options, names
-
-
 def pairs(texts: Iterable[str], flag: str, example: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for text in texts:
@@ -182,6 +190,8 @@ _GROUPS: dict[type, list[tuple[str, Any, Any]]] = {
     ClusterFlags: [
         *((flag.name, Annotated[_declared(flag, CLUSTER)], None) for flag in CLUSTER_FLAGS),
         ("from_files", Annotated[list[Path] | None, _FROM], None),
+        ("from_cluster", Annotated[str | None, _FROM_CLUSTER], None),
+        ("command_config", CommandConfig, None),
         *((flag.name, Annotated[_declared(flag, WHERE)], None) for flag in HOSTING_FLAGS),
     ],
 }
@@ -202,17 +212,18 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     groups = {p.name: p.annotation for p in own if p.annotation in list(_GROUPS)}
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [p.replace(kind=keyword) for p in own if p.name not in groups]
-    for group in groups.values():
-        for name, kind, default in _GROUPS[group]:
-            parameters.append(inspect.Parameter(name, keyword, default=default, annotation=kind))
+    # Two groups may share a flag.
+    flags = {name: (kind, default) for group in groups.values() for name, kind, default in _GROUPS[group]}
+    for name, (kind, default) in flags.items():
+        parameters.append(inspect.Parameter(name, keyword, default=default, annotation=kind))
 
     @wraps(command)
     def gathering(**given: Any) -> None:
         made = {
-            name: group(**{flag: given.pop(flag) for flag, _, _ in _GROUPS[group]})
+            name: group(**{flag: given[flag] for flag, _, _ in _GROUPS[group]})
             for name, group in groups.items()
         }
-        command(**given, **made)
+        command(**{name: value for name, value in given.items() if name not in flags}, **made)
 
     gathering.__dict__["__signature__"] = inspect.Signature(parameters)
     gathering.__annotations__ = {p.name: p.annotation for p in parameters}

@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.findings import lines_to_add
-from kafkalab.audit.nodes import Listener, Node
+from kafkalab.audit.nodes import Listener
+from kafkalab.audit.sources.compose.node import ComposeNode
+from kafkalab.audit.sources.compose.reading import ComposeReading
 from kafkalab.cluster import viewing
 from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.wire import Connection, attempt
@@ -36,7 +37,7 @@ Details = Mapping[str, Any]
 _STARTING = 60
 
 
-def attach(reading: Reading, progress: Progress, security: Security | None = None) -> LiveLab:
+def attach(reading: ComposeReading, progress: Progress, security: Security | None = None) -> LiveLab:
     """The faults and the `security` of earlier commands are remembered for as long as the containers are the same."""
     store = Store(f"attached-{re.sub(r'[^a-z0-9_-]', '-', reading.project)}"[:63])
     containers = _containers(reading)
@@ -90,7 +91,7 @@ def _remember(security: Security, state: LabState, store: Store) -> None:
     Access(store.folder, security).save(blueprint.bootstrap)
 
 
-def _containers(reading: Reading) -> dict[str, Details]:
+def _containers(reading: ComposeReading) -> dict[str, Details]:
     client = engine.connect()
     labels = [f"com.docker.compose.project={reading.project}", "com.docker.compose.oneoff=False"]
     with engine.doing("list the project's containers"):
@@ -117,7 +118,7 @@ def _containers(reading: Reading) -> dict[str, Details]:
 
 
 def _blueprint(
-    name: str, reading: Reading, containers: Mapping[str, Details], security: Security
+    name: str, reading: ComposeReading, containers: Mapping[str, Details], security: Security
 ) -> Blueprint:
     reachable = {
         node.name: _reachable(reading, node, containers[node.name], security) for node in reading.brokers
@@ -170,7 +171,7 @@ def _published(details: Details, port: int | None) -> list[int]:
     return [int(binding["HostPort"]) for binding in bindings if binding["HostPort"].isdecimal()]
 
 
-def _reachable(reading: Reading, node: Node, details: Details, security: Security) -> Address:
+def _reachable(reading: ComposeReading, node: ComposeNode, details: Details, security: Security) -> Address:
     """A listener with this security, whose advertised address leads from this machine to this container."""
     services, others = {other.service for other in reading.nodes}, []
     for listener in node.listeners:
@@ -208,7 +209,7 @@ def _resolves(host: str) -> bool:
     return True
 
 
-def _listener_lines(reading: Reading, node: Node) -> list[str]:
+def _listener_lines(reading: ComposeReading, node: ComposeNode) -> list[str]:
     used = {
         port
         for other in reading.nodes
@@ -277,7 +278,7 @@ def _confirm(name: str, address: Address, details: Details, brokers: int) -> tup
     return cluster_id, broker, Admin(lambda: {broker: address}, zookeeper=False).broker_settings(broker)
 
 
-def _timers(reading: Reading, brokers: list[dict[str, str]]) -> dict[str, str]:
+def _timers(reading: ComposeReading, brokers: list[dict[str, str]]) -> dict[str, str]:
     """The slowest of each. In KRaft the controllers enforce the session, and only the files speak for those."""
     said = {key: [settings.get(key) for settings in brokers] for key in (ZOOKEEPER_SESSION, REPLICA_LAG)}
     if reading.mode != "zookeeper":
@@ -288,7 +289,7 @@ def _timers(reading: Reading, brokers: list[dict[str, str]]) -> dict[str, str]:
     return {key: str(max(values)) for key, values in numbers.items() if values}
 
 
-def _network(reading: Reading, containers: Mapping[str, Details]) -> tuple[str, str] | None:
+def _network(reading: ComposeReading, containers: Mapping[str, Details]) -> tuple[str, str] | None:
     shared = set.intersection(
         *(set(containers[node.name]["NetworkSettings"]["Networks"]) for node in reading.brokers)
     )

@@ -71,8 +71,13 @@ def matrix(
         return Study(lab.spec, lab.blueprint.runtime, trials, {})
 
 
-def prove(options: ClusterOptions, hosting: Hosting, depth: int, progress: Progress) -> Study:
-    """Kill, in turn, the node that each use depends on, and up to `depth` of those that would take over."""
+def prove(
+    options: ClusterOptions, hosting: Hosting, depth: int, progress: Progress, *, racks: bool = False
+) -> Study:
+    """Kill, in turn, the node that each use depends on, and up to `depth` of those that would take over.
+
+    With `racks`, the nodes of each rack are then killed too.
+    """
     with temporary_lab(options, hosting, progress) as lab:
         topics.create(lab, "proof", 1)
         subjects = [Subject(use, "proof", "proof") for use in Use]
@@ -95,6 +100,15 @@ def prove(options: ClusterOptions, hosting: Hosting, depth: int, progress: Progr
             if pending:
                 progress("starting them again")
                 Injector(lab).restore()
+        for nodes in lab.spec.racks.values() if racks else ():
+            progress("starting them again")
+            Injector(lab).restore()
+            # Voters first, since in a rack's loss no broker is replaced before they are gone.
+            failures = [
+                Failure(node.name)
+                for node in sorted(nodes, key=lambda node: (node.is_broker, not node.votes))
+            ]
+            trials += list(predict_and_observe(lab, subjects, failures))[-1]
         return Study(lab.spec, lab.blueprint.runtime, tuple(trials), parts)
 
 

@@ -142,7 +142,7 @@ def _check_fits_shape(options: ClusterOptions, shape: ClusterSpec) -> None:
     for name, value in actual.items():
         if getattr(options, name) not in (None, value):
             raise UsageError(
-                f"{name} {getattr(options, name)} is asked for, and the compose file has {value}",
+                f"{name} {getattr(options, name)} is asked for, and the cluster to copy has {value}",
                 "leave out one of the two",
             )
 

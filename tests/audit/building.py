@@ -8,7 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from kafkalab.audit.assessment import assess
-from kafkalab.audit.compose_cluster import read_cluster
+from kafkalab.audit.sources.compose.cluster import read_cluster
 
 REPOSITORY = Path(__file__).parents[2]
 SAMPLES = (REPOSITORY.parent / "shared" / "compose-samples").resolve()

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kafkalab.audit.assessment import assess
-from kafkalab.audit.compose_cluster import read_cluster
+from kafkalab.audit.sources.compose.cluster import read_cluster
 from kafkalab.errors import UsageError
 from tests.audit.building import audit, kraft, save, with_zookeeper, write
 

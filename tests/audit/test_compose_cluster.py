@@ -1,10 +1,10 @@
 import pytest
 
 from kafkalab.audit.assessment import assess
-from kafkalab.audit.compose_cluster import read_cluster
 from kafkalab.audit.findings import lines_to_add
-from kafkalab.audit.images import Image
 from kafkalab.audit.nodes import Listener
+from kafkalab.audit.sources.compose.cluster import read_cluster
+from kafkalab.audit.sources.compose.images import Image
 from kafkalab.errors import InputError, UsageError
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF
 from tests.audit.building import SAFE, audit, kinds, kraft, read, save, values, with_zookeeper, write

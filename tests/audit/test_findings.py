@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kafkalab.audit.assessment import assess
-from kafkalab.audit.compose_cluster import read_cluster
+from kafkalab.audit.sources.compose.cluster import read_cluster
 from tests.audit.building import FINDINGS, SAFE, audit, fixed, kinds, kraft, read, with_zookeeper
 
 CASES = sorted(path.stem for path in FINDINGS.glob("*.yaml"))

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kafkalab.audit.assessment import assess
-from kafkalab.audit.compose_cluster import read_cluster
+from kafkalab.audit.sources.compose.cluster import read_cluster
 from tests.audit.building import (
     FINDINGS,
     REPOSITORY,

@@ -3,7 +3,7 @@
 import pytest
 
 from kafkalab.audit.assessment import assess
-from kafkalab.audit.compose_cluster import read_cluster
+from kafkalab.audit.sources.compose.cluster import read_cluster
 from kafkalab.runtimes.docker.compose_file import port_purposes, render
 from kafkalab.runtimes.protocol import Blueprint
 from kafkalab.spec.flags import MODES

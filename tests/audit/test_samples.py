@@ -5,8 +5,8 @@ import json
 import pytest
 
 from kafkalab.audit.assessment import assess
-from kafkalab.audit.compose_cluster import read_cluster
 from kafkalab.audit.nodes import Origin
+from kafkalab.audit.sources.compose.cluster import read_cluster
 from tests.audit.building import FINDINGS, REPOSITORY, SAMPLES, fixed, kinds, needs_samples
 
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text()) if SAMPLES.is_dir() else {}

@@ -1,1 +1,1 @@
-"""The findings, one module for each theme. Each has a `check` that yields them, gravest first."""
+"""The findings that any source of nodes can have."""

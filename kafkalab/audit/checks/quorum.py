@@ -1,55 +1,23 @@
-"""The metadata quorum: its size, and whether its members agree on who they are."""
+"""The size of the metadata quorum, and the ids of the nodes."""
 
 from collections.abc import Iterator
 
-from kafkalab.audit.compose_cluster import Reading
-from kafkalab.audit.findings import Finding, Severity, blocker, edits_for
-from kafkalab.audit.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM
-from kafkalab.audit.membership import quorum_setting
-from kafkalab.audit.nodes import VOTERS, ZOOKEEPER_CONNECT, Node
-from kafkalab.audit.zookeeper_service import SERVERS, servers_variable
-from kafkalab.phrases import counted, listed
+from kafkalab.audit.findings import Finding, Severity, blocker
+from kafkalab.audit.nodes import Node
+from kafkalab.audit.reading import Reading
+from kafkalab.phrases import counted
 
 
-def check(reading: Reading, survive: int) -> Iterator[Finding]:
-    yield from _duplicate_ids(reading)
-    if any(not doubt.settings for doubt in reading.doubts):
-        return  # the doubt is about the quorum itself, so its members are not known
-    yield from _ensemble(reading) if reading.mode == "zookeeper" else _voters(reading)
-    yield from _cluster_ids(reading)
-    yield from _size(reading, survive)
-    yield from _partly_listed(reading, survive)
-
-
-def lifelines(reading: Reading) -> dict[tuple[str, ...], str]:
-    """Each list of ZooKeeper servers that is only a part of the ensemble, and a broker that has it."""
-    found: dict[tuple[str, ...], str] = {}
-    for node in reading.brokers if reading.mode == "zookeeper" else ():
-        known = tuple(sorted(_known_to(reading, node)))
-        # A list that holds half of the servers outlives the majority.
-        if 0 < 2 * len(known) < len(reading.quorum):
-            found.setdefault(known, node.name)
-    return found
-
-
-def _known_to(reading: Reading, node: Node) -> set[str]:
-    return {name for contact in reading.contacts[node.name] if not contact.observer for name in contact.nodes}
-
-
-def _place(node: Node) -> tuple[str, int]:
-    found = quorum_setting(node)
-    return (found[1].file, found[1].line) if found else node.place()
-
-
-def _size(reading: Reading, survive: int) -> Iterator[Finding]:
+def quorum_size(
+    reading: Reading[Node], survive: int, place: tuple[str, int], how: str, units: str
+) -> Iterator[Finding]:
+    """`how` ends the advice to run more voters. `units` is what this source makes nodes of, such as services."""
     voters = reading.quorum
-    if not voters:
-        return
     noun = "ZooKeeper server" if reading.mode == "zookeeper" else "controller"
-    size, place, tolerated = len(voters), _place(voters[0]), (len(voters) - 1) // 2
+    size, tolerated = len(voters), (len(voters) - 1) // 2
     severity = Severity.ERROR if tolerated < survive else Severity.WARNING
     wanted = 2 * max(survive, 1) + 1
-    advice = f"run {wanted} {noun}s, and name them all in {_quorum_lists(reading)}"
+    advice = f"run {wanted} {noun}s, {how}"
     if size == 1 and len(reading.brokers) > 1:
         message = (
             f"{voters[0].name} is the only {noun}. While it is down writes go on, but nothing fails over."
@@ -72,38 +40,11 @@ def _size(reading: Reading, survive: int) -> Iterator[Finding]:
             f"Killing {tolerated + 1} of the brokers can take the quorum with them. "
             "Clients then see timeouts, not NotEnoughReplicas."
         )
-        advice = "run the controllers as services of their own, if you want to test that error"
+        advice = f"run the controllers as {units} of their own, if you want to test that error"
         yield Finding("combined-quorum", Severity.NOTE, *voters[0].place("process.roles"), message, advice)
 
 
-def _quorum_lists(reading: Reading) -> str:
-    """The variables that list the quorum, as these images spell them."""
-    node = reading.kafka_nodes[0]
-    setting = ZOOKEEPER_CONNECT if reading.mode == "zookeeper" else VOTERS
-    name = (node.settings[setting].variable if setting in node.settings else None) or setting
-    if setting == VOTERS:
-        return f"every node's {name}"
-    return f"their own {servers_variable(reading.quorum[0].image)} and in the brokers' {name}"
-
-
-def _partly_listed(reading: Reading, survive: int) -> Iterator[Finding]:
-    partial = lifelines(reading)
-    if not partial:
-        return
-    known = min(partial, key=len)
-    node = reading.node(partial[known])
-    message = (
-        f"{node.name} knows only {listed(known)}, of {len(reading.quorum)} ZooKeeper servers, "
-        "and can reach no other when that fails."
-    )
-    _, slash, chroot = (node.value(ZOOKEEPER_CONNECT) or "").partition("/")
-    servers = ",".join(f"{each.service}:{each.client_port}" for each in reading.quorum) + slash + chroot
-    edits = edits_for([(each, {ZOOKEEPER_CONNECT: servers}) for each in reading.brokers])
-    severity = Severity.ERROR if len(known) <= survive else Severity.WARNING
-    yield Finding("partial-zookeeper-connect", severity, *_place(node), message, "", edits, ZOOKEEPER_CONNECT)
-
-
-def _duplicate_ids(reading: Reading) -> Iterator[Finding]:
+def duplicate_ids(reading: Reading[Node], advice: str) -> Iterator[Finding]:
     seen: dict[tuple[bool, int], Node] = {}
     for node in reading.nodes:
         first = node if node.id is None else seen.setdefault((node.is_zookeeper, node.id), node)
@@ -112,88 +53,5 @@ def _duplicate_ids(reading: Reading) -> Iterator[Finding]:
                 f"{first.name} and {node.name} both have the id {node.id}, so only one of them can join."
             )
             place = node.place("node.id", "broker.id", "myid")
-            yield blocker("duplicate-id", place, message, "give each node a service and an id of its own")
+            yield blocker("duplicate-id", place, message, advice)
             return
-
-
-def _ensemble(reading: Reading) -> Iterator[Finding]:
-    everyone = {node.name for node in reading.quorum}
-    for node in reading.quorum if len(everyone) > 1 else ():
-        if SERVERS in node.settings and node.value(SERVERS) is None:
-            continue
-        if missing := sorted(everyone - _known_to(reading, node) - {node.name}):
-            message = (
-                f"{node.name} does not list {listed(missing)} as a peer, so the ZooKeeper servers "
-                "are not one ensemble, and brokers that reach different ones form different clusters."
-            )
-            advice = f"give every server the same full {servers_variable(node.image)}"
-            yield blocker("quorum-mismatch", _place(node), message, advice)
-            return
-
-
-def _voters(reading: Reading) -> Iterator[Finding]:
-    for node in reading.kafka_nodes:
-        found = quorum_setting(node)
-        if found and found[0] == VOTERS and (trouble := _voter_trouble(reading, node)):
-            advice = f"give every node the same {VOTERS}: ID@SERVICE:PORT for each controller"
-            yield blocker("quorum-mismatch", _place(node), f"In {VOTERS} of {node.name}, {trouble}.", advice)
-            return
-
-
-def _voter_trouble(reading: Reading, node: Node) -> str | None:
-    contacts = reading.contacts[node.name]
-    for contact in contacts:
-        targets = [reading.node(name) for name in contact.nodes]
-        target = next((each for each in targets if each.id in (None, contact.id)), targets[0])
-        if target.id not in (None, contact.id):
-            return (
-                f"voter {contact.id} is at {contact}, which leads to {target.name}, whose id is {target.id}"
-            )
-        if not target.votes and target.value("process.roles"):
-            return f"voter {contact.id} is {target.name}, which lacks the controller role"
-        ports = {listener.port for listener in target.listeners if listener.controller}
-        if ports and contact.port not in ports | {target.published.get(port or 0) for port in ports}:
-            return (
-                f"voter {contact.id} is at {contact}, which is not the controller listener of {target.name}"
-            )
-    missing = [each.name for each in reading.quorum if each.name not in _known_to(reading, node)]
-    return f"the controller {missing[0]} is missing" if contacts and missing else None
-
-
-def _cluster_ids(reading: Reading) -> Iterator[Finding]:
-    """KRaft nodes talk only to nodes that were formatted with the same cluster id."""
-    nodes = [node for node in reading.nodes if node.value("process.roles") and _runs_stock(node)]
-    ids: dict[str, Node] = {}
-    for node in nodes:
-        names = (
-            ("KAFKA_KRAFT_CLUSTER_ID", "KAFKA_CLUSTER_ID")
-            if node.image.family is BITNAMI
-            else ("CLUSTER_ID",)
-        )
-        text = next(
-            (node.container.environment[name] for name in names if node.container.variable(name)), None
-        )
-        if text and ids.setdefault(text.value, node) is node and len(ids) > 1:
-            message = (
-                f"{node.name} and {next(iter(ids.values())).name} have different cluster ids, "
-                "so they refuse each other."
-            )
-            yield blocker(
-                "cluster-id-mismatch", (text.file, text.line), message, f"give every node the same {names[0]}"
-            )
-            return
-        if (
-            not text
-            and node.image.family is BITNAMI
-            and len(nodes) > 1
-            and not node.container.missing_env_files
-        ):
-            message = f"{node.name} has no cluster id, so it makes up its own, and the other nodes refuse it."
-            yield blocker(
-                "cluster-id-mismatch", node.place(), message, f"give every node the same {names[0]}"
-            )
-            return
-
-
-def _runs_stock(node: Node) -> bool:
-    return node.runs_stock and node.image.family in (APACHE, BITNAMI, CONFLUENT, DEBEZIUM)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from kafkalab.audit.compose_cluster import Reading
 from kafkalab.audit.effective import readers
 from kafkalab.audit.findings import Edit, Finding, Severity, edits_for
-from kafkalab.audit.nodes import UNCLEAN, Origin
+from kafkalab.audit.nodes import MAX_NODES, UNCLEAN, Node, Origin
+from kafkalab.audit.reading import Reading
 from kafkalab.phrases import counted, listed
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF
@@ -49,7 +49,7 @@ _TRANSACTIONS = _Topic(
 _REASSIGN = "a topic that already exists keeps its factor: reassign its partitions too"
 
 
-def check(reading: Reading, survive: int) -> Iterator[Finding]:
+def check(reading: Reading[Node], survive: int) -> Iterator[Finding]:
     if not reading.brokers:
         return
     review = _Review(reading, survive)
@@ -60,15 +60,22 @@ def check(reading: Reading, survive: int) -> Iterator[Finding]:
     yield from _unclean(reading)
 
 
-def good_settings(reading: Reading, survive: int) -> dict[str, str]:
+def good_settings(reading: Reading[Node], survive: int) -> dict[str, str]:
     """The best that these brokers allow: two copies of each write, unless that costs survival."""
-    factor = max(1, min(len(reading.brokers), max(survive, 1) + 2))
+    factor = max(1, min(_brokers(reading), max(survive, 1) + 2))
     min_isr = 2 if factor - max(survive, 1) >= 2 else 1
     values = {DEFAULT_RF: factor, MIN_ISR: min_isr, OFFSETS_RF: factor, TXN_RF: factor, TXN_MIN_ISR: min_isr}
     return {key: str(value) for key, value in values.items()}
 
 
-def replication_edits(reading: Reading, keys: Iterable[str], good: Mapping[str, str]) -> tuple[Edit, ...]:
+def _brokers(reading: Reading[Node]) -> int:
+    """When some are missing from the files, their number is taken to be no obstacle."""
+    return MAX_NODES if reading.more_brokers else len(reading.brokers)
+
+
+def replication_edits(
+    reading: Reading[Node], keys: Iterable[str], good: Mapping[str, str]
+) -> tuple[Edit, ...]:
     """Lines that give `keys` their good values, and with them whatever those values would clash with."""
 
     def gaps(key: str) -> list[int]:
@@ -92,9 +99,9 @@ def replication_edits(reading: Reading, keys: Iterable[str], good: Mapping[str, 
 
 
 class _Review:
-    def __init__(self, reading: Reading, survive: int) -> None:
+    def __init__(self, reading: Reading[Node], survive: int) -> None:
         self._reading, self._survive = reading, survive
-        self._brokers = len(reading.brokers)
+        self._brokers = _brokers(reading)
         self._values = {key: each.value for key, each in reading.effective.items()}
         self._good = good_settings(reading, survive)
         # Since 3.7 Kafka caps min ISR at the topic's replication factor.
@@ -182,9 +189,9 @@ class _Review:
         return Finding(kind, severity, effective.file, effective.line, message, advice, edits, setting)
 
 
-def _unclean(reading: Reading) -> Iterator[Finding]:
+def _unclean(reading: Reading[Node]) -> Iterator[Finding]:
     nodes = [node for node in reading.kafka_nodes if (node.value(UNCLEAN) or "").lower() == "true"]
-    if nodes and len(reading.brokers) > 1:
+    if nodes and _brokers(reading) > 1:
         message = (
             f"{UNCLEAN} is true on {listed([node.name for node in nodes])}. "
             "A replica that is behind may become the leader, and acknowledged records are then lost."

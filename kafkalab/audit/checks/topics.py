@@ -1,66 +1,66 @@
-"""Topics that the files themselves create. They only warn, since the verdict is about the defaults."""
+"""Topics that the files declare. Unlike those of a script they are sure to exist, so the verdict counts them."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from kafkalab.audit.compose.text import Text
-from kafkalab.audit.compose_cluster import Reading
-from kafkalab.audit.findings import Finding, Severity
-from kafkalab.audit.launch import read_launch
+from kafkalab.audit.checks.replication import good_settings
+from kafkalab.audit.findings import Edit, Finding, Severity
+from kafkalab.audit.nodes import Node
+from kafkalab.audit.reading import DeclaredTopic, Reading
 from kafkalab.phrases import counted, listed
-from kafkalab.spec.cluster import MIN_ISR
-
-_FACTOR = re.compile(r"""--replication-factor[ =]+["']?([0-9]{1,5})\b""")
-_OWN_MIN_ISR = re.compile(r"min\.insync\.replicas=([0-9]{1,5})\b")
+from kafkalab.spec import versions
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
 
 
-@dataclass(frozen=True)
-class _Made:
-    by: str
-    place: Text
-    name: str
-    factor: int
-    min_isr: int | None = None
+def kinds(reading: Reading[Node]) -> dict[str, dict[str, str]]:
+    """One topic for each pair of factor and min ISR, with those two settings."""
+    return {
+        topics[0].name: {DEFAULT_RF: str(factor), MIN_ISR: str(min_isr)}
+        for (factor, min_isr), topics in _alike(reading).items()
+    }
 
 
-def check(reading: Reading) -> Iterator[Finding]:
-    brokers = len(reading.brokers)
-    alike: dict[tuple[str, int, int], list[_Made]] = {}
-    for made in _made(reading):
-        min_isr = made.min_isr or reading.effective[MIN_ISR].value or 1
-        alike.setdefault((made.by, made.factor, min_isr), []).append(made)
-    for (by, factor, min_isr), topics in alike.items():
-        advice = f"give them {counted(min(max(3, min_isr + 1), brokers), 'replica')}"
+def check(reading: Reading[Node], survive: int) -> Iterator[Finding]:
+    brokers, good = len(reading.brokers), good_settings(reading, survive)
+    caps = reading.kafka is None or versions.numbers(reading.kafka) >= (3, 7)
+    for (factor, min_isr), topics in _alike(reading).items():
+        severity = Severity.ERROR if survive else Severity.WARNING
         if factor > brokers:
             kind, fate = "topic-rf-above-brokers", f"That fails with {counted(brokers, 'broker')}."
+            severity = Severity.ERROR
+        elif min_isr > factor and not caps:
+            kind, fate = "min-isr-above-rf", "Before Kafka 3.7 that refuses every acks=all write."
+            severity = Severity.ERROR
         elif factor == 1 and brokers > 1:
             kind, fate = "topic-rf-1", "A partition is offline while its one broker is down."
         elif 1 < factor <= min_isr:
-            kind = "topic-min-isr-equals-rf"
-            fate = f"Their {MIN_ISR} is {min_isr}, so any one replica down refuses acks=all writes."
-            if min_isr >= brokers:
-                advice = f"give them a {MIN_ISR} of {factor - 1}, or add a broker and a replica"
+            kind, fate = "topic-min-isr-equals-rf", "Any one replica down refuses acks=all writes."
+        elif 0 < factor - min_isr < survive:
+            kind, fate = "too-few-replicas", f"{factor - min_isr + 1} replicas down refuse acks=all writes."
+        elif min_isr == 1 < factor and any(topic.min_isr for topic in topics):
+            kind, fate = "min-isr-1", "An acks=all write may have a single copy, and can be lost."
+            severity = Severity.WARNING
         else:
             continue
-        names = listed(list(dict.fromkeys(each.name for each in topics)))
-        message = f"{by} makes {names} with {counted(factor, 'replica')}. {fate}"
-        yield Finding(kind, Severity.WARNING, topics[0].place.file, topics[0].place.line, message, advice)
+        names = tuple(topic.name for topic in topics)
+        message = (
+            f"{listed(names)} {'has' if len(names) == 1 else 'have'} {counted(factor, 'replica')} "
+            f"and a {MIN_ISR} of {min_isr}. {fate}"
+        )
+        lines = [f"replicas: {good[DEFAULT_RF]}"] if factor != int(good[DEFAULT_RF]) else []
+        lines += ["config:", f"  {MIN_ISR}: {good[MIN_ISR]}"] if min_isr != int(good[MIN_ISR]) else []
+        edits = (Edit(names, f"the spec of the KafkaTopic {listed(names)}", tuple(lines)),) if lines else ()
+        advice = (
+            "a topic that already exists may also need its partitions reassigned" if lines else "add a broker"
+        )
+        yield Finding(kind, severity, topics[0].file, topics[0].line, message, advice, edits, topics=names)
 
 
-def _made(reading: Reading) -> Iterator[_Made]:
-    for node in reading.brokers:
-        for variable in ("KAFKA_CREATE_TOPICS", "CREATE_TOPICS"):
-            if text := node.container.environment.get(variable):
-                for name, factor in re.findall(r"(?<![\w.-])([\w.-]+):\d+:([0-9]{1,5})\b", text.value):
-                    yield _Made(variable, text, name, int(factor))
-    for service in reading.others:
-        launch = read_launch(service)
-        words = (*service.entrypoint, *service.command)
-        place = next((word for word in words if "--replication-factor" in word.value), launch.place)
-        for command in re.split(r"kafka-topics|;|&&", launch.script):
-            if factor := _FACTOR.search(command):
-                name = re.search(r"""--topic[ =]+["']?(\w[\w.-]*)""", command)
-                own = _OWN_MIN_ISR.search(command)
-                min_isr = int(own[1]) if own else None
-                yield _Made(service.name, place, name[1] if name else "topics", int(factor[1]), min_isr)
+def _alike(reading: Reading[Node]) -> dict[tuple[int, int], list[DeclaredTopic]]:
+    """By factor and min ISR. A topic that sets neither is judged with the cluster's defaults."""
+    found: dict[tuple[int, int], list[DeclaredTopic]] = {}
+    for topic in reading.topics:
+        factor = topic.factor or reading.effective[DEFAULT_RF].value
+        min_isr = topic.min_isr or reading.effective[MIN_ISR].value
+        if factor and min_isr and (topic.factor or topic.min_isr):
+            found.setdefault((factor, min_isr), []).append(topic)
+    return found

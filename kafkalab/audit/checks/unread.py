@@ -1,17 +1,16 @@
-"""What the audit could not read, and what the image will not."""
+"""What the audit could not read, and what Kafka will pass over or refuse."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from kafkalab.audit.checks.replication import good_settings, replication_edits
-from kafkalab.audit.compose_cluster import Reading
-from kafkalab.audit.findings import Edit, Finding, Severity, lines_to_add
-from kafkalab.audit.nodes import UNCLEAN, Ignored, Node
+from kafkalab.audit.findings import Finding, Severity
+from kafkalab.audit.misspelling import meant_by
+from kafkalab.audit.nodes import UNCLEAN, Node, Refusal
+from kafkalab.audit.reading import Reading
 from kafkalab.phrases import listed
 
-_MAX_IGNORED = 8
 
-
-def check(reading: Reading, survive: int) -> Iterator[Finding]:
+def unknowns(reading: Reading[Node], survive: int) -> Iterator[Finding]:
     good = good_settings(reading, survive)
     for doubt in reading.doubts:
         edits = () if doubt.advice else replication_edits(reading, doubt.settings, good)
@@ -20,46 +19,37 @@ def check(reading: Reading, survive: int) -> Iterator[Finding]:
         yield Finding(
             "unknown", Severity.ERROR, doubt.file, doubt.line, message, doubt.advice, edits, setting
         )
-    yield from _ignored(reading, good | {UNCLEAN: "false"})
-    yield from _unset(reading)
 
 
-def _ignored(reading: Reading, good: Mapping[str, str]) -> Iterator[Finding]:
-    by_variable: dict[str, list[tuple[Node, Ignored]]] = {}
-    for node in reading.nodes:
-        for each in node.ignored:
-            by_variable.setdefault(each.variable, []).append((node, each))
-    for cases in sorted(by_variable.values(), key=lambda cases: cases[0][1].setting not in good)[
-        :_MAX_IGNORED
-    ]:
-        node, first = cases[0]
-        message = (
-            f"{first.variable} has no effect on {listed([each.name for each, _ in cases])}: {first.why}."
-        )
-        if first.setting in good and node.value(first.setting):
-            message += f" {first.setting} stays {node.value(first.setting)}."
-        edits: tuple[Edit, ...] = ()
-        advice = f"remove {first.variable}"
-        if first.setting in good:
-            # The value that was meant may be a poor one, and must not undo another finding's fix.
-            edits = replication_edits(reading, [first.setting], good)
-        elif not first.outranked:
-            advice = f"set it this way: {lines_to_add(node, {first.setting: 'VALUE'})[0]}"
-        severity = Severity.WARNING if first.setting in good else Severity.NOTE
+def refusals(reading: Reading[Node]) -> Iterator[Finding]:
+    refused: dict[Refusal, list[Node]] = {}
+    for node in reading.kafka_nodes:
+        if node.refusal:
+            refused.setdefault(node.refusal, []).append(node)
+    for refusal, nodes in refused.items():
+        place = nodes[0].place(refusal.setting)
+        message = f"Kafka refuses to start {listed([node.name for node in nodes])}: {refusal.reason}."
+        if refusal.certain:
+            kind = "will-not-start"
+        elif reading.doubts:
+            continue  # they already say what could not be read
+        else:
+            kind, message = "unknown", f"Unless the image or a script adds settings, {message}"
         yield Finding(
-            "ignored-setting", severity, first.file, first.line, message, advice, edits, first.setting
+            kind, Severity.ERROR, *place, message, refusal.advice, (), refusal.setting, refusal.certain
         )
 
 
-def _unset(reading: Reading) -> Iterator[Finding]:
-    """Listeners that could not be checked. They are no reason to withhold a verdict on the settings."""
-    for node in reading.brokers:
-        for name in ("advertised.listeners", "advertised.host.name", "listeners"):
-            setting = node.settings.get(name)
-            if setting and setting.value is None:
-                message = f"The listeners of {node.name} were not checked: {setting.why}."
-                advice = "write the addresses in the file, or set the variable"
+def misspelt(reading: Reading[Node], survive: int) -> Iterator[Finding]:
+    good, told = good_settings(reading, survive), set[str]()
+    for node in reading.kafka_nodes:
+        for name in sorted(node.settings.keys() - told - {*good, UNCLEAN}):
+            told.add(name)
+            meant = meant_by(name.lower()) or name.lower()
+            if meant in (*good, UNCLEAN):
+                message = f"Kafka has no setting {name}, so {meant} stays {node.value(meant) or 'as it is'}."
+                edits = replication_edits(reading, [meant], good)
+                advice = f"remove {name}" if edits else f"write it as {meant}"
                 yield Finding(
-                    "unchecked-listeners", Severity.WARNING, setting.file, setting.line, message, advice
+                    "ignored-setting", Severity.WARNING, *node.place(name), message, advice, edits, meant
                 )
-                return

@@ -1,0 +1,1 @@
+"""Judging a snapshot of a live cluster, by where its replicas really are."""

@@ -1,0 +1,1 @@
+"""Strimzi's Kafka, KafkaNodePool and KafkaTopic resources."""

@@ -1,0 +1,107 @@
+"""The resources in a set of manifests, and the values in them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from kafkalab import yaml_input
+from kafkalab.audit.sources.documents import entries, is_null, items, refuse, shown, without_source
+from kafkalab.errors import InputError, suggest
+from kafkalab.yaml_input import Place, Scalar, Table, Value
+
+CLUSTER_LABEL = "strimzi.io/cluster"
+_KINDS = ("Kafka", "KafkaNodePool", "KafkaTopic")
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A mapping of a manifest. Each method takes the keys that lead down to a value."""
+
+    table: Value
+
+    @property
+    def kind(self) -> str:
+        return self.text("kind")
+
+    @property
+    def name(self) -> str:
+        return self.text("metadata", "name")
+
+    @property
+    def namespace(self) -> str:
+        return self.text("metadata", "namespace")
+
+    @property
+    def cluster(self) -> str:
+        return self.text("metadata", "labels", CLUSTER_LABEL)
+
+    def get(self, *keys: str) -> Value | None:
+        value: Value | None = self.table
+        for depth, key in enumerate(keys):
+            value = entries(value, ".".join(keys[:depth]) or "this entry").get(key)
+        return None if is_null(value) else value
+
+    def text(self, *keys: str) -> str:
+        value = self.get(*keys)
+        if value is not None and not isinstance(value, Scalar):
+            refuse(value.place, f"{'.'.join(keys)} must be a single value", "check the indentation")
+        return value.text.strip() if value else ""
+
+    def number(self, *keys: str, least: int = 1) -> int | None:
+        if not (text := self.text(*keys)):
+            return None
+        if not re.fullmatch("[0-9]{1,5}", text) or int(text) < least:
+            refuse(
+                self.place(*keys), f"{'.'.join(keys)} is not a whole number from {least}", "write the number"
+            )
+        return int(text)
+
+    def each(self, *keys: str) -> list["Resource"]:
+        return list(map(Resource, items(self.get(*keys))))
+
+    def place(self, *keys: str) -> Place:
+        """Of the last of these keys that is written."""
+        value, place = self.table, self.table.place
+        for key in keys:
+            if not isinstance(value, Table) or key not in value.entries:
+                break
+            place = value.keys[key]
+            value = value.entries[key]
+        return place
+
+    def belongs_to(self, kafka: "Resource") -> bool:
+        """A manifest with no namespace takes the one that it is applied to, which may be any."""
+        return self.cluster == kafka.name and len({self.namespace, kafka.namespace} - {""}) <= 1
+
+
+def read_resources(texts: Mapping[Path, str]) -> list[Resource]:
+    found: dict[tuple[str, ...], Resource] = {}
+    for path, text in texts.items():
+        try:
+            documents = yaml_input.parse_all(text, shown(path))
+        except InputError as error:
+            raise InputError(list(map(without_source, error.problems))) from None
+        for resource in (each for document in documents for each in _strimzi(Resource(document))):
+            if not resource.name:
+                refuse(resource.place("metadata"), f"this {resource.kind} has no name", "set metadata.name")
+            key = resource.kind, resource.namespace, resource.name, resource.cluster
+            if (first := found.setdefault(key, resource)) is not resource:
+                message = f"the {resource.kind} {resource.name} is also at {first.place().file}:{first.place().line}"
+                refuse(
+                    resource.place(), message, "name only one of them; if one is a patch, render them first"
+                )
+    return list(found.values())
+
+
+def _strimzi(resource: Resource) -> Iterator[Resource]:
+    if not isinstance(resource.table, Table):
+        return
+    if resource.kind.endswith("List"):  # as `kubectl get -o yaml` prints several
+        for item in resource.each("items"):
+            yield from _strimzi(item)
+    elif resource.text("apiVersion").startswith("kafka.strimzi.io/"):
+        if resource.kind in _KINDS:
+            yield resource
+        elif resource.kind.lower() in ("", *map(str.lower, _KINDS)):
+            refuse(resource.place("kind"), "Strimzi has no such kind", suggest(resource.kind, _KINDS))

@@ -1,0 +1,232 @@
+"""Gathering a snapshot of someone's own cluster, with requests that only read.
+
+FindCoordinator would create the internal topics, so it is never sent. Before Kafka 2.8, Metadata creates an
+internal topic that it is asked for by name, whatever the request allows. So only topics seen on a disk are named.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kafka.protocol.admin import DescribeConfigsRequest, DescribeLogDirsRequest, DescribeQuorumRequest
+from kafka.protocol.broker_version_data import infer_broker_version_from_api_versions
+from kafka.protocol.metadata import ApiVersionsRequest
+
+from kafkalab.cluster.viewing import metadata
+from kafkalab.cluster.wire import Connection, NoAnswer, error_name
+from kafkalab.errors import LabError, UsageError
+from kafkalab.phrases import counted, listed
+from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS
+from kafkalab.spec.ports import Address
+from kafkalab.spec.security import Security
+from kafkalab.spec.snapshot import Gap, LiveBroker, LiveQuorum, LiveTopic, Placement, Snapshot
+
+_GREETING, _PATIENCE, _QUORUM_PATIENCE = 4.0, 30.0, 10.0  # seconds
+_SILENT_MS = 3000  # a voter asks its leader twice a second, and gives up on it after two
+_BATCH = 500  # topics in one request for settings
+_TOPIC, _BROKER = 2, 4  # resource types
+_SET_ON_TOPIC = 1  # a setting's source
+_UNCLEAN, _AUTHORIZER, _ROLES = "unclean.leader.election.enable", "authorizer.class.name", "process.roles"
+_BROKER_SETTINGS = (*REPLICATION_DEFAULTS, _UNCLEAN, _AUTHORIZER, _ROLES)
+_AGAIN = "run the audit again"
+_ON_CLUSTER = "give this user Describe and DescribeConfigs on the cluster"
+_ON_TOPICS = "give this user Describe and DescribeConfigs on every topic"
+
+
+class UnreachableBroker(LabError):
+    """The address that a broker advertises does not lead to it from here."""
+
+
+@dataclass(frozen=True)
+class _Account:
+    """One broker's answers. `held` names the topics on its disks; it is None when the broker will not say."""
+
+    broker: LiveBroker
+    peers: frozenset[int]
+    refusal: str | None
+    held: frozenset[str] | None
+
+
+def take_snapshot(servers: str, security: Security | None = None) -> Snapshot:
+    """`servers` is HOST:PORT, or several with commas between them."""
+    with _bootstrap(servers, security or Security()) as connection:
+        cluster = metadata(connection, None)
+        if not cluster.brokers:
+            raise LabError(f"{servers} lists no broker", "it may be starting or stopping: try again")
+        listings = sorted(cluster.brokers, key=lambda each: each.node_id)
+        with ThreadPoolExecutor(min(len(listings), 256)) as pool:
+            asking = pool.map(lambda each: _ask(each, cluster.cluster_id, servers, security), listings)
+            accounts = list(asking)
+        brokers = tuple(account.broker for account in accounts)
+        topics, gaps = _topics(connection, cluster.topics, brokers)
+        gaps += _broker_gaps(accounts)
+        gaps += _hidden(connection, accounts, {topic.name for topic in cluster.topics})
+        quorum = _quorum(connection, brokers)
+    if isinstance(quorum, Gap):
+        gaps, quorum = [*gaps, quorum], None
+    return Snapshot(servers, cluster.cluster_id, brokers, topics, quorum, tuple(gaps))
+
+
+def _addresses(servers: str) -> Iterator[Address]:
+    for server in servers.split(","):
+        found = re.fullmatch(r"(?:\w+://)?(?:\[([\w:.%]+)\]|([\w.-]+)):([0-9]{1,5})", server.strip())
+        if not found or not 0 < int(found[3]) < 2**16:
+            # It is not quoted, since a URL may hold a password.
+            raise UsageError(
+                "the cluster's address is not HOST:PORT", "write it like kafka-1:9092,kafka-2:9092"
+            )
+        yield found[1] or found[2], int(found[3])
+
+
+def _opened(address: Address, security: Security | None) -> Connection:
+    connection = Connection(address, _GREETING, security or Security())
+    connection.open()
+    connection.timeout = _PATIENCE
+    return connection
+
+
+def _bootstrap(servers: str, security: Security) -> Connection:
+    reasons: list[str] = []
+    for address in list(_addresses(servers)):
+        try:
+            return _opened(address, security)
+        except NoAnswer as error:
+            reasons += error.advice
+    raise NoAnswer(f"no Kafka broker answers at {servers}", *dict.fromkeys(reasons), "check the address")
+
+
+def _ask(listing: Any, cluster_id: str | None, servers: str, security: Security | None) -> _Account:
+    advertises = f"broker {listing.node_id} advertises {listing.host}:{listing.port}"
+    advice = "run the audit where that address leads to the broker, or correct its advertised.listeners"
+    try:
+        connection = _opened((listing.host, listing.port), security)
+    except NoAnswer as error:
+        message = f"{servers} answers, but {advertises}, which cannot be reached from here"
+        raise UnreachableBroker(message, *error.advice, advice, f"if it has just failed, {_AGAIN}") from None
+    with connection:
+        own = metadata(connection, [])
+        if own.cluster_id != cluster_id:
+            raise UnreachableBroker(f"{advertises}, which from here leads to another cluster", advice)
+        (result,) = _settings(connection, _BROKER, [str(listing.node_id)], _BROKER_SETTINGS)
+        refusal = error_name(result.error_code) if result.error_code else None
+        if refusal == "INVALID_REQUEST":  # a broker describes only itself
+            raise UnreachableBroker(f"{advertises}, which from here leads to another broker", advice)
+        settings = {each.name: each.value or "" for each in result.configs}
+        if not refusal and not settings.get(MIN_ISR, "").isdecimal():
+            refusal, settings = f"it gives no {MIN_ISR}", {}
+        # With no authorizer no topic is hidden, and the broker is spared the question.
+        held = frozenset() if settings.get(_AUTHORIZER) == "" else _held(connection)
+        broker = LiveBroker(listing.node_id, listing.rack or None, _version(connection), settings)
+    return _Account(broker, frozenset(each.node_id for each in own.brokers), refusal, held)
+
+
+def _version(connection: Connection) -> str:
+    """Kafka does not tell its version, but each release takes newer requests than the last."""
+    answer = connection.call(ApiVersionsRequest, client_software_name="kafkalab", client_software_version="1")
+    offered = {api.api_key: (api.min_version, api.max_version) for api in answer.api_keys}
+    return ".".join(map(str, infer_broker_version_from_api_versions(offered)))
+
+
+def _settings(connection: Connection, kind: int, names: Sequence[str], keys: Sequence[str]) -> Iterator[Any]:
+    about = DescribeConfigsRequest.DescribeConfigsResource
+    for first in range(0, len(names), _BATCH):
+        resources = [about(kind, name, list(keys)) for name in names[first : first + _BATCH]]
+        yield from connection.call(DescribeConfigsRequest, resources=resources).results
+
+
+def _held(connection: Connection) -> frozenset[str] | None:
+    """Older brokers refuse by listing no folder, and give no error."""
+    if not connection.speaks(DescribeLogDirsRequest):
+        return None
+    folders = connection.call(DescribeLogDirsRequest, topics=None).results
+    return frozenset(topic.name for folder in folders for topic in folder.topics) if folders else None
+
+
+def _topics(
+    connection: Connection, listings: Sequence[Any], brokers: Sequence[LiveBroker]
+) -> tuple[tuple[LiveTopic, ...], list[Gap]]:
+    up, defaults = {each.id for each in brokers}, {each.settings.get(MIN_ISR) for each in brokers}
+    topics = {
+        each.name: LiveTopic(
+            each.name, tuple(_placement(p, up) for p in each.partitions), settings_read=False
+        )
+        for each in sorted(listings, key=lambda each: each.name)
+    }
+    refusals = {}
+    for result in _settings(connection, _TOPIC, list(topics), (MIN_ISR, _UNCLEAN)):
+        name, found = result.resource_name, {each.name: each for each in result.configs}
+        if result.error_code:
+            refusals[name] = error_name(result.error_code)
+        elif MIN_ISR in found:
+            inherited = found[MIN_ISR].config_source != _SET_ON_TOPIC and found[MIN_ISR].value in defaults
+            own = None if inherited else int(found[MIN_ISR].value)
+            unclean = _UNCLEAN in found and found[_UNCLEAN].value == "true"
+            topics[name] = replace(topics[name], min_isr=own, unclean=unclean, settings_read=True)
+    unread: dict[str, list[str]] = {}
+    for name, topic in list(topics.items()):
+        if refusals.get(name) == "UNKNOWN_TOPIC_OR_PARTITION":  # deleted since it was listed
+            del topics[name]
+        elif not (topic.settings_read and topic.partitions):
+            unread.setdefault(refusals.get(name, "the answer is incomplete"), []).append(name)
+    gaps = [
+        Gap(
+            f"{listed(names)} could not be read: {why}",
+            _ON_TOPICS if "AUTHOR" in why else _AGAIN,
+            tuple(names),
+        )
+        for why, names in unread.items()
+    ]
+    return tuple(topics.values()), gaps
+
+
+def _placement(partition: Any, up: set[int]) -> Placement:
+    """Kafka keeps the last member of an ISR listed when it is dead."""
+    isr = tuple(each for each in partition.isr_nodes if each in up and each not in partition.offline_replicas)
+    return Placement(
+        partition.leader_id if partition.leader_id in isr else None, tuple(partition.replica_nodes), isr
+    )
+
+
+def _broker_gaps(accounts: Sequence[_Account]) -> Iterator[Gap]:
+    if refused := [each for each in accounts if each.refusal]:
+        names = listed(f"broker-{each.broker.id}" for each in refused)
+        yield Gap(f"The settings of {names} could not be read: {refused[0].refusal}", _ON_CLUSTER)
+    up = {each.broker.id for each in accounts}
+    if any(each.peers != up for each in accounts):
+        yield Gap("The brokers disagree on which of them are up, so the ISRs may be out of date", _AGAIN)
+
+
+def _hidden(connection: Connection, accounts: Sequence[_Account], seen: set[str]) -> Iterator[Gap]:
+    """Metadata silently omits the topics that the user may not describe. The brokers' disks list them all."""
+    if any(each.held is None for each in accounts):
+        yield Gap("Topics may be hidden from this user, who may not list the brokers' disks", _ON_CLUSTER)
+    if others := sorted({name for each in accounts for name in each.held or ()} - seen):
+        # The rest were made or deleted during the audit.
+        answers = metadata(connection, others).topics
+        if names := sorted(
+            t.name for t in answers if error_name(t.error_code) == "TOPIC_AUTHORIZATION_FAILED"
+        ):
+            message = f"This user may not describe {counted(len(names), 'topic')}: {listed(names)}"
+            yield Gap(message, _ON_TOPICS, tuple(names))
+
+
+def _quorum(connection: Connection, brokers: Sequence[LiveBroker]) -> LiveQuorum | Gap | None:
+    request, unread = DescribeQuorumRequest, "The quorum could not be read"
+    if not connection.speaks(request):
+        voting = any("controller" in broker.settings.get(_ROLES, "") for broker in brokers)
+        return Gap(f"{unread}, and some brokers are its voters", "use Kafka 3.3 or later") if voting else None
+    log = request.TopicData(topic_name="__cluster_metadata", partitions=[request.TopicData.PartitionData(0)])
+    try:
+        answer = connection.call(request, wait=_QUORUM_PATIENCE, topics=[log])
+    except NoAnswer:
+        return Gap(f"{unread}: no controller answered", "see that a majority of the controllers is up")
+    if code := answer.error_code or answer.topics[0].partitions[0].error_code:
+        return Gap(f"{unread}: {error_name(code)}", _ON_CLUSTER if "AUTHOR" in error_name(code) else _AGAIN)
+    state = answer.topics[0].partitions[0]
+    now = max(voter.last_fetch_timestamp for voter in state.current_voters)
+    heard = (v.replica_id for v in state.current_voters if now - v.last_fetch_timestamp < _SILENT_MS)
+    return LiveQuorum(
+        frozenset(v.replica_id for v in state.current_voters), frozenset({state.leader_id, *heard})
+    )

@@ -1,0 +1,63 @@
+"""A live cluster at one moment. `cluster/` gathers it, and `audit/` judges it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Placement(NamedTuple):
+    """One partition. `replicas` is in assignment order, and `isr` holds only replicas that are online."""
+
+    leader: int | None
+    replicas: tuple[int, ...]
+    isr: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class LiveTopic:
+    """`min_isr` is None when the topic leaves it to whichever broker leads, or when it could not be read."""
+
+    name: str
+    partitions: tuple[Placement, ...]
+    min_isr: int | None = None
+    unclean: bool = False
+    settings_read: bool = True
+
+
+@dataclass(frozen=True)
+class LiveBroker:
+    """`settings` holds only those that an audit needs, and is empty when they could not be read."""
+
+    id: int
+    rack: str | None
+    kafka: str
+    settings: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class LiveQuorum:
+    """`following` holds the voters that the leader hears from, itself included."""
+
+    voters: frozenset[int]
+    following: frozenset[int]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that a verdict needs, and that could not be read."""
+
+    message: str
+    advice: str
+    topics: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`brokers` are those that are up. `quorum` is None when no broker tells of it, as with ZooKeeper."""
+
+    address: str
+    cluster_id: str | None
+    brokers: tuple[LiveBroker, ...]
+    topics: tuple[LiveTopic, ...]
+    quorum: LiveQuorum | None
+    gaps: tuple[Gap, ...] = ()

@@ -1,0 +1,175 @@
+"""Strimzi's resources, written for these tests."""
+
+import json
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from kafkalab.audit.assessment import assess
+from kafkalab.audit.sources.recognising import read_files
+from kafkalab.errors import UsageError
+from tests.audit.building import kinds, write
+
+CONFIG = """\
+    config:
+      default.replication.factor: 3
+      min.insync.replicas: "2"
+"""
+ZONE = """\
+  template:
+    pod:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{{key: zone, operator: In, values: [{}]}}]
+"""
+
+
+def resource(kind, name, spec, metadata="  labels: {strimzi.io/cluster: shop}\n"):
+    return f"apiVersion: kafka.strimzi.io/v1beta2\nkind: {kind}\nmetadata:\n  name: {name}\n{metadata}spec:\n{spec}"
+
+
+def kafka(more="", annotations="", config=CONFIG, name="shop", version="3.9.0"):
+    spec = f"  kafka:\n    version: {version}\n{config}{more}"
+    return resource("Kafka", name, spec, f"  annotations: {{{annotations}}}\n")
+
+
+def pool(name, replicas, roles="broker, controller", more=""):
+    return resource("KafkaNodePool", name, f"  replicas: {replicas}\n  roles: [{roles}]\n{more}")
+
+
+def topic(name, spec):
+    return resource("KafkaTopic", name, f"  {spec}\n")
+
+
+OLD = "    replicas: 4\n  zookeeper:\n    replicas: 3\n"
+POOLS = "strimzi.io/node-pools: enabled"
+SOUND = [pool("voters", 3, "controller"), pool("data", 3, "broker"), kafka()]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def audit(*documents, survive=1, rack=False, cluster=None):
+    Path("kafka.yaml").write_text("---\n".join(documents))
+    return assess(read_files([Path("kafka.yaml")], cluster=cluster), survive, rack=rack)
+
+
+def line_of(finding):
+    return Path(finding.file).read_text().split("\n")[finding.line - 1].strip()
+
+
+@pytest.mark.parametrize(
+    ("documents", "shape"),
+    [
+        (SOUND, ("kraft", 3, 3)),
+        ([kafka(), pool("all", 5), pool("empty", 0)], ("kraft-combined", 5, 5)),
+        ([kafka(OLD)], ("zookeeper", 4, 3)),
+        ([kafka(OLD), pool("unused", 6, "broker")], ("zookeeper", 4, 3)),
+        ([kafka(OLD, POOLS), pool("a", 3, "broker"), pool("b", 2, "broker")], ("zookeeper", 5, 3)),
+        ([kafka(OLD, POOLS), pool("all", 3)], ("kraft-combined", 3, 3)),
+        (["kind: Secret\n", "", "- a list\n", *SOUND], ("kraft", 3, 3)),
+    ],
+)
+def test_old_and_new_shapes(documents, shape):
+    result = audit(*documents)
+    assert (result.reading.mode, len(result.reading.brokers), len(result.reading.quorum)) == shape
+    assert result.passed
+    assert result.reading.lab_options()[0].spec().mode == shape[0]
+
+
+def test_a_fix_is_yaml_for_the_config_and_mends_the_file():
+    result = audit(pool("all", 3), kafka(config="    config:\n      min.insync.replica: 2\n"))
+    error, misspelt = result.findings[:2]
+    assert (error.kind, line_of(error)) == ("default-rf-1", "config:")
+    assert (misspelt.kind, line_of(misspelt)) == ("ignored-setting", "min.insync.replica: 2")
+    assert error.fix.startswith("in spec.kafka.config of kafka.yaml, set:")
+    config = "    config:\n" + "".join(f"      {line}\n" for line in error.edits[0].lines)
+    assert kinds(audit(pool("all", 3), kafka(config=config))) == {"combined-quorum"}
+
+
+@pytest.mark.parametrize(
+    ("document", "kind", "line", "passed"),
+    [
+        (topic("t", "replicas: 1"), "topic-rf-1", "replicas: 1", False),
+        (topic("t", "replicas: 2"), "topic-min-isr-equals-rf", "replicas: 2", False),
+        (topic("t", "replicas: 4"), "topic-rf-above-brokers", "replicas: 4", False),
+        (
+            topic("t", "config:\n    min.insync.replicas: 3"),
+            "topic-min-isr-equals-rf",
+            "min.insync.replicas: 3",
+            False,
+        ),
+        (topic("t", "config:\n    min.insync.replicas: 1"), "min-isr-1", "min.insync.replicas: 1", True),
+        (topic("t", "config: {unclean.leader.election.enable: true}"), "unclean-election", "config", True),
+        (topic("t", "replicas: 1").replace("shop", "shoq"), "stray-resource", "labels", True),
+        (pool("more", 1, "broker", "  storage:\n    type: ephemeral\n"), "ephemeral-storage", "type:", True),
+        (pool("more", 1, "controller"), "even-quorum", "replicas: 3", True),
+    ],
+)
+def test_a_finding_points_at_its_line(document, kind, line, passed):
+    result = audit(*SOUND, topic("fine", "partitions: 3"), document)
+    (finding,) = result.findings
+    assert (finding.kind, result.passed, finding.severity != "error") == (kind, passed, passed)
+    assert line_of(finding).startswith(line)
+    assert finding.fix
+
+
+def test_a_folder_and_the_list_that_kubectl_prints():
+    write(Path(), {f"k8s/{n}.yaml": text for n, text in enumerate([*SOUND, "kind: Namespace"])})
+    items = [YAML(typ="safe").load(text) for text in SOUND]
+    write(Path(), {"all.json": json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=4)})
+    assert assess(read_files([Path("k8s")])).passed
+    assert assess(read_files([Path("all.json")])).passed
+
+
+@pytest.mark.parametrize(
+    "documents",
+    [
+        [kafka(), pool("data", 3, "broker")],
+        [kafka(OLD, f"{POOLS}, strimzi.io/kraft: migration"), *SOUND[:2]],
+        [kafka(config=CONFIG.replace("3", "${FACTOR}")), pool("all", 3)],
+    ],
+)
+def test_what_the_files_do_not_tell_is_unknown(documents):
+    assert audit(*documents).survives is None
+
+
+@pytest.mark.parametrize(("zones", "survives"), [("abc", True), ("aab", False), ("", None)])
+def test_racks_are_known_only_from_node_affinity(zones, survives):
+    pools = [pool(f"p{n}", 1, more=ZONE.format(zone)) for n, zone in enumerate(zones)] or [pool("all", 3)]
+    result = audit(kafka("    rack: {topologyKey: zone}\n"), *pools, rack=True)
+    assert (result.survives, result.survives_rack, result.passed) == (1, survives, bool(survives))
+    assert kinds(result, "error") == {True: set(), False: {"rack-loss"}, None: {"no-racks"}}[survives]
+
+
+def test_one_of_several_clusters_is_chosen_by_name():
+    documents = [*SOUND, kafka(OLD, name="other", config="")]
+    with pytest.raises(UsageError, match="--cluster shop"):
+        audit(*documents)
+    assert audit(*documents, cluster="shop").passed
+    assert not audit(*documents, cluster="other").passed
+
+
+@pytest.mark.parametrize(
+    ("documents", "words"),
+    [
+        ([topic("t", "replicas: 1")], "no Kafka resource"),
+        ([kafka()], "KafkaNodePools, and none is here"),
+        ([kafka(), pool("all", "three")], "not a whole number"),
+        ([kafka(), pool("all", 3, "brokers")], 'did you mean "broker"'),
+        ([kafka(), pool("all", 3, "controller")], "no broker"),
+        ([kafka(), pool("all", 999)], "limit of 200"),
+        ([*SOUND, kafka()], "is also at kafka.yaml:"),
+        ([kafka(), pool("all", "{{ .Values.replicas }}")], "helm template"),
+        ([*SOUND, "password: *hunter2\n"], "unknown alias"),
+    ],
+)
+def test_bad_input_names_its_cause_and_quotes_no_line(documents, words):
+    with pytest.raises(UsageError, match=words) as caught:
+        audit(*documents)
+    assert "hunter2" not in str(caught.value)

@@ -1,0 +1,167 @@
+"""The live audit from its flags to its report, on made-up answers."""
+
+import json
+import socket
+
+import pytest
+
+from kafkalab.cli.flags import ClusterFlags
+from kafkalab.cluster import snapshot
+from kafkalab.cluster.handshakes import WrongCredentials
+from kafkalab.cluster.snapshot import UnreachableBroker, take_snapshot
+from kafkalab.cluster.wire import NoAnswer
+from kafkalab.errors import UsageError
+from tests.cli.test_audit import run
+from tests.made_up_cluster import QUORUM, SETTINGS, MadeUpCluster
+from tests.secured_broker import SecuredBroker
+
+SOUND = {"orders": [[1, 2, 3], [2, 3, 1]], "__consumer_offsets": [[3, 1, 2]]}
+GUARDED = SETTINGS | {"authorizer.class.name": "StandardAuthorizer"}
+
+
+def audited(cluster, *flags):
+    done = run("--bootstrap-server", cluster.bootstrap, "--json", *flags)
+    document = json.loads(done.stdout)
+    assert done.exit_code == (not document["passed"])
+    return document
+
+
+def errors(document):
+    return [(each["kind"], each["topics"]) for each in document["findings"] if each["severity"] == "error"]
+
+
+def test_a_sound_cluster_passes_with_the_keys_of_any_audit(pytestconfig):
+    with MadeUpCluster(SOUND) as cluster:
+        document = audited(cluster)
+    files = json.loads(run(pytestconfig.rootpath / "tests/audit/findings/txn-rf-1.yaml", "--json").stdout)
+    assert files.keys() <= document.keys()
+    assert (document["passed"], document["survives"], document["findings"]) == (True, 1, [])
+    assert (document["kafka"], document["mode"], document["controllers"]) == ("3.9", "kraft", 3)
+
+
+def test_the_report_names_the_broker_the_topic_and_the_cause():
+    with MadeUpCluster(SOUND | {"old": [[2]], "strict": [[1, 3, 2]]}, own_min_isr={"strict": 3}) as cluster:
+        document, text = audited(cluster), run("--bootstrap-server", cluster.bootstrap).stdout
+    assert errors(document) == [("topic-rf-1", ["old"]), ("topic-min-isr-equals-rf", ["strict"])]
+    assert ["broker-2", "2", "topics", "1", "topic", "ok", "unused", "ok"] in map(
+        str.split, text.splitlines()
+    )
+    assert "offline: 1 partition of old" in text
+
+
+def test_it_sends_only_requests_that_read_and_names_no_topic_that_may_not_exist():
+    with MadeUpCluster(SOUND, settings=GUARDED, hidden=["orders"]) as cluster:
+        audited(cluster)
+    names = {request.name.removesuffix("Request") for request in cluster.asked}
+    assert names == {"ApiVersions", "Metadata", "DescribeConfigs", "DescribeLogDirs", "DescribeQuorum"}
+    lookups = [request for request in cluster.asked if request.name == "MetadataRequest"]
+    assert not any(request.allow_auto_topic_creation for request in lookups)
+    assert {topic.name for request in lookups for topic in request.topics or ()} == {"orders"}
+
+
+@pytest.mark.parametrize(
+    ("differences", "topics"),
+    [
+        ({"hidden": ["orders"]}, [["orders"]]),
+        ({"secret": ["orders"]}, [["orders"]]),
+        ({"denied": True}, [[]] * 3),
+    ],
+)
+def test_what_it_may_not_read_is_unknown(differences, topics):
+    with MadeUpCluster(SOUND, settings=GUARDED, **differences) as cluster:
+        document, text = audited(cluster), run("--bootstrap-server", cluster.bootstrap, "--survive", 0).stdout
+    assert (document["passed"], document["survives"]) == (False, None)
+    assert errors(document) == [("unknown", names) for names in topics]
+    assert {outage["safe"] for outage in document["outages"]} == {None}
+    assert "none" not in text.split()
+    assert "FAIL" in text
+
+
+def test_a_voter_that_is_silent_leaves_none_to_spare():
+    with MadeUpCluster(SOUND, voters={101: 0, 102: 400, 103: 60_000}) as cluster:
+        document = audited(cluster)
+    assert errors(document) == [("voter-down", [])]
+    assert [each["down"] for each in document["outages"] if not each["safe"]] == [
+        "controller-101",
+        "controller-102",
+    ]
+
+
+def test_a_pass_says_that_zookeeper_was_not_checked():
+    with MadeUpCluster(SOUND, settings=SETTINGS | {"process.roles": ""}) as cluster:
+        del cluster.offers[QUORUM]
+        done = run("--bootstrap-server", cluster.bootstrap)
+    assert done.exit_code == 0
+    assert " ".join(done.stdout.split()).endswith(
+        "any one broker, for the topics that it has now. The quorum was not checked."
+    )
+
+
+def test_the_terminal_shows_the_worst_few_of_a_large_cluster():
+    topics = {f"t{n}": [[n % 25 + 1]] * (1 + 9 * (n == 24)) for n in range(200)}
+    with MadeUpCluster(topics, brokers=25) as cluster:
+        text = run("--bootstrap-server", cluster.bootstrap).stdout
+    assert "209 partitions of 200 topics (t24," in " ".join(text.split())
+    assert "--json has the other 8" in text
+    assert text.index("broker-25 ") < text.index("broker-1 ")
+    assert len(text.splitlines()) < 60
+
+
+def test_each_wrong_advertised_address_has_its_own_message(monkeypatch):
+    monkeypatch.setattr(snapshot, "_GREETING", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as mute, MadeUpCluster({}, cluster_id="other") as other:
+        for address, words in (
+            (mute.getsockname(), "cannot be reached from here"),
+            (other.advertised[2], "another cluster"),
+            (None, "another broker"),
+        ):
+            with MadeUpCluster(SOUND) as cluster:
+                cluster.advertised[2] = address or cluster.advertised[1]
+                with pytest.raises(UnreachableBroker, match=f"broker 2 advertises 127.0.0.1:.*{words}"):
+                    take_snapshot(cluster.bootstrap)
+
+
+def test_a_bootstrap_server_that_is_down_is_passed_over():
+    with socket.socket() as closed, MadeUpCluster(SOUND) as cluster:
+        closed.bind(("127.0.0.1", 0))
+        dead = "{}:{}".format(*closed.getsockname())
+        assert len(take_snapshot(f"{dead}, PLAINTEXT://{cluster.bootstrap}").brokers) == 3
+        with pytest.raises(NoAnswer, match="no Kafka broker answers"):
+            take_snapshot(dead)
+
+
+def test_the_command_config_is_used(tmp_path):
+    lines = [
+        "security.protocol=SASL_PLAINTEXT",
+        "sasl.mechanism=PLAIN",
+        "sasl.username=app",
+        "sasl.password=no",
+    ]
+    (tmp_path / "client.properties").write_text("\n".join(lines))
+    with SecuredBroker(mechanism="PLAIN") as broker:
+        address = "{}:{}".format(*broker.address)
+        done = run("--bootstrap-server", address, "--command-config", tmp_path / "client.properties")
+    assert isinstance(done.exception, WrongCredentials)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--bootstrap-server", "no-port"],
+        ["--bootstrap-server", ""],
+        ["--bootstrap-server", "127.0.0.1:99999"],
+        ["--bootstrap-server", "no-port", "compose.yaml"],
+        ["--command-config", "client.properties"],
+    ],
+)
+def test_flags_that_cannot_work(flags):
+    assert isinstance(run(*flags).exception, UsageError)
+
+
+def test_a_lab_from_a_large_cluster_is_small_and_holds_no_way_back_to_it():
+    with MadeUpCluster(SOUND, brokers=12, racks=3) as cluster:
+        options = ClusterFlags(from_cluster=cluster.bootstrap).options()
+    spec = options.spec()
+    assert [len(nodes) for nodes in spec.racks.values()] == [2, 2, 2]
+    assert (spec.kafka, spec.mode, len(spec.quorum), spec.min_isr) == ("3.9.2", "kraft", 3, 2)
+    assert "127.0.0.1" not in repr(options)
