@@ -158,3 +158,8 @@ def test_what_is_too_incomplete_points_to_the_live_audit(name, text, words):
 def test_two_kinds_of_file_are_refused(tmp_path):
     with pytest.raises(UsageError, match="one kind of file at a time"):
         read_files([save(tmp_path, kraft()), *saved([node(1)])])
+
+
+def test_an_empty_file_is_not_passed_over():
+    with pytest.raises(UsageError, match=r"k4/server\.properties is empty"):
+        read_files(saved([node(1), node(2), node(3), {}]))

@@ -72,7 +72,10 @@ def line_of(finding):
         ([kafka(OLD), pool("unused", 6, "broker")], ("zookeeper", 4, 3)),
         ([kafka(OLD, POOLS), pool("a", 3, "broker"), pool("b", 2, "broker")], ("zookeeper", 5, 3)),
         ([kafka(OLD, POOLS), pool("all", 3)], ("kraft-combined", 3, 3)),
-        (["kind: Secret\n", "", "- a list\n", *SOUND], ("kraft", 3, 3)),
+        (
+            ["kind: Secret\n", "", "- a list\n", resource("KafkaUser", "u", "  a: b\n"), *SOUND],
+            ("kraft", 3, 3),
+        ),
     ],
 )
 def test_old_and_new_shapes(documents, shape):
@@ -164,6 +167,7 @@ def test_one_of_several_clusters_is_chosen_by_name():
         ([kafka(), pool("all", 3, "brokers")], 'did you mean "broker"'),
         ([kafka(), pool("all", 3, "controller")], "no broker"),
         ([kafka(), pool("all", 999)], "limit of 200"),
+        ([*SOUND, resource("KafkaTopics", "t", "  replicas: 1\n")], 'did you mean "KafkaTopic"'),
         ([*SOUND, kafka()], "is also at kafka.yaml:"),
         ([kafka(), pool("all", "{{ .Values.replicas }}")], "helm template"),
         ([*SOUND, "password: *hunter2\n"], "unknown alias"),

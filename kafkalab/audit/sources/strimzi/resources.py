@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 from kafkalab import yaml_input
 from kafkalab.audit.sources.documents import entries, is_null, items, refuse, shown, without_source
@@ -100,8 +102,12 @@ def _strimzi(resource: Resource) -> Iterator[Resource]:
     if resource.kind.endswith("List"):  # as `kubectl get -o yaml` prints several
         for item in resource.each("items"):
             yield from _strimzi(item)
-    elif resource.text("apiVersion").startswith("kafka.strimzi.io/"):
+    elif (version := resource.text("apiVersion")).startswith("kafka.strimzi.io/") or not version:
+        # A resource that is passed over for a slip of the pen could hide a failure.
+        kind = normalize("NFKC", resource.kind).lower()
         if resource.kind in _KINDS:
             yield resource
-        elif resource.kind.lower() in ("", *map(str.lower, _KINDS)):
+        elif version and (
+            not kind or get_close_matches(kind, [each.lower() for each in _KINDS], cutoff=0.85)
+        ):
             refuse(resource.place("kind"), "Strimzi has no such kind", suggest(resource.kind, _KINDS))
