@@ -31,7 +31,7 @@ def test_the_predictions_for_each_broker_agree_with_what_killing_it_does():
     with studies.temporary_lab(options, Hosting(), lambda _: None) as lab:
         subjects = []
         for number in range(20):
-            replicas = chance.sample([node.id for node in lab.spec.brokers], chance.randint(1, 4))
+            replicas = chance.sample([node.id for node in lab.spec.brokers], number % 4 + 1)
             # None leaves min ISR to the brokers. Some are above the number of replicas.
             min_isr = chance.choice([None, 1, 2, 3, 4])
             config = {"min.insync.replicas": str(min_isr)} if min_isr else {}
