@@ -144,9 +144,7 @@ def _files(scenarios: list[str], everything: bool) -> list[tuple[str, Path]]:
 
 def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | None") -> list[str]:
     """What the command that repeats a run needs, beyond the cluster's shape."""
-    flags: list[tuple[str, object]] = [("--from", file) for file in cluster.from_files]
-    flags += [("--from-cluster", cluster.from_cluster), ("--command-config", cluster.command_config)]
-    flags += [("--attach", file) for file in where.attach or ()]
+    flags: list[tuple[str, object]] = [("--attach", file) for file in where.attach or ()]
     flags += [("--project-name", where.project_name), ("--command-config", where.command_config)]
     words = [word for flag, value in flags if value for word in (flag, str(value))]
-    return words + (service_arguments(client) if client else [])
+    return cluster.origin() + words + (service_arguments(client) if client else [])

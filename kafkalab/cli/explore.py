@@ -109,7 +109,7 @@ def explore(
     pins = Pins(asked.options, producer, not client and service.guarantee == "exactly-once")
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     folder, view = new_search_folder(out, seed), explore_view.Progress()
-    again = [word for file in cluster.from_files for word in ("--from", str(file))]
+    again = cluster.origin()
     again += [*(["--name", name] if name else []), *(service_arguments(client) if client else [])]
     batch = Batch(
         RunOptions(folder, client=client, listener=view),

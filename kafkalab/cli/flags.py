@@ -83,6 +83,8 @@ class ClusterFlags:
         given = ClusterOptions(**values, rack=racks, settings=settings)
         if self.from_files and self.from_cluster is not None:
             raise UsageError("--from and --from-cluster each give the shape", "use one of the two")
+        if self.command_config and self.from_cluster is None:
+            raise UsageError("--command-config needs --from-cluster", "add --from-cluster HOST:PORT")
         if self.from_cluster is not None:
             from kafkalab.cli.lookalikes import of_live, read_live
 
@@ -93,6 +95,12 @@ class ClusterFlags:
         from kafkalab.cli.lookalikes import of_files
 
         return given.over(of_files(read_files(self.from_files), given.kafka)[0])
+
+    def origin(self) -> list[str]:
+        """The flags that name the cluster to copy, for a command that repeats a run."""
+        flags: list[tuple[str, object]] = [("--from", file) for file in self.from_files]
+        flags += [("--from-cluster", self.from_cluster), ("--command-config", self.command_config)]
+        return [word for flag, value in flags if value for word in (flag, str(value))]
 
     def hosting(self) -> "Hosting":
         from kafkalab.lab.blueprints import Hosting
@@ -117,10 +125,7 @@ class LabFlags:
     project_name: Annotated[
         str | None, option(metavar="NAME", help="With --attach: as given to Compose.", under=WHERE)
     ] = None
-    command_config: Annotated[
-        Path | None,
-        option(metavar="FILE", help="With --attach: a client's properties, for SASL or TLS.", under=WHERE),
-    ] = None
+    command_config: CommandConfig = None
     yes: Annotated[
         bool,
         option("--yes", "-y", help="With --attach: do not ask before breaking its containers.", under=WHERE),
@@ -219,10 +224,11 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathering(**given: Any) -> None:
-        made = {
-            name: group(**{flag: given[flag] for flag, _, _ in _GROUPS[group]})
-            for name, group in groups.items()
-        }
+        values = {group: {flag: given[flag] for flag, _, _ in _GROUPS[group]} for group in groups.values()}
+        # --command-config logs in to the cluster that is named: an attached one, or one to copy.
+        if {ClusterFlags, LabFlags} <= values.keys():
+            values[ClusterFlags if given["attach"] else LabFlags].pop("command_config", None)
+        made = {name: group(**values[group]) for name, group in groups.items()}
         command(**{name: value for name, value in given.items() if name not in flags}, **made)
 
     gathering.__dict__["__signature__"] = inspect.Signature(parameters)

@@ -165,3 +165,8 @@ def test_a_lab_from_a_large_cluster_is_small_and_holds_no_way_back_to_it():
     assert [len(nodes) for nodes in spec.racks.values()] == [2, 2, 2]
     assert (spec.kafka, spec.mode, len(spec.quorum), spec.min_isr) == ("3.9.2", "kraft", 3, 2)
     assert "127.0.0.1" not in repr(options)
+
+
+def test_a_login_with_no_cluster_to_copy_is_refused():
+    with pytest.raises(UsageError, match="needs --from-cluster"):
+        ClusterFlags(command_config="client.properties").options()

@@ -26,6 +26,8 @@ def zookeeper_servers(nodes: Sequence[Node]) -> list[Node]:
 
 def missing(nodes: Sequence[Node]) -> Doubt | None:
     """A sign that the cluster has nodes whose files were not named."""
+    if any(node.refusal for node in nodes):
+        return None  # the ids and roles are not to be trusted, and the refusal fails the audit
     brokers, controllers = [node for node in nodes if node.is_broker], [node for node in nodes if node.votes]
     for node in nodes:
         if absent := sorted(_voters(node) - {each.id for each in nodes}):
