@@ -1,4 +1,4 @@
-"""Count how often scenarios give the same verdict: `python benchmarks/repeats.py calm|busy|loss|services`."""
+"""Count how often scenarios give the same verdict: `python benchmarks/repeats.py calm|busy|loss|services|life`."""
 
 import argparse
 import json
@@ -10,6 +10,8 @@ from pathlib import Path
 
 CORE = ["leader-kill", "not-enough-replicas"]
 LOSS = ["isolated-leader", "unclean-election", "last-replica-standing", "disk-wipe"]
+LIFE = ["rolling-upgrade", "zookeeper-migration", "migration-rollback", "elr-lowers-min-isr"]
+LIFE += ["retire-broker", "controller-disk-loss", "failed-disk"]
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples" / "service"
 SERVICES = [
     ["--id-from", "json:id", "--", sys.executable, str(EXAMPLES / "producer.py")],
@@ -40,7 +42,7 @@ def count(arguments: list[str], times: int, verdict: str, out: str) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "what", choices=["calm", "busy", "loss", "services"], help="busy runs beside two busy loops"
+        "what", choices=["calm", "busy", "loss", "services", "life"], help="busy runs beside two busy loops"
     )
     what, out = parser.parse_args().what, tempfile.mkdtemp(prefix="kafkalab-repeats-")
     loops = [
@@ -49,6 +51,8 @@ def main() -> None:
     try:
         if what == "loss":
             results = [count([name, "--controllers", "1"], 10, "pass", out) for name in LOSS]
+        elif what == "life":
+            results = [count([name], 5, "pass", out) for name in LIFE]
         elif what == "services":
             results = [count(["client-safety", *service], 5, "pass", out) for service in SERVICES]
         else:

@@ -15,6 +15,17 @@ ROOT = Path(__file__).resolve().parent.parent
 SMALL = ["--mode", "kraft-combined", "--brokers", "1"]
 COMMAND = [sys.executable, "-m", "kafkalab"]
 
+# The bundled scenarios that change a cluster for good. They take too long for every push.
+CHANGING = [
+    "rolling-upgrade",
+    "zookeeper-migration",
+    "migration-rollback",
+    "elr-lowers-min-isr",
+    "retire-broker",
+    "controller-disk-loss",
+    "failed-disk",
+]
+
 STANDIN = {
     "kraft": "kafkalab-standin/apache/kafka:{version}",
     "zookeeper": "kafkalab-standin/cp-kafka:7.9.6",

@@ -27,6 +27,15 @@ class FakeRuntime:
         self._try("remove")
         self.removed()
 
+    def fetch(self, version, progress):
+        self._try("fetch")
+
+    def prune(self):
+        self.states = {node.name: self.states[node.name] for node in self.blueprint.spec.nodes}
+
+    def voter_endpoint(self, node):
+        return node.name, 0
+
     def removed(self):
         self.states, self.rules = dict.fromkeys(self.states, "down"), []
 
@@ -69,6 +78,7 @@ def fake_runtimes(monkeypatch, tmp_path):
 
     def runtime_for(blueprint, _):
         fake = runtimes[blueprint.runtime]
+        fake.blueprint = blueprint
         fake.states = {node.name: "down" for node in blueprint.spec.nodes} | fake.states
         return fake
 

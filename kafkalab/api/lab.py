@@ -12,11 +12,12 @@ from kafkalab.api.topic import Topic, kafka_text
 from kafkalab.errors import UsageError
 from kafkalab.faults.requests.refuse import Refuse
 from kafkalab.forms.requests import unknown_error, unknown_request, unrefusable
-from kafkalab.lab import lifecycle, status, topics
+from kafkalab.lab import lifecycle, membership, migrating, status, topics, upgrading
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Reaper
+from kafkalab.lab.reshape import Reshaper
 from kafkalab.lab.state import Store
 from kafkalab.lab.status import Status
 from kafkalab.run.request_rules import Rules
@@ -71,6 +72,8 @@ class Lab:
         timers: Literal["fast", "kafka"] | None = None,
         security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = None,
         sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None,
+        quorum: Literal["static", "dynamic"] | None = None,
+        log_dirs: int | None = None,
         runtime: Literal["auto", "docker", "local"] | None = None,
         name: str | None = None,
         port: int | None = None,
@@ -194,7 +197,42 @@ class Lab:
     def add_broker(self, *, rack: str | None = None) -> Node:
         """Nothing moves to it until a topic is reassigned or created."""
         with self._live.locked():
-            return Node(self._live, lifecycle.add_broker(self._live, rack))
+            return Node(self._live, membership.add_broker(self._live, rack))
+
+    def add_controller(self) -> Node:
+        """To a dynamic quorum. Returns when it votes."""
+        with self._live.locked():
+            return Node(self._live, membership.add_controller(Reshaper(self._live)))
+
+    def configure(self, settings: Mapping[str, object]) -> None:
+        """Change the defaults of all brokers while they run. None takes a change back."""
+        with self._live.locked():
+            changes = {key: None if value is None else kafka_text(value) for key, value in settings.items()}
+            topics.configure(self._live, None, changes)
+
+    def upgrade(self, kafka: str, *, image: str | None = None) -> None:
+        """Restart the nodes on this version, one at a time. Until `finalize_upgrade`, the same call goes back."""
+        with self._live.locked():
+            upgrading.upgrade(Reshaper(self._live), str(kafka), image)
+
+    def finalize_upgrade(self) -> dict[str, int]:
+        """Raise the features to the nodes' version, and return their levels. It cannot be undone."""
+        with self._live.locked():
+            return upgrading.finalize(Reshaper(self._live))
+
+    def migrate(self, to: Literal["provision", "hybrid", "dual-write", "finalize"] = "finalize") -> list[str]:
+        """From ZooKeeper to KRaft, up to this phase. Returns the lines of the runbook."""
+        runbook: list[str] = []
+        with self._live.locked():
+            migrating.migrate(Reshaper(self._live, tell=runbook.append), to)
+        return runbook
+
+    def migrate_back(self) -> list[str]:
+        """Back to ZooKeeper, from any phase before `finalize`. Returns the lines of the runbook."""
+        runbook: list[str] = []
+        with self._live.locked():
+            migrating.migrate_back(Reshaper(self._live, tell=runbook.append))
+        return runbook
 
     def drop_answer(self, request: str, *, times: int | None = 1, timeout: float = 30) -> RequestFault:
         """The broker does what your client asks, and the client's connection closes unanswered.
@@ -256,7 +294,7 @@ class Lab:
     ) -> RunResult:
         """Play a bundled scenario or a file on this lab, as `kafkalab chaos` does, and hand the lab back healthy.
 
-        A failed run is a result and no exception: assert on `passed`. A scenario that adds a broker, damages
+        A failed run is a result and no exception: assert on `passed`. A scenario that changes the nodes, damages
         a disk or expects loss is played on a temporary lab like this one.
         """
         from kafkalab.run.batch import Batch

@@ -7,6 +7,7 @@ from typing import Literal
 from kafkalab.faults.base import Fault
 from kafkalab.faults.cut import Cut
 from kafkalab.faults.delay import Delay
+from kafkalab.faults.fail_disk import FailDisk
 from kafkalab.faults.heal import Heal
 from kafkalab.faults.kill import Kill
 from kafkalab.faults.lose_tail import LoseTail
@@ -17,9 +18,10 @@ from kafkalab.faults.start import Start
 from kafkalab.faults.stop import Stop
 from kafkalab.faults.throttle import Throttle
 from kafkalab.faults.wipe import Wipe
-from kafkalab.lab import status
+from kafkalab.lab import membership, status
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import Gone, LiveLab
+from kafkalab.lab.reshape import Reshaper
 from kafkalab.run.targets import Targets
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.targets import CLIENTS, CLUSTER
@@ -49,13 +51,10 @@ class Node:
         return hash(self._identity)
 
     def state(self) -> str:
-        """running, paused, stopped, killed, or exited for a node that ended by itself."""
+        """running, paused, stopped, killed, removed, or exited for a node that ended by itself."""
         self._lab.refresh()
-        return next(
-            n.state
-            for n in status.node_statuses(self._lab, self._lab.runtime.processes.states())
-            if n.name == self.name
-        )
+        nodes = status.node_statuses(self._lab, self._lab.runtime.processes.states())
+        return next((node.state for node in nodes if node.name == self.name), "removed")
 
     def logs(self) -> str:
         return self._lab.runtime.logs(self._spec)
@@ -120,6 +119,15 @@ class Node:
     def lose_tail(self, topic: str, keep: float) -> None:
         """A power cut: keep only this fraction of its copy of a topic. It must have been killed."""
         self._make(LoseTail(keep=keep), [topic])
+
+    def fail_disk(self, topic: str | None = None) -> None:
+        """Fail the log directory that holds this topic, or any. With no other, the broker exits. A start repairs it."""
+        self._make(FailDisk(), [topic] if topic else [])
+
+    def remove(self) -> None:
+        """Move every replica off a broker, or take a controller out of a dynamic quorum. Its data is deleted."""
+        with self._lab.locked():
+            membership.remove(Reshaper(self._lab), self.name)
 
     def stopped(self) -> AbstractContextManager["Node"]:
         return self._while(Stop())

@@ -16,6 +16,7 @@ from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.live import LiveLab
 from kafkalab.run.batch import new_folder
 from kafkalab.run.watching import Watch
+from kafkalab.spec.cluster import ClusterSpec
 
 _SHOWN = 40
 _HOSTING = {item.name for item in fields(Hosting)}
@@ -41,7 +42,7 @@ class Pool:
         options = cluster_options(**{name: value for name, value in spec.items() if name not in _HOSTING})
         wanted = options.spec()
         key = repr((wanted, hosting))
-        if key in self._labs and not _reset(*self._labs[key], len(wanted.nodes)):
+        if key in self._labs and not _reset(*self._labs[key], wanted):
             spoilt, _ = self._labs.pop(key)
             spoilt.down()
         if key not in self._labs:
@@ -108,9 +109,10 @@ class Lease:
         return lines
 
 
-def _reset(lab: Lab, live: LiveLab, nodes: int) -> bool:
+def _reset(lab: Lab, live: LiveLab, wanted: ClusterSpec) -> bool:
     with suppress(KafkalabError):
-        if len(lab.nodes) == nodes:
+        live.refresh()
+        if live.spec == wanted and not live.state.configured:
             lab.heal()
             with suppress(borrowing.GroupInUse):  # a consumer that the last test left open
                 borrowing.clear(live, "", patience=0)

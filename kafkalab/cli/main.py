@@ -12,6 +12,7 @@ import typer
 from kafkalab import __version__
 from kafkalab.cli import (
     audit,
+    changes,
     chaos,
     explore,
     lifecycle,
@@ -22,6 +23,7 @@ from kafkalab.cli import (
     scenarios,
     status,
     topic,
+    zookeeper,
 )
 from kafkalab.cli.terminal import printable
 from kafkalab.errors import KafkalabError, as_lab_error
@@ -38,6 +40,10 @@ _COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "matrix": matrix.matrix,
     "produce": records.produce,
     "consume": records.consume,
+    "upgrade": changes.upgrade,
+    "migrate": changes.migrate,
+    "configure": changes.configure,
+    "zookeeper": zookeeper.zookeeper,
     "scenarios": scenarios.app,
     "node": node.app,
     "topic": topic.app,

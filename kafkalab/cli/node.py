@@ -144,16 +144,45 @@ def lose_tail(
     _make(where, "lose_tail", nodes, "shortened the log of", settings={"keep": share}, topics=[topic])
 
 
+@app.command(epilog="Example: kafkalab node fail-disk leader --topic orders")
+@grouped
+def fail_disk(where: LabFlags, nodes: NodeWords, topic: OfTopic = None) -> None:
+    """Fail a log directory of brokers. It is the one that holds --topic, or any. A restart repairs it."""
+    _make(where, "fail_disk", nodes, "failed a disk of", topic, topics=[topic] if topic else [])
+
+
 @app.command(epilog="Example: kafkalab node add")
 @grouped
 def add(
-    where: LabFlags, rack: Annotated[str | None, option(metavar="NAME", help="Default: the smallest.")] = None
+    where: LabFlags,
+    rack: Annotated[str | None, option(metavar="NAME", help="Default: the smallest.")] = None,
+    controller: Annotated[bool, option("--controller", help="Add a controller to a dynamic quorum.")] = False,
 ) -> None:
     """Add a broker. Nothing moves to it until a reassignment."""
     from kafkalab.api.lab import Lab
 
+    if controller and rack:
+        raise UsageError(
+            "--rack is for a broker", "leave it out: a controller joins the rack that has the fewest"
+        )
     lab = Lab(where.lab())
-    say(f"added {lab.add_broker(rack=rack).name}; bootstrap is now {lab.bootstrap}")
+    if controller:
+        say(f"added {lab.add_controller().name}")
+    else:
+        say(f"added {lab.add_broker(rack=rack).name}; bootstrap is now {lab.bootstrap}")
+
+
+@app.command(epilog="Example: kafkalab node remove broker-4")
+@grouped
+def remove(where: LabFlags, node: Annotated[str, typer.Argument(metavar="NODE")]) -> None:
+    """Retire a broker, after moving its replicas. Or take a controller out of a dynamic quorum."""
+    from kafkalab.lab import membership
+    from kafkalab.lab.reshape import Reshaper
+
+    lab = where.lab()
+    with lab.locked():
+        membership.remove(Reshaper(lab), node)
+    say(f"removed {node}; bootstrap is now {lab.blueprint.bootstrap}")
 
 
 @app.command(epilog="Example: kafkalab node logs broker-1 --tail 50")

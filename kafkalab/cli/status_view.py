@@ -11,6 +11,7 @@ from kafkalab.lab.status import NodeStatus, PartitionStatus, Status
 
 # Worst first.
 TROUBLES = ("offline", "below min ISR", "under-replicated", "")
+_PHASES = {"upgrade": "upgrade, not yet finalized"}
 PARTITION_HEADINGS = ("partition", "leader", "replicas", "ISR", "ELR", "high watermark")
 
 
@@ -22,6 +23,8 @@ def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
     facts = {
         "lab": heading(lab),
         "settings": f"replication factor {lab.spec.replication_factor} · min.insync.replicas {lab.spec.min_isr}",
+        "phase": _PHASES.get(now.phase or "", now.phase and f"migration from ZooKeeper: {now.phase}"),
+        "unfinished": now.unfinished and f"continue with `{now.unfinished}`",
         "bootstrap": now.bootstrap,
         "clients": now.client_properties and f"{now.client_properties}, or client_config in --json",
         "containers": now.network and f"{now.container_bootstrap} on the network {now.network}",
@@ -31,7 +34,7 @@ def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
         if fact:
             say((f"{label:<11}", "dim"), fact)
     say()
-    table(node_rows(now.nodes, now.controller, now.zookeeper_leader))
+    table(node_rows(now.nodes, now.controller, now.zookeeper_leader, lab.spec.phase))
     if now.controller is None:
         say(("There is no active controller, so no leader or ISR can change.", "red"))
     _show_topics(lab, now, internal)
@@ -75,15 +78,17 @@ def heading(lab: LiveLab) -> str:
 
 
 def node_rows(
-    nodes: Sequence[NodeStatus], controller: str | None, zookeeper_leader: str | None
+    nodes: Sequence[NodeStatus], controller: str | None, zookeeper_leader: str | None, phase: str | None
 ) -> list[list[Cell]]:
-    rows: list[list[Cell]] = [["node", "id", "state", "address", "rack", ""]]
+    """Outside a `phase`, every node has the version and the mode that the heading gives."""
+    rows: list[list[Cell]] = [["node", "id", "state", "kafka", "metadata", "address", "rack", ""]]
     for node in nodes:
         holders = {"active controller": controller, "ZooKeeper leader": zookeeper_leader}
         parts = [part for part, holder in holders.items() if holder == node.name]
         remark = (", ".join([*parts, *node.faults]), "yellow" if node.faults else "")
         state = (node.state, "green" if node.state == "running" else "red")
-        rows.append([node.name, str(node.id), state, node.address or "", node.rack or "", remark])
+        runs = [(phase and node.kafka) or "", (phase and node.metadata) or ""]
+        rows.append([node.name, str(node.id), state, *runs, node.address or "", node.rack or "", remark])
     return rows
 
 

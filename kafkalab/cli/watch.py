@@ -146,7 +146,9 @@ class Board:
             return node.state == "running" and not node.faults and node.name != self._controller
 
         nodes = self._nodes if len(self._nodes) < room else sorted(self._nodes, key=calm)[: room - 2]
-        lines = aligned(status_view.node_rows(nodes, self._controller, self._zookeeper_leader))
+        lines = aligned(
+            status_view.node_rows(nodes, self._controller, self._zookeeper_leader, self._lab.spec.phase)
+        )
         if hidden := len(self._nodes) - len(nodes):
             lines.append([(f"… and {hidden} more nodes", "dim")])
         return lines

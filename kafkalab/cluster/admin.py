@@ -41,6 +41,8 @@ class Admin:
         replication_factor: int | None = None,
         config: Mapping[str, str] | None = None,
         assignment: Sequence[Sequence[int]] = (),
+        *,
+        validate_only: bool = False,
     ) -> None:
         """None leaves a number to the cluster's defaults. `assignment` lists each partition's replicas."""
         topic = api.CreateTopicsRequest.CreatableTopic
@@ -51,7 +53,7 @@ class Admin:
             assignments=[topic.CreatableReplicaAssignment(n, list(ids)) for n, ids in enumerate(assignment)],
             configs=[topic.CreatableTopicConfig(key, value) for key, value in (config or {}).items()],
         )
-        check(self._control(api.CreateTopicsRequest, topics=[wanted]).topics[0])
+        check(self._control(api.CreateTopicsRequest, topics=[wanted], validate_only=validate_only).topics[0])
 
     def delete_topics(self, names: Sequence[str], *harmless: str) -> None:
         for result in self._control(api.DeleteTopicsRequest, topic_names=list(names)).responses:
@@ -61,11 +63,13 @@ class Admin:
         wanted = api.CreatePartitionsRequest.CreatePartitionsTopic(name=name, count=total, assignments=None)
         check(self._control(api.CreatePartitionsRequest, topics=[wanted]).results[0])
 
-    def configure(self, topic: str, config: Mapping[str, str | None]) -> None:
-        """None puts a setting back to the cluster's default."""
+    def configure(self, topic: str | None, config: Mapping[str, str | None]) -> None:
+        """With no topic, the defaults of all brokers. A value of None puts a setting back to its default."""
         resource = api.IncrementalAlterConfigsRequest.AlterConfigsResource
         changes = [resource.AlterableConfig(key, int(value is None), value) for key, value in config.items()]
-        wanted = resource(resource_type=_TOPIC, resource_name=topic, configs=changes)
+        wanted = resource(
+            resource_type=_TOPIC if topic else _BROKER, resource_name=topic or "", configs=changes
+        )
         check(self.ask(api.IncrementalAlterConfigsRequest, resources=[wanted]).responses[0])
 
     def elect(self, keys: Iterable[Key], *, unclean: bool) -> None:
@@ -86,6 +90,19 @@ class Admin:
         check(answer)
         for result in answer.responses[0].partitions:
             check(result)
+
+    def reassigning(self) -> list[Key]:
+        """The partitions whose replicas are moving."""
+        check(answer := self._control(api.ListPartitionReassignmentsRequest, topics=None))
+        return [(topic.name, p.partition_index) for topic in answer.topics for p in topic.partitions]
+
+    def cluster_settings(self, broker: int) -> dict[str, str]:
+        """The defaults that were set for all brokers while they ran, as one broker knows them."""
+        return _settings(self.ask(api.DescribeConfigsRequest, broker, resources=_about(_BROKER, "")))
+
+    def failed_directories(self, broker: int) -> int:
+        answer = self.ask(api.DescribeLogDirsRequest, broker, topics=[])
+        return sum(bool(folder.error_code) for folder in answer.results)
 
     def topic_settings(self, topic: str, broker: int | None = None) -> dict[str, str]:
         return _settings(self.ask(api.DescribeConfigsRequest, broker, resources=_about(_TOPIC, topic)))

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from kafkalab.cluster import viewing
 from kafkalab.cluster.handshakes import NotAdmitted
@@ -41,10 +41,15 @@ class Observer:
         with self._lock:
             if broker in self._recent:
                 return
-            self._recent[broker] = deque(maxlen=20)
-        thread = threading.Thread(target=self._watch, args=(broker, address), daemon=True)
+            self._recent[broker] = kept = deque[View](maxlen=20)
+        thread = threading.Thread(target=self._watch, args=(broker, address, kept), daemon=True)
         self._threads.append(thread)
         thread.start()
+
+    def keep_only(self, brokers: Collection[int]) -> None:
+        """Stop watching the others."""
+        with self._lock:
+            self._recent = {broker: kept for broker, kept in self._recent.items() if broker in brokers}
 
     def views(self, since: float = 0) -> dict[int, View]:
         """Each broker's latest view, if it is fresh and was asked for after `since`."""
@@ -61,9 +66,9 @@ class Observer:
     def close(self) -> None:
         self._over.set()
 
-    def _watch(self, broker: int, address: Address) -> None:
+    def _watch(self, broker: int, address: Address, kept: deque[View]) -> None:
         with Connection(address, TIMEOUT) as connection:
-            while not self._over.is_set():
+            while not self._over.is_set() and self._recent.get(broker) is kept:
                 began, used = time.monotonic(), time.thread_time()
                 try:
                     view = viewing.view(connection, broker, self.topics)
@@ -72,9 +77,9 @@ class Observer:
                     view = None
                 with self._lock:
                     if view:
-                        self._recent[broker].append(view)
+                        kept.append(view)
                     else:
-                        self._recent[broker].clear()
+                        kept.clear()
                 if not self._over.is_set():
                     self._on_view(broker, view)
                 fair = (time.thread_time() - used) * len(self._recent) / _BUDGET

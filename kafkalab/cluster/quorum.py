@@ -4,6 +4,7 @@ import socket
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 from kafka.protocol.admin import DescribeQuorumRequest
 
@@ -24,13 +25,17 @@ class Raft:
     following: frozenset[int]
 
 
-def ask_raft(address: Address) -> tuple[bool, Raft | None]:
-    """Whether a controller answers, and its account if it leads. A broker passes the question on."""
+def describe(connection: Connection) -> Any:
     request = DescribeQuorumRequest
     log = request.TopicData(topic_name="__cluster_metadata", partitions=[request.TopicData.PartitionData(0)])
+    return connection.call(request, topics=[log])
+
+
+def ask_raft(address: Address) -> tuple[bool, Raft | None]:
+    """Whether a controller answers, and its account if it leads. A broker passes the question on."""
     with Connection(address, _TIMEOUT) as connection:
         try:
-            answer = connection.call(request, topics=[log])
+            answer = describe(connection)
         except NoAnswer:
             return False, None
     if answer.error_code or (state := answer.topics[0].partitions[0]).error_code:

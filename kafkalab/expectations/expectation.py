@@ -78,3 +78,7 @@ class Tried(Expectation):
 
     def met_by(self, result: Result) -> bool:
         return result.word == self.state
+
+    def problem(self, result: Result) -> str:
+        """A result that does not meet it, in words."""
+        return f"{self.name} are {'refused with ' if result.refused else ''}{result.word}"

@@ -7,7 +7,9 @@ from kafkalab.expectations.consuming import Commits, Reads
 from kafkalab.expectations.expectation import Expectation
 from kafkalab.expectations.lagging import Lagging
 from kafkalab.expectations.members import Elr, Isr, Replicas
+from kafkalab.expectations.retired import Retired
 from kafkalab.expectations.roles import Controller, Leader
+from kafkalab.expectations.settings import Settings
 from kafkalab.expectations.transactions import CommittedReads, Transactions
 from kafkalab.expectations.writes import Writes
 from kafkalab.forms.values import Form, Key, Keys, meanings, refuse_empty
@@ -26,6 +28,8 @@ KINDS: tuple[type[Expectation], ...] = (
     Commits,
     Transactions,
     Lagging,
+    Settings,
+    Retired,
 )
 
 KEYS = Keys(

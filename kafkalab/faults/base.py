@@ -124,7 +124,7 @@ class LinkFault(Fault):
 
 
 class DiskFault(Fault):
-    """Nothing mends it, so a scenario that has one gets a lab of its own."""
+    """Nothing undoes it, so a scenario that has one gets a lab of its own."""
 
     states = ("down",)
     # A clean stop flushes the log, so a power cut needs a node that was killed.

@@ -97,5 +97,20 @@ class Shorten:
     keep: float
 
 
-DiskChange = Erase | Shorten
+@dataclass(frozen=True)
+class Break:
+    """Fail one log directory of a broker: the one that holds the first of these topics that it has, or else any."""
+
+    node: str
+    topics: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Undo every `Break`. Only a broker that then starts uses the directory again."""
+
+    node: str
+
+
+DiskChange = Erase | Shorten | Break | Repair
 Effect = Signal | LinkRule | DiskChange

@@ -12,6 +12,8 @@ from kafkalab.spec.settings import check_setting
 from kafkalab.yaml_input import Place, Scalar, Table, Value, quote
 
 COPIES = whole(1, MAX_BROKERS)
+# In place of a value, it takes a setting away again.
+DEFAULT = "default"
 
 # Only for catching slips: a name that is like none of these goes to Kafka, which knows its own.
 _TOPIC_SETTINGS = (
@@ -82,6 +84,14 @@ def _broker_key(key: str, place: Place) -> str:
     return key
 
 
+def _cluster_key(key: str, place: Place) -> str:
+    if ":" in key:
+        raise InputError(
+            [place.problem("the cluster's defaults are the same for every role", "leave the role out")]
+        )
+    return MIN_ISR if key in _MIN_ISR_SPELLINGS else _broker_key(key, place)
+
+
 def _topic_key(key: str, place: Place) -> str:
     if key in _MIN_ISR_SPELLINGS:
         return MIN_ISR
@@ -111,7 +121,9 @@ def _producer_key(key: str, place: Place) -> str:
     return "acks" if key == "request.required.acks" else key
 
 
-def _settings(name_of: Callable[[str, Place], str], typed: Mapping[str, Form]) -> Form:
+def _settings(
+    name_of: Callable[[str, Place], str], typed: Mapping[str, Form], *, resets: bool = False
+) -> Form:
     def read(value: Value, problems: list[Problem]) -> dict[str, Entry]:
         if is_null(value):
             return {}
@@ -129,6 +141,8 @@ def _settings(name_of: Callable[[str, Place], str], typed: Mapping[str, Form]) -
                 problems.append(given_twice(name, place, found[name].place))
             # YAML has yes and on, and Kafka has only true.
             form = typed.get(name, SWITCH if name.endswith(".enable") else _TEXT)
+            if resets and isinstance(child, Scalar) and child.text == DEFAULT:
+                form = _TEXT
             found[name] = Entry(place, child, form.attempt(child, problems))
         return found
 
@@ -143,6 +157,19 @@ def as_kafka_text(entries: Mapping[str, Entry]) -> dict[str, str]:
     }
 
 
+def as_text(form: Form, if_empty: str) -> Form:
+    """One setting or more, each with its value as Kafka spells it."""
+
+    def read(value: Value, problems: list[Problem]) -> dict[str, str]:
+        if isinstance(value, Table) and not value.entries:
+            raise mistake(value, if_empty, "write it like {min_isr: 1}")
+        return as_kafka_text(form.read(value, problems))
+
+    return Form(read, form.schema | {"type": "object", "minProperties": 1})
+
+
 BROKER_SETTINGS = _settings(_broker_key, dict.fromkeys(REPLICATION_DEFAULTS, COPIES))
 TOPIC_SETTINGS = _settings(_topic_key, {MIN_ISR: COPIES})
+TOPIC_CHANGES = _settings(_topic_key, {MIN_ISR: COPIES}, resets=True)
+CLUSTER_CHANGES = _settings(_cluster_key, {MIN_ISR: COPIES}, resets=True)
 PRODUCER_SETTINGS = _settings(_producer_key, {"acks": ACKS, "enable.idempotence": SWITCH})

@@ -133,6 +133,15 @@ class Fault:
 
 
 @dataclass(frozen=True, slots=True)
+class Reshaped:
+    """The cluster's spec from now on. A node's version and settings change only while it is down."""
+
+    t: float
+    spec: ClusterSpec
+    kind: Literal["reshaped"] = "reshaped"
+
+
+@dataclass(frozen=True, slots=True)
 class RequestHit:
     """A step's rule met a request: of the user's clients if the run has any, and else of the lab's workload.
 
@@ -375,6 +384,7 @@ Event = (
     | Focus
     | StepDone
     | Fault
+    | Reshaped
     | RequestHit
     | Members
     | Seen

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from kafkalab.history.events import Controller, Event, Fault, Focus, Members, Seen
+from kafkalab.history.events import Controller, Event, Fault, Focus, Members, Reshaped, Seen
+from kafkalab.spec.cluster import ClusterSpec
 
 # topic, partition and broker
 Replica = tuple[str, int, int]
@@ -16,7 +17,8 @@ class ClusterState:
 
     # The partition that `agreed` and `role` speak of.
     focus: Focus | None
-    # The id of each broker, by name.
+    spec: ClusterSpec
+    # The id of each broker that the cluster has had, by name.
     brokers: Mapping[str, int]
     # The fault that keeps each node from serving. A broker that starts is out until it answers.
     outages: Mapping[str, Fault] = field(default_factory=dict)
@@ -32,6 +34,7 @@ class ClusterState:
     # The replicas that believe they lead, and those that did when told to stop, and may be taking writes still.
     claimants: frozenset[Replica] = frozenset()
     leaving: frozenset[Replica] = frozenset()
+    removed: frozenset[str] = frozenset()
 
     def is_down(self, name: str) -> bool:
         return name in self.outages and self.outages[name].verb.breaks
@@ -40,7 +43,9 @@ class ClusterState:
         return replica in self.claimants or replica in self.leaving
 
     def role(self, name: str) -> str:
-        """One of leader, stale, in-sync, out-of-sync and up, or an `Outage`."""
+        """One of leader, stale, in-sync, out-of-sync, up and removed, or an `Outage`."""
+        if name in self.removed:
+            return "removed"
         if name in self.outages and (outage := self.outages[name].verb.node):
             return outage
         broker, agreed = self.brokers.get(name), self.agreed
@@ -60,6 +65,8 @@ class ClusterState:
             case Fault():
                 for name in event.nodes:
                     state = state._suffered(event, name)
+            case Reshaped():
+                state = self._reshaped(event.spec)
             case Controller():
                 state = replace(self, controller=event.node)
             case Members(brokers=None):
@@ -71,6 +78,18 @@ class ClusterState:
             case Seen():
                 state = self._saw(event)
         return state
+
+    def _reshaped(self, spec: ClusterSpec) -> Self:
+        removed = self.removed.union(node.name for node in self.spec.nodes) - {
+            node.name for node in spec.nodes
+        }
+        return replace(
+            self,
+            spec=spec,
+            brokers={**self.brokers, **{node.name: node.id for node in spec.brokers}},
+            outages={name: fault for name, fault in self.outages.items() if name not in removed},
+            removed=removed,
+        )
 
     def _in_focus(self, event: Focus | Seen) -> bool:
         focus = self.focus
@@ -112,7 +131,7 @@ class ClusterState:
         own = {replica for replica in self.claimants | self.leaving if replica[2] == broker}
         # A paused broker keeps what it believed, and wakes with it.
         match verb.node:
-            case "killed":
+            case "killed" | "exited":
                 return replace(state, claimants=self.claimants - own, leaving=self.leaving - own)
             case "stopped":
                 return replace(state, claimants=self.claimants - own, leaving=self.leaving | own)

@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Generic, Self, TypeVar
 
-from kafkalab.history.events import Controller, Event, Fault, Focus
+from kafkalab.history.events import Controller, Event, Fault, Focus, Reshaped
 from kafkalab.history.loading import History
 from kafkalab.history.state import ClusterState
+from kafkalab.spec.changes import MIGRATE_BACK
+from kafkalab.spec.cluster import ClusterSpec
 
 T = TypeVar("T")
 
 # Brokers are asked about ten times a second, so each hears of an election a moment apart.
 SAMPLING_SKEW = 0.3
+_STORES = {"zookeeper": "ZooKeeper", "hybrid": "hybrid", "kraft": "KRaft"}
 
 
 def replay(history: History) -> Iterator[tuple[Event, ClusterState, ClusterState]]:
@@ -20,8 +23,8 @@ def replay(history: History) -> Iterator[tuple[Event, ClusterState, ClusterState
 
     Events may share a time, so whoever asks what an event met needs this, and not a `Timeline`.
     """
-    focus = next(iter(history.of(Focus)), None)
-    state = ClusterState(focus, {node.name: node.id for node in history.start.spec.brokers})
+    focus, spec = next(iter(history.of(Focus)), None), history.start.spec
+    state = ClusterState(focus, spec, {node.name: node.id for node in spec.brokers})
     for event in history.events:
         before, state = state, state.after(event)
         yield event, before, state
@@ -53,6 +56,7 @@ class Timeline:
     """The states as stretches of time. Leaders, ISRs and each node's `role` are those of the `focus` partition.
 
     `nodes` has the brokers first. `links` are the network faults, each lasting until its heal.
+    `phases` says in words what the cluster ran on, and `versions` what each Kafka node did.
     """
 
     focus: Focus | None
@@ -62,23 +66,29 @@ class Timeline:
     isrs: Sequence[Span[Isr]]
     controllers: Sequence[Span[str | None]]
     links: Sequence[Span[Fault]]
+    phases: Sequence[Span[str]]
+    versions: Mapping[str, Sequence[Span[str]]]
 
     @classmethod
     def of(cls, history: History) -> Self:
-        names = [node.name for node in history.start.spec.nodes]
+        names: dict[str, None] = {}
         roles: dict[str, list[tuple[float, str]]] = {}
         leaders: list[tuple[float, int | None]] = []
         isrs: list[tuple[float, Isr]] = []
         for event, before, state in replay(history):
             if state is before and event is not history.start:
                 continue
+            names |= dict.fromkeys(node.name for node in state.spec.nodes)
             for name in (*names, *state.brokers):
                 _change(roles.setdefault(name, []), event.t, state.role(name))
             if state.focus and (view := state.agreed):
                 minimum = min(state.focus.min_isr, len(view.replicas))
                 _change(leaders, event.t, view.leader)
                 _change(isrs, event.t, Isr(tuple(sorted(view.isr)), minimum))
-        end = history.duration
+        end, specs = (
+            history.duration,
+            [(0.0, history.start.spec), *((e.t, e.spec) for e in history.of(Reshaped))],
+        )
         return cls(
             focus=next(iter(history.of(Focus)), None),
             brokers={broker: name for name, broker in state.brokers.items()},
@@ -89,6 +99,10 @@ class Timeline:
             isrs=_spans(isrs, end),
             controllers=_merged(_spans([(event.t, event.node) for event in history.of(Controller)], end)),
             links=list(_links(history.of(Fault), end)),
+            phases=_merged(_spans([(t, _phase(spec)) for t, spec in specs], end)),
+            versions={
+                name: _merged(_spans([(t, _version(spec, name)) for t, spec in specs], end)) for name in names
+            },
         )
 
     def name(self, broker: int) -> str:
@@ -98,6 +112,24 @@ class Timeline:
 def value_at(spans: Sequence[Span[T]], t: float) -> T | None:
     """What held as `t` came."""
     return next((span.value for span in reversed(spans) if span.start <= t), None)
+
+
+def _phase(spec: ClusterSpec) -> str:
+    if spec.phase == "upgrade":
+        return f"upgrade to {spec.versions[-1]}, not finalized"
+    if spec.unfinished == MIGRATE_BACK:
+        return "migration: going back"
+    return (
+        f"migration: {spec.phase}"
+        if spec.phase
+        else f"Kafka {spec.kafka} on {_STORES[spec.store_of(spec.brokers[0])]}"
+    )
+
+
+def _version(spec: ClusterSpec, name: str) -> str:
+    """Empty for a node that is not there, or is no Kafka node."""
+    nodes = (node for node in spec.nodes if node.name == name and "zookeeper" not in node.roles)
+    return next((f"{spec.version_of(node)} · {_STORES[spec.store_of(node)]}" for node in nodes), "")
 
 
 def _change(changes: list[tuple[float, T]], t: float, value: T) -> None:

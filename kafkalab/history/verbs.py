@@ -7,7 +7,7 @@ from kafkalab.faults.base import Fault, LinkFault, ProcessFault
 from kafkalab.faults.kinds import FAULTS
 from kafkalab.faults.requests.kinds import AT_REQUESTS
 
-Outage = Literal["killed", "stopped", "paused", "starting"]
+Outage = Literal["killed", "exited", "stopped", "paused", "starting"]
 
 
 @dataclass(frozen=True)
@@ -43,5 +43,7 @@ def _verb(kind: type[Fault]) -> Verb:
 VERBS = {verb: _verb(kind) for verb, kind in FAULTS.items()}
 VERBS |= {kind.verb: Verb(breaks=bool(kind.done), done=kind.done) for kind in AT_REQUESTS}
 VERBS["add_broker"] = Verb(breaks=False, node="starting", joins=True, done="{was} added")
+# What a broker does when its only log directory fails.
+VERBS["exit"] = Verb(breaks=True, node="exited", ended_by=("start",), done="exited")
 # A later release's fault is taken to break something, though nobody can say what.
 UNKNOWN = Verb(breaks=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from kafkalab.errors import UsageError
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.state import LabState
-from kafkalab.spec import review
+from kafkalab.spec import review, versions
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.options import ClusterOptions
 
@@ -59,7 +59,20 @@ def differences(state: LabState, spec: ClusterSpec, hosting: Hosting) -> list[st
 
 
 def require_same(state: LabState, options: ClusterOptions, hosting: Hosting) -> None:
-    name = state.blueprint.name
+    name, spec = state.blueprint.name, state.blueprint.spec
+    version = versions.resolve(options.kafka) if options.kafka else spec.kafka
+    if version in spec.versions:  # an upgrade may be under way
+        options = replace(options, kafka=None)
+    elif versions.numbers(version) > versions.numbers(spec.kafka):
+        flag = "" if name == "default" else f" --name {name}"
+        commands = ["up", *(["migrate"] if spec.zookeepers else []), f"upgrade --kafka {options.kafka}"]
+        raise UsageError(
+            f'the lab "{name}" has the data of Kafka {spec.kafka}, and {version} was asked for',
+            "to upgrade it, run " + ", then ".join(f"`kafkalab {command}{flag}`" for command in commands),
+            f"or remove it with `kafkalab down --name {name}`, or start another with --name",
+        )
+    if spec.zookeepers and options.mode == "zookeeper":  # so may a migration
+        options = replace(options, mode=None)
     if found := differences(state, options.inheriting(state.options).spec(), hosting):
         has = "is running" if state.status == "running" else "has kept data"
         raise UsageError(

@@ -11,11 +11,12 @@ from kafkalab.cluster.groups import OFFSETS_TOPIC
 from kafkalab.cluster.handshakes import WrongCredentials
 from kafkalab.cluster.wire import Connection, attempt
 from kafkalab.errors import LabError, WaitTimeout
+from kafkalab.lab import takeover
 from kafkalab.lab.live import LiveLab
 from kafkalab.model.partition import has_quorum
 from kafkalab.runtimes.protocol import Process
 from kafkalab.spec import versions
-from kafkalab.spec.cluster import OFFSETS_RF, NodeSpec
+from kafkalab.spec.cluster import OFFSETS_RF, ClusterSpec, NodeSpec
 from kafkalab.spec.security import Security
 from kafkalab.spec.views import newest
 from kafkalab.waiting import wait_until
@@ -41,7 +42,7 @@ def unhealthy(lab: LiveLab) -> str | None:
     quorum = lab.quorum(views)
     if quorum.controller is None:
         return "there is no active controller"
-    absent = [node.name for node in lab.spec.quorum if node.name not in quorum.serving]
+    absent = [node.name for node in lab.spec.nodes if _must_vote(node) and node.name not in quorum.serving]
     return f"{absent[0]} has not joined the quorum" if absent else None
 
 
@@ -76,17 +77,25 @@ def wait_for_nodes(
 
 
 def wait_healthy(lab: LiveLab) -> None:
-    wait_for_nodes(lab, "the cluster to be healthy", lambda: unhealthy(lab), lab.spec.nodes)
+    wait_for_nodes(
+        lab, "the cluster to be healthy", lambda: takeover.pending(lab) or unhealthy(lab), lab.spec.nodes
+    )
 
 
 def wait_serving(lab: LiveLab, nodes: Sequence[NodeSpec]) -> None:
     """Wait for nodes that were just started, as far as they can get: none can join a quorum that it cannot reach."""
-    able = [node for node in nodes if has_quorum(lab.spec, [*lab.state.down, *lab.cut_from(node.name)])]
+    able = [
+        node
+        for node in nodes
+        if has_quorum(lab.spec, [*lab.state.down, *lab.cut_from(node.name)], _own_quorum(lab.spec, node))
+    ]
 
     # A broker opens its ports last. Until then, asking the whole cluster would only take the processor from it.
     closed = [] if lab.state.network else [node for node in able if node.is_broker]
 
     def absent() -> str | None:
+        if obstacle := takeover.pending(lab):
+            return obstacle
         while closed:
             if not viewing.views({closed[0].id: lab.addresses()[closed[0].id]}, []):
                 return f"{closed[0].name} does not serve yet"
@@ -96,7 +105,7 @@ def wait_serving(lab: LiveLab, nodes: Sequence[NodeSpec]) -> None:
         for node in able:
             if quorum.controller in lab.cut_from(node.name):
                 continue
-            if node.votes and node.name not in quorum.serving & quorum.answering:
+            if _must_vote(node) and node.name not in quorum.serving & quorum.answering:
                 return f"{node.name} has not joined the quorum"
             if node.is_broker and (node.id not in views or node.id not in views[node.id].brokers):
                 return f"{node.name} does not serve yet"
@@ -110,7 +119,7 @@ def wait_ready(lab: LiveLab) -> None:
     """Healthy, and an acks=all write has succeeded."""
     lab.progress("waiting for the nodes to find each other")
     wait_healthy(lab)
-    _check_version(lab)
+    check_version(lab)
     if (login := lab.access.security) and login.mechanism in users.SCRAM:
         _make_scram_user(lab, login)
     lab.progress("trying an acks=all write")
@@ -141,6 +150,14 @@ def require_running(lab: LiveLab, nodes: Iterable[NodeSpec], when: str) -> dict[
                 )
             raise LabError(f"{node.name} exited{code} {when}", cause_in(lab.runtime.logs(node)), advice)
     return processes
+
+
+def _must_vote(node: NodeSpec) -> bool:
+    return node.votes and node.standing != "leaving"
+
+
+def _own_quorum(spec: ClusterSpec, node: NodeSpec) -> Sequence[NodeSpec]:
+    return spec.zookeepers if "zookeeper" in node.roles else spec.controllers if node.votes else spec.quorum
 
 
 def _require_room(lab: LiveLab) -> None:
@@ -209,16 +226,17 @@ def _check_advertised(lab: LiveLab, node: NodeSpec) -> None:
             ) from None
 
 
-def _check_version(lab: LiveLab) -> None:
+def check_version(lab: LiveLab) -> None:
+    version = lab.spec.version_of(lab.spec.brokers[0])
     said = re.findall(r"Kafka version: (\S+)", lab.runtime.logs(lab.spec.brokers[0]))
     if not said:
         lab.progress("warning: the broker's log does not name its Kafka version, so that is not checked")
         return
-    running, asked = versions.numbers(said[-1])[:3], versions.numbers(lab.spec.kafka)
+    running, asked = versions.numbers(said[-1])[:3], versions.numbers(version)
     if said[-1].endswith(("-ccs", "-ce")):  # Confluent Platform 7.9 is Kafka 3.9
         running, asked = (running[0] - 4, running[1]), asked[:2]
     if running != asked:
         raise LabError(
-            f"the brokers run Kafka {said[-1]}, and {lab.spec.kafka} was asked for",
+            f"the brokers run Kafka {said[-1]}, and {version} was asked for",
             "give the matching --kafka, or another image; {version} in an image's name stands for the version",
         )

@@ -9,13 +9,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
+from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import LabError, UsageError
 from kafkalab.faults.base import DiskFault, Fault, LinkFault, ProcessFault
 from kafkalab.faults.effects import How
+from kafkalab.faults.fail_disk import FailDisk
 from kafkalab.faults.heal import Heal
 from kafkalab.faults.resume import Resume
 from kafkalab.faults.start import Start
-from kafkalab.lab import health, host_ports
+from kafkalab.faults.stop import Stop
+from kafkalab.lab import disks, health, host_ports
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Down, NetworkFault, rules_of
 from kafkalab.model.partition import has_quorum
@@ -43,12 +46,15 @@ class Injector:
     ) -> None:
         self.lab, self._listener, self._hung = lab, listener, hung
 
-    def apply(self, fault: Fault, nodes: Nodes, topics: Sequence[str] = ()) -> str:
+    def apply(self, fault: Fault, nodes: Nodes, topics: Sequence[str] = (), fault_id: str = "") -> str:
         """Returns the id by which `end` ends it. Any other side that the fault names has been `resolved`.
 
         A start returns when its nodes serve, or at once if the lack of a quorum keeps them from it.
         """
-        fault_id = secrets.token_hex(4)
+        fault_id = fault_id or secrets.token_hex(4)
+        nodes = [
+            self.lab.spec.node(node.name) for node in nodes
+        ]  # the caller's may be from before an upgrade
         for part in fault.parts():
             self._require(part, nodes)
             self.lab.traits.require(effect for node in nodes for effect in part.effects(node.name, topics))
@@ -58,10 +64,7 @@ class Injector:
                 case LinkFault():
                     self._break(part, nodes, fault_id)
                 case DiskFault():
-                    self._announce(part, nodes)
-                    for node in nodes:
-                        for change in part.effects(node.name, topics):
-                            self.lab.runtime.disks.change(node, change)
+                    self._damage(part, nodes, topics, fault_id)
                 case Heal():
                     self._heal(part, nodes)
                 case _:
@@ -72,7 +75,10 @@ class Injector:
         """A broker that returns while ZooKeeper still holds its session dies with NodeExists."""
         lab = self.lab
         unclean = [
-            n for n in brokers if (down := lab.state.down.get(n.name)) is None or down.how != "stopped"
+            n
+            for n in brokers
+            if lab.spec.store_of(n) != "kraft"
+            and ((down := lab.state.down.get(n.name)) is None or down.how != "stopped")
         ]
         if not unclean:
             return
@@ -81,10 +87,7 @@ class Injector:
         expired = max(went, lab.state.quorum_back_at) + lab.deadlines.session * 1.25 + 2
 
         def held() -> str | None:
-            views = lab.views([])
-            controller = lab.quorum(views).controller
-            listed = views[lab.spec.node(controller).id].brokers if controller else None
-            if listed is None:
+            if (listed := _in_zookeeper(lab)) is None:
                 return None if time.time() > expired else "no controller can tell"
             return next((f"{node.name} is still registered" for node in unclean if node.id in listed), None)
 
@@ -163,6 +166,8 @@ class Injector:
         lab.revive_forwarder()
         if paused := self.in_state("paused"):
             self.apply(Resume(), paused)
+        if failed := [node for node in self.in_state("running") if node.name in lab.state.failed_disks]:
+            self.apply(Stop(), failed)
         if lab.state.down:
             # A command that died in mid-stop leaves a node that is still on its way out.
             going = [node for node in self.in_state("running") if node.name in lab.state.down]
@@ -188,6 +193,7 @@ class Injector:
             return
         lab = self.lab
         had_quorum = has_quorum(lab.spec, list(lab.state.down))
+        disks.repair(lab, nodes)
         with host_ports.needed(lab, nodes):
             self._announce(fault, nodes)
             for node in nodes:
@@ -202,8 +208,9 @@ class Injector:
     def _signal(self, fault: ProcessFault, nodes: Nodes, fault_id: str) -> None:
         lab, brokers = self.lab, [node for node in nodes if node.is_broker]
         if fault.signal == "start":
-            if lab.spec.uses_zookeeper:
-                self._start(fault, [node for node in nodes if node.votes])
+            if lab.spec.zookeepers:
+                for role in ("zookeeper", "controller"):
+                    self._start(fault, [node for node in nodes if role in node.roles])
                 self.outwait_sessions(brokers)
                 self._start(fault, brokers)
             else:
@@ -223,6 +230,16 @@ class Injector:
         if fault.signal == "resume":
             self._mark_up(nodes)
             self._note_return([node.name for node in nodes])
+
+    def _damage(self, fault: DiskFault, nodes: Nodes, topics: Sequence[str], fault_id: str) -> None:
+        self._announce(fault, nodes)
+        for node in nodes:
+            for change in fault.effects(node.name, topics):
+                disks.change(self.lab, node, change)
+        for node in nodes if isinstance(fault, FailDisk) else ():
+            if disks.ends_broker(self.lab, node):
+                self._mark_down([node.name], Down("killed", time.time(), fault_id))
+                self._listener("exit", [node.name], (), "")
 
     def _send(self, how: How, nodes: Nodes) -> list[str]:
         """To all at once. Returns the nodes that did not stop in time."""
@@ -283,6 +300,17 @@ class Injector:
                         f"cannot {action} {node.name}: it is {state}", f"{first[state]} it first"
                     )
         fault.check(nodes, {name: down.how for name, down in self.lab.state.down.items()})
+
+
+def _in_zookeeper(lab: LiveLab) -> Sequence[int] | None:
+    """The brokers that have a session. In a migration the controller may be one that does not go by those."""
+    if lab.spec.migration:
+        with suppress(NoAnswer), lab.znodes() as znodes:
+            return list(map(int, znodes.children("/brokers/ids")))
+        return None
+    views = lab.views([])
+    controller = lab.quorum(views).controller
+    return views[lab.spec.node(controller).id].brokers if controller else None
 
 
 def _place(fault: NetworkFault) -> tuple[str, str]:

@@ -1,8 +1,8 @@
-"""Making, finding, growing and removing labs."""
+"""Making, finding and removing labs."""
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
@@ -12,7 +12,7 @@ from kafkalab.errors import KafkalabError, LabError, UsageError
 from kafkalab.faults.kill import Kill
 from kafkalab.faults.resume import Resume
 from kafkalab.faults.stop import Stop
-from kafkalab.lab import blueprints, borrowing, fitting, health, host_ports
+from kafkalab.lab import blueprints, borrowing, disks, fitting, health, host_ports
 from kafkalab.lab.access import Access
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.injector import Injector
@@ -21,11 +21,9 @@ from kafkalab.lab.reaper import Duty, Reaper
 from kafkalab.lab.state import Damaged, Down, LabState, Store, lab_names
 from kafkalab.runtimes import credentials
 from kafkalab.runtimes.opening import runtime_for
-from kafkalab.runtimes.protocol import Progress
-from kafkalab.runtimes.traits import ON_A_COPY
+from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.spec import review
-from kafkalab.spec.cluster import ClusterSpec, NodeSpec
-from kafkalab.spec.flags import MAX_BROKERS
+from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.options import ClusterOptions
 
 
@@ -48,6 +46,7 @@ def up(name: str, options: ClusterOptions, hosting: Hosting, progress: Progress)
                 if state.relaunching:
                     lab.update(relaunching=False)
                 return lab
+            disks.repair(lab, lab.spec.brokers)
             _remove(store, state, keep_data=True)
             progress("starting on the data that was kept")
             lab, reaper = _launch(
@@ -57,13 +56,18 @@ def up(name: str, options: ClusterOptions, hosting: Hosting, progress: Progress)
         return lab
 
 
-def start_temporary(options: ClusterOptions, hosting: Hosting, progress: Progress) -> tuple[LiveLab, Reaper]:
-    """A lab on free ports that ends with this process, unless its reaper is disarmed."""
+def start_temporary(
+    options: ClusterOptions, hosting: Hosting, progress: Progress, later: Sequence[str] = ()
+) -> tuple[LiveLab, Reaper]:
+    """A lab on free ports that ends with this process, unless its reaper is disarmed.
+
+    `later` are the Kafka versions that it will be upgraded to. Preparing one beside it could starve its brokers.
+    """
     store = Store(f"tmp-{secrets.token_hex(4)}")
     spec = options.spec()
     try:
         with store.locked():
-            return _launch(store, options, spec, hosting, progress, temporary=True)
+            return _launch(store, options, spec, hosting, progress, temporary=True, later=later)
     except BaseException:
         store.forget_lock()
         raise
@@ -122,6 +126,7 @@ def down(
         keep_data = keep_data and state.status in ("running", "kept")
         if keep_data and state.status == "running":
             _stop_cleanly(lab)
+            disks.repair(lab, lab.spec.brokers)
         _remove(store, lab.state, keep_data=keep_data)
     if state.temporary and not keep_data:
         store.forget_lock()
@@ -145,47 +150,6 @@ def reap(name: str, token: str, duty: Duty) -> None:
         store.forget_lock()
 
 
-def add_broker(
-    lab: LiveLab, rack: str | None = None, announce: Callable[[str], None] = lambda _: None
-) -> NodeSpec:
-    """In a lab with racks it joins the one with the fewest brokers, unless `rack` names one."""
-    spec = lab.spec
-    if not lab.traits.ours:
-        raise UsageError("kafkalab will not add a broker to an attached project", ON_A_COPY)
-    if len(spec.brokers) >= MAX_BROKERS:
-        raise UsageError(f"a lab has {MAX_BROKERS} brokers at most")
-    if rack and not spec.rack(rack):
-        raise UsageError(f'the lab has no rack "{rack}"', f"its racks: {', '.join(spec.racks) or 'none'}")
-    racks = [node.rack for node in (spec.rack(rack) if rack else spec.brokers)]
-    number = max(node.id for node in spec.brokers) + 1
-    node = NodeSpec(f"broker-{number}", number, ("broker",), min(racks, key=racks.count))
-    with host_ports.picker(temporary=lab.state.temporary, near=lab.blueprint.named_port) as picker:
-        purposes = blueprints.purposes(lab.blueprint.runtime, forwarded=lab.blueprint.forwarded)
-        ports = picker.for_nodes([node], purposes)
-        others = tuple(other for other in spec.nodes if not other.is_broker)
-        grown = replace(spec, nodes=(*spec.brokers, node, *others))
-        options = replace(
-            lab.state.options,
-            brokers=len(grown.brokers),
-            controllers=len(spec.quorum),
-            nodes=grown.nodes if lab.state.options.nodes or spec.racks else (),
-            racks=None,
-            rack={},
-        )
-        if not lab.state.options.nodes:  # their defaults would follow the number of brokers
-            options = replace(options, replication_factor=spec.replication_factor, min_isr=spec.min_isr)
-        lab.update(
-            blueprint=replace(lab.blueprint, spec=grown, ports={**lab.blueprint.ports, **ports}),
-            options=options,
-        )
-    announce(node.name)
-    with host_ports.needed(lab, [node]):
-        lab.runtime.launch([node], lambda _: None)
-        Injector(lab).set_network(lab.state.network)
-        health.wait_serving(lab, [node])
-    return node
-
-
 def _launch(
     store: Store,
     options: ClusterOptions,
@@ -195,6 +159,7 @@ def _launch(
     *,
     temporary: bool = False,
     kept: LabState | None = None,
+    later: Sequence[str] = (),
 ) -> tuple[LiveLab, Reaper]:
     runtime = hosting.choose_runtime(progress, prefer_docker=not temporary)
     identity = (kept.blueprint.token, kept.blueprint.cluster_id) if kept else blueprints.new_identity()
@@ -203,6 +168,8 @@ def _launch(
     try:
         with host_ports.picker(temporary=temporary, named=hosting.port) as picker:
             blueprint = blueprints.draw(store.name, spec, hosting, runtime, picker, identity)
+            if kept:
+                blueprint = _as_kept(blueprint, kept.blueprint)
             status: Literal["running", "starting"] = "running" if kept else "starting"
             state = LabState(blueprint, options, status, temporary, relaunching=bool(kept))
             store.save(state)
@@ -212,8 +179,10 @@ def _launch(
         lab = LiveLab(store, state, progress)
         for warning in review.warnings(spec):
             progress(f"warning: {warning}")
+        for version in later:
+            lab.runtime.fetch(version, progress)
         with host_ports.needed(lab, spec.nodes):
-            if kept and spec.uses_zookeeper:
+            if kept and spec.zookeepers:
                 _relaunch_zookeeper_mode(lab)
             else:
                 lab.runtime.launch(spec.nodes, progress)
@@ -226,8 +195,24 @@ def _launch(
             raise
         why = ": ".join(line.strip() for line in str(error).splitlines()[:2])
         progress(f"runtime: local, because the lab failed on Docker: {why}")
-        return _launch(store, options, spec, replace(hosting, runtime="local"), progress, temporary=temporary)
+        return _launch(
+            store,
+            options,
+            spec,
+            replace(hosting, runtime="local"),
+            progress,
+            temporary=temporary,
+            later=later,
+        )
     return lab, reaper
+
+
+def _as_kept(drawn: Blueprint, kept: Blueprint) -> Blueprint:
+    """A dynamic quorum's log holds its voters' addresses. On other ports they could elect no leader to change them."""
+    fixed = drawn.spec.controllers if drawn.spec.dynamic and not drawn.traits.containers else ()
+    return replace(
+        drawn, images=kept.images, ports={**drawn.ports, **{n.name: kept.ports[n.name] for n in fixed}}
+    )
 
 
 def _clear_away(store: Store, reaper: Reaper, *, keep_data: bool) -> bool:
@@ -244,11 +229,11 @@ def _clear_away(store: Store, reaper: Reaper, *, keep_data: bool) -> bool:
 
 def _relaunch_zookeeper_mode(lab: LiveLab) -> None:
     """ZooKeeper keeps sessions on disk, so those of brokers that were killed return with it."""
-    lab.runtime.launch(lab.spec.quorum, lab.progress)
-    health.wait_serving(lab, lab.spec.quorum)
+    lab.runtime.launch(lab.spec.zookeepers, lab.progress)
+    health.wait_serving(lab, lab.spec.zookeepers)
     lab.update(down={node.name: Down("killed", time.time()) for node in lab.spec.brokers})
     Injector(lab).outwait_sessions(lab.spec.brokers)
-    lab.runtime.launch(lab.spec.brokers, lab.progress)
+    lab.runtime.launch([*lab.spec.controllers, *lab.spec.brokers], lab.progress)
     lab.update(down={})
 
 

@@ -1,7 +1,7 @@
 """A running lab, and the questions that can be put to it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from kafkalab.cluster import quorum, viewing
 from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.groups import Coordinators
+from kafkalab.cluster.zookeeper import Znodes, znodes
 from kafkalab.errors import LabError
 from kafkalab.faults.effects import LinkRule
 from kafkalab.lab.access import Access
@@ -21,7 +22,7 @@ from kafkalab.runtimes.forwarded import started_by_older
 from kafkalab.runtimes.opening import runtime_for
 from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.runtimes.traits import Traits
-from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.cluster import ClusterSpec, Role
 from kafkalab.spec.ports import Address
 from kafkalab.spec.security import Endpoint
 from kafkalab.spec.targets import CLIENTS
@@ -52,9 +53,9 @@ class QuorumStatus:
 class LiveLab:
     def __init__(self, store: Store, state: LabState, progress: Progress) -> None:
         self.store, self.state, self.progress = store, state, progress
-        self.runtime = runtime_for(state.blueprint, store.folder)
-        self.admin = Admin(self.askable, zookeeper=self.spec.uses_zookeeper)
-        self.coordinators = Coordinators(self.admin)
+        # Told of a new spec just before it is written down.
+        self.on_reshape: Callable[[ClusterSpec], object] = lambda _: None
+        self._open(state.blueprint)
 
     @property
     def blueprint(self) -> Blueprint:
@@ -110,6 +111,20 @@ class LiveLab:
         state = replace(self.state, **changes)
         self.store.save(state)
         self._adopt(state)
+
+    def reshape(self, spec: ClusterSpec, **blueprint: Any) -> None:
+        """Every change of the spec is written down here, before it is made. `blueprint` has other new fields."""
+        self.on_reshape(spec)
+        names = {node.name for node in spec.nodes}
+        self.update(
+            blueprint=replace(self.blueprint, spec=spec, reshaped=True, **blueprint),
+            options=self.state.options.following(spec),
+            down={name: down for name, down in self.state.down.items() if name in names},
+        )
+
+    def znodes(self) -> AbstractContextManager[Znodes]:
+        servers = self.blueprint.voter_addresses("zookeeper")
+        return znodes(address for name, address in servers.items() if name not in self.state.down)
 
     def tap(self, on_hit: Callable[[Hit], object] = lambda hit: None) -> Controller:
         """A new connection to the tap that clients pass. A lab that has none raises NoTap, with the reason.
@@ -173,7 +188,7 @@ class LiveLab:
         """The brokers that are not down, witnesses first."""
         addresses = self.addresses()
         up = [node.id for node in self.spec.brokers if node.name not in self.state.down]
-        return {broker: addresses[broker] for broker in [*self.witnesses(), *up]}
+        return {broker: addresses[broker] for broker in [*self.witnesses(), *up] if broker in addresses}
 
     def views(self, topics: Sequence[str] | None) -> dict[int, View]:
         return viewing.views(self.askable(), topics)
@@ -184,13 +199,33 @@ class LiveLab:
         return Situation(self.spec, views, self.witnesses(controller), tuple(self.state.down), controller)
 
     def quorum(self, views: Mapping[int, View] | None = None) -> QuorumStatus:
-        direct = self.blueprint.voter_addresses()
-        voters = {name: address for name, address in direct.items() if name not in self.state.down}
-        # An attached project may publish none of its quorum's ports. Brokers then speak for it.
-        hidden = {node.name for node in self.spec.quorum} - direct.keys() - self.state.down.keys()
-        if self.spec.uses_zookeeper:
-            return self._zookeeper(voters, hidden, self.views([]) if views is None else views)
-        if hidden:
+        """In a migration the leaders are those in charge, and the members are of both kinds."""
+        blueprint = self.blueprint
+        spec = blueprint.spec
+        if not spec.zookeepers:
+            return self._kraft(*self._voters(blueprint, "controller"))
+        old = self._zookeeper(
+            *self._voters(blueprint, "zookeeper"), self.views([]) if views is None else views
+        )
+        if not spec.controllers:
+            return old
+        new = self._kraft(*self._voters(blueprint, "controller"))
+        return replace(
+            old if spec.uses_zookeeper else new,
+            serving=old.serving | new.serving,
+            answering=old.answering | new.answering,
+        )
+
+    def _voters(self, blueprint: Blueprint, role: Role) -> tuple[dict[str, Address], set[str]]:
+        """Those that are up: with their addresses, and those whose ports an attached project does not publish."""
+        direct, down = blueprint.voter_addresses(role), self.state.down
+        hidden = (
+            {node.name for node in blueprint.spec.nodes if role in node.roles} - direct.keys() - down.keys()
+        )
+        return {name: address for name, address in direct.items() if name not in down}, hidden
+
+    def _kraft(self, voters: Mapping[str, Address], hidden: set[str]) -> QuorumStatus:
+        if hidden:  # brokers speak for them
             voters = {str(broker): address for broker, address in self.askable().items()}
         answering, raft = quorum.raft_state(voters)
         leader = self.spec.name_of(raft.leader) if raft else None
@@ -213,5 +248,10 @@ class LiveLab:
 
     def _adopt(self, state: LabState) -> None:
         if state.blueprint != self.blueprint:
-            self.runtime = runtime_for(state.blueprint, self.store.folder)
+            self._open(state.blueprint)
         self.state = state
+
+    def _open(self, blueprint: Blueprint) -> None:
+        self.runtime = runtime_for(blueprint, self.store.folder)
+        self.admin = Admin(self.askable, zookeeper=blueprint.spec.uses_zookeeper)
+        self.coordinators = Coordinators(self.admin)

@@ -103,6 +103,7 @@ class LabState:
 
     `down` is in the order in which the nodes went. `relaunching` lasts until a start on kept data is ready.
     `network` holds now. `overridden` has the faults that a later one of the same kind and node hides, oldest first.
+    `failed_disks` names brokers. `configured` says that the cluster's defaults were changed while it ran.
     """
 
     blueprint: Blueprint
@@ -115,6 +116,8 @@ class LabState:
     borrowed: Borrowed | None = None
     relaunching: bool = False
     overridden: tuple[NetworkFault, ...] = ()
+    failed_disks: tuple[str, ...] = ()
+    configured: bool = False
     format: int = FORMAT
 
 

@@ -11,7 +11,10 @@ from kafkalab.spec.views import Key, View, newest
 
 @dataclass(frozen=True)
 class NodeStatus:
-    """`state` is running, paused, stopped, killed, or exited for a node that ended by itself."""
+    """`state` is running, paused, stopped, killed, or exited for a node that ended by itself.
+
+    `kafka` is the version that it runs. `metadata` is zookeeper, hybrid or kraft. A ZooKeeper server has neither.
+    """
 
     name: str
     id: int
@@ -22,6 +25,8 @@ class NodeStatus:
     faults: tuple[str, ...]
     pid: int | None
     container: str | None
+    kafka: str | None = None
+    metadata: str | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class Status:
     """`controller` is the active one's name. `network` and `container_bootstrap` exist only on Docker.
 
     `client_config` is for librdkafka, and holds a secured lab's password. `client_properties` is a file for Java.
+    `kafka` is the version whose features are in force. `phase` is a migration's, or `upgrade` until one is
+    finalized. `unfinished` is the command that continues an interrupted change.
     """
 
     name: str
@@ -66,6 +73,8 @@ class Status:
     topics: tuple[TopicStatus, ...]
     client_config: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
     client_properties: str | None = None
+    phase: str | None = None
+    unfinished: str | None = None
 
 
 def status(lab: LiveLab, *, internal: bool = False) -> Status:
@@ -89,6 +98,8 @@ def status(lab: LiveLab, *, internal: bool = False) -> Status:
         topics=topic_statuses(views, internal=internal),
         client_config=lab.client_config,
         client_properties=str(file) if (file := lab.access.properties_file) else None,
+        phase=lab.spec.phase,
+        unfinished=lab.spec.unfinished and f"kafkalab {lab.spec.unfinished}",
     )
 
 
@@ -98,9 +109,14 @@ def node_statuses(lab: LiveLab, processes: Mapping[str, Process]) -> tuple[NodeS
         process, down = processes.get(node.name, Process("down")), lab.state.down.get(node.name)
         state: str = process.state
         if state == "down":
-            state = down.how if down and down.how != "paused" else "exited"
+            ours = (
+                down
+                and down.how != "paused"
+                and (down.how == "stopped" or node.name not in lab.state.failed_disks)
+            )
+            state = down.how if down and ours else "exited"
         address = "{}:{}".format(*lab.blueprint.address(node.name, "client")) if node.is_broker else None
-        faults = _faults(lab, node.name)
+        faults, kafka = _faults(lab, node.name), "zookeeper" not in node.roles
         found.append(
             NodeStatus(
                 node.name,
@@ -112,6 +128,8 @@ def node_statuses(lab: LiveLab, processes: Mapping[str, Process]) -> tuple[NodeS
                 faults,
                 process.pid,
                 process.container,
+                lab.spec.version_of(node) if kafka else None,
+                lab.spec.store_of(node) if kafka else None,
             )
         )
     return tuple(found)
@@ -147,7 +165,7 @@ def _log_end(view: View | None, key: Key) -> int | None:
 
 def _faults(lab: LiveLab, name: str) -> tuple[str, ...]:
     others = {node.name for node in lab.spec.nodes} - {name}
-    found = []
+    found = ["failed disk"] if name in lab.state.failed_disks else []
     for held in (held for held in lab.state.network if held.node == name):
         peers = ["the cluster", *(set(held.peers) - others)] if others <= set(held.peers) else held.peers
         found.append(held.fault.status(", ".join(peers)))

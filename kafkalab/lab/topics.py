@@ -98,18 +98,28 @@ def spread(lab: LiveLab, count: int, factor: int, first: Sequence[int] = ()) -> 
     return [[ring[(number + n) % len(ring)] for n in range(factor)] for number in range(count)]
 
 
-def configure(lab: LiveLab, topic: str, config: Mapping[str, str | None]) -> None:
+def configure(lab: LiveLab, topic: str | None, config: Mapping[str, str | None]) -> None:
+    """With no topic, the defaults of the whole cluster."""
+    if topic is None:
+        lab.update(configured=True)
     lab.admin.configure(topic, config)
 
     def pending() -> str | None:
         for broker in lab.witnesses():
-            settings = lab.admin.topic_settings(topic, broker)
-            for key, value in config.items():
-                if value is not None and not _same(settings.get(key, ""), value):
-                    return f"{lab.spec.name_of(broker)} has {key}={settings.get(key)}"
+            if found := unlike(lab, topic, broker, config):
+                return f"{lab.spec.name_of(broker)} has {found}"
         return None
 
     wait_until("every broker to take the new settings", pending, lab.within)
+
+
+def unlike(lab: LiveLab, topic: str | None, broker: int, config: Mapping[str, str | None]) -> str:
+    """Those of these settings that have another value in one broker's view, with that value."""
+    settings = lab.admin.topic_settings(topic, broker) if topic else lab.admin.cluster_settings(broker)
+    other = [
+        key for key, value in config.items() if value is not None and not _same(settings.get(key, ""), value)
+    ]
+    return ", ".join(f"{key}={settings.get(key)}" for key in other)
 
 
 def place(lab: LiveLab, key: Key, replicas: Sequence[int]) -> None:

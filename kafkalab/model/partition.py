@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kafkalab.phrases import counted
-from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec, NodeSpec
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,10 @@ class Prediction:
         return self.outcome == "works"
 
 
-def has_quorum(spec: ClusterSpec, down: Collection[str]) -> bool:
-    return 2 * sum(node.name not in down for node in spec.quorum) > len(spec.quorum)
+def has_quorum(spec: ClusterSpec, down: Collection[str], among: Sequence[NodeSpec] = ()) -> bool:
+    """`among` is ZooKeeper or the controllers, if not the one that is in charge."""
+    voters = [node for node in among or spec.quorum if node.standing not in ("joining", "leaving")]
+    return 2 * sum(node.name not in down and node.standing != "wiped" for node in voters) > len(voters)
 
 
 def lost_quorum(spec: ClusterSpec, down: Sequence[str]) -> str:

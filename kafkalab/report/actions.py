@@ -10,6 +10,10 @@ REQUESTS = {
     "elect": "An election was called",
     "reassign": "A reassignment began",
     "configure": "A setting was changed",
+    "configure_cluster": "A default of the cluster was changed",
+    "upgrade": "A step of the upgrade began",
+    "migrate": "A step of the migration began",
+    "remove": "The removal of a node began",
 }
 # Faults of one kind within this many seconds were one step, which reached its nodes one by one.
 _TOGETHER = 0.15

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import singledispatch
 
-from kafkalab.lab import lifecycle, topics
+from kafkalab.forms.settings import DEFAULT
+from kafkalab.lab import membership, topics
 from kafkalab.run.context import RunContext
 from kafkalab.run.probes import PATIENCE
 from kafkalab.run.targets import Targets
@@ -53,7 +54,9 @@ def _(step: steps.Elect, context: RunContext, targets: Targets) -> Done:
 
 @perform.register
 def _(step: steps.AddBroker, context: RunContext, targets: Targets) -> Done:
-    node = lifecycle.add_broker(context.lab, announce=lambda name: context.record_fault("add_broker", [name]))
+    node = membership.add_broker(
+        context.lab, announce=lambda name: context.record_fault("add_broker", [name])
+    )
     context.watch.follow_brokers()
     return Done([node])
 
@@ -67,8 +70,18 @@ def _(step: steps.Reassign, context: RunContext, targets: Targets) -> Done:
 
 @perform.register
 def _(step: steps.Configure, context: RunContext, targets: Targets) -> Done:
-    topics.configure(context.lab, context.topic, step.config)
+    topics.configure(context.lab, step.topic or context.topic, _changes(step.config))
     return Done()
+
+
+@perform.register
+def _(step: steps.ConfigureCluster, context: RunContext, targets: Targets) -> Done:
+    topics.configure(context.lab, None, _changes(step.config))
+    return Done()
+
+
+def _changes(config: Mapping[str, str]) -> dict[str, str | None]:
+    return {key: None if value == DEFAULT else value for key, value in config.items()}
 
 
 @perform.register

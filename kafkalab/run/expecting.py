@@ -67,7 +67,7 @@ class _Wait:
         self._expected = tuple(each.resolved(targets.resolve) for each in step.expect)
         self._asks_quorum = any(each.asks_quorum for each in step.expect)
         self._seen_by = targets.nodes(step.seen_by)[0].id if step.seen_by else None
-        self._probes = probes(context, step, self._seen_by)
+        self._probes = probes(context, step.model_copy(update={"expect": self._expected}), self._seen_by)
         self._tried: dict[str, str] = {}
         outlast = any(each.true_in_a_failover() for each in step.expect)
         self._hold = max(step.for_ or 0, context.lab.deadlines.failover if outlast else 0)
@@ -161,7 +161,7 @@ class _Wait:
         self._tried[name] = result.word
         if not probe.expected.met_by(result):
             probe.try_again()
-            return f"{name} are {'refused with ' if result.refused else ''}{result.word}"
+            return probe.expected.problem(result)
         if self._hold or (len(self._probes) > 1 and not self._held):
             probe.try_again()
         return None

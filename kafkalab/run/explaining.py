@@ -35,6 +35,8 @@ class Explainer:
 
     def cause(self, outcome: Outcome, key: Key) -> str | None:
         lab = self._context.lab
+        if lab.state.failed_disks:  # the model knows no disks
+            return None
         failures = [
             Failure(name, "stop" if down.how == "stopped" else "kill")
             for name, down in lab.state.down.items()

@@ -68,7 +68,7 @@ class LabProvider:
             why = self._why_temporary
         lab = self._temporary_for(play, why)
         alike = following and (following.spec, following.hosting) == (play.spec, play.hosting)
-        reusable = alike and not play.spoils_lab
+        reusable = following and alike and not (play.spoils_lab or following.upgrades)
         with borrowing.borrow(lab, keep=self._keep, discard=not self._keep) as loan:
             yield lab, loan
             if reusable and not self._keep:  # not after Ctrl-C, when the lab is about to go anyway
@@ -99,7 +99,7 @@ class LabProvider:
             return f'{self._needs_docker} needs Docker, and the lab "{lab.store.name}" is local'
         if found := fitting.differences(lab.state, play.spec, play.hosting):
             return f'in the lab "{lab.store.name}" {found[0]}'
-        if lab.state.down or lab.state.network:
+        if lab.state.down or lab.state.network or lab.state.failed_disks:
             sick: str | None = "it has faults that were made by hand"
         else:
             # Someone may have started a node, or a whole project, a moment ago.
@@ -120,7 +120,7 @@ class LabProvider:
             self._require(TRAITS[self._runtimes[hosting]], play)
             self._progress(f"starting a temporary lab, because {why}")
             hosting = replace(hosting, runtime=self._runtimes[hosting])
-            self._temporary = lifecycle.start_temporary(play.options, hosting, self._progress)
+            self._temporary = lifecycle.start_temporary(play.options, hosting, self._progress, play.upgrades)
         else:
             self._require(self._temporary[0].traits, play)
         return self._temporary[0]

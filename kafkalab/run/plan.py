@@ -10,8 +10,10 @@ from kafkalab.errors import UsageError, suggest
 from kafkalab.faults.base import DiskFault, Fault
 from kafkalab.faults.effects import Effect
 from kafkalab.lab.blueprints import Hosting
+from kafkalab.lab.upgrading import require_image_for
 from kafkalab.run.client.options import ClientOptions, require_service
 from kafkalab.scenario import steps
+from kafkalab.scenario.changes import FINALIZE, Change, Upgrade
 from kafkalab.scenario.fit import check_fit, needs_racks
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.requests import require_no_tap_needed
@@ -53,7 +55,23 @@ class PlannedRun:
 
     @property
     def alters_lab(self) -> bool:
-        return any(isinstance(step, steps.AddBroker | DiskFault) for step in self._parts())
+        return self._alteration is not None
+
+    @property
+    def upgrades(self) -> list[str]:
+        """The Kafka versions that its steps ask for."""
+        return [step.to for step in self._parts() if isinstance(step, Upgrade) and step.to != FINALIZE]
+
+    @property
+    def _alteration(self) -> str | None:
+        for step in self._parts():
+            if isinstance(step, steps.AddBroker | DiskFault):
+                return "the scenario adds a broker or damages a disk"
+            if isinstance(step, Change | steps.ConfigureCluster) or (
+                isinstance(step, steps.Configure) and step.topic
+            ):
+                return f'the step "{step.verb}" changes the cluster for good'
+        return None
 
     @property
     def spoils_lab(self) -> bool:
@@ -71,9 +89,7 @@ class PlannedRun:
 
     @property
     def needs_own_lab(self) -> str | None:
-        if self.alters_lab:
-            return "the scenario adds a broker or damages a disk"
-        return (
+        return self._alteration or (
             "the scenario expects records to be lost" if self.scenario.expected()["lost"] != "none" else None
         )
 
@@ -234,6 +250,8 @@ def _play(
     if attached:
         require_no_tap_needed(scenario, "an attached project has none", "try it on a copy, with --from FILE")
     check_fit(scenario, play.spec)
+    for version in play.upgrades:
+        require_image_for(version, asked.hosting.image)
     return play
 
 

@@ -8,9 +8,12 @@ from kafkalab.cluster import groups, probe
 from kafkalab.cluster.wire import attempt
 from kafkalab.expectations.consuming import Commits, Reads
 from kafkalab.expectations.expectation import Result, Tried
+from kafkalab.expectations.retired import Retired
+from kafkalab.expectations.settings import Settings
 from kafkalab.expectations.transactions import CommittedReads, Transactions
 from kafkalab.expectations.writes import Writes
 from kafkalab.history.events import Write
+from kafkalab.run import inspecting
 from kafkalab.run.context import RunContext
 from kafkalab.run.transacting import stable_offset
 from kafkalab.scenario.steps import Expect
@@ -76,6 +79,14 @@ def probes(context: RunContext, step: Expect, seen_by: int | None) -> list[Probe
                 return _transactions(context, partition, patience)
             case CommittedReads():
                 return _CommittedReads(context, partition, patience)
+            case Settings():
+                return inspecting.unless_silent(
+                    lambda: inspecting.other_settings(context, expected, seen_by), expected
+                )
+            case Retired():
+                return inspecting.unless_silent(
+                    lambda: inspecting.still_used(context, expected.target), expected
+                )
         raise NotImplementedError(f"no probe tries {expected.name}")
 
     return [Probe(context, each, attempt_for(each)) for each in tried]

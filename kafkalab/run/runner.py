@@ -1,7 +1,7 @@
 """One run, from an empty topic to a verdict."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -31,7 +31,7 @@ from kafkalab.run.stepping import Stepper
 from kafkalab.run.transacting import StableWatch, prepare_coordinator
 from kafkalab.run.watching import Watch
 from kafkalab.scenario.transactions import needs_coordinator
-from kafkalab.spec.cluster import MIN_ISR
+from kafkalab.spec.cluster import MIN_ISR, ClusterSpec, NodeSpec
 from kafkalab.spec.timers import changed_timers
 from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import RunResult
@@ -114,6 +114,8 @@ class Runner:
         try:
             with ExitStack() as cleanup:
                 cleanup.callback(self._context.watch.close)
+                cleanup.callback(setattr, self._lab, "on_reshape", self._lab.on_reshape)
+                self._lab.on_reshape = self._reshaping
                 self._run(cleanup)
         except ClientGaveUp:
             pass  # it is in the history
@@ -274,16 +276,24 @@ class Runner:
                 self._recorder.add(events.Late(round(at - self._began, 4), seconds))
         self._recorder.add(events.End(self._recorder.now()))
         self._recorder.close()
-        for node in self._lab.spec.nodes:
-            with suppress(KafkalabError, OSError):
-                log = self._lab.runtime.logs(node, since=self._began)
-                (self._folder / "logs" / f"{node.name}.log").write_text(log, encoding="utf-8")
+        self._save_logs(self._lab.spec.nodes)
         if security := self._lab.access.security:
             mask_logs(self._folder / "logs", security)
         history = read_history(self._folder)
         result = judge(history)
         write_reports(history, result)
         return result
+
+    def _reshaping(self, spec: ClusterSpec) -> None:
+        self._save_logs(self._lab.spec.without(*spec.nodes).nodes)  # those that leave take theirs with them
+        self._recorder.add(events.Reshaped(self._recorder.now(), spec))
+
+    def _save_logs(self, nodes: Sequence[NodeSpec]) -> None:
+        for node in nodes:
+            with suppress(KafkalabError, OSError):
+                log = self._lab.runtime.logs(node, since=self._began)
+                with (self._folder / "logs" / f"{node.name}.log").open("a", encoding="utf-8") as file:
+                    file.write(log)
 
     def _phase(self, phase: Literal["healing", "recovered"], doing: str) -> None:
         self._recorder.add(events.Phase(self._recorder.now(), phase))

@@ -19,8 +19,10 @@ from kafkalab.run.context import RunContext
 from kafkalab.run.expecting import await_expectation
 from kafkalab.run.explaining import Explainer
 from kafkalab.run.requesting import NotPlayed, Requests
+from kafkalab.run.reshaping import RunReshaper
 from kafkalab.run.targets import NoSuchNode, Targets
 from kafkalab.scenario import steps
+from kafkalab.scenario.changes import Change
 from kafkalab.scenario.describing import describe
 from kafkalab.scenario.mentions import mentions, names_given
 from kafkalab.spec import targets as words
@@ -166,7 +168,7 @@ class Stepper:
         self._requests.require_possible(step, provoked=self._provoked)
         state, client = self._context.lab.state, self._client
         if _breaks(step):
-            if not state.down and not state.network:
+            if not (state.down or state.network or state.failed_disks):
                 self._explainer.remember()
             if client:
                 client.before_fault()
@@ -182,6 +184,8 @@ class Stepper:
     def _act(self, step: steps.Step, targets: Targets, following: Sequence[steps.Step]) -> Done:
         if isinstance(step, Fault):
             return self._fault(step, targets, following)
+        if isinstance(step, Change):
+            return RunReshaper(self._context, self._client, self._on_begin).play(step, targets)
         if isinstance(step, steps.Wait):
             until = time.monotonic() + step.seconds
             while (left := until - time.monotonic()) > 0:
@@ -196,7 +200,7 @@ class Stepper:
         instances = targets.instances(step.target) if isinstance(parts[0], ProcessFault) else []
         if not nodes and not instances and (step.as_ or not step.mends):
             raise LabError(f"there is no node to {parts[0].verb} among {', '.join(step.target)}")
-        topics = sorted({context.topic, context.focus[0]})
+        topics = list(dict.fromkeys([context.focus[0], context.topic]))
         for place, part in enumerate(parts):
             # A service whose request is kept waiting cannot be expected to work.
             if client and place and part.mends and not step.at:
@@ -223,7 +227,7 @@ class Stepper:
         up = [node for node in lab.spec.nodes if node.name not in lab.state.down]
         processes = health.require_running(lab, up, "by itself during the run")
         for name, before in self._restarts.items():
-            if processes[name].restarts > before:
+            if name in processes and processes[name].restarts > before:
                 raise LabError(
                     f"{name} exited by itself during the run, and Docker started it again",
                     f"see: docker logs {processes[name].container}",

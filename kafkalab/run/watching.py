@@ -39,7 +39,8 @@ class Watch:
         return self._controller[0] if self._controller else 0
 
     def follow_brokers(self) -> None:
-        for broker, address in self._lab.addresses().items():
+        self._observer.keep_only(addresses := self._lab.addresses())
+        for broker, address in addresses.items():
             self._observer.watch(broker, address)
 
     def follow(self, topics: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from kafkalab.errors import LabError
 from kafkalab.faults.effects import DiskChange, How, LinkRule
 from kafkalab.runtimes.traits import TRAITS, Name, Traits
-from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec, Role
 from kafkalab.spec.ports import Address, Ports
 
 LOOPBACK = "127.0.0.1"
@@ -32,6 +32,8 @@ class Blueprint:
     """All that a runtime needs to make a lab's nodes, or to find them again. Part of the stored lab state.
 
     `detour` is a host by which an attached project's nodes reach each other, and which is none of them.
+    `images` are those that upgrades named, by version. `reshaped` says that the spec has changed since the launch.
+    A node that was removed keeps its `ports`, which the forwarder holds to the end, for the next of its name.
     """
 
     name: str
@@ -48,6 +50,8 @@ class Blueprint:
     container_network: tuple[str, str] | None = None
     detour: str | None = None
     named_port: int | None = None
+    images: Mapping[str, str] = field(default_factory=dict)
+    reshaped: bool = False
 
     @property
     def traits(self) -> Traits:
@@ -73,11 +77,11 @@ class Blueprint:
         remote = self.traits.containers or purpose == "client"
         return (self.host if remote else LOOPBACK, self.ports[node][purpose])
 
-    def voter_addresses(self) -> dict[str, Address]:
-        """The quorum's nodes that kafkalab can ask directly, past every fault."""
-        purpose = "zookeeper" if self.spec.uses_zookeeper else "controller"
-        purpose += "" if self.traits.containers else ".private"
-        return {name: self.address(name, purpose) for name, ports in self.ports.items() if purpose in ports}
+    def voter_addresses(self, role: Role) -> dict[str, Address]:
+        """The controllers or ZooKeeper servers that kafkalab can ask directly, past every fault."""
+        purpose = role if self.traits.containers else f"{role}.private"
+        named = [node.name for node in self.spec.nodes if purpose in self.ports.get(node.name, ())]
+        return {name: self.address(name, purpose) for name in named}
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,10 @@ class Processes(Protocol):
     def states(self) -> dict[str, Process]: ...
 
     def signal(self, node: NodeSpec, how: How, grace: float = 0) -> bool:
-        """False when a stop outlasted its `grace`, in seconds, and the node was killed."""
+        """False when a stop outlasted its `grace`, in seconds, and the node was killed.
+
+        A node starts with the version and the settings that the spec gives it then.
+        """
 
 
 class Links(Protocol):
@@ -133,6 +140,15 @@ class Runtime(Protocol):
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
         """Fetch what is missing, and make and start these nodes. Data that they kept is used again."""
+
+    def fetch(self, version: str, progress: Progress) -> None:
+        """Get all that a node of this Kafka version needs, so that none is stopped for an upgrade in vain."""
+
+    def prune(self) -> None:
+        """End the nodes that the spec no longer has, and delete their data."""
+
+    def voter_endpoint(self, node: NodeSpec) -> Address:
+        """Where the other nodes reach a controller."""
 
     def remove(self, *, keep_data: bool) -> None:
         """End everything that `launch` made, however far it got."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from kafkalab.errors import UsageError
-from kafkalab.faults.effects import Effect, Erase, LinkRule, Shorten
+from kafkalab.faults.effects import Break, Effect, Erase, LinkRule, Shorten
 
 Name = Literal["local", "docker", "attached"]
 ON_A_COPY = "try it on a copy, with --from FILE"
@@ -37,7 +37,7 @@ TRAITS: Mapping[str, Traits] = {
         ours=False,
         containers=True,
         private_listener=False,
-        refusals={Erase: _NOT_OUR_DISKS, Shorten: _NOT_OUR_DISKS},
+        refusals=dict.fromkeys((Erase, Shorten, Break), _NOT_OUR_DISKS),
     ),
 }
 

@@ -6,6 +6,7 @@ from kafkalab.faults.requests.release import Release
 from kafkalab.forms.step import Placed
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
+from kafkalab.scenario.changes import Change
 from kafkalab.scenario.steps import Step
 
 _TRANSACTION = {
@@ -27,7 +28,7 @@ def _words(step: Step) -> str:
     match step:
         case steps.Expect():
             return _expect(step)
-        case Fault() | RequestStep() | Release():
+        case Fault() | RequestStep() | Release() | Change():
             return step.describe()
         case steps.Each():
             return f"each of {_nodes(step.target)}" + (f" as {step.as_}" if step.as_ else "")
@@ -39,8 +40,10 @@ def _words(step: Step) -> str:
             return "add a broker"
         case steps.Reassign():
             return f"reassign from {_nodes(step.from_)} to {_nodes(step.to)}"
-        case steps.Configure():
-            return "configure " + ", ".join(f"{key}={value}" for key, value in step.config.items())
+        case steps.Configure() | steps.ConfigureCluster():
+            what = step.topic if isinstance(step, steps.Configure) else "the cluster"
+            settings = ", ".join(f"{key}={value}" for key, value in step.config.items())
+            return f"configure {settings}" + (f" on {what}" if what else "")
         case steps.WriteRecords():
             return f"write {counted(step.count, 'record')}" + (f" via {_nodes(step.via)}" if step.via else "")
         case steps.Transact():

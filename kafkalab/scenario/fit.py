@@ -7,12 +7,13 @@ from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.forms.targets import Mention
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
+from kafkalab.scenario.changes import Change, Remove
 from kafkalab.scenario.logic import is_rack
 from kafkalab.scenario.mentions import Moment, mentions, moments
 from kafkalab.scenario.places import in_file_order
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.transactions import coordinator_problems
-from kafkalab.spec import targets
+from kafkalab.spec import changes, targets
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.flags import MAX_BROKERS
 from kafkalab.yaml_input import quote
@@ -44,6 +45,11 @@ def fit_problems(scenario: Scenario, spec: ClusterSpec, *, racks_open: bool = Fa
                 lacking = None if word in moment.names else fit.lacks(word)
                 if complaint := lacking or fit.wrong_role(moment, mention, word):
                     yield scenario.places.in_step(moment.step, *mention.path, word=word).problem(*complaint)
+        try:
+            fit = fit.after(moment)
+        except UsageError as error:
+            place = scenario.places.in_step(moment.step, moment.step.verb)
+            yield place.problem(error.message, " ".join(error.advice))
         if isinstance(moment.step, steps.AddBroker):
             # How many rounds an `each` has is known only in the run.
             fit = fit.grown(MAX_BROKERS if moment.repeated else 1)
@@ -61,6 +67,22 @@ class _Fit:
         ids = range(last + 1, min(last + count, 2 * MAX_BROKERS) + 1)
         added = tuple(NodeSpec(f"broker-{n}", n, ("broker",)) for n in ids)
         return replace(self, spec=replace(self.spec, nodes=self.spec.nodes + added))
+
+    def after(self, moment: Moment) -> "_Fit":
+        """With the cluster as this step leaves it."""
+        step = moment.step
+        if isinstance(step, steps.AddBroker):
+            changes.require_steady(self.spec, "add a broker")
+        if not isinstance(step, Change):
+            return self
+        candidates = [
+            node for pick in moment.acted_on for word in pick.words for node in self._candidates(word)
+        ]
+        spec = step.applied(self.spec, candidates)
+        if isinstance(step, Remove) and candidates and candidates[-1].is_broker:
+            because = f"the topic has {self.factor} replicas"
+            changes.require_brokers_left(self.spec, candidates[-1], self.factor, because)
+        return replace(self, spec=spec)
 
     def topic(self) -> Iterator[Problem]:
         topic, pin, brokers = self.scenario.topic, self.scenario.places.of_pin, len(self.spec.brokers)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kafkalab.errors import Problem
 from kafkalab.faults.base import DiskFault, Fault, LinkFault, ProcessFault
 from kafkalab.faults.cut import NO_WAY_TO_CLIENTS, Cut
+from kafkalab.faults.fail_disk import FailDisk
 from kafkalab.forms.targets import Mention
 from kafkalab.forms.values import nearest
 from kafkalab.phrases import counted
@@ -167,7 +168,7 @@ def _why_down(pick: Pick, before: list[Moment]) -> set[str]:
     started: set[Pick] = set()
     for moment in reversed(before):
         step = moment.step
-        if isinstance(step, Unread):
+        if isinstance(step, Unread | FailDisk):  # a broker with one log directory exits
             return {"kill"}
         parts = step.parts() if isinstance(step, Fault) else ()
         last = next((part.signal for part in reversed(parts) if isinstance(part, ProcessFault)), None)

@@ -8,6 +8,7 @@ from itertools import count
 from kafkalab.faults.base import Fault
 from kafkalab.forms.targets import Mention
 from kafkalab.scenario import steps
+from kafkalab.scenario.changes import AddController, Remove
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.steps import Step
 from kafkalab.spec import targets
@@ -99,7 +100,8 @@ def _given(moment: Moment) -> Names:
         return {step.as_: (Pick(words, targets.RACKS in words, moment.number),)}
     if isinstance(step, steps.NodeAction):
         return {step.as_: moment.picks(step.target)}
-    return {step.as_: (Pick((targets.BROKERS,), False, moment.number),)}
+    group = targets.QUORUM if isinstance(step, AddController) else targets.BROKERS
+    return {step.as_: (Pick((group,), False, moment.number),)}
 
 
 def names_given(step: Step) -> list[str]:
@@ -124,6 +126,8 @@ def mentions(step: Step) -> Iterator[Mention]:
             yield Mention(own, step.target, special=(targets.RACKS,), service=True)
         case steps.Name():
             yield from (Mention((*own, name), target) for name, target in step.names.items())
+        case Remove():
+            yield Mention(own, step.target, one=True)
         case steps.Reassign():
             yield Mention((*own, "from"), step.from_, one=True, needs="broker")
             yield Mention((*own, "to"), step.to, one=True, needs="broker")

@@ -12,7 +12,7 @@ from kafkalab.phrases import counted
 from kafkalab.scenario.fit import fit_problems, needs_racks
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec import versions
-from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_RF
 from kafkalab.spec.flags import MAX_BROKERS, MAX_QUORUM, MODES
 from kafkalab.spec.options import ClusterOptions
 
@@ -56,8 +56,9 @@ def _in_mode(scenario: Scenario, mode: str) -> list[Problem]:
         return [place.problem(error.message, " ".join(error.advice))]
     found = list(fit_problems(scenario, spec, racks_open=not spec.racks))
     if found and factor_open and brokers > 1:
-        # `reassign` wants a broker that holds no replica.
-        spare = replace(spec, settings={**spec.settings, DEFAULT_RF: str(brokers - 1)})
+        # `reassign` and `remove` want a broker that holds no replica.
+        factors = dict.fromkeys((DEFAULT_RF, OFFSETS_RF, TXN_RF), str(brokers - 1))
+        spare = replace(spec, settings={**spec.settings, **factors})
         found = min(found, list(fit_problems(scenario, spare, racks_open=not spec.racks)), key=len)
     return problems + found
 

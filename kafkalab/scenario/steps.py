@@ -1,5 +1,6 @@
 """The steps of a scenario. Each declares its fields and how it is written."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal, get_args
 
@@ -8,18 +9,20 @@ from kafkalab.expectations.expectation import Expectation
 from kafkalab.expectations.kinds import EXPECTATIONS, KEYS
 from kafkalab.faults.kinds import FAULTS
 from kafkalab.faults.requests.kinds import AT_REQUESTS
-from kafkalab.forms.settings import TOPIC_SETTINGS, as_kafka_text
+from kafkalab.forms.settings import CLUSTER_CHANGES, TOPIC_CHANGES, as_text
 from kafkalab.forms.step import Action as Action
 from kafkalab.forms.step import Flaw, Placed, Syntax
 from kafkalab.forms.step import NodeAction as NodeAction
 from kafkalab.forms.step import Step as Step
 from kafkalab.forms.targets import NAMES, TARGET, Target
 from kafkalab.forms.units import DURATION
-from kafkalab.forms.values import Form, Key, Keys, choice, is_null, meanings, mistake, whole
+from kafkalab.forms.values import Form, Key, Keys, choice, meanings, text_of, whole, wrong_kind
+from kafkalab.scenario.changes import CHANGES, one_node
 from kafkalab.scenario.step_lists import step_list
-from kafkalab.yaml_input import Scalar, Table, Value
+from kafkalab.yaml_input import Value
 
 MAX_WRITES = 100_000
+_TOPIC_NAME = "^[A-Za-z0-9._-]{1,249}$"
 
 # `each` holds steps and is one, so the kinds are looked up only when a list is read.
 STEPS = step_list(lambda: KINDS)
@@ -51,23 +54,9 @@ class Elect(Action):
     kind: Literal["preferred", "unclean"]
 
 
-def _one_broker(value: Value, problems: list[Problem]) -> dict[str, Any]:
-    if not (is_null(value) or (isinstance(value, Scalar) and value.text.lower() in ("1", "true"))):
-        raise mistake(value, "add_broker adds one broker", "write add_broker: 1, in a step for each")
-    return {}
-
-
 class AddBroker(Action):
     verb = "add_broker"
-    syntax = Syntax(
-        "1, to add one broker",
-        Form(
-            _one_broker,
-            {"type": ["integer", "boolean", "string", "null"], "enum": [1, "1", True, None]},
-            lambda _: 1,
-        ),
-        None,
-    )
+    syntax = one_node("broker")
 
 
 _MOVE = Keys(
@@ -96,20 +85,37 @@ class Reassign(Action):
     to: Target
 
 
-def _changes(value: Value, problems: list[Problem]) -> dict[str, str]:
-    if isinstance(value, Table) and not value.entries:
-        raise mistake(value, "this changes nothing", "write it like {min_isr: 1}")
-    return as_kafka_text(TOPIC_SETTINGS.read(value, problems))
+def _topic(value: Value, problems: list[Problem]) -> str:
+    fix = "write it like __consumer_offsets"
+    if not re.fullmatch(_TOPIC_NAME, name := text_of(value, "a topic's name", fix)):
+        raise wrong_kind(value, "a topic's name", fix)
+    return name
 
 
 class Configure(Action):
     verb = "configure"
     syntax = Syntax(
         "the topic settings to change, like {min_isr: 1}",
-        Form(_changes, TOPIC_SETTINGS.schema | {"type": "object", "minProperties": 1}),
+        as_text(TOPIC_CHANGES, "this changes nothing"),
         "config",
+        {
+            "topic": Key(
+                Form(_topic, {"type": "string", "pattern": _TOPIC_NAME}), "another topic than the run's own"
+            )
+        },
     )
     config: dict[str, str]  # topic settings under Kafka's names
+    topic: str | None = None
+
+
+class ConfigureCluster(Action):
+    verb = "configure_cluster"
+    syntax = Syntax(
+        "the defaults to change on all brokers, like {min_isr: 2}",
+        as_text(CLUSTER_CHANGES, "this changes nothing"),
+        "config",
+    )
+    config: dict[str, str]  # broker settings under Kafka's names
 
 
 class WriteRecords(Action):
@@ -175,6 +181,7 @@ KINDS: tuple[type[Step], ...] = (
     Expect,
     *FAULTS.values(),
     *AT_REQUESTS,
-    *(Elect, AddBroker, Reassign, Configure, WriteRecords, Transact),
+    *(Elect, AddBroker, Reassign, Configure, ConfigureCluster, WriteRecords, Transact),
+    *CHANGES,
     *(Each, Name, Wait),
 )

@@ -1,7 +1,7 @@
 """A spec: the nodes of a cluster and the settings that they share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from kafkalab.errors import UsageError, suggest
@@ -9,6 +9,9 @@ from kafkalab.phrases import counted
 from kafkalab.spec import versions
 
 Role = Literal["broker", "controller", "zookeeper"]
+# Where a Kafka node keeps the cluster's metadata. A hybrid one talks to both, and has the migration's flag.
+Store = Literal["zookeeper", "hybrid", "kraft"]
+Phase = Literal["provision", "hybrid", "dual-write", "finalize"]
 
 DEFAULT_RF = "default.replication.factor"
 MIN_ISR = "min.insync.replicas"
@@ -22,13 +25,22 @@ REPLICATION_DEFAULTS = {DEFAULT_RF: 1, MIN_ISR: 1, OFFSETS_RF: 3, TXN_RF: 3, TXN
 
 @dataclass(frozen=True)
 class NodeSpec:
-    """One process. ZooKeeper servers are numbered apart from Kafka's nodes, so the name is the key."""
+    """One process. ZooKeeper servers are numbered apart from Kafka's nodes, so the name is the key.
+
+    `kafka` and `store` are set while the node differs from its cluster: ask `version_of` and `store_of`.
+    In a dynamic quorum a controller that is `joining` or `wiped` has no vote yet, and `disk` is the id of a log
+    directory that was not there when the quorum was founded.
+    """
 
     name: str
     id: int
     roles: tuple[Role, ...]
     rack: str | None = None
     settings: Mapping[str, str] = field(default_factory=dict)
+    kafka: str | None = None
+    store: Store | None = None
+    standing: Literal["member", "joining", "wiped", "leaving"] = "member"
+    disk: str | None = None
 
     @property
     def is_broker(self) -> bool:
@@ -42,12 +54,22 @@ class NodeSpec:
 
 @dataclass(frozen=True)
 class ClusterSpec:
-    """`settings` reach every Kafka node and outrank the timers. `own` timers are an attached project's."""
+    """`settings` reach every Kafka node and outrank the timers. `own` timers are an attached project's.
+
+    `kafka` is the version whose features are in force. Nodes run a later one until an upgrade is finalized.
+    `controller_settings` say where a dedicated controller's file differs, and None leaves a setting out of it.
+    `migration` is the last phase that was begun, and `unfinished` the command of a change that has yet to end.
+    """
 
     kafka: str
     nodes: tuple[NodeSpec, ...]
     settings: Mapping[str, str] = field(default_factory=dict)
     timers: Literal["fast", "kafka", "own"] = "fast"
+    controller_settings: Mapping[str, str | None] = field(default_factory=dict)
+    dynamic: bool = False
+    log_dirs: int = 1
+    migration: Phase | None = None
+    unfinished: str | None = None
     # Of the listener that clients use.
     security_protocol: str = "PLAINTEXT"
     sasl_mechanism: str | None = None
@@ -65,12 +87,34 @@ class ClusterSpec:
         return tuple(node for node in self.nodes if node.is_broker)
 
     @property
+    def controllers(self) -> tuple[NodeSpec, ...]:
+        return tuple(node for node in self.nodes if "controller" in node.roles)
+
+    @property
+    def zookeepers(self) -> tuple[NodeSpec, ...]:
+        return tuple(node for node in self.nodes if "zookeeper" in node.roles)
+
+    @property
     def quorum(self) -> tuple[NodeSpec, ...]:
-        return tuple(node for node in self.nodes if node.votes)
+        """Those on whom elections depend. A migration has both kinds, and one of them is in charge."""
+        return self.zookeepers if self.uses_zookeeper else self.controllers
 
     @property
     def uses_zookeeper(self) -> bool:
-        return any("zookeeper" in node.roles for node in self.nodes)
+        """Whether a broker is the controller. KRaft's takes over when the last broker has turned hybrid."""
+        return bool(self.zookeepers) and not (self.controllers and all(node.store for node in self.brokers))
+
+    @property
+    def versions(self) -> list[str]:
+        """Those that the nodes run, oldest first."""
+        return sorted({self.version_of(node) for node in self.nodes}, key=versions.numbers)
+
+    @property
+    def phase(self) -> str | None:
+        """A migration's, or `upgrade` until one is finalized."""
+        if self.zookeepers:
+            return self.migration
+        return "upgrade" if any(node.kafka for node in self.nodes) else None
 
     @property
     def mode(self) -> str:
@@ -103,7 +147,26 @@ class ClusterSpec:
             shape = f"{brokers}, {counted(voters, 'ZooKeeper' if self.uses_zookeeper else 'controller')}"
         if self.secured:
             shape += f" · {self.security_protocol} {self.sasl_mechanism or ''}".rstrip()
-        return f"Kafka {self.kafka} · {self.mode} · {shape}"
+
+        kafka = " → ".join(dict.fromkeys([self.kafka, *self.versions]))
+        return f"Kafka {kafka} · {self.mode} · {shape}"
+
+    def version_of(self, node: NodeSpec) -> str:
+        return node.kafka or self.kafka
+
+    def store_of(self, node: NodeSpec) -> Store:
+        """On the way back from a migration, a broker stays marked hybrid until it has been restarted."""
+        if not self.zookeepers:
+            return "kraft"
+        return (node.store or "zookeeper") if self.controllers else "zookeeper"
+
+    def with_node(self, node: NodeSpec) -> "ClusterSpec":
+        """This node in place of the one that has its name."""
+        return replace(self, nodes=tuple(node if old.name == node.name else old for old in self.nodes))
+
+    def without(self, *gone: NodeSpec) -> "ClusterSpec":
+        names = {node.name for node in gone}
+        return replace(self, nodes=tuple(node for node in self.nodes if node.name not in names))
 
     def number(self, setting: str) -> int:
         """The value in force of one of `REPLICATION_DEFAULTS`."""

@@ -10,6 +10,7 @@ PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 MAX_BROKERS = 50
 MAX_QUORUM = 9
+MAX_LOG_DIRS = 4
 
 
 class Flag(NamedTuple):
@@ -69,7 +70,11 @@ CLUSTER_FLAGS = (
     ),
     Flag("rack", "RACK=NODE,...", "Put these nodes in a rack.", "each rack's nodes", repeatable=True),
     Flag(
-        "settings", "KEY=VALUE", "Any broker setting.", "broker settings under Kafka's names", repeatable=True
+        "settings",
+        "KEY=VALUE",
+        "Any broker setting. broker:KEY and controller:KEY reach only that role.",
+        "broker settings under Kafka's names",
+        repeatable=True,
     ),
     Flag(
         "timers", ("fast", "kafka"), "Default: fast, which notices a failure in about 2 s.", "fast or kafka"
@@ -87,6 +92,18 @@ CLUSTER_FLAGS = (
         "Default: PLAIN. By itself it means SASL_SSL.",
         "how clients log in, with a SASL protocol",
         ("sasl.mechanism",),
+    ),
+    Flag(
+        "quorum",
+        ("static", "dynamic"),
+        "Default: static. A dynamic one can gain and lose controllers.",
+        "static or dynamic",
+    ),
+    Flag(
+        "log_dirs",
+        range(1, MAX_LOG_DIRS + 1),
+        "Each broker's log directories. Default: 1.",
+        "the number of log directories of each broker",
     ),
 )
 

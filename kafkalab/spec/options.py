@@ -20,8 +20,8 @@ from kafkalab.spec.cluster import (
     NodeSpec,
     Role,
 )
-from kafkalab.spec.flags import CLUSTER_FLAGS, MAX_BROKERS, MAX_QUORUM
-from kafkalab.spec.settings import check_setting
+from kafkalab.spec.flags import CLUSTER_FLAGS, MAX_BROKERS, MAX_LOG_DIRS, MAX_QUORUM
+from kafkalab.spec.settings import by_role, check_setting
 
 # Controllers share the brokers' id space, so theirs start past any broker's.
 CONTROLLER_IDS_FROM = 100
@@ -44,6 +44,8 @@ class ClusterOptions:
     nodes: tuple[NodeSpec, ...] = ()
     security_protocol: str | None = None
     sasl_mechanism: str | None = None
+    quorum: str | None = None
+    log_dirs: int | None = None
 
     def given(self) -> dict[str, Any]:
         values = {item.name: getattr(self, item.name) for item in fields(self)}
@@ -89,14 +91,51 @@ class ClusterOptions:
         shape = ClusterSpec("", nodes)
         if self.nodes:
             _check_fits_shape(self, shape)
+        if self.quorum == "dynamic" and shape.mode != "kraft":
+            raise UsageError(
+                f"a dynamic quorum needs mode kraft, and the mode is {shape.mode}", "use --mode kraft"
+            )
+        for key, value in self.settings.items():
+            check_setting(key, value)
+            if ":" in key and any(node.is_broker for node in shape.controllers):
+                raise UsageError(
+                    f"{key} is for one role, and a node that has both reads one file", "use --mode kraft"
+                )
+        for_brokers, for_controllers = by_role(self.settings)
         return ClusterSpec(
             kafka=_version(self.kafka, shape.uses_zookeeper),
             nodes=nodes,
-            settings=_settings(self, len(shape.brokers)),
+            settings=_settings(replace(self, settings=for_brokers), len(shape.brokers)),
             timers="kafka" if self.timers == "kafka" else "fast",
             security_protocol=self.security_protocol or ("SASL_SSL" if self.sasl_mechanism else "PLAINTEXT"),
             sasl_mechanism=_mechanism(self),
+            controller_settings=for_controllers,
+            dynamic=self.quorum == "dynamic",
+            log_dirs=_count("the number of log directories", self.log_dirs, 1, MAX_LOG_DIRS),
         )
+
+    def following(self, spec: ClusterSpec) -> "ClusterOptions":
+        """A lab's options, once it has been given this spec. They describe no change that is under way."""
+        members = tuple(
+            NodeSpec(node.name, node.id, node.roles, node.rack, node.settings)
+            for node in spec.nodes
+            if node.is_broker or node in spec.quorum
+        )
+        same_version = _version(self.kafka, spec.uses_zookeeper) == spec.kafka
+        options = replace(
+            self,
+            mode=self.mode and spec.mode,
+            kafka=self.kafka if same_version else spec.kafka,
+            brokers=len(spec.brokers),
+            controllers=len(spec.quorum),
+            racks=None,
+            rack={},
+        )
+        if self.nodes:
+            return replace(options, nodes=members)
+        # Their defaults would follow the number of brokers.
+        options = replace(options, replication_factor=spec.replication_factor, min_isr=spec.min_isr)
+        return options if _preset(options) == members else replace(options, nodes=members)
 
 
 def _mechanism(options: ClusterOptions) -> str | None:
@@ -186,7 +225,6 @@ def _version(asked: str | None, zookeeper: bool) -> str:
 
 def _settings(options: ClusterOptions, brokers: int) -> dict[str, str]:
     for key, value in options.settings.items():
-        check_setting(key, value)
         if key in REPLICATION_DEFAULTS and not re.fullmatch(r"[1-9][0-9]{0,3}", value):
             raise UsageError(f'{key} is "{value}"', "give a whole number from 1")
     factor = _count(

@@ -35,7 +35,10 @@ def _facts(spec: ClusterSpec) -> dict[str, object]:
         "timers": spec.timers,
         "the security protocol": spec.security_protocol,
         "the SASL mechanism": spec.sasl_mechanism or "unset",
-        **{f"the rack of {node.name}": node.rack for node in spec.nodes if node.rack},
+        "the quorum": "dynamic" if spec.dynamic else "static",
+        "the number of log directories": spec.log_dirs,
+        **{f"the rack of {node.name}": node.rack for node in (*spec.brokers, *spec.quorum) if node.rack},
+        **{f"{key} on controllers": value or "left out" for key, value in spec.controller_settings.items()},
         **{f"{key} on {node.name}": value for node in spec.nodes for key, value in node.settings.items()},
         **spec.settings,
     }

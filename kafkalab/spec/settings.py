@@ -11,6 +11,10 @@ from kafkalab.spec.timers import changed_timers
 # Smaller buffers, so that a broker fits a small heap. The first is taken at start.
 LEAN = {"log.cleaner.dedupe.buffer.size": "2097152", "log.index.size.max.bytes": "1048576"}
 
+MIGRATION_FLAG = "zookeeper.metadata.migration.enable"
+PROTOCOL_VERSION = "inter.broker.protocol.version"
+_ONLY_WITH_ZOOKEEPER = ("zookeeper.", PROTOCOL_VERSION)
+
 # What the lab itself wires, and the flag that changes it.
 _WIRED = {
     "node.id": "--brokers",
@@ -25,6 +29,7 @@ _WIRED = {
     "controller.quorum.voters": "--controllers",
     "controller.quorum.bootstrap.servers": "--controllers",
     "zookeeper.connect": "--zookeepers",
+    MIGRATION_FLAG: "kafkalab migrate",
     "log.dir": "KAFKALAB_STATE_DIR",
     "log.dirs": "KAFKALAB_STATE_DIR",
     "metadata.log.dir": "KAFKALAB_STATE_DIR",
@@ -41,6 +46,8 @@ class Wiring:
 
 
 def check_setting(key: str, value: str) -> None:
+    """The key may begin with a role."""
+    key = re.sub("^(broker|controller):", "", key)
     if key in _WIRED:
         advice = f"use {_WIRED[key]}" if _WIRED[key] else "leave it out"
         raise UsageError(f"the lab sets {key} itself", advice)
@@ -55,35 +62,57 @@ def check_setting(key: str, value: str) -> None:
         raise UsageError(f"the value of {key} holds a line break or a control character", "remove it")
 
 
-def shared_settings(spec: ClusterSpec, quorum: Mapping[str, str]) -> dict[str, dict[str, str]]:
-    """What every Kafka node gets, by theme. `quorum` maps each voter's name to its `host:port`.
+def by_role(given: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str | None]]:
+    """The brokers' settings, and where the controllers' differ. One that only brokers are given is left out."""
 
-    Controllers get all of it too: they enforce the session timeout, create topics from their own
-    defaults, and with ELR their min.insync.replicas outranks the brokers'.
+    def of(role: str) -> dict[str, str]:
+        return {key.partition(":")[2]: value for key, value in given.items() if key.startswith(f"{role}:")}
+
+    both = {key: value for key, value in given.items() if ":" not in key}
+    return both | of("broker"), {**{key: both.get(key) for key in of("broker")}, **of("controller")}
+
+
+def shared_settings(
+    spec: ClusterSpec, node: NodeSpec, quorum: Mapping[str, str]
+) -> dict[str, dict[str, str]]:
+    """What a Kafka node has in common with others, by theme. `quorum` maps each voter's name to its `host:port`.
+
+    Controllers get all of it too, unless they are told otherwise: they enforce the session timeout, create topics
+    from their own defaults, and with ELR their min.insync.replicas outranks the brokers'.
     """
-    names = ["INTERNAL", "CLIENT", "OBSERVER"]
-    if spec.uses_zookeeper:
-        cluster = {"zookeeper.connect": ",".join(quorum[node.name] for node in spec.quorum)}
-    else:
+    names, store, cluster = ["INTERNAL", "CLIENT", "OBSERVER"], spec.store_of(node), {}
+    if store != "kraft":
+        cluster["zookeeper.connect"] = ",".join(quorum[server.name] for server in spec.zookeepers)
+    if store == "hybrid":
+        cluster[MIGRATION_FLAG] = "true"
+    if store != "zookeeper":
         names.append("CONTROLLER")
-        cluster = {
-            "controller.quorum.voters": ",".join(f"{node.id}@{quorum[node.name]}" for node in spec.quorum),
-            "controller.listener.names": "CONTROLLER",
-        }
+        if spec.dynamic:
+            cluster["controller.quorum.bootstrap.servers"] = ",".join(
+                quorum[n.name] for n in spec.controllers
+            )
+        else:
+            cluster["controller.quorum.voters"] = ",".join(
+                f"{n.id}@{quorum[n.name]}" for n in spec.controllers
+            )
+        cluster["controller.listener.names"] = "CONTROLLER"
     cluster["inter.broker.listener.name"] = "INTERNAL"
     cluster["listener.security.protocol.map"] = ",".join(
         f"{name}:{spec.security_protocol if name == 'CLIENT' else 'PLAINTEXT'}" for name in names
     )
+    given = {**spec.settings, **({} if node.is_broker else spec.controller_settings)}
+    if spec.migration and store == "kraft":
+        given = {key: value for key, value in given.items() if not key.startswith(_ONLY_WITH_ZOOKEEPER)}
     return {
-        "cluster": cluster | {key: value for key, value in LEAN.items() if key not in spec.settings},
-        "replication": dict(spec.settings),
-        "timers": {key: fast for key, (_, fast) in changed_timers(spec).items()},
+        "cluster": cluster | {key: value for key, value in LEAN.items() if not given.get(key)},
+        "replication": {key: value for key, value in given.items() if value is not None},
+        "timers": {key: fast for key, (_, fast) in changed_timers(spec, store).items() if key not in given},
     }
 
 
 def own_settings(spec: ClusterSpec, node: NodeSpec, wiring: Wiring) -> dict[str, str]:
     """What only this Kafka node gets."""
-    if spec.uses_zookeeper:
+    if node.is_broker and spec.store_of(node) != "kraft":
         settings = {"broker.id": str(node.id)}
     else:
         settings = {"node.id": str(node.id), "process.roles": ",".join(node.roles)}
@@ -92,7 +121,18 @@ def own_settings(spec: ClusterSpec, node: NodeSpec, wiring: Wiring) -> dict[str,
         settings["advertised.listeners"] = _listeners(wiring.advertised)
     if node.rack:
         settings["broker.rack"] = node.rack
-    return settings | {"log.dirs": wiring.log_dir} | dict(node.settings)
+    folders = log_folders(spec, node, wiring.log_dir)
+    if len(folders) > spec.log_dirs:
+        settings["metadata.log.dir"] = folders.pop(0)
+    return settings | {"log.dirs": ",".join(folders)} | dict(node.settings)
+
+
+def log_folders(spec: ClusterSpec, node: NodeSpec, data: str) -> list[str]:
+    """Each folder that Kafka formats. Of several, the metadata log has the first, so that any other may fail."""
+    if spec.log_dirs == 1 or not node.is_broker:
+        return [data]
+    metadata = ["metadata"] if spec.store_of(node) == "kraft" else []
+    return [f"{data}/{name}" for name in [*metadata, *(f"disk-{n + 1}" for n in range(spec.log_dirs))]]
 
 
 def zookeeper_timing(spec: ClusterSpec) -> dict[str, int]:

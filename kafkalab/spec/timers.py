@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.cluster import ClusterSpec, Store
 
 KRAFT_SESSION = "broker.session.timeout.ms"
 ZOOKEEPER_SESSION = "zookeeper.session.timeout.ms"
@@ -34,11 +34,11 @@ _ZOOKEEPER = {
 }
 
 
-def changed_timers(spec: ClusterSpec) -> dict[str, tuple[str, str]]:
-    """What the fast timers change in this cluster: each setting with Kafka's value and the lab's."""
+def changed_timers(spec: ClusterSpec, store: Store | None = None) -> dict[str, tuple[str, str]]:
+    """What the fast timers change in this cluster, or on a node of that store: Kafka's value and the lab's."""
     if spec.timers != "fast":
         return {}
-    return {key: pair for key, pair in _table(spec).items() if key not in spec.settings}
+    return {key: pair for key, pair in _table(spec, store).items() if key not in spec.settings}
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,8 @@ class Deadlines:
         def seconds(key: str) -> float:
             stock, fast = _table(spec)[key]
             value = spec.settings.get(key, "")
+            if key == KRAFT_SESSION:  # the controllers enforce it
+                value = spec.controller_settings.get(key, value) or (stock if value else "")
             return int(value if value.isdecimal() else fast if spec.timers == "fast" else stock) / 1000
 
         return cls(seconds(ZOOKEEPER_SESSION if spec.uses_zookeeper else KRAFT_SESSION), seconds(REPLICA_LAG))
@@ -76,5 +78,6 @@ class Deadlines:
         return self.session * 2 + 26
 
 
-def _table(spec: ClusterSpec) -> dict[str, tuple[str, str]]:
-    return (_ZOOKEEPER if spec.uses_zookeeper else _KRAFT) | _BOTH
+def _table(spec: ClusterSpec, store: Store | None = None) -> dict[str, tuple[str, str]]:
+    tables = {"zookeeper": _ZOOKEEPER, "hybrid": _ZOOKEEPER | _KRAFT, "kraft": _KRAFT}
+    return tables[store or ("zookeeper" if spec.uses_zookeeper else "kraft")] | _BOTH

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from kafkalab.history.events import Fault, Late, Members, StepDone
+from kafkalab.history.events import Fault, Late, Members, Reshaped, StepDone
 from kafkalab.history.loading import History
 from kafkalab.history.timeline import replay
+from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.timers import Deadlines
 
 
@@ -28,22 +29,27 @@ def _late_links(history: History, since: float, until: float) -> Iterator[str]:
             yield f"the lab held up a link that no fault had touched for {late.seconds:.1f} s, at {late.t:.1f} s"
 
 
+def _voters(spec: ClusterSpec) -> set[str]:
+    return {node.name for node in spec.quorum}
+
+
 def _absences(history: History, since: float, until: float) -> Iterator[str]:
     """A broker drops out of the cluster when its heartbeats are late. If no fault explains that, it was starved
     of time, and the step met another cluster than the scenario made."""
-    spec = history.start.spec
-    quorum = {node.name for node in spec.quorum}
     touched: set[str] = set()
     absent: dict[tuple[int, int], float] = {}  # who misses whom, and since when
     for event, before, _ in replay(history):
         if event.t > until:
             break
-        if isinstance(event, Fault):
-            named = {*event.nodes, *event.peers}
+        spec, listed = before.spec, {history.broker_name(id) for ids in before.members.values() for id in ids}
+        if isinstance(event, Reshaped) and _voters(event.spec) != _voters(spec):
+            touched |= listed
+        elif isinstance(event, Fault):
+            named, quorum = {*event.nodes, *event.peers}, _voters(spec)
             touched |= named
             # With the quorum or the controller hurt, any broker may drop out. An unknown one may be hurt.
             if named & quorum or (spec.uses_zookeeper and before.controller in (None, *named)):
-                touched |= {history.broker_name(id) for ids in before.members.values() for id in ids}
+                touched |= listed
         elif isinstance(event, Members) and event.brokers is not None:
             if event.t <= since:
                 absent = {pair: t for pair, t in absent.items() if pair[1] not in event.brokers}

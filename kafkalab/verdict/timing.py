@@ -9,6 +9,7 @@ from kafkalab.history.events import ClientCheck, Fault, Focus, Seen
 from kafkalab.history.loading import History
 from kafkalab.history.state import ClusterState
 from kafkalab.history.timeline import replay
+from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.verdict.ledger import Ledger, Moments
 from kafkalab.verdict.result import Failover
 
@@ -31,26 +32,29 @@ def failovers(history: History) -> tuple[Failover, ...]:
             if hit and _ends(event, hit[0], history.broker_name(hit[2]), state):
                 hit = None
             now = state.elected.get((focus.topic, focus.partition))
-            if now is None or now.leader is None or not _hits(history, event, now.leader):
+            if (
+                now is None
+                or now.leader is None
+                or not _hits(state.spec, event, history.broker_name(now.leader))
+            ):
                 continue
             # Two faults on one leader make one failover, timed from the one that unseats it.
-            if hit is None or not _unseats(history, hit[0]):
+            if hit is None or not _unseats(state.spec, hit[0]):
                 hit = event, now, now.leader
     return tuple(found)
 
 
-def _hits(history: History, fault: Fault, broker: int) -> bool:
-    name = history.broker_name(broker)
+def _hits(spec: ClusterSpec, fault: Fault, name: str) -> bool:
     if fault.verb.severs and name in fault.peers:
         # Cutting the quorum from the leader is cutting the leader from the quorum, unless it may still dial.
-        return fault.manner != ONE_WAY and all(node.name in fault.nodes for node in history.start.spec.quorum)
+        return fault.manner != ONE_WAY and all(node.name in fault.nodes for node in spec.quorum)
     return name in fault.nodes and (fault.verb.severs or fault.verb.takes_down)
 
 
-def _unseats(history: History, fault: Fault) -> bool:
+def _unseats(spec: ClusterSpec, fault: Fault) -> bool:
     """A leader that is cut only from its followers or its clients stays the leader."""
     involved = {*fault.nodes, *fault.peers}
-    return fault.verb.takes_down or any(node.name in involved for node in history.start.spec.quorum)
+    return fault.verb.takes_down or any(node.name in involved for node in spec.quorum)
 
 
 def _ends(mending: Fault, fault: Fault, name: str, after: ClusterState) -> bool:

@@ -13,6 +13,8 @@ from kafkalab.history.events import End, Fault, Note, Read, Start, Write
 from kafkalab.history.loading import History, read_history
 from kafkalab.history.pipeline_events import Input, Inputs, Yield
 from kafkalab.history.recorder import Recorder
+from kafkalab.spec import changes
+from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.judge import judge
 from tests.history.building import history, leader_kill, read, save, start, without, write
 
@@ -42,6 +44,7 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         kinds.ClientIds(3.3, ["a"], ["a", "b"], None, ["b"], compacted=["c"], expired=["d"], optional=[]),
         kinds.ClientProgress(3.4, "writes to orders"),
         kinds.Late(3.5, 1.2),
+        kinds.Reshaped(3.5, changes.migrated(ClusterOptions(mode="zookeeper").spec(), "hybrid")),
         kinds.RequestHit(3.5, "1", "refuse", "Fetch", "billing", 2, error="NOT_LEADER_OR_FOLLOWER"),
         wire.ClientSeen(3.6, 0, "billing", "sarama", None),
         wire.Produced(3.6, 0, 1, "orders", 0, "1", False, False, "failed", [-7], [], "X"),

@@ -10,7 +10,7 @@ from kafka.protocol.metadata import MetadataRequest
 from ruamel.yaml import YAML
 
 from kafkalab import Lab
-from kafkalab.audit.compose_cluster import read_cluster
+from kafkalab.audit.sources.compose.cluster import read_cluster
 from kafkalab.cluster.client_properties import read_security
 from kafkalab.cluster.handshakes import WrongCredentials
 from kafkalab.errors import LabError, UsageError

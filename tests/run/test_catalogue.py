@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from kafkalab.scenario.catalogue import bundled_scenarios
-from tests.driving import chaos, flags, leftovers
+from tests.driving import CHANGING, chaos, flags, leftovers
 from tests.report.browser import assert_report_matches_history
 
 pytestmark = [pytest.mark.kafka, pytest.mark.usefixtures("scratch")]
@@ -79,9 +79,10 @@ def test_a_quorum_on_docker_is_not_stalled_by_looking_up_its_dead_members():
 
 @pytest.mark.slow
 def test_the_whole_catalogue():
-    runs = {(run["scenario"], run["variant"]): run for run in chaos("--all")}
-    assert {name for name, _ in runs} == set(bundled_scenarios())
-    assert runs.pop(("pipeline-safety", None))["verdict"] == "skipped"
+    """But for those that change a cluster, which tests/lab/test_life.py plays, and the one that needs a program."""
+    names = [name for name in bundled_scenarios() if name not in (*CHANGING, "pipeline-safety")]
+    runs = {(run["scenario"], run["variant"]): run for run in chaos(*names)}
+    assert {name for name, _ in runs} == set(names)
     assert {run["verdict"] for run in runs.values()} == {"pass"}
     assert {key for key, run in runs.items() if run["records"]["lost"]} == {
         ("isolated-leader", "acks-1"),

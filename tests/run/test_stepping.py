@@ -15,6 +15,7 @@ from kafkalab.history.events import Fault, StepDone
 from kafkalab.run import stepping
 from kafkalab.run.context import RunContext
 from kafkalab.run.requesting import Requests
+from kafkalab.scenario.changes import Upgrade
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec.views import Situation
 from tests.fake_lab import fake_lab
@@ -32,7 +33,9 @@ def run(monkeypatch, tmp_path):
             said.append(event.text)
 
     monkeypatch.setattr(stepping, "Explainer", lambda _: SimpleNamespace(remember=list))
-    watch = SimpleNamespace(situation=lambda since: Situation(lab.spec, {}, [], (), None))
+    watch = SimpleNamespace(
+        follow_brokers=list, situation=lambda since: Situation(lab.spec, {}, [], (), None)
+    )
     recorder = SimpleNamespace(now=float, add=record)
     context = RunContext(
         lab, Scenario("", None, "", ()), recorder, watch, None, "own", ("theirs", 0), "group", {}
@@ -40,7 +43,7 @@ def run(monkeypatch, tmp_path):
     service = SimpleNamespace(
         check_program=list,
         before_fault=lambda: said.append("before the fault"),
-        before_mending=lambda prolong: said.append("before mending"),
+        before_mending=lambda prolong=True: said.append("before mending"),
         changed=lambda fault: said.append(f"changed: {fault}"),
     )
     stepper = stepping.Stepper(context, service, Requests(context, service), lambda _: None, lambda _: None)
@@ -73,10 +76,25 @@ def test_nodes_that_are_cut_together_stay_in_touch(run):
 
 def test_a_power_cut_shortens_the_labs_topic_and_the_users(run):
     run.play(Kill(target="broker-1"), LoseTail(target="broker-1", keep=0.2))
-    assert run.lab.runtime.changes == [Shorten("broker-1", ("own", "theirs"), 0.2)]
+    assert run.lab.runtime.changes == [Shorten("broker-1", ("theirs", "own"), 0.2)]
 
 
 def test_only_a_mending_may_find_no_node(run):
     assert run.play(Start(target="all"), Kill(target="brokers"))
     with pytest.raises(LabError, match="there is no node to kill among brokers"):
         run.play(Kill(target="brokers"))
+
+
+def test_the_service_is_judged_under_each_planned_stop(run):
+    run.play(Upgrade(to="4.4.0"))
+    step = "restart every node on Kafka 4.4.0"
+    assert run.said[-8:] == [
+        "before the fault",
+        ("stop", "broker-3"),
+        f"changed: {step} (stop broker-3)",
+        "before mending",
+        ("start", "broker-3"),
+        "changed: None",
+        f"changed: {step}",
+        step,
+    ]

@@ -33,10 +33,10 @@ MOVE = "reassign: {from: leader, to: broker-4}"
         ("", ["expect: {elr: 1}"], {}, ZOOKEEPER, "ZooKeeper mode has no eligible"),
         ("", ["mute: controller"], ZOOKEEPER, {}, "mute is for brokers"),
         ("", ["{throttle: quorum, to: 1kB}"], COMBINED, ZOOKEEPER, "throttle is for brokers"),
-        ("", ["{kill: quorum-leader, as: q}", "wipe: q"], COMBINED, {}, '"q" is not one'),
+        ("", ["{kill: quorum-leader, as: q}", "{lose_tail: q, keep: 20%}"], COMBINED, {}, '"q" is not one'),
         (
             "",
-            ["kill: rack-a", "wipe: rack-a"],
+            ["kill: rack-a", "{lose_tail: rack-a, keep: 20%}"],
             COMBINED | {"racks": 3},
             {"racks": 3},
             "includes controller-1",

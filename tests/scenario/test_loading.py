@@ -16,6 +16,7 @@ from kafkalab.faults.requests.kinds import AT_REQUESTS
 from kafkalab.faults.restart import Restart
 from kafkalab.faults.stop import Stop
 from kafkalab.scenario import steps
+from kafkalab.scenario.changes import CHANGES
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.resolved import ProducerPlan, TopicPlan
 from kafkalab.scenario.steps import Expect
@@ -40,9 +41,10 @@ def test_blocks():
 
 def test_every_model_has_a_syntax_and_a_sample():
     models = {kind for kind in vars(steps).values() if isinstance(kind, type) and "verb" in vars(kind)}
-    models |= {*FAULTS.values(), *AT_REQUESTS}
+    models |= {*FAULTS.values(), *AT_REQUESTS, *CHANGES}
     assert set(steps.KINDS) == models
-    assert {type(step) for step in read_scenario(EVERY_STEP)[0].all_steps()} == models
+    samples = (each for file in EVERY_STEP.parent.iterdir() for each in read_scenario(file))
+    assert {type(step) for sample in samples for step in sample.all_steps()} == models
 
 
 @pytest.mark.parametrize(

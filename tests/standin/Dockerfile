@@ -7,8 +7,8 @@ RUN /opt/java/bin/java -Xshare:dump -XX:SharedClassListFile=/opt/kafka/classes \
     && mkdir -p /opt/kafka/config /opt/kafka/logs /mnt/shared/config /var/lib/kafka/data /var/lib/zookeeper/data /var/lib/zookeeper/log \
     && chown -R appuser /opt/kafka/config /opt/kafka/logs /var/lib/kafka /var/lib/zookeeper
 COPY start /opt/kafka/start
-RUN mkdir /opt/kafka/bin \
-    && echo 'exec bash /opt/kafka/start configs "$@"' >/opt/kafka/bin/kafka-configs.sh && chmod +x /opt/kafka/bin/*
+RUN chmod 755 /opt/kafka/start && mkdir -p /opt/kafka/bin /etc/kafka && ln -s /opt/kafka/defaults /etc/kafka/docker \
+    && for name in run-class configs storage server-start; do ln -s ../start /opt/kafka/bin/kafka-$name.sh; done
 USER appuser
 VOLUME /mnt/shared/config /var/lib/kafka/data
 ARG FLAVOUR

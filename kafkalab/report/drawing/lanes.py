@@ -1,5 +1,6 @@
 """A lane for each node, one for the in-sync replicas, and one for the active controller."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from kafkalab.history.events import Fault
@@ -23,10 +24,16 @@ _STATES = {
     "paused": ("paused", ("paused",)),
     "stopped": ("down", ("stopped",)),
     "killed": ("down", ("killed",)),
+    "exited": ("down", ("exited",)),
+    "removed": ("fact", ("removed",)),
 }
 
 
 def draw_brokers(canvas: Canvas, timeline: Timeline) -> None:
+    if len(timeline.phases) > 1:
+        canvas.label(canvas.y + STRIP / 2, "phase")
+        _strip(canvas, "phase", timeline.phases)
+        canvas.y += GAP
     tops = {broker: _lane(canvas, timeline, name, TALL) for broker, name in timeline.brokers.items()}
     previous = timeline.leaders[0].value if timeline.leaders else None
     for before, term in pairwise(timeline.leaders):
@@ -71,11 +78,23 @@ def _lane(canvas: Canvas, timeline: Timeline, name: str, height: int) -> float:
         canvas.box(style, span.start, span.end, top, height, tip, node=name, state=span.value, t=span.start)
         canvas.caption(f"on-{style}", span.start, span.end, middle, *words)
     canvas.y += height
+    if len(versions := [span for span in timeline.versions.get(name, ()) if span.value]) > 1:
+        _strip(canvas, name, versions)
+    bottom = canvas.y
     for link in timeline.links:
         if link.value.nodes == (name,):
-            _link(canvas, timeline, link, _free_below(canvas, timeline, link, top + height))
+            _link(canvas, timeline, link, _free_below(canvas, timeline, link, bottom))
     canvas.y += GAP
     return top
+
+
+def _strip(canvas: Canvas, subject: str, spans: Sequence[Span[str]]) -> None:
+    for span in spans:
+        tip = f"{subject}: {span.value}, {_during(span.start, span.end)}"
+        canvas.box("fact", span.start, span.end, canvas.y, STRIP, tip, runs=span.value, t=span.start)
+        shorter = span.value.removeprefix("migration: ").partition(",")[0]
+        canvas.caption("", span.start, span.end, canvas.y + STRIP / 2, span.value, shorter)
+    canvas.y += STRIP
 
 
 def _free_below(canvas: Canvas, timeline: Timeline, link: Span[Fault], bottom: float) -> float:

@@ -30,7 +30,9 @@ _DOCKER_ONLY = ("{network}", "{container_bootstrap}")
 def alters_topic(scenario: Scenario) -> str | None:
     """Why the scenario cannot be played on a topic of the user's, if a step is the reason."""
     for step in scenario.all_steps():
-        if isinstance(step, steps.Elect | steps.Reassign | steps.Configure):
+        if isinstance(step, steps.Elect | steps.Reassign) or (
+            isinstance(step, steps.Configure) and not (step.topic or "").startswith("__")
+        ):
             return f'{scenario.name} has the step "{step.verb}", and kafkalab never alters your topic'
     return None
 

@@ -302,6 +302,7 @@ class Client:
         down = [
             f"{name} was {'paused' if how.how == 'paused' else 'down'}" for name, how in state.down.items()
         ]
+        down += [f"{name} had a failed disk" for name in state.failed_disks if name not in state.down]
         return listed([*down, *(f"{each.node} was {each.fault.held}" for each in state.network)])
 
 

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from kafkalab.errors import UsageError
 from kafkalab.runtimes.docker import engine
+from kafkalab.runtimes.docker.compose_file import PORTS
 from kafkalab.runtimes.docker.containers import Containers
 from kafkalab.runtimes.docker.links import FilteredLinks
 from kafkalab.runtimes.docker.volumes import Volumes
 from kafkalab.runtimes.protocol import Blueprint, Container, Disks, Forwarder, Links, Processes, Progress
 from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.ports import Address
 
 
 class ContainerRuntime:
@@ -23,6 +25,15 @@ class ContainerRuntime:
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
         raise UsageError("kafkalab will not add a node to an attached project", ON_A_COPY)
+
+    def fetch(self, version: str, progress: Progress) -> None:
+        raise UsageError("kafkalab will not upgrade an attached project", ON_A_COPY)
+
+    def prune(self) -> None:
+        """It has lost no node."""
+
+    def voter_endpoint(self, node: NodeSpec) -> Address:
+        return node.name, PORTS["controller"]
 
     def remove(self, *, keep_data: bool) -> None:
         with engine.doing("remove kafkalab's helper"):

@@ -8,7 +8,8 @@ from kafkalab.runtimes.credentials import Credentials
 from kafkalab.runtimes.docker import secured
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.spec import versions
-from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.directories import directory_id, founders
 from kafkalab.spec.settings import Wiring, own_settings, property_text, shared_settings, zookeeper_timing
 
 LABEL = "kafkalab.lab"
@@ -57,11 +58,13 @@ def forwarded_port_purposes(node: NodeSpec) -> list[str]:
 
 
 def image_of(blueprint: Blueprint, node: NodeSpec) -> str:
+    version = blueprint.spec.version_of(node)
     if "zookeeper" in node.roles:
         image = blueprint.zookeeper_image or ZOOKEEPER_IMAGE
     else:
-        image = blueprint.image or (ZOOKEEPER_MODE_IMAGE if blueprint.spec.uses_zookeeper else KAFKA_IMAGE)
-    return image.replace("{version}", blueprint.spec.kafka)
+        default = ZOOKEEPER_MODE_IMAGE if _knows_zookeeper(blueprint.spec, node) else KAFKA_IMAGE
+        image = blueprint.images.get(version) or blueprint.image or default
+    return image.replace("{version}", version)
 
 
 def container_bootstrap(blueprint: Blueprint) -> str:
@@ -70,14 +73,7 @@ def container_bootstrap(blueprint: Blueprint) -> str:
 
 def render(blueprint: Blueprint, credentials: Credentials | None = None) -> str:
     spec = blueprint.spec
-    port = PORTS["zookeeper" if spec.uses_zookeeper else "controller"]
-    themes = shared_settings(spec, {node.name: f"{node.name}:{port}" for node in spec.quorum})
-    blocks = {theme: _variables(settings) for theme, settings in themes.items() if settings} | {"jvm": _JVM}
-    if not spec.uses_zookeeper:
-        blocks["cluster"] = {"CLUSTER_ID": blueprint.cluster_id, **blocks["cluster"]}
-        blocks["logging"] = {"KAFKA_LOG4J_LOGGERS": _loggers(spec.kafka)}
-    if credentials:
-        blocks["security"] = _variables(credentials.for_brokers(spec))
+    blocks = _themes(blueprint, spec.brokers[0], credentials)
     lines = [
         f"# {spec.summary}. Written by `kafkalab render`.",
         "#   start:            docker compose up --wait",
@@ -91,8 +87,7 @@ def render(blueprint: Blueprint, credentials: Credentials | None = None) -> str:
         lines += ["", f"# {_THEMES[theme]}", f"x-{theme}: &{theme}", *_entries(variables, 2)]
     lines += ["", *_DNS, "", "services:"]
     for node in sorted(spec.nodes, key=lambda node: node.is_broker):
-        anchors = [theme for theme in blocks if node.is_broker or theme != "security"]
-        lines += [*_service(blueprint, node, anchors), ""]
+        lines += [*_service(blueprint, node, blocks, credentials), ""]
     # A file with no token runs with no kafkalab, which would make the user itself.
     if credentials and spec.sasl_mechanism not in (None, "PLAIN") and not blueprint.token:
         lines += [*_scram_user(blueprint, credentials), ""]
@@ -100,9 +95,60 @@ def render(blueprint: Blueprint, credentials: Credentials | None = None) -> str:
         lines += [*_ui(blueprint), ""]
     lines.append("volumes:")
     for node in spec.nodes:
-        lines += [f"  {volume}: {{{_labels(blueprint)}}}" for volume in _volumes(node)]
+        lines += [f"  {volume}: {{{_labels(blueprint)}}}" for volume in volumes_of(node)]
     lines += ["", "networks:", f"  default: {{{_labels(blueprint)}}}"]
     return "\n".join(lines) + "\n"
+
+
+def _knows_zookeeper(spec: ClusterSpec, node: NodeSpec) -> bool:
+    """A migrated cluster keeps its image until it is upgraded."""
+    return bool(spec.zookeepers or spec.migration) and spec.version_of(node) == versions.LAST_WITH_ZOOKEEPER
+
+
+def _quorum_addresses(spec: ClusterSpec) -> dict[str, str]:
+    groups = {"zookeeper": spec.zookeepers, "controller": spec.controllers}
+    return {node.name: f"{node.name}:{PORTS[role]}" for role, nodes in groups.items() for node in nodes}
+
+
+def _themes(
+    blueprint: Blueprint, node: NodeSpec, credentials: Credentials | None
+) -> dict[str, dict[str, str]]:
+    spec = blueprint.spec
+    themes = shared_settings(spec, node, _quorum_addresses(spec))
+    blocks = {theme: _variables(settings) for theme, settings in themes.items() if settings} | {"jvm": _JVM}
+    if node.votes or spec.store_of(node) == "kraft":
+        blocks["cluster"] = {"CLUSTER_ID": blueprint.cluster_id, **blocks["cluster"]}
+    if not _knows_zookeeper(spec, node):
+        blocks["logging"] = {"KAFKA_LOG4J_LOGGERS": _loggers(spec.version_of(node))}
+    if credentials and node.is_broker:
+        blocks["security"] = _variables(credentials.for_brokers(spec))
+    return blocks
+
+
+def _voter_command(spec: ClusterSpec, node: NodeSpec) -> list[str]:
+    """Apache's image formats only for a static quorum. So its start script is replaced by the same three steps."""
+    config, identity = "/opt/kafka/config/server.properties", f"{KAFKA_DATA}/meta.properties"
+    if node.disk:
+        fields = f"version=1 cluster.id=$CLUSTER_ID node.id={node.id} directory.id={node.disk}"
+        formatting = f"printf '%s\\n' {fields} >{identity}"
+    else:
+        formatting = (
+            f"/opt/kafka/bin/kafka-storage.sh format --cluster-id=$CLUSTER_ID --config={config}"
+            f" --initial-controllers={founders(spec, _quorum_addresses(spec))}"
+        )
+    script = [
+        "# This writes the settings, and then fails to format.",
+        "/opt/kafka/bin/kafka-run-class.sh kafka.docker.KafkaDockerWrapper setup \\",
+        "  --default-configs-dir /etc/kafka/docker --mounted-configs-dir /mnt/shared/config \\",
+        "  --final-configs-dir /opt/kafka/config >/dev/null 2>&1 || true",
+        f"if ! grep -qs directory.id={directory_id(node)} {identity}; then",
+        f"  rm -rf {KAFKA_DATA}/*",
+        f"  {formatting}",
+        "fi",
+        f"exec /opt/kafka/bin/kafka-server-start.sh {config}",
+    ]
+    head = ["    command:", "      - bash", "      - -ec", "      - |"]
+    return [*head, *(f"        {line.replace('$', '$$')}" for line in script)]
 
 
 def _loggers(version: str) -> str:
@@ -115,11 +161,23 @@ def _loggers(version: str) -> str:
     return f"org.apache.kafka.controller={level},state.change.logger={level}"
 
 
-def _service(blueprint: Blueprint, node: NodeSpec, anchors: list[str]) -> list[str]:
+def _service(
+    blueprint: Blueprint,
+    node: NodeSpec,
+    blocks: Mapping[str, Mapping[str, str]],
+    credentials: Credentials | None,
+) -> list[str]:
     if "zookeeper" in node.roles:
         anchors, variables, serves = ["jvm"], _zookeeper(blueprint, node), "zookeeper"
     else:
-        variables, serves = _kafka(blueprint, node), "internal" if node.is_broker else "controller"
+        # A block that is not the same for this node is written out.
+        themes = _themes(blueprint, node, credentials)
+        anchors = [theme for theme, block in themes.items() if blocks.get(theme) == block]
+        variables = {
+            k: v for theme, block in themes.items() if theme not in anchors for k, v in block.items()
+        }
+        variables |= _kafka(blueprint, node)
+        serves = "internal" if node.is_broker else "controller"
     lines = [
         f"  {node.name}:",
         f"    image: {_quoted(image_of(blueprint, node))}",
@@ -130,6 +188,8 @@ def _service(blueprint: Blueprint, node: NodeSpec, anchors: list[str]) -> list[s
     needs = [voter.name for voter in blueprint.spec.quorum if not voter.is_broker]
     if node.is_broker and needs:
         lines.append(f"    depends_on: [{', '.join(needs)}]")
+    if node.votes and blueprint.spec.dynamic:
+        lines += _voter_command(blueprint.spec, node)
     lines.append("    ports:")
     for purpose in port_purposes(node):
         own = blueprint.ports[node.name]
@@ -146,7 +206,7 @@ def _service(blueprint: Blueprint, node: NodeSpec, anchors: list[str]) -> list[s
         f"      <<: [{', '.join(f'*{anchor}' for anchor in anchors)}]",
         *_entries(variables, 6),
         "    volumes:",
-        *(f"      - {volume}:{path}" for volume, path in _volumes(node).items()),
+        *(f"      - {volume}:{path}" for volume, path in volumes_of(node).items()),
         "    healthcheck:",
         f'      test: ["CMD", "bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/{PORTS[serves]}"]',
         "      interval: 5s",
@@ -164,6 +224,8 @@ def _kafka(blueprint: Blueprint, node: NodeSpec) -> dict[str, str]:
             advertised[purpose.upper()] = f"{blueprint.host}:{blueprint.ports[node.name][purpose]}"
     names = [*advertised, "CONTROLLER"] if node.votes else list(advertised)
     listeners = {name: f":{PORTS[name.lower()]}" for name in names}
+    if node.votes and blueprint.spec.dynamic:  # the quorum stores this address, and that script does not run
+        advertised["CONTROLLER"] = _quorum_addresses(blueprint.spec)[node.name]
     return _variables(own_settings(blueprint.spec, node, Wiring(listeners, advertised, KAFKA_DATA)))
 
 
@@ -177,8 +239,8 @@ def _zookeeper(blueprint: Blueprint, node: NodeSpec) -> dict[str, str]:
         "SYNC_LIMIT": timing["syncLimit"],
         "ADMIN_ENABLE_SERVER": "false",
     }
-    if len(blueprint.spec.quorum) > 1:
-        variables["SERVERS"] = ";".join(f"{server.name}:2888:3888" for server in blueprint.spec.quorum)
+    if len(blueprint.spec.zookeepers) > 1:
+        variables["SERVERS"] = ";".join(f"{server.name}:2888:3888" for server in blueprint.spec.zookeepers)
     return {f"ZOOKEEPER_{name}": str(value) for name, value in variables.items()}
 
 
@@ -216,7 +278,7 @@ def _scram_user(blueprint: Blueprint, credentials: Credentials) -> list[str]:
     ]
 
 
-def _volumes(node: NodeSpec) -> dict[str, str]:
+def volumes_of(node: NodeSpec) -> dict[str, str]:
     paths = ZOOKEEPER_DATA if "zookeeper" in node.roles else {"data": KAFKA_DATA}
     return {f"{node.name}-{kind}": path for kind, path in paths.items()}
 

@@ -21,6 +21,8 @@ _KILLED = 137
 class Containers:
     def __init__(self, blueprint: Blueprint, find: Callable[[], Mapping[str, Container]]) -> None:
         self._blueprint, self.find = blueprint, find
+        # In place of the engine's own start, which knows only the container as it was made.
+        self.start: Callable[[NodeSpec], None] | None = None
 
     @cached_property
     def client(self) -> DockerClient:
@@ -45,6 +47,9 @@ class Containers:
         return found
 
     def signal(self, node: NodeSpec, how: How, grace: float = 0) -> bool:
+        if how == "start" and self.start:
+            self.start(node)
+            return True
         with engine.doing(f"{how} {node.name}"):
             api, container = self.client.api, self.id(node)
             if how == "stop":

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,10 @@ class DockerRuntime(ContainerRuntime):
         self._project = f"kafkalab-{blueprint.name}-{blueprint.token[:6]}"
         labels = [f"com.docker.compose.project={self._project}", f"{compose_file.LABEL}={blueprint.name}"]
         self._ours: dict[str, Any] = {"label": labels}
+        # The output of the containers that a node has had before its present one.
+        self._earlier = folder / "logs"
+        if blueprint.reshaped:
+            self._nodes.start = self._renew
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
         if self._blueprint.bind_host == LOOPBACK and (host := engine.remote_host()):
@@ -59,6 +64,36 @@ class DockerRuntime(ContainerRuntime):
             self._blueprint, lambda: [c["State"] for c in self._nodes.inspect().values()]
         )
 
+    def fetch(self, version: str, progress: Progress) -> None:
+        image = compose_file.image_of(
+            self._blueprint, replace(self._blueprint.spec.brokers[0], kafka=version)
+        )
+        with engine.doing(f"get the image {image}"):
+            try:
+                self._nodes.client.images.get(image)
+            except ImageNotFound:
+                progress(f"pulling {image} (once)")
+                self._nodes.client.images.pull(image)
+
+    def prune(self) -> None:
+        api, nodes = self._nodes.client.api, self._blueprint.spec.nodes
+        services = {"ui", *(node.name for node in nodes)}
+        volumes = {volume for node in nodes for volume in compose_file.volumes_of(node)}
+        with engine.doing("remove the nodes that have left"):
+            for found in api.containers(all=True, filters=self._ours):
+                if found["Labels"]["com.docker.compose.service"] not in services:
+                    api.remove_container(found["Id"], force=True, v=True)
+            for found in api.volumes(self._ours)["Volumes"] or []:
+                if found["Labels"]["com.docker.compose.volume"] not in volumes:
+                    api.remove_volume(found["Name"])
+        for file in self._earlier.glob("*"):
+            if file.name not in services:
+                file.unlink()
+
+    def logs(self, node: NodeSpec, since: float | None = None) -> str:
+        file = self._earlier / node.name
+        return (file.read_text(encoding="utf-8") if file.exists() else "") + super().logs(node, since)
+
     def remove(self, *, keep_data: bool) -> None:
         processes.kill_marked(self._blueprint.token)
         self._forwarded.forget()
@@ -80,6 +115,15 @@ class DockerRuntime(ContainerRuntime):
             for node in self._blueprint.spec.nodes
             if node.name in ids
         }
+
+    def _renew(self, node: NodeSpec) -> None:
+        """Compose starts the container, or makes another on the same volumes if its service has changed."""
+        old = self._containers().get(node.name)
+        said = self.logs(node) if old else ""
+        self._compose("up", "--detach", "--quiet-pull", "--no-deps", node.name)
+        if self._containers().get(node.name) != old:
+            self._earlier.mkdir(exist_ok=True)
+            write_whole(self._earlier / node.name, said)
 
     def _compose(self, *arguments: str) -> None:
         own = credentials.load(self._file.parent) if self._blueprint.spec.secured else None

@@ -4,14 +4,13 @@ A port whose purpose ends in `.private` is the one that the node binds. Its twin
 advertised and belongs to the forwarder, which is where links are broken. The observer's has no twin.
 """
 
-import base64
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
 from kafkalab.runtimes.credentials import Credentials
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.directories import new_directory_id
 from kafkalab.spec.settings import Wiring, own_settings, property_text, shared_settings, zookeeper_timing
 
 _FORWARDED = {
@@ -42,11 +41,18 @@ def node_file(
     return properties({**secured, **settings(blueprint, node, data)})
 
 
-def write_identity(data: Path, cluster_id: str, node_id: int) -> None:
+def write_identity(data: Path, cluster_id: str, node_id: int, directory_id: str | None = None) -> None:
     """All that is particular to a node in a formatted log folder."""
-    directory_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+    directory_id = directory_id or new_directory_id()
     identity = {"version": 1, "cluster.id": cluster_id, "node.id": node_id, "directory.id": directory_id}
     (data / "meta.properties").write_text(properties(identity), encoding="ascii")
+
+
+def quorum_addresses(blueprint: Blueprint) -> dict[str, str]:
+    """The `host:port` by which nodes reach each controller and ZooKeeper server."""
+    voters = [node for node in blueprint.spec.nodes if node.votes]
+    purposes = {node.name: "zookeeper" if "zookeeper" in node.roles else "controller" for node in voters}
+    return {name: f"{LOOPBACK}:{blueprint.ports[name][purpose]}" for name, purpose in purposes.items()}
 
 
 def properties(settings: Mapping[str, object]) -> str:
@@ -61,10 +67,10 @@ def _kafka(blueprint: Blueprint, node: NodeSpec, data: Path) -> Mapping[str, obj
     }
     if node.is_broker:
         listeners["OBSERVER"] = advertised["OBSERVER"] = f"{LOOPBACK}:{ports['observer']}"
-    purpose = "zookeeper" if spec.uses_zookeeper else "controller"
-    quorum = {voter.name: f"{LOOPBACK}:{blueprint.ports[voter.name][purpose]}" for voter in spec.quorum}
-    shared = {key: value for theme in shared_settings(spec, quorum).values() for key, value in theme.items()}
-    idling = _NO_ELECTIONS if spec.timers == "fast" and not spec.uses_zookeeper and not node.votes else {}
+    themes = shared_settings(spec, node, quorum_addresses(blueprint))
+    shared = {key: value for theme in themes.values() for key, value in theme.items()}
+    observes = spec.store_of(node) != "zookeeper" and not node.votes
+    idling = _NO_ELECTIONS if spec.timers == "fast" and observes else {}
     return idling | shared | own_settings(spec, node, Wiring(listeners, advertised, str(data)))
 
 
@@ -78,8 +84,8 @@ def _zookeeper(blueprint: Blueprint, node: NodeSpec, data: Path) -> Mapping[str,
         "admin.enableServer": "false",
         "preAllocSize": 1024,
     }
-    if len(blueprint.spec.quorum) > 1:
-        for server in blueprint.spec.quorum:
+    if len(blueprint.spec.zookeepers) > 1:
+        for server in blueprint.spec.zookeepers:
             ports, ending = blueprint.ports[server.name], ".private" if server == node else ""
             settings[f"server.{server.id}"] = (
                 f"{LOOPBACK}:{ports['peer' + ending]}:{ports['election' + ending]}"

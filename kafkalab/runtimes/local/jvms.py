@@ -11,7 +11,7 @@ from kafkalab.faults.effects import How
 from kafkalab.paths import write_whole
 from kafkalab.runtimes import credentials
 from kafkalab.runtimes.forwarded import ForwardedLinks
-from kafkalab.runtimes.local import configuration, jars, jvm
+from kafkalab.runtimes.local import configuration, formatting, jars, jvm
 from kafkalab.runtimes.local.archive import Archive
 from kafkalab.runtimes.protocol import Blueprint, Process, Progress
 from kafkalab.runtimes.tracked import Tracked
@@ -21,9 +21,8 @@ from kafkalab.spec.cluster import NodeSpec
 class Jvms:
     def __init__(self, blueprint: Blueprint, folder: Path, links: ForwardedLinks) -> None:
         self._blueprint, self._folder, self._links = blueprint, folder, links
-        self._version = blueprint.spec.kafka
         self._env = processes.marked(blueprint.token, jvm.environment())
-        self._archive: Archive | None = None
+        self._archives: dict[str, Archive] = {}
 
     def states(self) -> dict[str, Process]:
         return {node.name: self._process(node) for node in self._blueprint.spec.nodes}
@@ -39,7 +38,8 @@ class Jvms:
 
     def start(self, node: NodeSpec) -> None:
         # A stale archive is left to the next launch. Training beside a running lab would starve its brokers.
-        archive = self.fetched(lambda _: None)
+        version = self._blueprint.spec.version_of(node)
+        archive = self.fetched(version, lambda _: None)
         self._links.ensure()
         tracked, data = self.tracked(node), self.data(node)
         self._format(node, archive)
@@ -47,7 +47,7 @@ class Jvms:
         own = credentials.load(self._folder) if self._blueprint.spec.secured else None
         write_whole(config, configuration.node_file(self._blueprint, node, data, own), private=bool(own))
         main = jvm.ZOOKEEPER if "zookeeper" in node.roles else jvm.KAFKA
-        tracked.spawn(jvm.command(self._version, archive.flags(), main, str(config)), jvm.environment())
+        tracked.spawn(jvm.command(version, archive.flags(), main, str(config)), jvm.environment())
 
     def tracked(self, node: NodeSpec) -> Tracked:
         return Tracked(self._folder / "nodes" / node.name, self._blueprint.token)
@@ -55,26 +55,24 @@ class Jvms:
     def data(self, node: NodeSpec) -> Path:
         return self.tracked(node).folder / "data"
 
-    def fetched(self, progress: Progress) -> Archive:
-        if self._archive is None:
-            jars.fetch(self._version, progress, self._env)
-            self._archive = Archive(self._version, self._env)
-        return self._archive
+    def fetched(self, version: str, progress: Progress) -> Archive:
+        if version not in self._archives:
+            jars.fetch(version, progress, self._env)
+            self._archives[version] = Archive(version, self._env)
+        return self._archives[version]
+
+    def prune(self) -> None:
+        for folder in self._folder.glob("nodes/*"):
+            if all(node.name != folder.name for node in self._blueprint.spec.nodes):
+                if process := Tracked(folder, self._blueprint.token).find():
+                    processes.kill(process)
+                shutil.rmtree(folder)
 
     def _format(self, node: NodeSpec, archive: Archive) -> None:
-        """Copying what the storage tool once wrote saves a JVM start for every node."""
-        data = self.data(node)
-        if (data / "meta.properties").exists():
-            return
-        data.mkdir(parents=True, exist_ok=True)
-        if "zookeeper" in node.roles:
-            (data / "myid").write_text(f"{node.id}\n", encoding="ascii")
-        elif not self._blueprint.spec.uses_zookeeper:
-            # Only a controller reads the bootstrap records, and without them ELR stays off.
-            if node.votes:
-                archive.ensure(lambda _: None)  # a launch has done it, unless the data was deleted by hand
-                shutil.copytree(archive.formatted, data, dirs_exist_ok=True)
-            configuration.write_identity(data, self._blueprint.cluster_id, node.id)
+        if node.votes and self._blueprint.spec.dynamic:
+            formatting.format_voter(self._blueprint, node, self.data(node), archive, self._env)
+        else:
+            formatting.format_node(self._blueprint, node, self.data(node), archive)
 
     def _process(self, node: NodeSpec) -> Process:
         tracked = self.tracked(node)

@@ -5,19 +5,23 @@ import shutil
 import sys
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import dropwhile
 from pathlib import Path
 
 from kafkalab import processes
 from kafkalab.errors import UsageError
-from kafkalab.faults.effects import DiskChange, Shorten
+from kafkalab.faults.effects import Break, DiskChange, Erase, Repair, Shorten
 from kafkalab.phrases import counted
 from kafkalab.runtimes import disks
 from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local import jvm
 from kafkalab.runtimes.local.jvms import Jvms
 from kafkalab.runtimes.protocol import Blueprint, Disks, Forwarder, Links, Processes, Progress
-from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.ports import Address
+from kafkalab.spec.settings import log_folders
+from kafkalab.waiting import wait_until
 
 
 def require_unix() -> None:
@@ -36,16 +40,26 @@ class LocalRuntime:
         self.processes: Processes = self._jvms
         self.links: Links = self._links
         self.forwarder: Forwarder | None = self._links
-        self.disks: Disks = Folders(self._jvms)
+        self.disks: Disks = Folders(blueprint.spec, self._jvms)
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
         jvm.java()
         request = self._links.request(self._links.held())
-        self._jvms.fetched(progress).ensure(progress)
+        for version in self._blueprint.spec.versions:
+            self.fetch(version, progress)
         self._links.confirm(request)
         progress(f"starting {counted(len(nodes), 'JVM')}")
         for node in sorted(nodes, key=lambda node: not node.votes):
             self._jvms.start(node)
+
+    def fetch(self, version: str, progress: Progress) -> None:
+        self._jvms.fetched(version, progress).ensure(progress)
+
+    def prune(self) -> None:
+        self._jvms.prune()
+
+    def voter_endpoint(self, node: NodeSpec) -> Address:
+        return self._blueprint.address(node.name, "controller")
 
     def remove(self, *, keep_data: bool) -> None:
         processes.kill_marked(self._blueprint.token)
@@ -71,17 +85,35 @@ class LocalRuntime:
 
 
 class Folders:
-    def __init__(self, jvms: Jvms) -> None:
-        self._data = jvms.data
+    def __init__(self, spec: ClusterSpec, jvms: Jvms) -> None:
+        self._spec, self._data = spec, jvms.data
 
     def change(self, node: NodeSpec, change: DiskChange) -> None:
-        if isinstance(change, Shorten):
-            sizes = {file.as_posix(): file.stat().st_size for file in self._data(node).glob("*/*.log")}
-            for path, size in disks.new_sizes(sizes, change).items():
-                os.truncate(path, size)
-            return
-        for entry in self._data(node).iterdir():
-            if entry.is_dir():
-                shutil.rmtree(entry)
-            elif entry.name not in disks.SURVIVES_WIPE:
-                entry.unlink()
+        folders = list(map(Path, log_folders(self._spec, node, str(self._data(node)))))
+        entries = [entry for folder in folders for entry in folder.glob("*")]
+        match change:
+            case Shorten():
+                sizes = {log.as_posix(): log.stat().st_size for each in entries for log in each.glob("*.log")}
+                for path, size in disks.new_sizes(sizes, change).items():
+                    os.truncate(path, size)
+            case Break():
+                blocker = Path(disks.directory_to_break(map(str, entries), change), disks.BLOCKER)
+                wait_until(f"{node.name} to finish a checkpoint", partial(_block, blocker), 10)
+            case Repair():
+                for entry in entries:
+                    if entry.name == disks.BLOCKER and entry.is_dir():
+                        entry.rmdir()
+            case Erase():
+                for entry in entries:
+                    if entry.is_dir():
+                        shutil.rmtree(entry)
+                    elif entry.name not in disks.SURVIVES_WIPE:
+                        entry.unlink()
+
+
+def _block(path: Path) -> str | None:
+    try:
+        path.mkdir(exist_ok=True)
+    except FileExistsError:
+        return f"{path} is a file"
+    return None

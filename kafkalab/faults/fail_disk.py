@@ -1,0 +1,23 @@
+"""An I/O error in one log directory. Kafka takes any such error, a full disk too, for the directory's failure."""
+
+from collections.abc import Sequence
+
+from kafkalab.faults.base import DiskFault
+from kafkalab.faults.effects import Break
+from kafkalab.forms.step import Syntax
+
+
+class FailDisk(DiskFault):
+    verb = "fail_disk"
+    syntax = Syntax("the running brokers of which one log directory fails")
+    done = "lost a log directory"
+    doing = "fail a disk of"
+    states = ("running",)
+    brokers_only = True
+    ended_by = ("start",)
+
+    def effects(self, node: str, topics: Sequence[str] = ()) -> list[Break]:
+        return [Break(node, tuple(topics))]
+
+    def describe(self) -> str:
+        return f"fail a disk of {', '.join(self.target)}"

@@ -1,0 +1,95 @@
+"""From ZooKeeper to KRaft in the four phases of Kafka 3.9's guide, and back from any but the last."""
+
+import time
+from dataclasses import replace
+
+from kafkalab.cluster import features
+from kafkalab.cluster.features import METADATA
+from kafkalab.cluster.wire import NoAnswer, attempt
+from kafkalab.lab.live import LiveLab
+from kafkalab.lab.reshape import Reshaper
+from kafkalab.spec import changes
+from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.runbook import changed_settings
+
+_FORGETTING = (
+    "  ZooKeeper: raise /controller_epoch above KRaft's epoch, and delete /controller, if KRaft has taken it",
+    "  ZooKeeper: delete /migration",
+)
+
+
+def migrate(reshaper: Reshaper, to: str = "finalize") -> None:
+    lab, command = reshaper.lab, f"migrate --to {to}"
+    if not (phases := changes.phases_to(lab.spec, to)):
+        return
+    reshaper.begin()
+    for phase in phases:
+        goal = changes.in_phase(lab.spec, phase)
+        _tell(reshaper, phase, lab.spec, changes.migrated(lab.spec, phase))
+        if phase == "provision":
+            with lab.znodes() as znodes:
+                cluster_id = znodes.fields("/cluster/id")["id"]
+            reshaper.save(goal, command, cluster_id=cluster_id)
+            reshaper.settle()
+            continue
+        reshaper.save(replace(lab.spec, migration=phase), command)
+        reshaper.roll(goal)
+        if phase == "hybrid":
+            reshaper.wait("the metadata to be copied", lambda: attempt(lambda: _require_copied(lab)))
+            lab.update(quorum_back_at=time.time())  # the brokers have yet to hear from their new controller
+            reshaper.settle()
+        elif phase == "finalize":
+            reshaper.wait("the controller to end the migration", lambda: attempt(lambda: _require_over(lab)))
+    reshaper.end(changes.migrated(lab.spec, to))
+
+
+def migrate_back(reshaper: Reshaper) -> None:
+    """A KRaft broker that went straight back to its first settings would start well, and know no topics."""
+    lab = reshaper.lab
+    changes.migrated_back(lab.spec)
+    reshaper.begin()
+    reshaper.save(lab.spec, changes.MIGRATE_BACK)
+    if on_kraft := tuple(node for node in lab.spec.brokers if node.store == "kraft"):
+        hybrid = changes.stored_in(lab.spec, on_kraft, "hybrid")
+        _tell(reshaper, "back to hybrid", lab.spec, hybrid)
+        reshaper.roll(hybrid)
+    goal = changes.migrated_back(lab.spec)
+    if lab.spec.controllers:
+        alone = lab.spec.without(*lab.spec.controllers)
+        lines = changed_settings(lab.spec, goal)
+        gone = [line for line in lines if line.startswith("  controller")]
+        for line in (
+            "back to ZooKeeper:",
+            *gone,
+            *_FORGETTING,
+            *(line for line in lines if line not in gone),
+        ):
+            reshaper.tell(line)
+        reshaper.save(alone, changes.MIGRATE_BACK)
+        reshaper.settle()  # `takeover` ends the controllers, and gives the znodes back
+    # A broker that has yet to hear from its new controller would ask KRaft's for leave to stop, for five minutes.
+    reshaper.settle()
+    reshaper.roll(goal)
+    reshaper.end()
+
+
+def _tell(reshaper: Reshaper, title: str, before: ClusterSpec, after: ClusterSpec) -> None:
+    for line in (f"{title}:", *changed_settings(before, after)):
+        reshaper.tell(line)
+
+
+def _require_copied(lab: LiveLab) -> None:
+    """The controller notes the offset once its copy is committed. No earlier attempt has left one: see `takeover`."""
+    with lab.znodes() as znodes:
+        if znodes.kraft_epoch() is None:
+            raise NoAnswer("no KRaft controller has taken /controller; it waits for every broker to register")
+        if znodes.fields("/migration").get("kraft_metadata_offset", -1) < 0:
+            raise NoAnswer("/migration has no offset yet")
+
+
+def _require_over(lab: LiveLab) -> None:
+    """In mid-migration the controller refuses any metadata.version, even the one that is in force."""
+    level = features.levels(lab.admin, lab.spec.brokers[0].id).finalized.get(METADATA)
+    if level is None:
+        raise NoAnswer(f"{lab.spec.brokers[0].name} knows no {METADATA}")
+    features.raise_to(lab.admin, {METADATA: level}, validate_only=True)

@@ -1,0 +1,91 @@
+"""What upgrades, migrations and changes of members share: a beginning, planned restarts, and an end.
+
+A node gets its new spec while it is down. So wherever a change is interrupted, the spec tells what is left to do.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from kafkalab.errors import UsageError
+from kafkalab.faults.base import Fault
+from kafkalab.faults.start import Start
+from kafkalab.faults.stop import Stop
+from kafkalab.lab import blueprints, health, host_ports
+from kafkalab.lab.injector import Injector
+from kafkalab.lab.live import LiveLab
+from kafkalab.runtimes.traits import ON_A_COPY
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+
+# The fault id of every planned stop, by which a later command tells it from a fault.
+PLANNED = "planned"
+
+
+class Reshaper:
+    """The caller holds the lab's lock. `tell` gets the lines of the runbook."""
+
+    def __init__(
+        self, lab: LiveLab, injector: Injector | None = None, tell: Callable[[str], object] = lambda _: None
+    ) -> None:
+        if not lab.traits.ours:
+            raise UsageError("kafkalab will not change the nodes of an attached project", ON_A_COPY)
+        self.lab, self.tell, self._injector = lab, tell, injector or Injector(lab)
+
+    def require_no_fault(self) -> None:
+        state = self.lab.state
+        troubled = [name for name, down in state.down.items() if down.id != PLANNED]
+        troubled += [*(fault.node for fault in state.network), *state.failed_disks]
+        if troubled:
+            raise UsageError(
+                f"{troubled[0]} has a fault, and this change waits for full ISRs and a whole quorum",
+                "mend every fault first. By hand, `kafkalab up` does that",
+            )
+
+    def begin(self) -> None:
+        """The last refusal. Then whatever an interrupted change left half done is put right."""
+        self.require_no_fault()
+        self.lab.runtime.prune()
+        self.settle()
+
+    def save(self, spec: ClusterSpec, command: str, **blueprint: Any) -> None:
+        """`command` is what continues the change from here."""
+        with_ports(self.lab, replace(spec, unfinished=command), **blueprint)
+
+    def end(self, spec: ClusterSpec | None = None) -> None:
+        """The nodes that are not in this last spec are discarded."""
+        if spec:
+            self.lab.reshape(spec)
+            self.lab.runtime.prune()
+        self.lab.reshape(replace(self.lab.spec, unfinished=None))
+
+    def settle(self) -> None:
+        """Start every node that is down or new, and wait for full ISRs."""
+        self._injector.restore()
+
+    def roll(self, goal: ClusterSpec) -> None:
+        """Restart each node that differs from the goal's: controllers first, and the active one last of its kind."""
+        lab = self.lab
+        changed = [node for node in goal.nodes if node != lab.spec.node(node.name)]
+        active = lab.quorum().controller
+        for node in sorted(changed, key=lambda node: (node.is_broker, node.name == active)):
+            lab.progress(f"restarting {node.name}")
+            self.make(Stop(), node)
+            lab.reshape(lab.spec.with_node(node))
+            self.make(Start(), node)
+            self.settle()
+
+    def make(self, fault: Fault, node: NodeSpec) -> None:
+        """A planned stop or start."""
+        self._injector.apply(fault, [node], fault_id=PLANNED)
+
+    def wait(self, what: str, obstacle: Callable[[], str | None]) -> None:
+        up = [node for node in self.lab.spec.nodes if node.name not in self.lab.state.down]
+        health.wait_for_nodes(self.lab, what, obstacle, up, 0.2)
+
+
+def with_ports(lab: LiveLab, spec: ClusterSpec, **blueprint: Any) -> None:
+    """Write down a spec that may have new nodes."""
+    new = [node for node in spec.nodes if node.name not in lab.blueprint.ports]
+    with host_ports.picker(temporary=lab.state.temporary, near=lab.blueprint.named_port) as picker:
+        purposes = blueprints.purposes(lab.blueprint.runtime, forwarded=lab.blueprint.forwarded)
+        lab.reshape(spec, ports={**lab.blueprint.ports, **picker.for_nodes(new, purposes)}, **blueprint)

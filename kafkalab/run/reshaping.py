@@ -1,0 +1,54 @@
+"""Playing the steps that change the cluster. The user's service is judged under each planned stop, as under a fault."""
+
+from collections.abc import Callable
+
+from kafkalab.faults.base import Fault
+from kafkalab.lab import membership, migrating, upgrading
+from kafkalab.lab.reshape import Reshaper
+from kafkalab.run.actions import Done
+from kafkalab.run.client.traffic import Client
+from kafkalab.run.context import RunContext
+from kafkalab.run.targets import Targets
+from kafkalab.scenario.changes import BACK, FINALIZE, AddController, Change, Migrate, Remove, Upgrade
+from kafkalab.spec.cluster import NodeSpec
+
+
+class RunReshaper(Reshaper):
+    def __init__(self, context: RunContext, client: Client | None, doing: Callable[[str], None]) -> None:
+        super().__init__(context.lab, context.injector)
+        self._context, self._client, self._doing = context, client, doing
+        self._step = ""
+
+    def play(self, step: Change, targets: Targets) -> Done:
+        self._step, nodes = step.describe(), []
+        if self._client:
+            self._client.before_fault()
+        match step:
+            case Upgrade() if step.to == FINALIZE:
+                upgrading.finalize(self)
+            case Upgrade():
+                upgrading.upgrade(self, step.to)
+            case Migrate() if step.to == BACK:
+                migrating.migrate_back(self)
+            case Migrate():
+                migrating.migrate(self, step.to)
+            case AddController():
+                nodes = [membership.add_controller(self)]
+            case Remove():
+                nodes = targets.nodes(step.target)
+                membership.remove(self, nodes[0].name)
+        self._context.watch.follow_brokers()
+        if self._client:
+            self._client.changed(self._step)
+        return Done(nodes)
+
+    def make(self, fault: Fault, node: NodeSpec) -> None:
+        client, text = self._client, f"{self._step} ({fault.verb} {node.name})"
+        if client and fault.mends:
+            client.before_mending()
+        elif client:
+            client.before_fault()
+        self._doing(text)
+        super().make(fault, node)
+        if client:
+            client.changed(None if fault.mends else text)
