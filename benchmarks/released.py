@@ -1,7 +1,6 @@
-"""Migrate and upgrade a lab that version 0.1.0 started: `python benchmarks/released.py [CHECKOUT]`.
+"""Migrate and upgrade a lab that version 0.1.0 started: `python -m benchmarks.released`.
 
-That version's code comes from this repository's history, unless a checkout of it is named. Its forwarder and its
-nodes go on running under today's commands, as they would after `pip install --upgrade`.
+That version's forwarder and nodes go on running under today's commands, as they would after `pip install --upgrade`.
 """
 
 import os
@@ -11,43 +10,44 @@ import tempfile
 from pathlib import Path
 
 from kafkalab import Lab
+from kafkalab.paths import cache_dir
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = "bbf055e"
 RECORDS = [f"record {number}" for number in range(1000)]
 
 
-def kafkalab(code: Path, *arguments: str, text: str = "") -> str:
-    command = [sys.executable, "-m", "kafkalab", *arguments]
-    env = {**os.environ, "PYTHONPATH": str(code)}
+def released() -> list[str]:
+    """The command of version 0.1.0. It is installed once from this repository's history, with its own JVM."""
+    home = cache_dir() / RELEASE
+    if not (home / "bin" / "kafkalab").exists():
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        subprocess.run([home / "bin" / "pip", "install", "-q", f"git+{ROOT.as_uri()}@{RELEASE}"], check=True)
+    return ["env", "-u", "PYTHONPATH", f"KAFKALAB_CACHE_DIR={home / 'cache'}", str(home / "bin" / "kafkalab")]
+
+
+def run(command: list[str], words: str, text: str = "") -> str:
     return subprocess.run(
-        command, cwd=code, env=env, input=text, stdout=subprocess.PIPE, text=True, check=True
+        [*command, *words.split()], input=text, stdout=subprocess.PIPE, text=True, check=True
     ).stdout
 
 
 def main() -> None:
+    old, new = released(), [sys.executable, "-m", "kafkalab"]
     with tempfile.TemporaryDirectory(prefix="kafkalab-released-") as work:
+        os.chdir(work)
         os.environ["KAFKALAB_STATE_DIR"] = f"{work}/state"
-        if sys.argv[1:]:
-            old = Path(sys.argv[1]).resolve()
-        else:
-            (old := Path(work, "code")).mkdir()
-            archive = subprocess.run(
-                ["git", "archive", RELEASE], cwd=ROOT, stdout=subprocess.PIPE, check=True
-            )
-            subprocess.run(["tar", "-x", "-C", old], input=archive.stdout, check=True)
         try:
-            kafkalab(old, "up", "--mode", "zookeeper", "--runtime", "local")
-            kafkalab(old, "topic", "create", "orders")
-            kafkalab(old, "produce", "orders", text="\n".join(RECORDS))
+            run(old, "up --mode zookeeper --runtime local")
+            run(old, "topic create orders")
+            run(old, "produce orders", "\n".join(RECORDS))
             for words in ("migrate", "upgrade --kafka 4.3", "upgrade --finalize"):
-                print(kafkalab(ROOT, *words.split()).splitlines()[-1])
+                print(run(new, words).splitlines()[-1])
             found = [value.decode() for value in Lab.attach().topic("orders").values() if value]
         finally:
-            kafkalab(ROOT, "down")
-    print(
-        f"{len(found):,} of {len(RECORDS):,} records are there, {'in' if found == RECORDS else 'NOT in'} order"
-    )
+            run(new, "down")
+    order = "in order" if found == RECORDS else "NOT in order"
+    print(f"{len(found):,} of {len(RECORDS):,} records are there, {order}")
     sys.exit(found != RECORDS)
 
 

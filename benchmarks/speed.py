@@ -1,6 +1,6 @@
-"""kafkalab beside a stock baseline, turn by turn in the same run: `python benchmarks/speed.py [MEASURE...]`.
+"""kafkalab beside a stock baseline, turn by turn in the same run: `python -m benchmarks.speed [MEASURE...]`.
 
-Local runtime, warm cache, 3 brokers and 3 controllers. `docker` and `testkit` run only when named.
+Local runtime, warm cache, 3 brokers and 3 controllers. The measures after `throughput` run only when named.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from statistics import median
 import psutil
 from confluent_kafka import Producer
 
+from benchmarks.released import released
 from kafkalab.paths import cache_dir
 from kafkalab.processes import MARK
 from kafkalab.runtimes.local import jvm, maven
@@ -115,7 +116,7 @@ def commands(rounds: int) -> None:
 
 def docker(rounds: int) -> None:
     pairs = [(started(OURS, "--runtime", "docker")[0], started(OURS)[0]) for _ in range(rounds)]
-    report("up on Docker, against local", "s", *zip(*pairs, strict=True), "none")
+    report("up on Docker, against local", "s", *zip(*pairs, strict=True), "1.5 at most")
 
 
 def testkit(rounds: int) -> None:
@@ -131,9 +132,29 @@ def testkit(rounds: int) -> None:
     report("up, against KafkaClusterTestKit", "s", *zip(*pairs, strict=True), "none")
 
 
+def release(rounds: int) -> None:
+    old, play = released(), ["chaos", "leader-kill"]
+    started(old)  # warms its cache
+    pairs = [(started(OURS)[0], started(old)[0]) for _ in range(rounds)]
+    report("up, against 0.1.0", "s", *zip(*pairs, strict=True), "0.90 at most")
+    pairs = [(seconds(*OURS, *play), seconds(*old, *play)) for _ in range(rounds)]
+    report("chaos leader-kill, against 0.1.0", "s", *zip(*pairs, strict=True), "0.80 at most")
+
+
+def catalogue(rounds: int) -> None:
+    """Both play the scenario files of 0.1.0, once: that takes a quarter of an hour."""
+    old = released()
+    files = sorted(Path(old[-1]).parent.parent.glob("lib/*/site-packages/kafkalab/bundled/scenarios/*.yaml"))
+    for command in (OURS, old):
+        started(command, "--kafka", "3.9")  # warms the cache
+    times = [[seconds(*command, "chaos", *names)] for command, names in ((OURS, files), (old, ["--all"]))]
+    report("the catalogue of 0.1.0", "s", *times, "0.75 at most")
+
+
 def main() -> None:
     measures: dict[str, Callable[[int], None]] = {
-        measure.__name__: measure for measure in (commands, up, chaos, throughput, docker, testkit)
+        measure.__name__: measure
+        for measure in (commands, up, chaos, throughput, docker, testkit, release, catalogue)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures)[:4], help=", ".join(measures))
