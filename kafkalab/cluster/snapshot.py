@@ -12,7 +12,7 @@ from typing import Any
 
 from kafka.protocol.admin import DescribeConfigsRequest, DescribeLogDirsRequest, DescribeQuorumRequest
 from kafka.protocol.broker_version_data import infer_broker_version_from_api_versions
-from kafka.protocol.metadata import ApiVersionsRequest
+from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest
 
 from kafkalab.cluster.viewing import metadata
 from kafkalab.cluster.wire import Connection, NoAnswer, error_name
@@ -31,6 +31,7 @@ _SET_ON_TOPIC = 1  # a setting's source
 _UNCLEAN, _AUTHORIZER, _ROLES = "unclean.leader.election.enable", "authorizer.class.name", "process.roles"
 _BROKER_SETTINGS = (*REPLICATION_DEFAULTS, _UNCLEAN, _AUTHORIZER, _ROLES)
 _AGAIN = "run the audit again"
+_TOO_OLD = "use Kafka 3.3 or later, or check the controllers yourself"
 _ON_CLUSTER = "give this user Describe and DescribeConfigs on the cluster"
 _ON_TOPICS = "give this user Describe and DescribeConfigs on every topic"
 
@@ -52,6 +53,8 @@ class _Account:
 def take_snapshot(servers: str, security: Security | None = None) -> Snapshot:
     """`servers` is HOST:PORT, or several with commas between them."""
     with _bootstrap(servers, security or Security()) as connection:
+        if not connection.speaks(MetadataRequest):
+            raise LabError(f"{servers} is a controller's listener", "give the address of a broker's listener")
         cluster = metadata(connection, None)
         if not cluster.brokers:
             raise LabError(f"{servers} lists no broker", "it may be starting or stopping: try again")
@@ -109,11 +112,11 @@ def _ask(listing: Any, cluster_id: str | None, servers: str, security: Security 
         own = metadata(connection, [])
         if own.cluster_id != cluster_id:
             raise UnreachableBroker(f"{advertises}, which from here leads to another cluster", advice)
-        (result,) = _settings(connection, _BROKER, [str(listing.node_id)], _BROKER_SETTINGS)
-        refusal = error_name(result.error_code) if result.error_code else None
+        results = list(_settings(connection, _BROKER, [str(listing.node_id)], _BROKER_SETTINGS))
+        refusal = next((error_name(result.error_code) for result in results if result.error_code), None)
         if refusal == "INVALID_REQUEST":  # a broker describes only itself
             raise UnreachableBroker(f"{advertises}, which from here leads to another broker", advice)
-        settings = {each.name: each.value or "" for each in result.configs}
+        settings = {each.name: each.value or "" for result in results for each in result.configs}
         if not refusal and not settings.get(MIN_ISR, "").isdecimal():
             refusal, settings = f"it gives no {MIN_ISR}", {}
         # With no authorizer no topic is hidden, and the broker is spared the question.
@@ -159,7 +162,7 @@ def _topics(
         name, found = result.resource_name, {each.name: each for each in result.configs}
         if result.error_code:
             refusals[name] = error_name(result.error_code)
-        elif MIN_ISR in found:
+        elif MIN_ISR in found and (found[MIN_ISR].value or "").isdecimal():
             inherited = found[MIN_ISR].config_source != _SET_ON_TOPIC and found[MIN_ISR].value in defaults
             own = None if inherited else int(found[MIN_ISR].value)
             unclean = _UNCLEAN in found and found[_UNCLEAN].value == "true"
@@ -213,20 +216,22 @@ def _hidden(connection: Connection, accounts: Sequence[_Account], seen: set[str]
 
 
 def _quorum(connection: Connection, brokers: Sequence[LiveBroker]) -> LiveQuorum | Gap | None:
+    """None when the brokers show no sign of KRaft."""
     request, unread = DescribeQuorumRequest, "The quorum could not be read"
     if not connection.speaks(request):
-        voting = any("controller" in broker.settings.get(_ROLES, "") for broker in brokers)
-        return Gap(f"{unread}, and some brokers are its voters", "use Kafka 3.3 or later") if voting else None
+        kraft = any(broker.settings.get(_ROLES) for broker in brokers)
+        return Gap(f"{unread}: these brokers do not describe it", _TOO_OLD) if kraft else None
     log = request.TopicData(topic_name="__cluster_metadata", partitions=[request.TopicData.PartitionData(0)])
     try:
         answer = connection.call(request, wait=_QUORUM_PATIENCE, topics=[log])
     except NoAnswer:
         return Gap(f"{unread}: no controller answered", "see that a majority of the controllers is up")
-    if code := answer.error_code or answer.topics[0].partitions[0].error_code:
+    state = next((partition for topic in answer.topics for partition in topic.partitions), None)
+    if code := answer.error_code or (state.error_code if state else 0):
         return Gap(f"{unread}: {error_name(code)}", _ON_CLUSTER if "AUTHOR" in error_name(code) else _AGAIN)
-    state = answer.topics[0].partitions[0]
-    now = max(voter.last_fetch_timestamp for voter in state.current_voters)
-    heard = (v.replica_id for v in state.current_voters if now - v.last_fetch_timestamp < _SILENT_MS)
-    return LiveQuorum(
-        frozenset(v.replica_id for v in state.current_voters), frozenset({state.leader_id, *heard})
-    )
+    fetched = {v.replica_id: v.last_fetch_timestamp for v in state.current_voters} if state else {}
+    # Before Kafka 3.3 the answer has no times, so a dead voter looks like a live one.
+    if not state or (now := max(fetched.values(), default=-1)) < 0:
+        return Gap(f"{unread}: the answer does not tell which voters are up", _TOO_OLD)
+    heard = (voter for voter, at in fetched.items() if voter == state.leader_id or now - at < _SILENT_MS)
+    return LiveQuorum(frozenset(fetched), frozenset(heard))

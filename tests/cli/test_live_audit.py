@@ -10,10 +10,10 @@ from kafkalab.cluster import snapshot
 from kafkalab.cluster.handshakes import WrongCredentials
 from kafkalab.cluster.snapshot import UnreachableBroker, take_snapshot
 from kafkalab.cluster.wire import NoAnswer
-from kafkalab.errors import UsageError
+from kafkalab.errors import LabError, UsageError
 from tests.cli.test_audit import run
 from tests.made_up_cluster import QUORUM, SETTINGS, MadeUpCluster
-from tests.secured_broker import SecuredBroker
+from tests.secured_broker import METADATA, SecuredBroker
 
 SOUND = {"orders": [[1, 2, 3], [2, 3, 1]], "__consumer_offsets": [[3, 1, 2]]}
 GUARDED = SETTINGS | {"authorizer.class.name": "StandardAuthorizer"}
@@ -85,6 +85,45 @@ def test_a_voter_that_is_silent_leaves_none_to_spare():
         "controller-101",
         "controller-102",
     ]
+
+
+@pytest.mark.parametrize("offers", [{}, {QUORUM: 0}], ids=["not described", "no times"])
+def test_a_kraft_quorum_whose_health_is_not_told_is_unknown(offers):
+    with MadeUpCluster(SOUND, voters={101: 0, 102: 0, 103: 60_000}) as cluster:
+        del cluster.offers[QUORUM]
+        cluster.offers |= offers
+        document = audited(cluster)
+    assert (document["passed"], document["survives"], errors(document)) == (False, None, [("unknown", [])])
+
+
+@pytest.mark.parametrize(
+    ("answering", "spoil"),
+    [
+        ("_configs", lambda answer: answer.results.clear()),
+        ("_configs", lambda answer: [setattr(c, "value", None) for r in answer.results for c in r.configs]),
+        ("_quorum", lambda answer: answer.topics.clear()),
+        ("_quorum", lambda answer: answer.topics[0].partitions[0].current_voters.clear()),
+    ],
+    ids=["no results", "no values", "no quorum", "no voters"],
+)
+def test_an_answer_with_parts_missing_is_unknown(monkeypatch, answering, spoil):
+    whole = getattr(MadeUpCluster, answering)
+
+    def spoilt(*arguments):
+        spoil(answer := whole(*arguments))
+        return answer
+
+    monkeypatch.setattr(MadeUpCluster, answering, spoilt)
+    with MadeUpCluster(SOUND) as cluster:
+        document = audited(cluster)
+    assert (document["survives"], {kind for kind, _ in errors(document)}) == (None, {"unknown"})
+
+
+def test_the_address_of_a_controller_is_named_as_that():
+    with MadeUpCluster(SOUND) as cluster:
+        del cluster.offers[METADATA]
+        with pytest.raises(LabError, match="is a controller's listener"):
+            take_snapshot(cluster.bootstrap)
 
 
 def test_a_pass_says_that_zookeeper_was_not_checked():

@@ -36,8 +36,7 @@ def _quorum(cluster: LiveCluster, survive: int) -> Iterator[Finding]:
     address, quorum, spare = cluster.snapshot.address, cluster.snapshot.quorum, cluster.spare_voters()
     if quorum is None or spare is None:
         if not cluster.snapshot.gaps:
-            what = "ZooKeeper" if cluster.mode == "zookeeper" else "their quorum"
-            message = f"These brokers do not tell of {what}, so it was not checked, and is taken to be up."
+            message = "These brokers do not tell of ZooKeeper, so it was not checked, and is taken to be up."
             advice = "see that it has three voters or more, each in a rack of its own"
             yield Finding("unchecked-quorum", Severity.WARNING, address, 0, message, advice)
         return
