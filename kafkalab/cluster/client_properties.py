@@ -27,6 +27,8 @@ _ONLY_JAVA = re.compile(r"^\s*(sasl\.jaas\.|ssl\.truststore\.|ssl\.keystore\.(ty
 _ONLY_LIBRDKAFKA = re.compile(
     r"^\s*(sasl\.(username|password|mechanisms)|ssl\.(ca|certificate|key)\.location)\s*=", re.M | re.I
 )
+_NEXT_SETTING = re.compile(r"(ssl|sasl|security)\.[a-z.]+\s*=", re.I)
+_HANDLERS = ("sasl.client.callback.handler.class", "sasl.login.callback.handler.class")
 _JAAS = "sasl.jaas.config"
 _JAAS_FORM = f'write it as {_JAAS}=….PlainLoginModule required username="…" password="…";'
 _LARGEST_STORE = 16 << 20
@@ -73,6 +75,10 @@ class _File:
         value = self._values.get(key or "")
         if key and value and "config.providers" in self and re.search(r"\$\{\w+:.*\}", value):
             raise self.error(key, f"{key} comes from a config provider", "write the value itself")
+        # Errors quote a path or a user's name, so neither may hold the setting that follows it.
+        if key and value and key.endswith((".location", ".username")) and _NEXT_SETTING.search(value):
+            fix = "give each setting a line of its own, and remove any \\ from the end of this one"
+            raise self.error(key, f"{key} runs on into another setting", fix)
         return value or None
 
     def store(self, key: str, password: str | None = None, *, with_key: bool = False) -> Store:
@@ -105,7 +111,7 @@ def _with_login(security: Security, file: _File) -> Security:
     key = file.first("sasl.mechanism", "sasl.mechanisms")
     mechanism, jaas = (file.get(key) or "").upper(), file.get(_JAAS)
     module = jaas.split()[0] if jaas else ""
-    signs = f"{mechanism or module} {file.get('sasl.client.callback.handler.class')}"
+    signs = " ".join([mechanism or module, *(file.get(handler) or "" for handler in _HANDLERS)])
     if not mechanism and file.first("sasl.kerberos.service.name"):
         signs = "GSSAPI"
     for name, sign in _REFUSED.items():

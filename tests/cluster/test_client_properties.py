@@ -104,6 +104,16 @@ def test_the_check_of_the_host_name(tmp_path, value, checked):
     [
         (SASL + "sasl.mechanism=OAUTHBEARER", "with OAuth"),
         (SASL + "sasl.mechanism=AWS_MSK_IAM", "with AWS IAM"),
+        (
+            SASL
+            + "sasl.mechanism=OAUTHBEARER\nsasl.login.callback.handler.class=software.amazon.msk.auth.iam.A",
+            "with AWS IAM",
+        ),
+        (SSL + "ssl.truststore.location=certs\\\nssl.truststore.password=hunter2", "runs on into another"),
+        (
+            SASL + "sasl.mechanism=PLAIN\nsasl.username=app sasl.password=hunter2\nsasl.password=b",
+            "runs on into another",
+        ),
         (SASL + "sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required;", "with Kerberos"),
         (SASL + "sasl.username=a\nsasl.password=hunter2", "sasl.mechanism is missing"),
         ("\nsecurity.protocol=SASL-SSL", r'properties:2:1\s+did you mean "SASL_SSL"'),
