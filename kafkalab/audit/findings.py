@@ -1,5 +1,7 @@
 """A finding, and the lines that put it right."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -85,3 +87,10 @@ def edits_for(changes: Iterable[tuple[Node, Mapping[str, str]]]) -> tuple[Edit, 
 def lines_to_add(node: Node, settings: Mapping[str, str]) -> list[str]:
     """These settings in the syntax of this node's file."""
     return [node.written(key, value)[1] for key, value in settings.items()]
+
+
+def manifest_line(file: str, key: str, value: str) -> str:
+    """One entry of a Kubernetes manifest, in this file's syntax."""
+    if not file.lower().endswith(".json"):
+        return f"{key}: {value}"
+    return f'"{key}": {value if re.fullmatch("[0-9]+|true|false", value) else json.dumps(value)},'

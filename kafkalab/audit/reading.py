@@ -37,13 +37,17 @@ class Doubt:
 
 @dataclass(frozen=True)
 class DeclaredTopic:
-    """A topic that the files declare. A number that is None is left to the cluster."""
+    """A topic that the files declare. A number that is None is left to the cluster.
+
+    `min_isr_line` is where it sets its own min ISR.
+    """
 
     name: str
     file: str
     line: int
     factor: int | None
     min_isr: int | None = None
+    min_isr_line: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

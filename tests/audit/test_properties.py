@@ -145,6 +145,9 @@ def test_survive_rack_on_properties_and_on_compose(tmp_path, racks, survives, wo
             'resource "aws_msk_cluster" "it" {\n  server_properties = <<E\nlog.dirs=/a\nE\n}',
             "Terraform",
         ),
+        ("main.tf.json", '{"resource": {"aws_msk_cluster": {}}}', "Terraform"),
+        ("stack.yaml", "Resources:\n  It:\n    Type: AWS::MSK::Cluster", "CloudFormation"),
+        ("rendered.yaml", "apiVersion: apps/v1\nkind: StatefulSet", "none of Strimzi's resources"),
         ("msk.properties", "min.insync.replicas=2", "describes no broker"),
     ],
 )

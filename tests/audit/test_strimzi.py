@@ -1,6 +1,8 @@
 """Strimzi's resources, written for these tests."""
 
 import json
+import os
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -107,6 +109,7 @@ def test_a_fix_is_yaml_for_the_config_and_mends_the_file():
             "min.insync.replicas: 3",
             False,
         ),
+        (topic("t", "replicas: 3\n  config:\n    min.insync.replicas: 1"), "min-isr-1", "min.insync", True),
         (topic("t", "config:\n    min.insync.replicas: 1"), "min-isr-1", "min.insync.replicas: 1", True),
         (topic("t", "config: {unclean.leader.election.enable: true}"), "unclean-election", "config", True),
         (topic("t", "replicas: 1").replace("shop", "shoq"), "stray-resource", "labels", True),
@@ -120,6 +123,76 @@ def test_a_finding_points_at_its_line(document, kind, line, passed):
     assert (finding.kind, result.passed, finding.severity != "error") == (kind, passed, passed)
     assert line_of(finding).startswith(line)
     assert finding.fix
+
+
+@pytest.mark.parametrize("survive", [1, 2])
+@pytest.mark.parametrize("cluster_min_isr", [1, 2])
+@pytest.mark.parametrize("min_isr", [None, 1, 3])
+@pytest.mark.parametrize("replicas", [1, 2, 3, 6])
+def test_a_fix_removes_its_finding_and_causes_no_error(replicas, min_isr, cluster_min_isr, survive):
+    def audited(config, spec):
+        written = kafka(config=f"    config: {json.dumps(config)}\n")
+        return audit(pool("all", 5), written, topic("t", json.dumps(spec)), survive=survive)
+
+    def found(result, *severities):
+        return {(f.kind, f.topics, f.setting) for f in result.findings if f.severity in severities}
+
+    config = {"default.replication.factor": 4, "min.insync.replicas": cluster_min_isr}
+    spec = {"replicas": replicas, "config": {"min.insync.replicas": min_isr}}
+    before = audited(config, spec)
+    for finding in filter(lambda each: each.edits, before.findings):
+        new_config, new_spec = deepcopy((config, spec))
+        places = {"spec.kafka.config": new_config, "the spec": new_spec, "spec.config": new_spec["config"]}
+        for edit in finding.edits:
+            places[edit.where.split(" of ")[0]] |= YAML(typ="safe").load("\n".join(edit.lines))
+        after = audited(new_config, new_spec)
+        assert (finding.kind, finding.topics, finding.setting) not in found(after, "error", "warning")
+        assert found(after, "error") <= found(before, "error")
+
+
+def test_the_fixes_for_a_json_file_are_json():
+    risky = topic(
+        "t", "{replicas: 1, config: {min.insync.replicas: 1, unclean.leader.election.enable: true}}"
+    )
+    documents = [*SOUND, risky, pool("more", 1, "broker", "  storage: {type: ephemeral}\n")]
+    items = [YAML(typ="safe").load(text) for text in documents]
+    write(Path(), {"all.json": json.dumps({"kind": "List", "items": items}, indent=4)})
+    findings = assess(read_files([Path("all.json")])).findings
+    lines = "".join(line for finding in findings for edit in finding.edits for line in edit.lines)
+    assert json.loads(f"{{{lines.rstrip(',')}}}") == {
+        "replicas": 3,
+        "min.insync.replicas": 2,
+        "type": "persistent-claim",
+        "size": "100Gi",
+        "unclean.leader.election.enable": False,
+    }
+
+
+@pytest.mark.parametrize(("watched", "found"), [("apps", "topic-rf-1"), ("other", "stray-resource")])
+def test_topics_count_in_the_namespace_that_the_operator_watches(watched, found):
+    operator = f"  entityOperator: {{topicOperator: {{watchedNamespace: {watched}}}}}\n"
+    home = kafka(operator).replace("metadata:", "metadata:\n  namespace: kafka")
+    away = topic("t", "replicas: 1").replace("metadata:", "metadata:\n  namespace: apps")
+    assert kinds(audit(*SOUND[:2], home, away)) == {found}
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("", "topics.yaml is empty"), ("#\n" * 200_000, "split into smaller files")],
+    ids=["empty", "large"],
+)
+def test_a_file_of_topics_that_cannot_be_read_is_not_passed_over(text, words):
+    write(Path(), {"kafka.yaml": "---\n".join(SOUND), "topics.yaml": text})
+    with pytest.raises(UsageError, match=words):
+        read_files([Path()])
+
+
+def test_manifests_from_a_pipe_are_to_be_saved_first():
+    out, into = os.pipe()
+    with os.fdopen(into, "w") as pipe:
+        pipe.write("---\n".join(SOUND))
+    with os.fdopen(out), pytest.raises(UsageError, match="to a file first"):
+        read_files([Path(f"/dev/fd/{out}")])
 
 
 def test_a_folder_and_the_list_that_kubectl_prints():
@@ -168,6 +241,7 @@ def test_one_of_several_clusters_is_chosen_by_name():
         ([kafka(), pool("all", 3, "controller")], "no broker"),
         ([kafka(), pool("all", 999)], "limit of 200"),
         ([*SOUND, resource("KafkaTopics", "t", "  replicas: 1\n")], 'did you mean "KafkaTopic"'),
+        ([*SOUND, resource("KAFKATOPIC", "t", "  replicas: 1\n")], 'did you mean "KafkaTopic"'),
         ([*SOUND, kafka()], "is also at kafka.yaml:"),
         ([kafka(), pool("all", "{{ .Values.replicas }}")], "helm template"),
         ([*SOUND, "password: *hunter2\n"], "unknown alias"),

@@ -1,12 +1,12 @@
 """Replication factors and min ISR, for new topics, the offsets topic and the transaction log."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from kafkalab.audit.effective import readers
-from kafkalab.audit.findings import Edit, Finding, Severity, edits_for
+from kafkalab.audit.findings import Edit, Finding, Severity, edits_for, manifest_line
 from kafkalab.audit.nodes import MAX_NODES, UNCLEAN, Node, Origin
-from kafkalab.audit.reading import Reading
+from kafkalab.audit.reading import DeclaredTopic, Reading
 from kafkalab.phrases import counted, listed
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF
@@ -95,7 +95,23 @@ def replication_edits(
         (node, {key: value for key, value in settings.items() if node.name in takers[key]})
         for node in reading.kafka_nodes
     ]
-    return edits_for(changes)
+    raised = MIN_ISR in changed and min(gaps(MIN_ISR)) < 0 and good[MIN_ISR] != "1"
+    factor = int(good[DEFAULT_RF])
+    short = [
+        each for each in reading.topics if raised and not each.min_isr and (each.factor or factor) < factor
+    ]
+    return (*edits_for(changes), *topic_edits(short, "the spec", "replicas", good[DEFAULT_RF]))
+
+
+def topic_edits(topics: Sequence[DeclaredTopic], where: str, key: str, value: str) -> tuple[Edit, ...]:
+    """One entry for each of these KafkaTopics."""
+    names: dict[str, list[str]] = {}
+    for topic in topics:
+        names.setdefault(manifest_line(topic.file, key, value), []).append(topic.name)
+    return tuple(
+        Edit(tuple(each), f"{where} of the KafkaTopic {listed(each)}", (line,))
+        for line, each in names.items()
+    )
 
 
 class _Review:

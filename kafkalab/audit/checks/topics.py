@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from kafkalab.audit.checks.replication import good_settings
-from kafkalab.audit.findings import Edit, Finding, Severity
+from kafkalab.audit.checks.replication import good_settings, topic_edits
+from kafkalab.audit.findings import Finding, Severity
 from kafkalab.audit.nodes import Node
 from kafkalab.audit.reading import DeclaredTopic, Reading
 from kafkalab.phrases import counted, listed
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR
+
+_REASSIGN = "a topic that already exists may also need its partitions reassigned"
 
 
 def kinds(reading: Reading[Node]) -> dict[str, dict[str, str]]:
@@ -46,13 +48,16 @@ def check(reading: Reading[Node], survive: int) -> Iterator[Finding]:
             f"{listed(names)} {'has' if len(names) == 1 else 'have'} {counted(factor, 'replica')} "
             f"and a {MIN_ISR} of {min_isr}. {fate}"
         )
-        lines = [f"replicas: {good[DEFAULT_RF]}"] if factor != int(good[DEFAULT_RF]) else []
-        lines += ["config:", f"  {MIN_ISR}: {good[MIN_ISR]}"] if min_isr != int(good[MIN_ISR]) else []
-        edits = (Edit(names, f"the spec of the KafkaTopic {listed(names)}", tuple(lines)),) if lines else ()
-        advice = (
-            "a topic that already exists may also need its partitions reassigned" if lines else "add a broker"
+        resized = topics if factor != int(good[DEFAULT_RF]) else []
+        retuned = topics if min_isr != int(good[MIN_ISR]) else []
+        edits = (
+            *topic_edits(resized, "the spec", "replicas", good[DEFAULT_RF]),
+            *topic_edits(retuned, "spec.config", MIN_ISR, good[MIN_ISR]),
         )
-        yield Finding(kind, severity, topics[0].file, topics[0].line, message, advice, edits, topics=names)
+        advice = _REASSIGN if resized else "" if edits else "add a broker"
+        first = topics[0]
+        line = first.line if resized else first.min_isr_line or first.line
+        yield Finding(kind, severity, first.file, line, message, advice, edits, topics=names)
 
 
 def _alike(reading: Reading[Node]) -> dict[tuple[int, int], list[DeclaredTopic]]:

@@ -34,9 +34,6 @@ def describes_a_node(text: str) -> bool:
 def read_properties(texts: Mapping[Path, str]) -> Reading[Node]:
     """At least one of the files describes a node."""
     paths = [path for path, text in texts.items() if describes_a_node(text)]
-    for path, text in texts.items():
-        if not text.strip():
-            raise UsageError(f"{shown(path)} is empty", "copy it again, or leave it out")
     if len(paths) > MAX_NODES:
         raise UsageError(f"there are more files than the limit of {MAX_NODES} nodes", "audit a part of them")
     notes = [_passed_over([path for path in texts if path not in paths])] if len(paths) < len(texts) else []

@@ -17,8 +17,10 @@ from kafkalab.errors import InputError, UsageError
 
 _COMPOSE, _STRIMZI, _PROPERTIES = "a compose file", "a Strimzi manifest", "a server.properties file"
 _TERRAFORM, _HELM, _TEMPLATE = "Terraform", "Helm values", "a Helm template"
+_CLOUDFORMATION, _KUBERNETES = "CloudFormation", "Kubernetes"
 _LIVE = "audit the running cluster instead: kafkalab audit --bootstrap-server HOST:PORT"
 _YAML = (".yaml", ".yml", ".json")
+_TERRAFORM_NAMES = (".tf", ".tfvars", ".hcl", ".tf.json", ".tfvars.json", ".tfstate")
 _HELM_KEYS = (
     " *replicaCount|kraft|extraConfig|overrideConfiguration|configurationOverrides"
     "|defaultReplicationFactor|provisioning|externalAccess|fullnameOverride|cp-kafka"
@@ -26,6 +28,12 @@ _HELM_KEYS = (
 # What the files leave to a chart's version, a module or a provider's defaults is what decides the verdict.
 _NOT_JUDGED = {
     _TERRAFORM: ("is Terraform, which leaves too much to variables and the provider's defaults", _LIVE),
+    _CLOUDFORMATION: ("is CloudFormation, which leaves too much to the provider's defaults", _LIVE),
+    _KUBERNETES: (
+        "is a Kubernetes manifest with none of Strimzi's resources",
+        "render a kustomization of them with `kubectl kustomize` first",
+        f"or {_LIVE}",
+    ),
     _HELM: ("holds Helm values, whose meaning depends on the chart and its version", _LIVE),
     _TEMPLATE: (
         "is a Helm template",
@@ -45,7 +53,7 @@ def read_files(
     """A folder stands for its compose file, or else for the files in it."""
     paths = [Path(os.path.abspath(each)) for path in files for each in _within(path)]
     # A pipe can be read only once, so it is not looked into.
-    texts = {path: yaml_input.read_text(Path(shown(path))) for path in paths if os.path.isfile(path)}
+    texts = {path: _text(path) for path in paths if os.path.isfile(path)}
     kinds = {kind: path for path, text in reversed(texts.items()) if (kind := _kind(path, text))}
     readable = [kind for kind in (_COMPOSE, _STRIMZI, _PROPERTIES) if kind in kinds]
     if len(readable) > 1:
@@ -61,9 +69,22 @@ def read_files(
     if profiles or env_files or (cluster and readable == [_PROPERTIES]):
         flag = "--profile" if profiles else "--env-file" if env_files else "--cluster"
         raise UsageError(f"{flag} does not apply to {readable[0]}", "leave it out")
+    for path, text in texts.items():
+        if not text.strip():
+            raise UsageError(f"{shown(path)} is empty", "copy it again, or leave it out")
     if readable == [_PROPERTIES]:
         return read_properties(texts)
     return _read_manifests(texts, cluster)
+
+
+def _text(path: Path) -> str:
+    try:
+        return yaml_input.read_text(Path(shown(path)))
+    except UsageError as error:
+        if path.stat().st_size <= yaml_input.MAX_BYTES:
+            raise
+        advice = "if it holds Kubernetes manifests, put only Strimzi's in a folder, split into smaller files"
+        raise UsageError(error.message, *error.advice, advice) from None
 
 
 def _within(path: Path) -> list[Path]:
@@ -81,14 +102,18 @@ def _kind(path: Path, text: str) -> str | None:
         return _STRIMZI
     if suffix in _YAML and re.search(r'"services"\s*:', text):
         return _COMPOSE
-    if suffix in (".tf", ".tfvars", ".hcl") or re.search(r'(?m)^(resource|module|provider) +"', text):
+    if path.name.lower().endswith(_TERRAFORM_NAMES) or re.search(r'(?m)^(resource|module|provider) +"', text):
         return _TERRAFORM
+    if "AWS::MSK::" in text:
+        return _CLOUDFORMATION
     if suffix not in _YAML:
         return _PROPERTIES if describes_a_node(text) else None
     if re.search(r"\{\{-? *(\.Values|\.Release|include )", text):
         return _TEMPLATE
     named = re.search(r"(^|[-_.])values([-_.]|$)|^chart$", path.stem.lower())
-    return _HELM if named or re.search(rf"(?m)^({_HELM_KEYS}):|^kind: HelmRelease", text) else None
+    if named or re.search(rf"(?m)^({_HELM_KEYS}):|^kind: HelmRelease", text):
+        return _HELM
+    return _KUBERNETES if re.search(r'(?m)^(apiVersion|\s*"apiVersion"):', text) else None
 
 
 def _refuse_others(kinds: Mapping[str, Path], texts: Mapping[Path, str]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from kafkalab.audit.checks import replication, topics
 from kafkalab.audit.checks.quorum import quorum_size
 from kafkalab.audit.checks.unread import misspelt, unknowns
-from kafkalab.audit.findings import Edit, Finding, Severity
+from kafkalab.audit.findings import Edit, Finding, Severity, manifest_line
 from kafkalab.audit.nodes import MAX_NODES, UNCLEAN, Node
 from kafkalab.audit.reading import DeclaredTopic, Doubt, Reading
 from kafkalab.audit.sources.documents import refuse, shown
@@ -105,7 +105,10 @@ def _topic(topic: Resource) -> DeclaredTopic:
     min_isr = ("spec", "config", MIN_ISR)
     place = topic.place(*(factor if topic.get(*factor) else min_isr))
     name = topic.text("spec", "topicName") or topic.name
-    return DeclaredTopic(name, place.file, place.line, topic.number(*factor), topic.number(*min_isr))
+    own_line = topic.place(*min_isr).line if topic.get(*min_isr) else None
+    return DeclaredTopic(
+        name, place.file, place.line, topic.number(*factor), topic.number(*min_isr), own_line
+    )
 
 
 def _check(notes: Sequence[Finding], reading: Reading[Node], survive: int) -> Iterator[Finding]:
@@ -125,9 +128,11 @@ def _ephemeral(groups: Sequence[Group]) -> Iterator[Finding]:
         if volume := group.ephemeral:
             place = volume.place("type")
             message = f"The storage of {group.name} is ephemeral, so a pod that is replaced comes back empty."
-            edit = Edit(
-                (group.name,), f"the storage of {group.name}", ("type: persistent-claim", "size: 100Gi")
+            lines = (
+                manifest_line(place.file, "type", "persistent-claim"),
+                manifest_line(place.file, "size", "100Gi"),
             )
+            edit = Edit((group.name,), f"the ephemeral volume of {group.name}", lines)
             advice = (
                 "Strimzi cannot change the storage type of running pods, so they need a new pool or cluster"
             )
@@ -141,7 +146,7 @@ def _unclean(declared: Sequence[Resource]) -> Iterator[Finding]:
     if risky := [topic for topic in declared if topic.text(*keys).lower() == "true"]:
         names, place = tuple(_topic(topic).name for topic in risky), risky[0].place(*keys)
         message = f"{UNCLEAN} is true for {listed(names)}, so acknowledged records can be lost."
-        edits = (Edit(names, f"spec.config of the KafkaTopic {listed(names)}", (f"{UNCLEAN}: false",)),)
+        edits = replication.topic_edits(list(map(_topic, risky)), "spec.config", UNCLEAN, "false")
         yield Finding(
             "unclean-election",
             Severity.WARNING,

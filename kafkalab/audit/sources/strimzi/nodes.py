@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from kafkalab.audit.findings import manifest_line
 from kafkalab.audit.nodes import MAX_NODES, RACK, ROLES, Node, Origin, Setting
 from kafkalab.audit.sources.documents import entries, refuse
 from kafkalab.audit.sources.settings import over_defaults, usable
@@ -24,8 +25,7 @@ class StrimziNode(Node):
     config: str
 
     def written(self, setting: str, value: str) -> tuple[str, str]:
-        line = f'"{setting}": {value},' if self.config.lower().endswith(".json") else f"{setting}: {value}"
-        return f"spec.kafka.config of {self.config}", line
+        return f"spec.kafka.config of {self.config}", manifest_line(self.config, setting, value)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from kafkalab.yaml_input import Place, Scalar, Table, Value
 
 CLUSTER_LABEL = "strimzi.io/cluster"
 _KINDS = ("Kafka", "KafkaNodePool", "KafkaTopic")
+_WATCHED = ("spec", "entityOperator", "topicOperator", "watchedNamespace")
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ class Resource:
 
     def belongs_to(self, kafka: "Resource") -> bool:
         """A manifest with no namespace takes the one that it is applied to, which may be any."""
-        return self.cluster == kafka.name and len({self.namespace, kafka.namespace} - {""}) <= 1
+        watched = kafka.text(*_WATCHED) if self.kind == "KafkaTopic" else ""
+        homes = {kafka.namespace, watched or kafka.namespace}
+        return self.cluster == kafka.name and (not self.namespace or bool(homes & {"", self.namespace}))
 
 
 def read_resources(texts: Mapping[Path, str]) -> list[Resource]:
@@ -105,9 +108,9 @@ def _strimzi(resource: Resource) -> Iterator[Resource]:
     elif (version := resource.text("apiVersion")).startswith("kafka.strimzi.io/") or not version:
         # A resource that is passed over for a slip of the pen could hide a failure.
         kind = normalize("NFKC", resource.kind).lower()
+        spellings = {each.lower(): each for each in _KINDS}
         if resource.kind in _KINDS:
             yield resource
-        elif version and (
-            not kind or get_close_matches(kind, [each.lower() for each in _KINDS], cutoff=0.85)
-        ):
-            refuse(resource.place("kind"), "Strimzi has no such kind", suggest(resource.kind, _KINDS))
+        elif version and ((near := get_close_matches(kind, spellings, cutoff=0.85)) or not kind):
+            meant = spellings[near[0]] if near else ""
+            refuse(resource.place("kind"), "Strimzi has no such kind", suggest(meant, _KINDS))
