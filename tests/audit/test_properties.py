@@ -166,3 +166,8 @@ def test_two_kinds_of_file_are_refused(tmp_path):
 def test_an_empty_file_is_not_passed_over():
     with pytest.raises(UsageError, match=r"k4/server\.properties is empty"):
         read_files(saved([node(1), node(2), node(3), {}]))
+
+
+def test_a_broker_that_leaves_its_id_to_zookeeper_is_a_node():
+    result = audit(*[broker(None) | {"log.dir": "/data"}] * 3, {"log.dir": "/logs"})
+    assert (len(result.reading.brokers), result.passed, kinds(result)) == (3, True, {"no-node"})

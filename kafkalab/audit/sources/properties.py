@@ -26,8 +26,12 @@ _ROLES: tuple[Role, ...] = ("broker", "controller")
 
 
 def describes_a_node(text: str) -> bool:
-    return bool(re.search(rf"(?m)^\s*({'|'.join(map(re.escape, _OF_A_NODE))})\s*[=: ]", text)) or bool(
-        re.search(r"(?m)^\s*zookeeper\.connect\s*=", text) and re.search(r"(?m)^\s*listeners\s*=", text)
+    def sets(*keys: str) -> bool:
+        return bool(re.search(rf"(?m)^\s*({'|'.join(map(re.escape, keys))})\s*[=: ]", text))
+
+    # Alone, the first may be an old consumer's, and the others those of log4j or Kafka Connect.
+    return sets(*_OF_A_NODE) or (
+        sets(ZOOKEEPER_CONNECT) and sets("listeners", "advertised.listeners", "log.dir")
     )
 
 
