@@ -323,7 +323,7 @@ def _together(action: Callable[[NodeSpec], T], nodes: Nodes) -> list[T]:
     def act(node: NodeSpec, outcome: Future[T]) -> None:
         try:
             outcome.set_result(action(node))
-        except Exception as error:
+        except BaseException as error:  # or the caller would wait for ever
             outcome.set_exception(error)
 
     outcomes: list[Future[T]] = [Future() for _ in nodes]

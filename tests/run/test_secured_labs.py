@@ -11,7 +11,6 @@ from confluent_kafka import Producer
 from benchmarks.clients.programs import HERE, build
 from kafkalab import Lab
 from kafkalab.spec.ports import PortPicker, is_free
-from kafkalab.waiting import wait_until
 from tests.driving import ROOT, SMALL, chaos, flags, hosted, kafkalab, succeed
 from tests.lab.test_attach import running
 
@@ -26,20 +25,14 @@ def scenario(*steps):
     return "scenario.yaml"
 
 
-def refusal(settings):
-    """What librdkafka says of brokers that do not admit it."""
-    errors = []
-    producer = Producer({**settings, "error_cb": errors.append, "log_level": 0})
-    producer.produce("orders", b"intruder")
-
-    def silent():
-        producer.poll(0.1)
-        return None if errors else "it has had no error"
-
-    wait_until("the client to be refused", silent, 30)
-    assert producer.flush(1) == 1
-    producer.purge()
-    return errors[0].name()
+def refusals(settings):
+    """What librdkafka says as a write fails. Where SASL is missing, a broker just hangs up, and the write times out."""
+    errors, reports = [], []
+    producer = Producer({**settings, "error_cb": errors.append, "log_level": 0, "message.timeout.ms": 2000})
+    producer.produce("orders", b"intruder", on_delivery=lambda error, _: reports.append(error))
+    producer.flush(30)
+    assert [error and error.name() for error in reports] == ["_MSG_TIMED_OUT"]
+    return {error.name() for error in errors}
 
 
 def holders(*secrets):
@@ -54,10 +47,10 @@ def test_a_stock_program_passes_on_sasl_ssl_and_leaves_no_secret():
     status = json.loads(succeed("up", *SMALL, *secured, "--json"))
     config = status["client_config"]
     succeed("produce", "orders", "first")
-    assert refusal(
+    refusals(
         {key: value for key, value in config.items() if "sasl" not in key} | {"security.protocol": "SSL"}
     )
-    assert refusal(config | {"sasl.password": "wrong"}) == "_AUTHENTICATION"
+    assert "_AUTHENTICATION" in refusals(config | {"sasl.password": "wrong"})
     assert succeed("consume", "orders", "--from-beginning") == "first\n"
 
     (run,) = chaos(scenario("{drop_answer: Produce}"), "--", *TALKATIVE, *CONFLUENT, "produce")
@@ -85,7 +78,7 @@ def test_each_kind_of_lab_is_tapped_and_comes_back_on_kept_data(runtime, mode, p
     lab = Lab.start(name="default", brokers=2, controllers=1, **hosted(runtime, mode), **secured)
     orders, config = lab.create_topic("orders"), lab.client_config
     orders.produce("first")
-    assert refusal({"bootstrap.servers": lab.bootstrap})
+    refusals({"bootstrap.servers": lab.bootstrap})
     steps = scenario("{drop_answer: Produce}", "{mute: leader}", "{expect: {writes: stalled}}", "{heal: all}")
     (run,) = chaos(steps, "--", *CONFLUENT, "produce", "--safe")
     assert [(client["lost"], client["duplicated"]) for client in run["clients"]] == [(0, 0)]
