@@ -72,7 +72,7 @@ def test_kept_data_comes_back_in_every_phase(runtime):
     ]:
         succeed(*words)
         succeed("down", "--keep-data")
-        assert json.loads(succeed("up", "--json"))["phase"] == phase
+        assert json.loads(succeed("up", "--runtime", runtime, "--json"))["phase"] == phase
         assert Lab.attach().topic("orders").values() == [b"first"]
     assert kafkalab("migrate").returncode == 2
 
@@ -87,7 +87,7 @@ def test_a_dynamic_quorum_can_replace_all_its_members(runtime):
     lab.node("controller-1").remove()
     assert lab.quorum == [lab.controller()] == [new]
     lab.down(keep_data=True)
-    assert Lab.start(name="default").topic("orders").values() == [b"first"]
+    assert Lab.start(name="default", runtime=runtime).topic("orders").values() == [b"first"]
 
 
 @pytest.mark.extra

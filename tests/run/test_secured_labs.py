@@ -84,7 +84,7 @@ def test_each_kind_of_lab_is_tapped_and_comes_back_on_kept_data(runtime, mode, p
     assert [(client["lost"], client["duplicated"]) for client in run["clients"]] == [(0, 0)]
 
     lab.down(keep_data=True)
-    again = Lab.start(name="default")
+    again = Lab.start(name="default", runtime=runtime)
     producer = Producer(config | {"bootstrap.servers": again.bootstrap})
     producer.produce("orders", b"second")
     assert producer.flush(30) == 0
