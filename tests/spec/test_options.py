@@ -106,7 +106,7 @@ def test_the_nearest_runnable_version():
         (Options(kafka=""), 'unknown Kafka version ""', "4.3.2"),
         (Options(settings={MIN_ISR: "two"}), 'min.insync.replicas is "two"', "whole number"),
         (Options(min_isr=1, settings={MIN_ISR: "2"}), "given twice, as 1 and as 2", "keep one"),
-        (Options(nodes=MIXED, brokers=3), "the compose file has 2", "leave out one"),
+        (Options(nodes=MIXED, brokers=3), "the cluster to copy has 2", "leave out one"),
         (Options(racks=4), "the number of racks is 4", "every rack needs a broker"),
         (Options(racks=2, rack={"a": ("broker-1",)}), "--racks and --rack", "use one"),
         (Options(rack={"a": ("broker-1",)}), "no rack holds broker-2, broker-3", "--rack"),
