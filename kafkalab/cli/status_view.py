@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from kafkalab.cli.terminal import Cell, ids, lab_line, number, print_json, say, table
+from kafkalab.errors import KafkalabError
 from kafkalab.lab import status
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import NodeStatus, PartitionStatus, Status
@@ -22,7 +23,7 @@ def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
         return
     facts = {
         "lab": heading(lab),
-        "settings": f"replication factor {lab.spec.replication_factor} · min.insync.replicas {lab.spec.min_isr}",
+        "settings": _defaults(lab),
         "phase": _PHASES.get(now.phase or "", now.phase and f"migration from ZooKeeper: {now.phase}"),
         "unfinished": now.unfinished and f"continue with `{now.unfinished}`",
         "bootstrap": now.bootstrap,
@@ -38,6 +39,14 @@ def show(lab: LiveLab, *, as_json: bool, internal: bool = False) -> None:
     if now.controller is None:
         say(("There is no active controller, so no leader or ISR can change.", "red"))
     _show_topics(lab, now, internal)
+
+
+def _defaults(lab: LiveLab) -> str:
+    try:
+        min_isr = str(lab.spec_in_force().min_isr)
+    except KafkalabError:
+        min_isr = "unknown"
+    return f"replication factor {lab.spec.replication_factor} · min.insync.replicas {min_isr}"
 
 
 def _show_topics(lab: LiveLab, now: Status, internal: bool) -> None:
@@ -80,14 +89,14 @@ def heading(lab: LiveLab) -> str:
 def node_rows(
     nodes: Sequence[NodeStatus], controller: str | None, zookeeper_leader: str | None, phase: str | None
 ) -> list[list[Cell]]:
-    """Outside a `phase`, every node has the version and the mode that the heading gives."""
+    """Outside a `phase`, every node has the mode that the heading gives."""
     rows: list[list[Cell]] = [["node", "id", "state", "kafka", "metadata", "address", "rack", ""]]
     for node in nodes:
         holders = {"active controller": controller, "ZooKeeper leader": zookeeper_leader}
         parts = [part for part, holder in holders.items() if holder == node.name]
         remark = (", ".join([*parts, *node.faults]), "yellow" if node.faults else "")
         state = (node.state, "green" if node.state == "running" else "red")
-        runs = [(phase and node.kafka) or "", (phase and node.metadata) or ""]
+        runs = [node.kafka or "", (phase and node.metadata) or ""]
         rows.append([node.name, str(node.id), state, *runs, node.address or "", node.rack or "", remark])
     return rows
 

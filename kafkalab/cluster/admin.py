@@ -96,7 +96,7 @@ class Admin:
         check(answer := self._control(api.ListPartitionReassignmentsRequest, topics=None))
         return [(topic.name, p.partition_index) for topic in answer.topics for p in topic.partitions]
 
-    def cluster_settings(self, broker: int) -> dict[str, str]:
+    def cluster_settings(self, broker: int | None = None) -> dict[str, str]:
         """The defaults that were set for all brokers while they ran, as one broker knows them."""
         return _settings(self.ask(api.DescribeConfigsRequest, broker, resources=_about(_BROKER, "")))
 

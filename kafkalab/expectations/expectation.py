@@ -55,10 +55,14 @@ class Expectation(Model):
 
 
 class Result(NamedTuple):
-    """How one try ended. When it was `refused`, the word is the name of the broker's error."""
+    """How one try ended. When it was `refused`, the word is the name of the broker's error.
+
+    A `blind` one got no answer to a question, and says nothing for or against the expectation.
+    """
 
     word: str
     refused: bool = False
+    blind: bool = False
 
 
 class Tried(Expectation):

@@ -136,5 +136,9 @@ class DiskFault(Fault):
 
     if_spare: bool = False
 
+    def hits_quorum(self, node: NodeSpec) -> bool:
+        """Whether it damages a copy of the metadata, of which no broker's view tells whether it is spare."""
+        return node.votes and not self.brokers_only
+
     def effects(self, node: str, topics: Sequence[str] = ()) -> Sequence[DiskChange]:
         raise NotImplementedError

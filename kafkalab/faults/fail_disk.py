@@ -1,10 +1,12 @@
 """An I/O error in one log directory. Kafka takes any such error, a full disk too, for the directory's failure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
-from kafkalab.faults.base import DiskFault
+from kafkalab.faults.base import DiskFault, Fault
 from kafkalab.faults.effects import Break
 from kafkalab.forms.step import Syntax
+from kafkalab.forms.values import Key
 
 
 class FailDisk(DiskFault):
@@ -15,6 +17,8 @@ class FailDisk(DiskFault):
     states = ("running",)
     brokers_only = True
     ended_by = ("start",)
+    # No `if_spare`: the disk of a broker that runs never is.
+    shared: ClassVar[Mapping[str, Key]] = Fault.shared
 
     def effects(self, node: str, topics: Sequence[str] = ()) -> list[Break]:
         return [Break(node, tuple(topics))]

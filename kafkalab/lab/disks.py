@@ -13,11 +13,15 @@ from kafkalab.spec.directories import new_directory_id
 from kafkalab.waiting import wait_until
 
 
+def require_unfailed(lab: LiveLab, nodes: Iterable[NodeSpec]) -> None:
+    for node in nodes:
+        if node.name in lab.state.failed_disks:
+            raise UsageError(f"a disk of {node.name} has failed already", "restart the broker to repair it")
+
+
 def change(lab: LiveLab, node: NodeSpec, effect: DiskChange) -> None:
     failed = lab.state.failed_disks
     if isinstance(effect, Break):
-        if node.name in failed:
-            raise UsageError(f"a disk of {node.name} has failed already", "restart the broker to repair it")
         lab.update(failed_disks=(*failed, node.name))
     elif isinstance(effect, Erase) and node.votes and lab.spec.dynamic:
         # With the old disk's id it would vote as if it still had all that it had acknowledged.

@@ -112,7 +112,8 @@ def wait_serving(lab: LiveLab, nodes: Sequence[NodeSpec]) -> None:
         return None
 
     if able:
-        wait_for_nodes(lab, f"{', '.join(node.name for node in able)} to start", absent, able, 0.05)
+        needed = [*able, *takeover.awaited(lab)]
+        wait_for_nodes(lab, f"{', '.join(node.name for node in able)} to start", absent, needed, 0.05)
 
 
 def wait_ready(lab: LiveLab) -> None:

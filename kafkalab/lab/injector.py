@@ -232,10 +232,17 @@ class Injector:
             self._note_return([node.name for node in nodes])
 
     def _damage(self, fault: DiskFault, nodes: Nodes, topics: Sequence[str], fault_id: str) -> None:
-        self._announce(fault, nodes)
-        for node in nodes:
-            for change in fault.effects(node.name, topics):
-                disks.change(self.lab, node, change)
+        if isinstance(fault, FailDisk):
+            disks.require_unfailed(self.lab, nodes)
+        damaged = []
+        try:
+            for node in nodes:
+                for change in fault.effects(node.name, topics):
+                    disks.change(self.lab, node, change)
+                damaged.append(node)
+        finally:
+            if damaged:  # told afterwards, since the runtime may find nothing to damage
+                self._announce(fault, damaged)
         for node in nodes if isinstance(fault, FailDisk) else ():
             if disks.ends_broker(self.lab, node):
                 self._mark_down([node.name], Down("killed", time.time(), fault_id))

@@ -22,7 +22,7 @@ from kafkalab.runtimes.forwarded import started_by_older
 from kafkalab.runtimes.opening import runtime_for
 from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.runtimes.traits import Traits
-from kafkalab.spec.cluster import ClusterSpec, Role
+from kafkalab.spec.cluster import MIN_ISR, ClusterSpec, Role
 from kafkalab.spec.ports import Address
 from kafkalab.spec.security import Endpoint
 from kafkalab.spec.targets import CLIENTS
@@ -89,6 +89,13 @@ class LiveLab:
     def within(self) -> float:
         # Java remembers for 10 s that a stopped container's name did not resolve.
         return self.deadlines.within + (10 if self.traits.containers else 0)
+
+    def spec_in_force(self) -> ClusterSpec:
+        """With the defaults that `configure` has set, or that ELR took from the controllers. It may ask a broker."""
+        spec = self.spec
+        if not (self.state.configured or MIN_ISR in spec.controller_settings):
+            return spec
+        return replace(spec, settings={**spec.settings, **self.admin.cluster_settings()})
 
     def refresh(self) -> None:
         """Take up what other commands have done to the lab."""

@@ -79,7 +79,7 @@ def remove(reshaper: Reshaper, name: str) -> None:
     else:
         reshaper.wait(f"{name} to lose its vote", lambda: attempt(lambda: _take_vote(lab, node)))
         reshaper.make(Stop(), node)
-    reshaper.end(lab.spec.without(node))
+    reshaper.end(changes.removed(lab.spec, node))
     reshaper.settle()
 
 

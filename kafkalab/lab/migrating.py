@@ -6,11 +6,10 @@ from dataclasses import replace
 from kafkalab.cluster import features
 from kafkalab.cluster.features import METADATA
 from kafkalab.cluster.wire import NoAnswer, attempt
+from kafkalab.lab import takeover
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reshape import Reshaper
 from kafkalab.spec import changes
-from kafkalab.spec.cluster import ClusterSpec
-from kafkalab.spec.runbook import changed_settings
 
 _FORGETTING = (
     "  ZooKeeper: raise /controller_epoch above KRaft's epoch, and delete /controller, if KRaft has taken it",
@@ -25,8 +24,9 @@ def migrate(reshaper: Reshaper, to: str = "finalize") -> None:
     reshaper.begin()
     for phase in phases:
         goal = changes.in_phase(lab.spec, phase)
-        _tell(reshaper, phase, lab.spec, changes.migrated(lab.spec, phase))
+        reshaper.tell(f"{phase}:")
         if phase == "provision":
+            reshaper.tell_changes(lab.spec, goal, goal.controllers)
             with lab.znodes() as znodes:
                 cluster_id = znodes.fields("/cluster/id")["id"]
             reshaper.save(goal, command, cluster_id=cluster_id)
@@ -40,42 +40,43 @@ def migrate(reshaper: Reshaper, to: str = "finalize") -> None:
             reshaper.settle()
         elif phase == "finalize":
             reshaper.wait("the controller to end the migration", lambda: attempt(lambda: _require_over(lab)))
-    reshaper.end(changes.migrated(lab.spec, to))
+    last = changes.migrated(lab.spec, to)
+    reshaper.tell_changes(lab.spec, last, lab.spec.zookeepers)
+    reshaper.end(last)
 
 
 def migrate_back(reshaper: Reshaper) -> None:
     """A KRaft broker that went straight back to its first settings would start well, and know no topics."""
     lab = reshaper.lab
     changes.migrated_back(lab.spec)
-    reshaper.begin()
+    reshaper.require_no_fault()
+    on_kraft = tuple(node for node in lab.spec.brokers if node.store == "kraft")
+    hybrid = changes.stored_in(lab.spec, on_kraft, "hybrid")
+    if on_kraft:
+        reshaper.tell("back to hybrid:")
+        reshaper.rescue(hybrid, changes.MIGRATE_BACK)
+    # Until dual-write the way back needs no controller, so a migration that failed need not be mended first.
+    failed = lab.spec.migration in ("provision", "hybrid") and (lab.spec.unfinished or reshaper.stranded())
+    if not failed:
+        reshaper.begin()
     reshaper.save(lab.spec, changes.MIGRATE_BACK)
-    if on_kraft := tuple(node for node in lab.spec.brokers if node.store == "kraft"):
-        hybrid = changes.stored_in(lab.spec, on_kraft, "hybrid")
-        _tell(reshaper, "back to hybrid", lab.spec, hybrid)
+    if on_kraft:
         reshaper.roll(hybrid)
-    goal = changes.migrated_back(lab.spec)
-    if lab.spec.controllers:
-        alone = lab.spec.without(*lab.spec.controllers)
-        lines = changed_settings(lab.spec, goal)
-        gone = [line for line in lines if line.startswith("  controller")]
-        for line in (
-            "back to ZooKeeper:",
-            *gone,
-            *_FORGETTING,
-            *(line for line in lines if line not in gone),
-        ):
+    before, goal = lab.spec, changes.migrated_back(lab.spec)
+    if before.controllers:
+        reshaper.tell("back to ZooKeeper:")
+        reshaper.tell_changes(before, goal, before.controllers)
+        for line in _FORGETTING:
             reshaper.tell(line)
-        reshaper.save(alone, changes.MIGRATE_BACK)
+        reshaper.save(before.without(*before.controllers), changes.MIGRATE_BACK)
+        if failed:
+            reshaper.rescue(goal, changes.MIGRATE_BACK, before)
+            takeover.pending(lab)  # before a rescued broker starts
         reshaper.settle()  # `takeover` ends the controllers, and gives the znodes back
     # A broker that has yet to hear from its new controller would ask KRaft's for leave to stop, for five minutes.
     reshaper.settle()
-    reshaper.roll(goal)
+    reshaper.roll(goal, before)
     reshaper.end()
-
-
-def _tell(reshaper: Reshaper, title: str, before: ClusterSpec, after: ClusterSpec) -> None:
-    for line in (f"{title}:", *changed_settings(before, after)):
-        reshaper.tell(line)
 
 
 def _require_copied(lab: LiveLab) -> None:

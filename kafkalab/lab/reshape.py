@@ -3,7 +3,7 @@
 A node gets its new spec while it is down. So wherever a change is interrupted, the spec tells what is left to do.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.runbook import changed_settings
 
 # The fault id of every planned stop, by which a later command tells it from a fault.
 PLANNED = "planned"
@@ -47,6 +48,26 @@ class Reshaper:
         self.lab.runtime.prune()
         self.settle()
 
+    def stranded(self) -> list[NodeSpec]:
+        """The nodes that may have failed on their spec: those that are down, and one whose restart never ended."""
+        down = self._injector.in_state("down")
+        return [n for n in self.lab.spec.nodes if n in down or n.name == self.lab.state.restarting]
+
+    def rescue(self, goal: ClusterSpec, command: str, before: ClusterSpec | None = None) -> None:
+        """Leave each stranded node down, with the goal's spec. On the one that it has, it would only fail again."""
+        lab = self.lab
+        for node in self.stranded():
+            if (wanted := goal.node(node.name)) != node:
+                self.save(lab.spec, command)
+                self.tell_changes(before or lab.spec, goal, [node])
+                if node in self._injector.in_state("running"):
+                    self.make(Stop(), node)
+                lab.reshape(lab.spec.with_node(wanted))
+
+    def tell_changes(self, before: ClusterSpec, after: ClusterSpec, nodes: Iterable[NodeSpec]) -> None:
+        for line in changed_settings(before, after, nodes):
+            self.tell(line)
+
     def save(self, spec: ClusterSpec, command: str, **blueprint: Any) -> None:
         """`command` is what continues the change from here."""
         with_ports(self.lab, replace(spec, unfinished=command), **blueprint)
@@ -56,23 +77,30 @@ class Reshaper:
         if spec:
             self.lab.reshape(spec)
             self.lab.runtime.prune()
+        self.lab.update(restarting=None)
         self.lab.reshape(replace(self.lab.spec, unfinished=None))
 
     def settle(self) -> None:
         """Start every node that is down or new, and wait for full ISRs."""
         self._injector.restore()
 
-    def roll(self, goal: ClusterSpec) -> None:
-        """Restart each node that differs from the goal's: controllers first, and the active one last of its kind."""
+    def roll(self, goal: ClusterSpec, before: ClusterSpec | None = None) -> None:
+        """Restart each node that differs from the goal's: controllers first, and the active one last of its kind.
+
+        `before` is the spec that they were started on, where the lab's has moved on.
+        """
         lab = self.lab
         changed = [node for node in goal.nodes if node != lab.spec.node(node.name)]
         active = lab.quorum().controller
         for node in sorted(changed, key=lambda node: (node.is_broker, node.name == active)):
+            self.tell_changes(before or lab.spec, goal, [node])
             lab.progress(f"restarting {node.name}")
+            lab.update(restarting=node.name)
             self.make(Stop(), node)
             lab.reshape(lab.spec.with_node(node))
             self.make(Start(), node)
             self.settle()
+            lab.update(restarting=None)
 
     def make(self, fault: Fault, node: NodeSpec) -> None:
         """A planned stop or start."""

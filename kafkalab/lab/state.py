@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -24,10 +24,11 @@ from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.paths import state_dir, write_whole
 from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.runtimes.traits import runtime_named
-from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.options import ClusterOptions
 
-FORMAT = 1
+# The newest. A lab is written as format 1 while the first release would read it rightly.
+FORMAT = 2
 # Written once, and first: the runtime and the token. It marks the folder as a lab's.
 _MARK = "kafkalab.id"
 # A second copy of an attached project's state. No label tells which of its containers have which faults.
@@ -104,6 +105,7 @@ class LabState:
     `down` is in the order in which the nodes went. `relaunching` lasts until a start on kept data is ready.
     `network` holds now. `overridden` has the faults that a later one of the same kind and node hides, oldest first.
     `failed_disks` names brokers. `configured` says that the cluster's defaults were changed while it ran.
+    `restarting` is the node that a change is restarting, until the cluster is healthy again.
     """
 
     blueprint: Blueprint
@@ -118,7 +120,20 @@ class LabState:
     overridden: tuple[NetworkFault, ...] = ()
     failed_disks: tuple[str, ...] = ()
     configured: bool = False
-    format: int = FORMAT
+    restarting: str | None = None
+    format: int = field(default=FORMAT, compare=False)
+
+
+def _format_of(state: LabState) -> int:
+    """The first release passes over fields that it does not know, and would take this for another cluster."""
+    spec = state.blueprint.spec
+    nodes = tuple(NodeSpec(n.name, n.id, n.roles, n.rack, n.settings) for n in spec.nodes)
+    as_read = ClusterSpec(spec.kafka, nodes, spec.settings, spec.timers, removed=spec.removed)
+    new_faults = any(f.kind not in ("cut", "throttle", "mute") or f.settings for f in state.network)
+    misread = (
+        spec != as_read or state.blueprint.images or state.failed_disks or state.configured or new_faults
+    )
+    return 2 if misread else 1
 
 
 def lab_names() -> list[str]:
@@ -181,7 +196,7 @@ class Store:
             with self._mark.open("w", encoding="ascii") as mark:
                 print(state.blueprint.runtime, state.blueprint.token, file=mark, flush=True)
                 os.fsync(mark.fileno())
-        text = _adapter().dump_json(state, indent=1).decode()
+        text = _adapter().dump_json(replace(state, format=_format_of(state)), indent=1).decode()
         write_whole(self._file, text)
         if not state.blueprint.traits.ours:
             write_whole(self._spare, text)

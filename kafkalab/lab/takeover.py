@@ -21,12 +21,17 @@ def pending(lab: LiveLab) -> str | None:
     spec, down = lab.spec, lab.state.down
     if spec.migration and not spec.controllers and has_quorum(spec, down):
         return attempt(partial(_return_to_zookeeper, lab))
-    for node in spec.controllers:
-        reachable = node.name not in down and not lab.cut_from(node.name)
-        waits = node.standing in ("joining", "wiped") and reachable and has_quorum(spec, down)
-        if waits and (obstacle := attempt(partial(_give_vote, lab, node))):
+    for node in awaited(lab):
+        if obstacle := attempt(partial(_give_vote, lab, node)):
             return f"{node.name} has no vote yet: {obstacle}"
     return None
+
+
+def awaited(lab: LiveLab) -> list[NodeSpec]:
+    """The controllers that have no vote, and that no fault keeps from getting one."""
+    spec, down = lab.spec, lab.state.down
+    voteless = [node for node in spec.controllers if node.standing in ("joining", "wiped")]
+    return [n for n in voteless if n.name not in down and not lab.cut_from(n.name) and has_quorum(spec, down)]
 
 
 def active_controller(lab: LiveLab) -> Address:

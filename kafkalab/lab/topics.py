@@ -117,9 +117,11 @@ def unlike(lab: LiveLab, topic: str | None, broker: int, config: Mapping[str, st
     """Those of these settings that have another value in one broker's view, with that value."""
     settings = lab.admin.topic_settings(topic, broker) if topic else lab.admin.cluster_settings(broker)
     other = [
-        key for key, value in config.items() if value is not None and not _same(settings.get(key, ""), value)
+        key
+        for key, value in config.items()
+        if value is not None and not (key in settings and _same(settings[key], value))
     ]
-    return ", ".join(f"{key}={settings.get(key)}" for key in other)
+    return ", ".join(f"{key}={settings[key]}" if key in settings else f"{key} unset" for key in other)
 
 
 def place(lab: LiveLab, key: Key, replicas: Sequence[int]) -> None:

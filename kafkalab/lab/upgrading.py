@@ -10,13 +10,15 @@ from kafkalab.errors import LabError, UsageError
 from kafkalab.lab import health
 from kafkalab.lab.reshape import Reshaper
 from kafkalab.spec import changes
+from kafkalab.spec.cluster import MIN_ISR
 
+_ELR = "eligible.leader.replicas.version"
 # What `kafka-features.sh upgrade --release-version` raises beside the metadata's version, and from which release.
 # Earlier ones may support a feature as a preview. `kraft.version` is left alone: it would make the quorum dynamic.
 _RELEASED = {
     "group.version": "4.0",
     "transaction.version": "4.0",
-    "eligible.leader.replicas.version": "4.1",
+    _ELR: "4.1",
     "share.version": "4.2",
     "streams.version": "4.2",
 }
@@ -37,8 +39,10 @@ def upgrade(reshaper: Reshaper, kafka: str, image: str | None = None) -> None:
     if image:
         lab.update(blueprint=replace(blueprint, images={**blueprint.images, version: image}))
     lab.runtime.fetch(version, lab.progress)
+    command = f"upgrade --kafka {version}"
+    reshaper.rescue(changes.upgraded(lab.spec, kafka), command)
     reshaper.begin()
-    reshaper.save(lab.spec, f"upgrade --kafka {version}")
+    reshaper.save(lab.spec, command)
     reshaper.roll(changes.upgraded(lab.spec, kafka))
     health.check_version(lab)
     reshaper.end()
@@ -72,6 +76,8 @@ def finalize(reshaper: Reshaper) -> dict[str, int]:
         lambda: attempt(lambda: features.raise_to(lab.admin, metadata, validate_only=True)),
     )
     reshaper.save(changes.finalized(lab.spec), changes.FINALIZE)
+    if _ELR in others and MIN_ISR in goal.controller_settings:  # Kafka makes theirs the cluster's default
+        lab.update(configured=True)
     # The others depend on the metadata's version.
     _raise(reshaper, metadata)
     _raise(reshaper, others)

@@ -63,6 +63,8 @@ def _lab(result: RunResult) -> dict[str, Any] | None:
         lab |= {
             "mode": spec.mode,
             "kafka": spec.kafka,
+            "versions": spec.versions,
+            "phase": spec.phase,
             "timers": spec.timers,
             "security_protocol": spec.security_protocol,
             "sasl_mechanism": spec.sasl_mechanism,

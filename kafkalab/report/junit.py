@@ -101,6 +101,8 @@ def _properties(result: RunResult) -> Iterator[tuple[str, str]]:
     yield "verdict", result.verdict
     if result.spec:
         yield from (("kafka", result.spec.kafka), ("mode", result.spec.mode), ("timers", result.spec.timers))
+        if phase := result.spec.phase:
+            yield from (("phase", phase), ("versions", ", ".join(result.spec.versions)))
     if result.lab:
         yield "runtime", result.lab.runtime
     if result.folder:

@@ -146,22 +146,24 @@ class _Wait:
         return unmet(self._expected, situation, self._key, stays=self._stays)
 
     def _in_probes(self) -> _Obstacle | None:
-        problems = [self._in_probe(probe) for probe in self._probes]
-        if all(problem is None for problem in problems):
+        found = [obstacle for probe in self._probes if (obstacle := self._in_probe(probe))]
+        if not found:
             return None
-        return _Obstacle("; ".join(filter(None, problems)))
+        told = [obstacle for obstacle in found if obstacle.text != _UNDER_WAY]
+        blind = bool(told) and all(obstacle.blind for obstacle in told)
+        return _Obstacle("; ".join(obstacle.text for obstacle in told), gap=blind, blind=blind)
 
-    def _in_probe(self, probe: Probe) -> str | None:
+    def _in_probe(self, probe: Probe) -> _Obstacle | None:
         assert self._steady
         measurement = probe.measurement(self._steady)
         if measurement is None:
             probe.try_again()
-            return _UNDER_WAY
+            return _Obstacle(_UNDER_WAY)
         name, result = probe.expected.name, measurement.result
         self._tried[name] = result.word
         if not probe.expected.met_by(result):
             probe.try_again()
-            return probe.expected.problem(result)
+            return _Obstacle(probe.expected.problem(result), blind=result.blind)
         if self._hold or (len(self._probes) > 1 and not self._held):
             probe.try_again()
         return None

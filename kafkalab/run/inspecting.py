@@ -10,19 +10,25 @@ from kafkalab.lab import topics
 from kafkalab.run.context import RunContext
 from kafkalab.spec.targets import is_node_name
 
+# What a broker says when it got no answer itself.
+_NO_CONTROLLER = ("REQUEST_TIMED_OUT", "NOT_CONTROLLER")
+
 
 def unless_silent(objection: Callable[[], str | None], expected: Tried) -> Callable[[], Result]:
     def ask() -> Result:
         try:
             return Result(objection() or expected.state)
         except (KafkaRefusal, NoAnswer) as error:
-            return Result(f"not known: {error.message}")
+            blind = not isinstance(error, KafkaRefusal) or error.name in _NO_CONTROLLER
+            return Result(f"not known: {error.message}", blind=blind)
 
     return ask
 
 
 def other_settings(context: RunContext, expected: Settings, seen_by: int | None) -> str | None:
     brokers = context.lab.witnesses() if seen_by is None else [seen_by]
+    if not brokers:
+        raise NoAnswer("no broker is left that could be asked")
     found = (topics.unlike(context.lab, context.focus[0], broker, expected.config) for broker in brokers)
     return next(filter(None, found), None)
 

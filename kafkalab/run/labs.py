@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import LabError, UsageError
 from kafkalab.lab import borrowing, fitting, health, lifecycle
 from kafkalab.lab.blueprints import Hosting
@@ -13,6 +14,8 @@ from kafkalab.lab.state import Borrowed
 from kafkalab.run.plan import PlannedRun
 from kafkalab.runtimes.protocol import Progress
 from kafkalab.runtimes.traits import TRAITS, Traits
+from kafkalab.spec import review
+from kafkalab.spec.cluster import ClusterSpec
 
 
 class LabProvider:
@@ -48,7 +51,7 @@ class LabProvider:
                 f"{name} cannot run on a lab of yours: {play.needs_own_lab}",
                 "give your program after --, and it runs against a temporary lab",
             )
-        if found := fitting.differences(self._running.state, play.spec, play.hosting):
+        if found := _differences(self._running, play):
             raise UsageError(f"{name} needs another cluster than this lab", *found[:5])
 
     @contextmanager
@@ -61,6 +64,8 @@ class LabProvider:
                 if (why := self._misfit(play, lab)) is None:
                     self._require(lab.traits, play)
                     self.release()
+                    for changed in review.differences(spec_played(lab), lab.spec):
+                        self._progress(f"the lab's defaults were changed: {changed}")
                     with borrowing.borrow(lab, keep=self._keep, discard=False) as loan:
                         yield lab, loan
                     return
@@ -97,7 +102,7 @@ class LabProvider:
             return play.needs_own_lab
         if self._needs_docker and not lab.traits.containers and not self._only_there:
             return f'{self._needs_docker} needs Docker, and the lab "{lab.store.name}" is local'
-        if found := fitting.differences(lab.state, play.spec, play.hosting):
+        if found := _differences(lab, play):
             return f'in the lab "{lab.store.name}" {found[0]}'
         if lab.state.down or lab.state.network or lab.state.failed_disks:
             sick: str | None = "it has faults that were made by hand"
@@ -124,3 +129,17 @@ class LabProvider:
         else:
             self._require(self._temporary[0].traits, play)
         return self._temporary[0]
+
+
+def spec_played(lab: LiveLab) -> ClusterSpec:
+    """What a run goes by, and reports. A lab whose defaults were never changed is as its flags describe it."""
+    return lab.spec_in_force() if lab.state.configured else lab.spec
+
+
+def _differences(lab: LiveLab, play: PlannedRun) -> list[str]:
+    if found := fitting.differences(lab.state, play.spec, play.hosting):
+        return found
+    try:
+        return review.departures(spec_played(lab), play.asked) if lab.traits.ours else []
+    except NoAnswer:
+        return ["the defaults were changed, and no broker says how"]

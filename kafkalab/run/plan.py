@@ -43,7 +43,10 @@ class Asked:
 
 @dataclass(frozen=True)
 class PlannedRun:
-    """One run to play. `source`, `variant` and `acks` say how to ask for it again."""
+    """One run to play. `source`, `variant` and `acks` say how to ask for it again.
+
+    `asked` has the pins and flags alone, and `options` also what they inherit from the running lab.
+    """
 
     scenario: Scenario
     options: ClusterOptions
@@ -52,6 +55,7 @@ class PlannedRun:
     source: str
     variant: str | None
     acks: Acks | None
+    asked: ClusterOptions = field(default_factory=ClusterOptions)
 
     @property
     def alters_lab(self) -> bool:
@@ -228,7 +232,7 @@ def _play(
             continue
         if flags.get(name, None if attached else pinned) != pinned:
             raise _contradiction(scenario, name, pinned, flags.get(name, "none"), attached=bool(attached))
-    options = scenario.cluster.over(asked.options)
+    options = own = scenario.cluster.over(asked.options)
     for name, value in _given(asked.options).items():
         # Such as --rf 3 where two brokers are pinned. What is merely inherited would be capped instead.
         if _given(options).get(name) != value:
@@ -241,7 +245,8 @@ def _play(
         options = options.inheriting(running)
     if needs_racks(scenario) and not attached and not options.spec().racks:
         options = replace(options, racks=min(3, len(options.spec().brokers)))
-    play = PlannedRun(scenario, options, attached or options.spec(), asked.hosting, source, None, asked.acks)
+    spec = attached or options.spec()
+    play = PlannedRun(scenario, options, spec, asked.hosting, source, None, asked.acks, own)
     if attached and play.needs_own_lab:
         raise UsageError(
             f"{scenario.name} cannot run on an attached project: {play.needs_own_lab}",

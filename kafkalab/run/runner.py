@@ -23,6 +23,7 @@ from kafkalab.run.client.patience import ClientGaveUp
 from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext, own_group
 from kafkalab.run.final_read import read_back
+from kafkalab.run.labs import spec_played
 from kafkalab.run.plan import PlannedRun
 from kafkalab.run.probes import PATIENCE
 from kafkalab.run.requesting import Requests
@@ -167,7 +168,7 @@ class Runner:
         plan, lab = self._scenario.topic, self._lab
         replicas = [lab.spec.node(name).id for name in plan.replicas]
         factor = len(replicas) or plan.replication_factor or lab.spec.replication_factor
-        min_isr = plan.min_isr or min(lab.spec.min_isr, factor)
+        min_isr = plan.min_isr or min(self._start.spec.min_isr, factor)
         named = bool(self._theirs and self._theirs.written)
         if client and named:
             self._start_service(client)
@@ -322,7 +323,7 @@ class Runner:
             variant=scenario.variant,
             about=scenario.about,
             document=scenario.document,
-            spec=lab.spec,
+            spec=spec_played(lab),
             lab=events.LabInfo(
                 lab.store.name, lab.blueprint.runtime, lab.blueprint.bootstrap, lab.state.temporary
             ),

@@ -41,6 +41,8 @@ def nodes_for(fault: Fault, targets: Targets, meanwhile: Callable[[], None]) -> 
         if not nodes and not targets.instances(fault.target):
             raise NotPlayed(f"it found no node that was {' or '.join(first.states)}", skipped=True)
     if isinstance(fault, DiskFault) and fault.if_spare:
+        if voter := next(filter(fault.hits_quorum, nodes), None):
+            raise NotPlayed(f"Kafka may need that disk ({voter.name} is in the quorum)", skipped=True)
 
         def obstacle() -> str | None:
             meanwhile()

@@ -69,7 +69,7 @@ class Targets:
 
     def _word(self, word: str, avoid: Collection[str]) -> Sequence[str]:
         spec = self.lab.spec
-        fixed = {node.name: (node,) for node in spec.nodes} | {
+        fixed = {node.name: (node,) for node in (*spec.removed, *spec.nodes)} | {
             words.ALL: spec.nodes,
             words.CLUSTER: spec.nodes,
             words.BROKERS: spec.brokers,

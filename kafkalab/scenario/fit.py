@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kafkalab.errors import InputError, Problem, UsageError
+from kafkalab.faults.base import DiskFault
 from kafkalab.forms.targets import Mention
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
 from kafkalab.scenario.changes import Change, Remove
-from kafkalab.scenario.logic import is_rack
+from kafkalab.scenario.logic import down_node_problems, is_rack
 from kafkalab.scenario.mentions import Moment, mentions, moments
 from kafkalab.scenario.places import in_file_order
 from kafkalab.scenario.resolved import Scenario
@@ -38,11 +39,14 @@ def fit_problems(scenario: Scenario, spec: ClusterSpec, *, racks_open: bool = Fa
     fit = _Fit(scenario, spec, scenario.topic.replication_factor or spec.replication_factor, racks_open)
     yield from fit.topic()
     yield from coordinator_problems(scenario, spec)
-    for moment in moments(scenario.steps):
+    played = list(moments(scenario.steps))
+    for index, moment in enumerate(played):
         yield from fit.step(moment.step)
+        yield from fit.damage(moment, played[:index])
         for mention in mentions(moment.step):
             for word in mention.words:
-                lacking = None if word in moment.names else fit.lacks(word)
+                known = word in moment.names or fit.remembers(mention, word)
+                lacking = None if known else fit.lacks(word)
                 if complaint := lacking or fit.wrong_role(moment, mention, word):
                     yield scenario.places.in_step(moment.step, *mention.path, word=word).problem(*complaint)
         try:
@@ -61,6 +65,9 @@ class _Fit:
     spec: ClusterSpec
     factor: int
     racks_open: bool
+    # How many nodes were removed by a word like `leader`. Only the run knows which, so the spec still has them.
+    brokers_gone: int = 0
+    controllers_gone: int = 0
 
     def grown(self, count: int) -> "_Fit":
         last = max(node.id for node in self.spec.brokers)
@@ -75,14 +82,37 @@ class _Fit:
             changes.require_steady(self.spec, "add a broker")
         if not isinstance(step, Change):
             return self
-        candidates = [
-            node for pick in moment.acted_on for word in pick.words for node in self._candidates(word)
-        ]
-        spec = step.applied(self.spec, candidates)
-        if isinstance(step, Remove) and candidates and candidates[-1].is_broker:
-            because = f"the topic has {self.factor} replicas"
-            changes.require_brokers_left(self.spec, candidates[-1], self.factor, because)
-        return replace(self, spec=spec)
+        candidates = self._acted_on(moment)
+        after = replace(self, spec=step.applied(self.spec, candidates))
+        if not (isinstance(step, Remove) and candidates):
+            return after
+        node, unknown = candidates[-1], int(len(candidates) > 1)
+        if node.is_broker:
+            left = self.spec.without(*[n for n in self.spec.brokers if n != node][: self.brokers_gone])
+            changes.removed(left, node)
+            changes.require_brokers_left(left, node, self.factor, f"the topic has {self.factor} replicas")
+            return replace(after, brokers_gone=self.brokers_gone + unknown)
+        others = [n for n in self.spec.controllers if n != node]
+        changes.removed(self.spec.without(*others[: self.controllers_gone]), node)
+        return replace(after, controllers_gone=self.controllers_gone + unknown)
+
+    def damage(self, moment: Moment, before: list[Moment]) -> Iterator[Problem]:
+        step = moment.step
+        if not isinstance(step, DiskFault):
+            return
+        if self.spec.log_dirs > 1:
+            yield from down_node_problems(self.scenario, moment, before, self.spec.log_dirs)
+        nodes = self._acted_on(moment)
+        if step.if_spare and nodes and all(map(step.hits_quorum, nodes)):
+            yield self.scenario.places.in_step(step, "if_spare").problem(
+                "if_spare cannot tell whether the quorum needs a member's disk",
+                "leave it out, or name a broker that is not in the quorum",
+            )
+
+    def remembers(self, mention: Mention, word: str) -> bool:
+        """Whether it expects a removed node to be absent."""
+        absent = mention.path[0] == "expect" and mention.path[-1] in ("retired", "without", "not")
+        return absent and any(node.name == word for node in self.spec.removed)
 
     def topic(self) -> Iterator[Problem]:
         topic, pin, brokers = self.scenario.topic, self.scenario.places.of_pin, len(self.spec.brokers)
@@ -105,7 +135,7 @@ class _Fit:
         for expectation in step.expect if isinstance(step, steps.Expect) else ():
             if complaint := expectation.unfit(spec):
                 yield place(step, "expect", expectation.name).problem(*complaint)
-        if isinstance(step, steps.Reassign) and self.factor == len(spec.brokers):
+        if isinstance(step, steps.Reassign) and self.factor == len(spec.brokers) - self.brokers_gone:
             yield place(step, "reassign").problem(
                 "every broker already holds a replica, so none can take another",
                 "use add_broker first, or more brokers than replicas",
@@ -141,6 +171,7 @@ class _Fit:
             return None
         groups = [self._candidates(root) for pick in moment.picks((word,)) for root in pick.words]
         nodes = [node for group in groups for node in group]
+        nodes = nodes or [node for node in self.spec.removed if node.name == word]
         if mention.needs == "controller":
             able = self.spec.brokers if self.spec.uses_zookeeper else self.spec.quorum
             if nodes and not any(node in able for node in nodes):
@@ -153,6 +184,9 @@ class _Fit:
         key = mention.path[min(1, len(mention.path) - 1)] if mention.path[0] == "expect" else mention.path[0]
         found = "is not one" if len(others) == len(nodes) else f"includes {others[0].name}"
         return f"{key} is for brokers, and in {self.spec.mode} mode {quote(word)} {found}", "name a broker"
+
+    def _acted_on(self, moment: Moment) -> list[NodeSpec]:
+        return [node for pick in moment.acted_on for word in pick.words for node in self._candidates(word)]
 
     def _candidates(self, word: str) -> tuple[NodeSpec, ...]:
         """The nodes that a word can stand for."""

@@ -10,6 +10,7 @@ from kafkalab.forms.targets import Mention
 from kafkalab.forms.values import nearest
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
+from kafkalab.scenario.change_logic import change_problems
 from kafkalab.scenario.mentions import Moment, Pick, Unread, is_later_word, mentions, moments, names_given
 from kafkalab.scenario.requests import is_held, request_problems
 from kafkalab.scenario.resolved import Scenario
@@ -24,11 +25,12 @@ def logic_problems(scenario: Scenario) -> Iterator[Problem]:
     yield from request_problems(scenario)
     yield from transaction_problems(scenario)
     played = list(moments(scenario.steps))
+    yield from change_problems(scenario, played)
     for index, moment in enumerate(played):
         faulty = [
             problem for mention in mentions(moment.step) for problem in _words(scenario, moment, mention)
         ]
-        yield from faulty or _acts_on_a_down_node(scenario, moment, played[:index])
+        yield from faulty or down_node_problems(scenario, moment, played[:index])
         yield from _step(scenario, moment)
     if not any(isinstance(m.step, steps.Expect) or getattr(m.step, "expects", False) for m in played):
         yield scenario.places.top.problem(
@@ -138,7 +140,10 @@ def _step(scenario: Scenario, moment: Moment) -> Iterator[Problem]:
             yield place(step, "from").problem(step.on_itself, "name the other side")
 
 
-def _acts_on_a_down_node(scenario: Scenario, moment: Moment, before: list[Moment]) -> Iterator[Problem]:
+def down_node_problems(
+    scenario: Scenario, moment: Moment, before: list[Moment], log_dirs: int = 1
+) -> Iterator[Problem]:
+    """For a step that needs its nodes to be down."""
     step = moment.step
     if not isinstance(step, Fault) or (first := step.parts()[0]).states != ("down",):
         return
@@ -152,7 +157,7 @@ def _acts_on_a_down_node(scenario: Scenario, moment: Moment, before: list[Moment
                 'name the node with "as" in the step that takes it down, and use that name',
             )
         elif isinstance(first, DiskFault):
-            causes = [_why_down(pick, before) for pick in moment.picks((word,))]
+            causes = [_why_down(pick, before, log_dirs) for pick in moment.picks((word,))]
             if not all(causes):
                 how = "kill" if first.power_cut else "stop or kill"
                 message = f"{step.verb} needs a node that is down, and {quote(word)} is running here"
@@ -162,13 +167,13 @@ def _acts_on_a_down_node(scenario: Scenario, moment: Moment, before: list[Moment
                 yield place.problem(message, "a clean stop flushes the log: use kill instead")
 
 
-def _why_down(pick: Pick, before: list[Moment]) -> set[str]:
+def _why_down(pick: Pick, before: list[Moment], log_dirs: int) -> set[str]:
     """The signals that can have left these nodes down. Empty only when they are certainly up."""
     causes: set[str] = set()
     started: set[Pick] = set()
     for moment in reversed(before):
         step = moment.step
-        if isinstance(step, Unread | FailDisk):  # a broker with one log directory exits
+        if isinstance(step, Unread) or (isinstance(step, FailDisk) and log_dirs == 1):  # the broker exits
             return {"kill"}
         parts = step.parts() if isinstance(step, Fault) else ()
         last = next((part.signal for part in reversed(parts) if isinstance(part, ProcessFault)), None)

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from kafkalab.errors import Problem, UsageError
 from kafkalab.phrases import counted
+from kafkalab.scenario.changes import Remove
 from kafkalab.scenario.fit import fit_problems, needs_racks
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec import versions
@@ -57,7 +58,8 @@ def _in_mode(scenario: Scenario, mode: str) -> list[Problem]:
     found = list(fit_problems(scenario, spec, racks_open=not spec.racks))
     if found and factor_open and brokers > 1:
         # `reassign` and `remove` want a broker that holds no replica.
-        factors = dict.fromkeys((DEFAULT_RF, OFFSETS_RF, TXN_RF), str(brokers - 1))
+        idle = max(1, sum(isinstance(step, Remove) for step in scenario.all_steps()))
+        factors = dict.fromkeys((DEFAULT_RF, OFFSETS_RF, TXN_RF), str(max(1, brokers - idle)))
         spare = replace(spec, settings={**spec.settings, **factors})
         found = min(found, list(fit_problems(scenario, spare, racks_open=not spec.racks)), key=len)
     return problems + found

@@ -132,7 +132,8 @@ def removed(spec: ClusterSpec, node: NodeSpec) -> ClusterSpec:
     else:
         setting = max((DEFAULT_RF, OFFSETS_RF, TXN_RF), key=spec.number)
         require_brokers_left(spec, node, spec.number(setting), f"{setting} is {spec.number(setting)}")
-    return spec.without(node)
+    earlier = (other for other in spec.removed if other.name != node.name)
+    return replace(spec.without(node), removed=(*earlier, NodeSpec(node.name, node.id, node.roles)))
 
 
 def require_brokers_left(spec: ClusterSpec, node: NodeSpec, needed: int, because: str) -> None:

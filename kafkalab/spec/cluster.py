@@ -59,6 +59,7 @@ class ClusterSpec:
     `kafka` is the version whose features are in force. Nodes run a later one until an upgrade is finalized.
     `controller_settings` say where a dedicated controller's file differs, and None leaves a setting out of it.
     `migration` is the last phase that was begun, and `unfinished` the command of a change that has yet to end.
+    `removed` has the brokers and controllers that were taken out, which Kafka may go on naming.
     """
 
     kafka: str
@@ -73,6 +74,7 @@ class ClusterSpec:
     # Of the listener that clients use.
     security_protocol: str = "PLAINTEXT"
     sasl_mechanism: str | None = None
+    removed: tuple[NodeSpec, ...] = ()
 
     @property
     def secured(self) -> bool:
@@ -147,6 +149,8 @@ class ClusterSpec:
             shape = f"{brokers}, {counted(voters, 'ZooKeeper' if self.uses_zookeeper else 'controller')}"
         if self.secured:
             shape += f" · {self.security_protocol} {self.sasl_mechanism or ''}".rstrip()
+        if self.zookeepers and self.migration:
+            shape += f" · migration in {self.migration}"
 
         kafka = " → ".join(dict.fromkeys([self.kafka, *self.versions]))
         return f"Kafka {kafka} · {self.mode} · {shape}"
@@ -182,8 +186,9 @@ class ClusterSpec:
         raise UsageError(f'there is no node "{name}"', suggest(name, (node.name for node in self.nodes)))
 
     def name_of(self, node_id: int) -> str:
-        """The name of the broker or controller that Kafka knows by this id."""
-        found = (node.name for node in self.nodes if node.id == node_id and "zookeeper" not in node.roles)
+        """The name of the broker or controller that Kafka knows by this id, even a removed one."""
+        known = (*self.nodes, *self.removed)
+        found = (node.name for node in known if node.id == node_id and "zookeeper" not in node.roles)
         return next(found, f"node {node_id}")
 
     def rack(self, name: str) -> tuple[NodeSpec, ...]:

@@ -97,6 +97,8 @@ class ClusterOptions:
             )
         for key, value in self.settings.items():
             check_setting(key, value)
+            if key.rpartition(":")[2] in REPLICATION_DEFAULTS and not re.fullmatch(r"[1-9][0-9]{0,3}", value):
+                raise UsageError(f'{key} is "{value}"', "give a whole number from 1")
             if ":" in key and any(node.is_broker for node in shape.controllers):
                 raise UsageError(
                     f"{key} is for one role, and a node that has both reads one file", "use --mode kraft"
@@ -224,9 +226,6 @@ def _version(asked: str | None, zookeeper: bool) -> str:
 
 
 def _settings(options: ClusterOptions, brokers: int) -> dict[str, str]:
-    for key, value in options.settings.items():
-        if key in REPLICATION_DEFAULTS and not re.fullmatch(r"[1-9][0-9]{0,3}", value):
-            raise UsageError(f'{key} is "{value}"', "give a whole number from 1")
     factor = _count(
         "the replication factor",
         _either(options.replication_factor, options.settings, DEFAULT_RF),

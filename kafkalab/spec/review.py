@@ -1,6 +1,8 @@
 """What is worth telling a user about a spec: where it is fragile, and how it differs from another."""
 
-from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.cluster import MIN_ISR, ClusterSpec
+from kafkalab.spec.options import ClusterOptions
+from kafkalab.spec.settings import by_role
 
 
 def warnings(spec: ClusterSpec) -> list[str]:
@@ -23,6 +25,21 @@ def differences(running: ClusterSpec, wanted: ClusterSpec) -> list[str]:
         f"{key} is {has.get(key, 'unset')}, not {wants.get(key, 'unset')}"
         for key in has | wants
         if has.get(key) != wants.get(key)
+    ]
+
+
+def departures(running: ClusterSpec, asked: ClusterOptions) -> list[str]:
+    """Where a lab has moved away from what is asked for, though it was started so. What is left open may differ."""
+    found = []
+    if asked.kafka and running.phase == "upgrade":
+        found.append(f"an upgrade from Kafka {running.kafka} to {running.versions[-1]} is not finalized")
+    if (asked.mode or asked.nodes) and running.zookeepers and running.migration:
+        found.append(f"a migration from ZooKeeper is in {running.migration}")
+    settings = by_role(asked.settings)[0] | ({MIN_ISR: str(asked.min_isr)} if asked.min_isr else {})
+    return found + [
+        f"{key} is {running.settings[key]}, not {value}"
+        for key, value in settings.items()
+        if running.settings.get(key, value) != value
     ]
 
 

@@ -1,16 +1,21 @@
 """The settings that a change makes on each node, as an operator would have to make them."""
 
+from collections.abc import Iterable
+
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
-from kafkalab.spec.settings import Wiring, own_settings, shared_settings
+from kafkalab.spec.settings import LEAN, Wiring, own_settings, shared_settings
 
 # Those of a new controller that have no part in a migration.
-_USUAL = ("listeners", "log.", "broker.rack")
+_USUAL = ("listeners=", "log.dirs=", "broker.rack=")
 
 
-def changed_settings(before: ClusterSpec, after: ClusterSpec) -> list[str]:
-    """Each node that changes, and below it what it loses and gains. The lab's timers are left out."""
+def changed_settings(before: ClusterSpec, after: ClusterSpec, nodes: Iterable[NodeSpec]) -> list[str]:
+    """Each of these nodes that changes, and below it what it loses and gains.
+
+    The lab's own timers and buffer sizes are left out.
+    """
     lines = []
-    for name in dict.fromkeys(node.name for node in (*before.nodes, *after.nodes)):
+    for name in (node.name for node in nodes):
         old, new = _settings(before, name), _settings(after, name)
         if new is None:
             lines.append(f"  {name}: stop it, and discard its disk")
@@ -29,7 +34,8 @@ def _settings(spec: ClusterSpec, name: str) -> list[str] | None:
     if node is None or "zookeeper" in node.roles:
         return None if node is None else []
     themes = shared_settings(spec, node, {each.name: _address(each) for each in spec.nodes})
-    settings = own_settings(spec, node, Wiring({}, {}, "")) | themes["cluster"] | themes["replication"]
+    cluster = {key: value for key, value in themes["cluster"].items() if key not in LEAN}
+    settings = own_settings(spec, node, Wiring({}, {}, "")) | cluster | themes["replication"]
     return [f"{key}={value}" for key, value in settings.items()]
 
 
