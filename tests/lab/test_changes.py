@@ -1,5 +1,6 @@
 """The order of a change's steps, its refusals, and that it can be continued from any of them."""
 
+import json
 from itertools import count
 
 import pytest
@@ -7,11 +8,16 @@ from typer.testing import CliRunner
 
 from kafkalab.api.lab import Lab
 from kafkalab.cli.main import application
+from kafkalab.cluster.admin import Admin
 from kafkalab.errors import LabError, UsageError
-from kafkalab.lab import fitting, lifecycle
+from kafkalab.lab import fitting, health, lifecycle, topics
 from kafkalab.lab.blueprints import Hosting
+from kafkalab.run import labs
+from kafkalab.run.plan import Asked, plan
 from kafkalab.spec.options import ClusterOptions
 from tests.lab.changing import World
+
+WAIT_SERVING = health.wait_serving
 
 OLD = {"kafka": "3.9", "brokers": 2, "controllers": 2}
 ZOOKEEPER = {"mode": "zookeeper", "brokers": 2, "controllers": 1}
@@ -298,3 +304,104 @@ def test_up_with_a_later_version_points_to_the_upgrade(make):
         UsageError, match=r"`kafkalab migrate --name fake`, then `kafkalab upgrade --kafka 4\.3"
     ):
         lifecycle.up("fake", ClusterOptions(kafka="4.3"), Hosting(), print)
+
+
+@pytest.mark.parametrize("state", ["down", "running"])
+@pytest.mark.parametrize(
+    ("options", "name", "bad", "forth", "back"),
+    [
+        (OLD, "broker-1", "4.3.2", "upgrade --kafka 4.3", "upgrade --kafka 3.9"),
+        (ZOOKEEPER, "controller-1", "hybrid", "migrate", "migrate --back"),
+        (ZOOKEEPER, "broker-1", "hybrid", "migrate", "migrate --back"),
+        (ZOOKEEPER, "broker-2", "kraft", "migrate", "migrate --back"),
+    ],
+)
+def test_a_node_that_fails_on_its_new_spec_can_go_back(
+    make, monkeypatch, options, name, bad, forth, back, state
+):
+    world = make(**options)
+    before = world.lab.spec, dict(world.runs)
+
+    def wait_healthy(lab):
+        if bad in world.runs.get(name, ()) and any(node.name == name for node in lab.spec.nodes):
+            world.runtime.states[name] = state
+            raise LabError("it does not start")
+        world.wait_healthy(lab)
+
+    monkeypatch.setattr(health, "wait_healthy", wait_healthy)
+    assert str(command(world, forth).exception) == "it does not start"
+    succeed(world, back)
+    assert (world.lab.spec, world.runs) == before
+
+
+@pytest.mark.parametrize("commands", [["migrate"], ["migrate --to dual-write", "migrate --back"]])
+def test_the_runbook_is_in_the_order_that_is_carried_out(make, commands):
+    world = make(**ZOOKEEPER, settings={"log.retention.ms": "5"})
+    runbook = "".join(succeed(world, words) for words in commands).splitlines()
+    told = [line.split()[0][:-1] for line in runbook if line.endswith((" it", "its disk"))]
+    assert told == [step.split()[1] for step in world.steps() if step.startswith(("start", "discard"))]
+    assert [line for line in runbook if "+ log." in line] == ["    + log.retention.ms=5"]
+
+
+def test_a_removed_broker_keeps_its_name(make):
+    world = make(**ROOMY)
+    succeed(world, "node remove broker-3")
+    assert world.reopen().spec.name_of(3) == "broker-3"
+
+
+@pytest.mark.parametrize(
+    ("options", "commands", "written"),
+    [
+        (ZOOKEEPER, ["node kill broker-1"], 1),
+        (ZOOKEEPER, ["migrate --to dual-write"], 2),
+        (ZOOKEEPER, ["migrate --to dual-write", "migrate --back"], 1),
+        (OLD, ["upgrade --kafka 4.3"], 2),
+        (DYNAMIC, [], 2),
+        ({"security_protocol": "SSL"}, [], 2),
+    ],
+)
+def test_a_lab_that_the_first_release_would_misread_has_format_2(make, options, commands, written):
+    world = make(**options)
+    for words in commands:
+        succeed(world, words)
+    assert json.loads((world.lab.store.folder / "lab.json").read_text())["format"] == written
+
+
+def misfit(world, **flags):
+    lab, files = world.reopen(), [("mine", {"steps": [{"expect": {"isr": "all"}}]})]
+    [play] = plan(files, [Asked(ClusterOptions(**flags))], running=lab.state.options)
+    return labs.LabProvider(lab, print, print, only_there=False, keep=False)._misfit(play, lab)
+
+
+@pytest.mark.parametrize(
+    ("options", "words", "flags", "why"),
+    [
+        (OLD, "upgrade --kafka 4.3", {"kafka": "3.9"}, "is not finalized"),
+        (ZOOKEEPER, "migrate --to dual-write", {"mode": "kraft"}, "is in dual-write"),
+    ],
+)
+def test_a_lab_in_mid_change_is_borrowed_only_if_that_is_left_open(make, options, words, flags, why):
+    world = make(**options)
+    succeed(world, words)
+    assert misfit(world) is None
+    assert why in misfit(world, **flags)
+
+
+def test_changed_defaults_are_what_a_run_and_the_status_go_by(make, monkeypatch):
+    world = make()
+    monkeypatch.setattr(Admin, "cluster_settings", lambda *_: {"min.insync.replicas": "1"})
+    world.lab.update(configured=True)
+    assert misfit(world) is None
+    assert "min.insync.replicas is 1, not 2" in misfit(world, min_isr=2)
+    assert labs.spec_played(world.lab).min_isr == 1
+    shown = succeed(world, "status")
+    assert "min.insync.replicas 1" in shown and "running  4.3.2" in shown
+    assert topics.unlike(world.lab, None, 1, {"no.such.thing": ""}) == "no.such.thing unset"
+
+
+def test_a_wiped_controller_that_has_exited_ends_the_wait_for_another_node(make):
+    world = make(**DYNAMIC)
+    succeed(world, "node kill controller-2", "node wipe controller-2")
+    world.lab.update(down={})
+    with pytest.raises(LabError, match="controller-2 exited"):
+        WAIT_SERVING(world.lab, world.lab.spec.brokers)

@@ -6,7 +6,9 @@ from kafkalab.api.lab import Lab
 from kafkalab.cluster.admin import Admin
 from kafkalab.errors import UsageError
 from kafkalab.faults.effects import Break, Erase, Repair
+from kafkalab.faults.fail_disk import FailDisk
 from kafkalab.lab import lifecycle
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.status import node_statuses
 from kafkalab.runtimes.disks import BLOCKER
 from kafkalab.runtimes.local.formatting import format_node
@@ -66,3 +68,14 @@ def test_the_directory_that_holds_the_topic_fails_and_never_the_metadata_logs(mo
     assert list(data.rglob(BLOCKER)) == []
     disks.change(node, Erase(node.name))
     assert sorted(data.rglob("*")) == formatted
+
+
+def test_a_failure_that_could_not_be_made_is_not_recorded(monkeypatch, tmp_path):
+    def refuse(*_):
+        raise NotApplied("it holds no partition")
+
+    lab, told = fake_lab(monkeypatch, tmp_path), []
+    lab.runtime.disks.change = refuse
+    with pytest.raises(NotApplied):
+        Injector(lab, lambda *event: told.append(event)).apply(FailDisk(), lab.spec.brokers[:1])
+    assert (told, lab.state.failed_disks) == ([], ())

@@ -89,7 +89,7 @@ def test_a_field_that_a_later_version_added_is_passed_over():
 
 
 def test_a_newer_format_asks_for_an_upgrade_and_is_not_removed():
-    store = stored('{"format": 2}')
+    store = stored('{"format": 3}')
     with pytest.raises(LabError, match=r"(?s)a newer kafkalab.*upgrade"):
         lifecycle.down(store, quiet)
     assert lab_names() == ["old"]

@@ -5,12 +5,14 @@ from types import SimpleNamespace
 import pytest
 
 from kafkalab.cluster.probe import Attempt
+from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import LabError
 from kafkalab.expectations.lagging import Lagging
 from kafkalab.expectations.members import Isr
+from kafkalab.expectations.retired import Retired
 from kafkalab.expectations.roles import Controller
 from kafkalab.expectations.writes import Writes
-from kafkalab.run import expecting, probes
+from kafkalab.run import expecting, inspecting, probes
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.steps import Expect
 from kafkalab.spec.options import ClusterOptions
@@ -311,3 +313,14 @@ def test_an_attempt_that_breaks_is_an_error_and_no_stall(expect):
 
     with pytest.raises(LabError, match="too old"):
         expect(ScriptedContext(writes=writes), Writes(state="stalled"))
+
+
+@pytest.mark.parametrize(("until", "ended"), [(1.5, (False, False)), (999, (True, True))])
+def test_a_question_with_no_answer_fails_nothing(expect, monkeypatch, until, ended):
+    def still_used(context, names):
+        if 1 < context.t < until:
+            raise NoAnswer("no broker answers")
+
+    monkeypatch.setattr(inspecting, "still_used", still_used)
+    outcome = expect(ScriptedContext(), Retired(target="old"), for_=3)
+    assert (bool(outcome.problem), outcome.blind) == ended

@@ -112,3 +112,9 @@ def test_a_scenario_can_leave_the_service_alone_until_the_healing():
     client.before_fault()
     client.before_mending()
     assert client._fault == "kill leader"
+
+
+def test_a_quorum_members_disk_is_never_spare(run):
+    run.lab.situation = lambda _: seen(2, (2, 3))
+    assert run.play(Kill(target="controller-1"), Wipe(target="controller-1", if_spare=True)) == [True, None]
+    assert not run.lab.runtime.changes

@@ -28,6 +28,14 @@ def planned(cluster, *steps, hosting=None):
         (OLD, [{"remove": "brokers"}], "takes one node"),
         (OLD, [{"add_broker": 1}, {"remove": "broker-2"}, {"kill": "broker-2"}], "has no broker-2"),
         (OLD, [{"configure": {"min_isr": 1}, "topic": "a b"}], "a topic's name"),
+        (OLD, [{"kill": "leader"}, {"upgrade": "4.3"}], '"kill" still holds'),
+        ({"brokers": 4}, [{"remove": "leader"}, {"remove": "leader"}], "2 brokers would remain"),
+        (OLD, [{"each": "brokers", "steps": [{"upgrade": "4.3"}]}], "cannot be repeated"),
+        ({"brokers": 4}, [{"remove": "leader", "as": "old"}, {"kill": "old"}], "has been removed"),
+        ({"log_dirs": 2}, [{"fail_disk": "broker-1"}, {"wipe": "broker-1"}], "is running here"),
+        (OLD, [{"fail_disk": "leader", "if_spare": True}], "if_spare"),
+        (OLD, [{"kill": "controller-1"}, {"wipe": "controller-1", "if_spare": True}], "cannot tell"),
+        ({"set": {"controller:min.insync.replicas": "abc"}}, [], 'replicas is "abc"'),
         (ZOOKEEPER, [{"migrate": "dual-write"}, {"upgrade": "4.3"}], "has no ZooKeeper mode"),
         (ZOOKEEPER, [{"migrate": "hybrid"}, {"migrate": "hybrid"}], "in hybrid already"),
         (ZOOKEEPER, [{"migrate": "hybrid"}, {"add_broker": 1}], "mid-migration"),
@@ -64,3 +72,11 @@ def test_the_lesson_on_elr_differs_only_in_the_controllers_file():
     plays = plan([("elr", find("elr-lowers-min-isr"))], [Asked()])
     assert [play.spec.controller_settings for play in plays] == [{"min.insync.replicas": None}, {}]
     assert plays[0].spec.settings == plays[1].spec.settings
+
+
+def test_a_removed_broker_can_be_expected_to_be_absent():
+    absent = {
+        "expect": {"retired": "broker-4", "isr": {"without": "broker-4"}, "leader": {"not": "broker-4"}}
+    }
+    mended = [{"pause": "broker-1"}, {"kill": "broker-1"}, {"start": "all"}]
+    assert planned({"brokers": 4}, *mended, {"remove": "broker-4"}, absent).needs_own_lab
