@@ -201,6 +201,7 @@ def test_a_change_that_is_interrupted_at_any_step_ends_the_same_when_run_again(w
             world = World(patch, tmp_path / str(fuse), **options)
             for each in earlier:
                 succeed(world, each)
+            world.steps()
             world.fuse = fuse
             interrupted = command(world, words).exit_code == 130
             state = world.reopen().state
@@ -338,7 +339,7 @@ def test_a_node_that_fails_on_its_new_spec_can_go_back(
 def test_the_runbook_is_in_the_order_that_is_carried_out(make, commands):
     world = make(**ZOOKEEPER, settings={"log.retention.ms": "5"})
     runbook = "".join(succeed(world, words) for words in commands).splitlines()
-    told = [line.split()[0][:-1] for line in runbook if line.endswith((" it", "its disk"))]
+    told = [line.split()[0][:-1] for line in runbook if line.endswith(("start it", "its disk"))]
     assert told == [step.split()[1] for step in world.steps() if step.startswith(("start", "discard"))]
     assert [line for line in runbook if "+ log." in line] == ["    + log.retention.ms=5"]
 
