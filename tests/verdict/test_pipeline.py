@@ -76,6 +76,13 @@ def test_several_outputs_are_counted_and_a_copy_stands_in_for_none():
     assert judged(inputs("2", gives=2, distinct=1)).pipeline.missing == 1
 
 
+def test_outputs_that_were_all_doubled_from_the_start_are_no_plain_pass():
+    twice = Inputs(10.9, [Yield(("invoices",), 2, 1)], inputs("22").inputs)
+    for guarantee in ("at-least-once", "exactly-once"):
+        assert judged(KILL, twice, guarantee=guarantee).not_checked == ("equal outputs of one input",)
+    assert judged(KILL, inputs("22", gives=2)).not_checked == ()
+
+
 def test_what_a_stalled_service_never_reached_is_not_checked():
     result = judged(inputs("1010", due={0: 3}))
     assert (result.pipeline.missing_ids, result.not_checked) == (("id1",), ("its last inputs",))

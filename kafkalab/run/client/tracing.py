@@ -43,15 +43,19 @@ class Tally:
     def gives(self, sample: Collection[int], topics: Sequence[str]) -> list[Yield] | str:
         """What every input of the sample gave, or else in words how they differ.
 
-        A service that routes each input to one of several topics is judged on those together.
+        A service that routes each input to one of several topics is judged on those together, and only those.
         """
         for topic in topics:
             if not any(self.of(number, [topic]).outputs for number in sample):
                 return f"no record in {topic} has the id of any of {counted(len(sample), 'input')}"
-        for groups in ([[topic] for topic in topics], [list(topics)]):
-            found = [[self.of(number, group) for number in sample] for group in groups]
-            if all(len({each.outputs for each in yields}) == 1 for yields in found):
-                return [min(yields) for yields in found]
-        counts = Counter(each.outputs for each in found[0])
+
+        def alike(group: Sequence[str]) -> bool:
+            return len({self.of(number, group).outputs for number in sample}) == 1
+
+        groups = [[topic] for topic in topics if alike([topic])]
+        routed = [topic for topic in topics if [topic] not in groups]
+        if alike(routed):
+            return [min(self.of(number, group) for number in sample) for group in [*groups, routed] if group]
+        counts = Counter(self.of(number, topics).outputs for number in sample)
         spread = [f"{many:,} gave {count or 'none'}" for count, many in sorted(counts.items())]
         return f"of {counted(len(sample), 'input')}, {listed(spread)}"

@@ -45,6 +45,13 @@ def judge_pipeline(history: History, *, exactly_once: bool) -> tuple[list[Check]
             fails=exactly_once,
         ),
     ]
+    if equal := [topic for usual in traced.gives if usual.distinct < usual.outputs for topic in usual.topics]:
+        text = (
+            f"Even before any fault, an input gave records with the same key and value in {listed(equal)}. They were "
+            "taken as meant, so one may stand in for another. If they are duplicates, check that all instances share "
+            "one group."
+        )
+        checks.append(Check("pipeline_equal_outputs", None, text, not_checked="equal outputs of one input"))
     if left := len(traced.inputs) - len(due):
         text = f"Your service had not finished with {counted(left, 'input')}, which may still lack their outputs."
         checks.append(Check("pipeline_unfinished", None, text, not_checked="its last inputs"))

@@ -62,6 +62,9 @@ def test_id_from_narrows_outputs_and_not_inputs():
         ({"a": "123"}, [Yield(("a",), 1, 1)]),
         ({"a": "112233", "b": "321"}, [Yield(("a",), 2, 2), Yield(("b",), 1, 1)]),
         ({"a": "13", "b": "2"}, [Yield(("a", "b"), 1, 1)]),
+        # A second copy in c must not stand in for the record that a or b lacks.
+        ({"a": "13", "b": "2", "c": "123"}, [Yield(("c",), 1, 1), Yield(("a", "b"), 1, 1)]),
+        ({"a": "1", "b": "123"}, "of 3 inputs, 2 gave 1 and 1 gave 2"),
         ({"a": "13"}, "of 3 inputs, 1 gave none and 2 gave 1"),
         ({"a": "123", "b": ""}, "no record in b has the id of any of 3 inputs"),
     ],
