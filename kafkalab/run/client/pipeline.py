@@ -25,6 +25,8 @@ _PARTITIONS = 3
 _SAMPLE, _SAMPLING = 200, 10.0
 # An input's outputs need not come at once. They get this many seconds, or while more keep coming at the end.
 _SPREAD, _QUIET = 1.0, 5.0
+# Seconds with no new input on a partition. Even a service that answers none is sent one a second.
+_STARVED = 10.0
 
 
 def create_missing(context: RunContext, options: ClientOptions) -> None:
@@ -91,6 +93,13 @@ class Pipeline:
             self._untraceable(gives, "before any fault")
         else:
             self._gives = gives
+
+    def starved(self) -> str | None:
+        """A partition, in words, to which the lab has lately got no input through."""
+        since = self._context.recorder.now() - _STARVED
+        fed = {each.partition for each in list(self._feeder.fed.values()) if each.sent > since}
+        idle = (number for number in range(self._partitions) if number not in fed)
+        return next((f"partition {number} of {self._input}" for number in idle), None)
 
     def stop_feeding(self) -> None:
         self._feeder.close(self._context.lab.within)

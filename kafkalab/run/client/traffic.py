@@ -264,6 +264,9 @@ class Client:
                 f"{self._who} {lack} {when}, but Kafka faltered too: {obstacle.text}. So nothing was proved"
             )
             patience.give_up(name, "untested", text)
+        elif self._pipeline and (starved := self._pipeline.starved()):
+            text = f"{self._who} {lack} {when}, but the lab could not feed {starved}. So nothing was proved"
+            patience.give_up(name, "untested", text)
         else:
             self._recovery.require_lab_kept_up()
             fault = f'. The fault was "{self._fault}"' if self._fault else ""
