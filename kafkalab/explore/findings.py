@@ -96,7 +96,8 @@ class Failure:
             "out of time": " Shrinking ran out of time (--shrink-for), so fewer steps may do.",
             "interrupted": " Shrinking was interrupted, so fewer steps may do.",
         }
-        return f"{size}. {repeats}{cut_short[self.shrinking]}"
+        early = "" if self.run.result.steps else " It failed before its first step, so no step is the cause."
+        return f"{size}. {repeats}{early}{cut_short[self.shrinking]}"
 
 
 @dataclass(frozen=True)

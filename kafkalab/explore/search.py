@@ -107,6 +107,9 @@ class Search:
         def fails(schedule: Schedule) -> bool | None:
             save()
             run = self._play(f"shrink {next(numbers)}", schedule, text_of(schedule))
+            # The service's topics and files outlive a run, so the last failure may have left it unable to begin.
+            if first.result.steps and not run.result.steps:
+                return None
             if check in run.failed:
                 failed[schedule] = run
             return None if run.verdict == "error" else check in run.failed

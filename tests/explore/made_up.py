@@ -30,6 +30,8 @@ def result_of(scenario, out, verdict, skipped=()):
         else StepResult(describe(step), step.verb, True, 0, 0, 1, ())
         for step in scenario.steps
     )
+    if verdict == "fail at once":
+        steps, verdict = (), "fail"
     reason = {"fail": "212 acknowledged records were lost <b>.", "error": "broker-2 exited by itself."}.get(
         verdict
     )

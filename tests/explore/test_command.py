@@ -39,6 +39,42 @@ def test_a_failure_is_shrunk_saved_and_told(explore, monkeypatch):
     assert "lost &lt;b&gt;" in page and "5 of 5 times" in page
 
 
+def test_what_a_failure_left_behind_does_not_shrink_its_schedule(explore, monkeypatch):
+    planned = fake_batches(monkeypatch, lambda number, _: "fail" if number == 1 else "fail at once")
+    failure = json.loads(explore("--json").stdout)["failure"]
+    assert read_scenario(Path(failure["scenario"]))[0].steps == planned[0].scenario.steps
+    assert (failure["failures"], failure["plays"]) == (1, 1)
+
+
+def test_a_failure_before_any_step_is_not_put_down_to_the_steps(explore, monkeypatch):
+    fake_batches(monkeypatch, lambda *_: "fail at once")
+    done = explore()
+    assert done.exit_code == 1
+    assert "It failed before its first step" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--security-protocol SASL_SSL --sasl-mechanism SCRAM-SHA-512",
+        "--security-protocol SSL --mode zookeeper --racks 3 --timers kafka",
+        "--brokers 4 --rf 2 --log-dirs 2 --quorum dynamic --set unclean.leader.election.enable=true",
+    ],
+)
+def test_the_command_plays_the_same_cluster_and_pipeline(explore, monkeypatch, flags):
+    planned = fake_batches(monkeypatch, lambda *_: "fail")
+    pipeline = ["--input", "a", "--output", "b", "--output", "c", "--feed", "x '{id}'", "--instances", "2"]
+    done = explore("--json", *flags.split(), *pipeline, program=("true",))
+    words, explored = shlex.split(json.loads(done.stdout)["failure"]["command"]), planned[-1]
+    assert words[-len(pipeline) - 2 :] == [*pipeline, "--", "true"]
+    planned.clear()
+    monkeypatch.setattr("kafkalab.lab.lifecycle.find", lambda *_: None)
+    CliRunner().invoke(application("chaos"), words[1:-2], obj=("true",))
+    assert [(each.spec, each.scenario.steps) for each in planned] == [
+        (explored.spec, explored.scenario.steps)
+    ]
+
+
 def test_the_command_repeats_the_services_flags(explore, monkeypatch):
     planned = fake_batches(monkeypatch, losing)
     done = explore("--faults", "cut", "--guarantee", "exactly-once", program=("true", "a b"))
