@@ -191,6 +191,16 @@ def test_what_is_no_sure_duplicate_never_fails(log, traffic, options, not_checke
     assert (result.verdict, result.clients[0].duplicated, result.not_checked) == ("pass", 0, not_checked)
 
 
+@pytest.mark.parametrize(
+    ("software", "suspect"), [("confluent-kafka-python", True), ("apache-kafka-java", False)]
+)
+def test_an_idempotent_clients_duplicate_names_a_bug_only_where_it_has_one(software, suspect):
+    traffic = [replace(unanswered("a"), idempotent=True), wrote("a", 1, idempotent=True)]
+    seen = ClientSeen(0.1, 0, "orders", software, "1")
+    result = judged("aa", *traffic, seen=seen, guarantee="exactly-once")
+    assert (result.verdict, "max.in.flight=1" in result.reason) == ("fail", suspect)
+
+
 def test_a_heartbeat_hides_no_duplicate_of_another_record():
     traffic = [wrote(f"{MANY}--", 0), unanswered("!"), wrote("!", len(MANY) + 3)]
     assert judged(f"{MANY}--!!", *traffic, guarantee="exactly-once").verdict == "fail"

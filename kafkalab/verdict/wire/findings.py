@@ -152,11 +152,7 @@ def _duplicated(
     causes = [
         f"{libraries[number].name} sent records again after attempts that failed or got no answer, which left "
         f"{counted(own.duplicated, 'duplicate')}. "
-        + (
-            "Idempotence covers only a client's own retries, and not what your code or its successor sends again."
-            if clients[number].idempotent
-            else f"{libraries[number].idempotence}."
-        )
+        f"{libraries[number].resends if clients[number].idempotent else libraries[number].idempotence}."
         for number, own in doubling.items()
     ]
     text = " ".join(causes) or "No retry of your clients left a duplicate."

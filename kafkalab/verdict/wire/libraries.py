@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from kafkalab.history.wire_events import ClientSeen
 from kafkalab.verdict.evidence_text import quoted
 
+_RESENDS = (
+    "Idempotence covers only a client's own retries, and not what your code or its successor sends again"
+)
+
 
 @dataclass(frozen=True)
 class Library:
@@ -18,6 +22,7 @@ class Library:
     idempotence: str = "Set enable.idempotence=true"
     isolation: str = "Set isolation.level=read_committed"
     sequences: str = "That is a bug in the client: upgrade it, or send one batch at a time"
+    resends: str = _RESENDS
 
 
 _PYTHON = {
@@ -25,10 +30,14 @@ _PYTHON = {
     "idempotence": "Pass enable_idempotence=True",
     "isolation": 'Pass isolation_level="read_committed"',
 }
+_RDKAFKA_RESENDS = (
+    f"{_RESENDS}. If neither did, librdkafka itself can store a batch twice when a leader changes (its issue 4953): "
+    "set max.in.flight=1"
+)
 LIBRARIES = (
     Library("the Java client", software="apache-kafka-java"),
-    Library("confluent-kafka", software="confluent-kafka.*"),
-    Library("librdkafka", software=".*rdkafka.*"),
+    Library("confluent-kafka", software="confluent-kafka.*", resends=_RDKAFKA_RESENDS),
+    Library("librdkafka", software=".*rdkafka.*", resends=_RDKAFKA_RESENDS),
     Library("kafka-python", software="kafka-python", client_id="kafka-python.*", **_PYTHON),
     Library("aiokafka", software="aiokafka", client_id="aiokafka.*", **_PYTHON),
     Library(
