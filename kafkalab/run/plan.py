@@ -58,10 +58,6 @@ class PlannedRun:
     asked: ClusterOptions = field(default_factory=ClusterOptions)
 
     @property
-    def alters_lab(self) -> bool:
-        return self._alteration is not None
-
-    @property
     def upgrades(self) -> list[str]:
         """The Kafka versions that its steps ask for."""
         return [step.to for step in self._parts() if isinstance(step, Upgrade) and step.to != FINALIZE]
@@ -71,9 +67,7 @@ class PlannedRun:
         for step in self._parts():
             if isinstance(step, steps.AddBroker | DiskFault):
                 return "the scenario adds a broker or damages a disk"
-            if isinstance(step, Change | steps.ConfigureCluster) or (
-                isinstance(step, steps.Configure) and step.topic
-            ):
+            if _changes_cluster(step):
                 return f'the step "{step.verb}" changes the cluster for good'
         return None
 
@@ -81,7 +75,9 @@ class PlannedRun:
     def spoils_lab(self) -> bool:
         """Whether no later run can use the lab. A disk that was spare is filled again."""
         return any(
-            isinstance(step, steps.AddBroker) or (isinstance(step, DiskFault) and not step.if_spare)
+            isinstance(step, steps.AddBroker)
+            or _changes_cluster(step)
+            or (isinstance(step, DiskFault) and not step.if_spare)
             for step in self._parts()
         )
 
@@ -100,6 +96,13 @@ class PlannedRun:
     def _parts(self) -> Iterator[steps.Step]:
         for step in self.scenario.all_steps():
             yield from step.parts() if isinstance(step, Fault) else [step]
+
+
+def _changes_cluster(step: steps.Step) -> bool:
+    """In a way that healing the lab and deleting the run's topic do not undo."""
+    if isinstance(step, steps.Configure):
+        return bool(step.topic)
+    return isinstance(step, Change | steps.ConfigureCluster)
 
 
 class _Pinned(UsageError):

@@ -68,6 +68,23 @@ def test_a_change_for_good_gets_a_lab_of_its_own(step, own):
     assert bool(planned(ZOOKEEPER, step).needs_own_lab) == own
 
 
+@pytest.mark.parametrize(
+    ("cluster", "step", "spoils"),
+    [
+        (ZOOKEEPER, {"migrate": "provision"}, True),
+        (OLD, {"upgrade": "4.3"}, True),
+        ({"quorum": "dynamic"}, {"add_controller": 1}, True),
+        ({"brokers": 4}, {"remove": "broker-4"}, True),
+        (OLD, {"configure_cluster": {"min_isr": 1}}, True),
+        (OLD, {"configure": {"min_isr": 1}, "topic": "__consumer_offsets"}, True),
+        (OLD, {"configure": {"min_isr": 1}}, False),
+        (OLD, {"kill": "leader"}, False),
+    ],
+)
+def test_a_changed_lab_is_not_left_to_the_next_run(cluster, step, spoils):
+    assert planned(cluster, step).spoils_lab == spoils
+
+
 def test_the_lesson_on_elr_differs_only_in_the_controllers_file():
     plays = plan([("elr", find("elr-lowers-min-isr"))], [Asked()])
     assert [play.spec.controller_settings for play in plays] == [{"min.insync.replicas": None}, {}]
