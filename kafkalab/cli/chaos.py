@@ -83,6 +83,7 @@ def chaos(
     from kafkalab.run import plan
     from kafkalab.run.batch import Batch
     from kafkalab.run.runner import RunOptions
+    from kafkalab.scenario.resolved import Scenario
 
     outputs.check_writable(junit)
     files = _files(scenarios or [], everything)
@@ -96,6 +97,8 @@ def chaos(
             "use --from FILE for a copy",
         )
     theirs_runs_by_itself = bool(client and not client.command)
+    if client and theirs_runs_by_itself:  # or a forgotten program would be reported as a missing lab
+        client.check(Scenario("", None, "", ()))
     must_run = reading or where.name or theirs_runs_by_itself
     running = where.lab() if must_run else lifecycle.find("default", progress)
     attached = running.spec if running and reading else None

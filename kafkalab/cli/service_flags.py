@@ -49,7 +49,7 @@ class ServiceFlags:
         str | None,
         option(
             metavar="value|key|header:NAME|json:FIELD",
-            help="Where a record keeps its id. Default: value.",
+            help="Where a record keeps its id. Default: value, or key with --input.",
             under=SERVICE,
         ),
     ] = None
@@ -112,9 +112,14 @@ class ServiceFlags:
 
     def require_unused(self) -> None:
         """Where there is no service."""
-        if self.no_tap or self.guarantee != ServiceFlags.guarantee:
+        used = {
+            "--no-tap": self.no_tap,
+            "--guarantee": self.guarantee != ServiceFlags.guarantee,
+            "--recover-within": self.recover_within is not None,
+        }
+        if flag := next((flag for flag, given in used.items() if given), None):
             raise UsageError(
-                f"{'--no-tap' if self.no_tap else '--guarantee'} is about your service, and none is given",
+                f"{flag} is about your service, and none is given",
                 "give its program after --, or add --topic NAME",
             )
 

@@ -86,7 +86,9 @@ class ClusterOptions:
                 None,
                 *flag.takes,
             ):
-                raise UsageError(f'unknown {flag.name} "{value}"', suggest(value, flag.takes))
+                raise UsageError(
+                    f'unknown {flag.name.replace("_", " ")} "{value}"', suggest(value, flag.takes)
+                )
         nodes = _with_racks(self.nodes or _preset(self), self)
         shape = ClusterSpec("", nodes)
         if self.nodes:

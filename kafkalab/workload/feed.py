@@ -1,5 +1,6 @@
 """The records that a pipeline is fed: their ids, their shape, and finding the ids again in what it writes."""
 
+import os
 import re
 import secrets
 from dataclasses import dataclass, field
@@ -16,10 +17,14 @@ def read_template(given: str | None) -> str:
     """From the value of --feed. A file's last line end is its editor's, and no part of the record."""
     if given is None:
         return DEFAULT_TEMPLATE
-    text = read_text(Path(given[1:])).strip("\n") if given.startswith("@") else given
+    text, where = given, "--feed"
+    if given == "@":
+        raise UsageError("--feed has no file after @", "write it with no space, like --feed @order.json")
+    if given.startswith("@"):
+        where = os.path.expanduser(given[1:])  # a shell leaves a ~ after @ as it is
+        text = read_text(Path(where)).strip("\n")
     if _PLACE in text:
         return text
-    where = given[1:] if given.startswith("@") else "--feed"
     if near := re.search(r"\{\s*id\s*\}", text, re.IGNORECASE):
         fix = f"write {_PLACE} in place of {near[0]}"
     elif re.fullmatch(r"[\w./\\-]+\.\w+", given):

@@ -56,6 +56,10 @@ def assert_refused(done, code, cause, fix):
         ("chaos leader-kill -- ./absent", 2, 'cannot run "./absent"', "no shell"),
         ("chaos leader-kill --guarantee once -- true", 2, 'cannot be "once"', "exactly-once"),
         ("chaos leader-kill --guarantee exactly-once", 2, "--guarantee is about your service", "--topic"),
+        ("chaos leader-kill --recover-within 5", 2, "--recover-within is about your service", "--topic"),
+        ("chaos leader-kill --instances 2", 2, "--instances needs a program", "after --"),
+        ("chaos leader-kill --feed {id}", 2, "--feed needs --input", "the topic to feed"),
+        ("up --security-protocol TLS", 2, 'unknown security protocol "TLS"', "SASL_SSL"),
         ("chaos client-errors --no-tap", 2, "--no-tap is about your service", "--topic"),
     ],
 )

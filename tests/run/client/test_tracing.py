@@ -81,12 +81,19 @@ def test_a_template_file_reads_the_same_however_it_was_saved(tmp_path, encoding,
     assert read_template(f"@{file}") == template
 
 
+def test_a_template_file_can_be_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "order.txt").write_text("order {id}")
+    assert read_template("@~/order.txt") == "order {id}"
+
+
 @pytest.mark.parametrize(
     ("given", "fix"),
     [
         ("{ID}", "write {id} in place of {ID}"),
         ("order.json", "write --feed @order.json"),
         ("", "put it where"),
+        ("@", "with no space"),
     ],
 )
 def test_a_template_with_no_id_is_refused(given, fix):
