@@ -91,6 +91,17 @@ def test_a_dynamic_quorum_can_replace_all_its_members(runtime):
 
 
 @pytest.mark.extra
+def test_an_upgrade_goes_back_after_a_node_refuses_its_settings():
+    """Kafka 4 wants segments of at least 1 MB."""
+    succeed("up", "--kafka", "3.9", "--brokers", 1, "--controllers", 1, "--set", "log.segment.bytes=500000")
+    Lab.attach().create_topic("orders").produce("first")
+    refused = kafkalab("upgrade", "--kafka", "4.3")
+    assert (refused.returncode, "log.segment.bytes" in refused.stderr) == (3, True), refused.stderr
+    succeed("upgrade", "--kafka", "3.9")
+    assert Lab.attach().topic("orders").values() == [b"first"]
+
+
+@pytest.mark.extra
 def test_a_wiped_zookeeper_server_copies_the_tree_again():
     lab = Lab.start(name="default", mode="zookeeper", brokers=1)
     lab.create_topic("orders")

@@ -128,6 +128,7 @@ class ClientOptions:
                 raise UsageError(
                     f"{quote(name)} cannot be a topic of a pipeline",
                     "use letters, digits, dots, hyphens and underscores, and one --output for each topic",
+                    "a name that starts with __ is Kafka's own",
                 )
         if self.input in self.written:
             raise UsageError(
