@@ -92,7 +92,8 @@ class SecuredBroker:
                     error_code=58 * (token is None),
                     error_message=None,
                     auth_bytes=token or b"",
-                    session_lifetime_ms=self.lifetime_ms,
+                    # As Kafka does. Told sooner, librdkafka may log in again in mid-login, and crash.
+                    session_lifetime_ms=self.lifetime_ms if admitted else 0,
                 )
             elif not admitted or b"hang up" in frame:
                 return
