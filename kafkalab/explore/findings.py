@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from kafkalab.explore.kinds import FAMILY, Scope
-from kafkalab.explore.schedule import Fault, Schedule, steps_of, summary
+from kafkalab.explore.schedule import Fault, Schedule, faults_of, steps_of, summary
 from kafkalab.phrases import counted
 from kafkalab.verdict.result import RunResult
 
@@ -64,6 +64,7 @@ class Failure:
     """`run` is a failed run of the smallest schedule, which `scenario` holds and `command` plays.
 
     It failed `failures` times in `plays`. `shrinking` says why that ended.
+    `first` is the schedule that the search found.
     """
 
     check: str
@@ -71,7 +72,7 @@ class Failure:
     scenario: Path
     text: str
     command: str
-    steps_at_first: int
+    first: Schedule
     failures: int
     plays: int
     shrinking: Literal["finished", "out of time", "interrupted"]
@@ -81,13 +82,20 @@ class Failure:
         return len(steps_of(self.run.schedule))
 
     @property
+    def steps_at_first(self) -> int:
+        return len(steps_of(self.first))
+
+    @property
     def reason(self) -> str:
         return self.run.failed[self.check]
 
     @property
     def account(self) -> str:
         size = counted(self.steps, "step")
-        size += f", shrunk from {self.steps_at_first}" if self.steps < self.steps_at_first else ""
+        if not set(faults_of(self.run.schedule)) <= set(faults_of(self.first)):
+            size += f", with other faults than the {self.steps_at_first} that first failed this check"
+        elif self.steps < self.steps_at_first:
+            size += f", shrunk from {self.steps_at_first}"
         repeats = (
             f"It failed {self.failures} of {self.plays} times." if self.plays > 1 else "It was played once."
         )

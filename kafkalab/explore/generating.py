@@ -32,6 +32,14 @@ def schedules(seed: int, scope: Scope) -> Iterator[Schedule]:
         yield _in_order(timed, lengths)
 
 
+def commonest(seed: int, scope: Scope) -> list[Schedule]:
+    """The patterns that every seed begins with, each with no other fault."""
+    lengths = Lengths(Deadlines.of(scope.spec))
+    return [
+        _in_order(timed, lengths) for pattern in Patterns(scope, Draws(seed)).first if (timed := pattern())
+    ]
+
+
 def _patterns(scope: Scope, draws: Draws) -> Iterator[tuple[list[Timed], bool]]:
     """In rounds. In every other round a pattern is over before other faults begin, since they can hide its effect."""
     patterns = Patterns(scope, draws)

@@ -11,9 +11,9 @@ from pathlib import Path
 from kafkalab.errors import UsageError
 from kafkalab.explore.documents import Pins, scenario_text
 from kafkalab.explore.findings import Exploration, Failure, Run
-from kafkalab.explore.generating import schedules
+from kafkalab.explore.generating import commonest, schedules
 from kafkalab.explore.kinds import FAMILIES, Scope
-from kafkalab.explore.schedule import Fault, Schedule, steps_of, summary
+from kafkalab.explore.schedule import Fault, Schedule, faults_of, steps_of, summary
 from kafkalab.explore.shrinking import Shrinker
 from kafkalab.history.loading import read_history
 from kafkalab.paths import write_whole
@@ -100,7 +100,9 @@ class Search:
             text = text_of(shrinker.best)
             write_whole(file, text)
             best = failed[shrinker.best]
-            failure = Failure(check, best, file, text, command, steps, *shrinker.repeats, "interrupted")
+            failure = Failure(
+                check, best, file, text, command, first.schedule, *shrinker.repeats, "interrupted"
+            )
             self.found = replace(self.found, failure=failure)
             return failure
 
@@ -119,7 +121,11 @@ class Search:
             expected = 0 if len(failed) == 1 else self._last_took
             return (self._now() - began + expected) / seconds
 
-        shrinker = Shrinker(first.schedule, self._scope.spec, fails, spent, _suspects(first.made, check))
+        usual = _usual_families(check)
+        others = [each for each in commonest(self._seed, self._scope) if faults_of(each)[0].family in usual]
+        shrinker = Shrinker(
+            first.schedule, self._scope.spec, fails, spent, _suspects(first.made, usual), others
+        )
         try:
             self._listener.shrinking(check, steps)
             shrinker.shrink()
@@ -149,14 +155,17 @@ def new_search_folder(out: Path, seed: int) -> Path:
         raise UsageError(f"cannot write to {out}: {error.strerror}", "choose another --out") from None
 
 
-def _suspects(made: list[Fault], check: str) -> list[list[Fault]]:
-    """The pattern and each family of faults, the usual causes of this failure first. Then all that were made."""
+def _usual_families(check: str) -> tuple[str, ...]:
+    """The families of faults that most often cause this failure."""
     if "duplicate" in check:
-        usual: tuple[str, ...] = ("requests", "service")
-    elif check in ("lost", "wire_lost", "conflicting", "diverged"):
-        usual = ("nodes", "links", "disks")
-    else:
-        usual = ("service",)
+        return ("requests", "service")
+    if check in ("lost", "wire_lost", "conflicting", "diverged"):
+        return ("nodes", "links", "disks")
+    return ("service",)
+
+
+def _suspects(made: list[Fault], usual: tuple[str, ...]) -> list[list[Fault]]:
+    """The pattern and each family of faults, the usual causes first. Then all that were made."""
     groups = [[fault for fault in made if fault.of_pattern]]
     groups += [[fault for fault in made if fault.family == family] for family in FAMILIES if family in usual]
     return [*sorted(filter(None, groups), key=lambda group: group[0].family not in usual), made]

@@ -34,6 +34,7 @@ class Shrinker:
 
     `fails` plays a schedule, and gives None for a run with no verdict. `spent` is the share of the time limit
     that one more run would bring it to. `suspects` are the groups of faults to try first, each by itself.
+    `others` are short schedules of other faults, which may fail the same check more simply and more often.
     """
 
     def __init__(
@@ -43,8 +44,10 @@ class Shrinker:
         fails: Callable[[Schedule], bool | None],
         spent: Callable[[], float],
         suspects: Collection[Collection[Fault]] = (),
+        others: Collection[Schedule] = (),
     ) -> None:
-        self._spec, self._fails, self._spent, self._suspects = spec, fails, spent, suspects
+        self._spec, self._fails, self._spent = spec, fails, spent
+        self._suspects, self._others = suspects, others
         self._chain = [failed]  # each is smaller than the one before
         self._rejected: set[Schedule] = set()
         self._tries = Counter([failed])
@@ -106,17 +109,23 @@ class Shrinker:
         self._failures[schedule] += bool(failed)
 
     def _candidates(self) -> Iterator[Schedule]:
-        return (each for each in smaller(self.best, self._spec, self._suspects) if each not in self._rejected)
+        found = smaller(self.best, self._spec, self._suspects, self._others)
+        return (each for each in found if each not in self._rejected)
 
 
 def smaller(
-    schedule: Schedule, spec: ClusterSpec, suspects: Collection[Collection[Fault]] = ()
+    schedule: Schedule,
+    spec: ClusterSpec,
+    suspects: Collection[Collection[Fault]] = (),
+    others: Collection[Schedule] = (),
 ) -> Iterator[Schedule]:
     """The playable schedules with fewer steps, the likeliest to fail first."""
     size, faults = len(steps_of(schedule)), faults_of(schedule)
-    groups = [group for group in suspects if set(group) <= set(faults)]
-    subsets = [only(schedule, kept) for kept in [*groups, *_parts(faults)]]
-    for each in dict.fromkeys([*subsets, *_without_one_step(schedule)]):
+    suspected = [only(schedule, group) for group in suspects if set(group) <= set(faults)]
+    # The failed run's own faults are given up only for far fewer steps.
+    short = [each for each in others if 2 * len(steps_of(each)) < size]
+    parts = [only(schedule, kept) for kept in _parts(faults)]
+    for each in dict.fromkeys([*suspected, *short, *parts, *_without_one_step(schedule)]):
         if len(steps_of(each)) < size and playable(each, spec):
             yield each
 

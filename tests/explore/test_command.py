@@ -39,6 +39,17 @@ def test_a_failure_is_shrunk_saved_and_told(explore, monkeypatch):
     assert "lost &lt;b&gt;" in page and "5 of 5 times" in page
 
 
+def test_a_rare_failure_gives_way_to_a_known_cause_of_the_same_check(explore, monkeypatch):
+    def verdict_of(number, scenario):
+        return "fail" if number == 1 or deposes_the_leader(scenario) else "pass"
+
+    planned = fake_batches(monkeypatch, verdict_of)
+    done = explore("--seed", "2")
+    assert not deposes_the_leader(planned[0].scenario) and deposes_the_leader(planned[-1].scenario)
+    said = " ".join(done.stdout.split())
+    assert "3 steps, with other faults than the" in said and "It failed 5 of 5 times" in said
+
+
 def test_what_a_failure_left_behind_does_not_shrink_its_schedule(explore, monkeypatch):
     planned = fake_batches(monkeypatch, lambda number, _: "fail" if number == 1 else "fail at once")
     failure = json.loads(explore("--json").stdout)["failure"]
