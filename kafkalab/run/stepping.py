@@ -200,6 +200,8 @@ class Stepper:
         instances = targets.instances(step.target) if isinstance(parts[0], ProcessFault) else []
         if not nodes and not instances and (step.as_ or not step.mends):
             raise LabError(f"there is no node to {parts[0].verb} among {', '.join(step.target)}")
+        if client and instances and not nodes and isinstance(parts[0], ProcessFault) and not step.mends:
+            client.instances.require(parts[0], instances)
         topics = list(dict.fromkeys([context.focus[0], context.topic]))
         for place, part in enumerate(parts):
             # A service whose request is kept waiting cannot be expected to work.

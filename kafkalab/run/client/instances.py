@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from kafkalab.errors import UsageError
 from kafkalab.faults.base import ProcessFault
 from kafkalab.faults.resume import Resume
 from kafkalab.faults.start import Start
@@ -57,6 +58,14 @@ class Instances:
 
     def log_ends(self, lines: int) -> Iterator[tuple[Path, list[str]]]:
         return ((program.log, program.last_lines(lines)) for program in self._programs.values())
+
+    def require(self, fault: ProcessFault, among: Sequence[int]) -> None:
+        """A fault that hit no instance would be shown as one that the service had survived."""
+        if not any(self._states[number] in fault.states for number in among):
+            raise UsageError(
+                f"cannot {fault.verb} {self.name(among[0])}: it is {self._states[among[0]]}",
+                "start or resume it in an earlier step",
+            )
 
     def signal(self, fault: ProcessFault, among: Sequence[int]) -> None:
         """It passes over those that are in no state for it."""

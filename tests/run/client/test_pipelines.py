@@ -62,6 +62,13 @@ def test_transactions_pass_pipeline_safety(lab, tmp_path, form):
     assert result.pipeline.fed == len(orders) == len(invoices)
 
 
+def test_a_fault_that_hits_no_instance_is_not_shown_as_survived(lab):
+    steps = scenario("{kill: service}", "{pause: service, optional: true}", "{kill: service}")
+    (run,) = chaos(steps, *flawed("route", "east", "west"), code=3)
+    assert [step["ok"] for step in run["steps"]] == [True, None]
+    assert run["reason"].startswith("cannot kill your program: it is down")
+
+
 def test_a_filter_gets_no_verdict(lab):
     (run,) = chaos("pipeline-safety", *flawed("filter", "filtered"), code=3)
     assert run["reason"].startswith("outputs cannot be traced to inputs: before any fault, of ")
