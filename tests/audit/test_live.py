@@ -112,6 +112,12 @@ def test_the_loss_of_a_rack(racks, replicas, voters, survives, found):
     assert assess_live(made).passed
 
 
+def test_a_broker_that_is_down_is_the_first_fix_for_a_rack():
+    audit = assess_live(snapshot(topic([1, 2, 3], [1, 2]), racks="ab"), rack=True)
+    fixes = {finding.advice for finding in audit.findings if finding.kind == "rack-loss"}
+    assert [fix.partition(".")[0] for fix in fixes] == ["first bring back broker-3"]
+
+
 @pytest.mark.parametrize(
     ("racks", "voters", "shape"),
     [

@@ -92,6 +92,8 @@ def racks(cluster: LiveCluster, losses: Sequence[Loss]) -> Iterator[Finding]:
         elif counts:
             message = f"The loss of {loss.label} leaves too few replicas in sync"
             advice = "give each partition replicas in three racks, with kafka-reassign-partitions.sh"
+            if down := [cluster.nodes[each].name for each in sorted(cluster.down)]:
+                advice = f"first bring back {listed(down)}. If this remains, {advice}"
         else:
             continue
         message += f", which stops acks=all writes to {extent(counts)}." if counts else "."
