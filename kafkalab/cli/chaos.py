@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class HeadedCommand(TyperCommand):
     """Typer groups options only through rich, which is slow to import."""
 
+    allow_extra_args = True  # so that the command can say that a program needs -- before it
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str] | None]] = {}
         for parameter in self.get_params(ctx):
@@ -142,7 +144,25 @@ def _files(scenarios: list[str], everything: bool) -> list[tuple[str, Path]]:
         raise UsageError(
             "no scenario is named", "try `kafkalab chaos leader-kill`, or see `kafkalab scenarios list`"
         )
+    for name in scenarios:
+        _refuse_program(name)
     return [(name, catalogue.find(name)) for name in scenarios]
+
+
+def _refuse_program(name: str) -> None:
+    """A scenario's file can be executable too, so it is a program only if it does not load."""
+    import shutil
+
+    from kafkalab.scenario import catalogue
+    from kafkalab.scenario.loading import read_scenario
+
+    if Path(name).suffix not in catalogue.SUFFIXES and shutil.which(name):
+        try:
+            read_scenario(catalogue.find(name))
+        except UsageError:
+            raise UsageError(
+                f'"{name}" is a program, and no scenario', f"put -- before it: -- {name}"
+            ) from None
 
 
 def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | None") -> list[str]:

@@ -83,6 +83,11 @@ def explore(
     from kafkalab.run.runner import RunOptions
     from kafkalab.scenario.resolved import ProducerPlan, Scenario
 
+    if context.args:
+        word = context.args[0]
+        raise UsageError(
+            f'explore has no use for "{word}"', f"if it is your program, put -- before it: -- {word}"
+        )
     limits, client = _limits(runs, duration, shrink_for), service.options(context.obj)
     if service.guarantee not in GUARANTEES:
         raise UsageError(

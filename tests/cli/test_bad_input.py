@@ -53,6 +53,8 @@ def assert_refused(done, code, cause, fix):
         ("chaos leader-kil", 2, 'unknown scenario "leader-kil"', 'did you mean "leader-kill"?'),
         ("chaos leader-kill --min-isr 4", 2, "min.insync.replicas is 4", "lower --min-isr"),
         ("chaos leader-kill --out file/runs", 2, "cannot write to file/runs", "choose another --out"),
+        ("chaos client-safety sh service.sh", 2, '"sh" is a program', "put -- before it"),
+        ("chaos client-safety /bin/sh", 2, '"/bin/sh" is a program', "put -- before it"),
         ("chaos leader-kill -- ./absent", 2, 'cannot run "./absent"', "no shell"),
         ("chaos leader-kill --guarantee once -- true", 2, 'cannot be "once"', "exactly-once"),
         ("chaos leader-kill --guarantee exactly-once", 2, "--guarantee is about your service", "--topic"),

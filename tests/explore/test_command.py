@@ -139,6 +139,7 @@ def test_an_interrupt_keeps_what_was_found(explore, monkeypatch, verdict, left):
         ("--runs 2 --for 1m", "each say when to stop"),
         ("--for soon", '--for cannot be "soon"'),
         ("--guarantee exactly", "exactly-once"),
+        ("./my-service fast", "put -- before it: -- ./my-service"),
         ("--no-tap", "none is given"),
         ("--name mine", "starts its own lab"),
     ],
