@@ -58,6 +58,7 @@ def test_an_untested_client_is_the_reason_for_all_that_is_missing():
             '--id-from value is probably wrong: your file has "x", and a stored record gives "a"',
         ),
         ([WROTE, ids("xy", seen="xy", due="abc")], "--id-from value is probably wrong"),
+        ([WROTE, ids(None, "", seen="xy", due="abc", optional="d")], "--id-from value is probably wrong"),
         ([WROTE, ids("abc", seen="abc")], "No record was due"),
     ],
 )

@@ -231,6 +231,28 @@ def test_groups_that_share_a_client_id_and_a_topic_are_not_checked_for_skips(fir
     assert (result.verdict, result.not_checked) == ("pass", ("skipped records",))
 
 
+def test_a_group_that_never_commits_may_hide_a_skip_under_the_same_client_id():
+    traffic = [JOINED, fetched(0, 2), committed(2), fetched(4, 6), committed(6)]
+    result = judged("abcdef", *traffic, Joined(0.3, 0, "cache"), fetched(0, 6))
+    assert (result.verdict, result.not_checked) == ("pass", ("skipped records",))
+
+
+def test_another_clients_fetches_do_not_cover_a_partition_that_the_group_passed_over():
+    others = [ClientSeen(0.1, 1, "cache", None, None), fetched(0, 6, client=1)]
+    elsewhere = replace(fetched(0, 3), partition=1)
+    assert judged("abcdef", JOINED, *others, elsewhere, committed(0), committed(6)).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("again", "verdict", "not_checked"), [("a", "fail", ()), ("abc", "pass", ("duplicates",))]
+)
+def test_the_wire_does_not_vouch_for_ids_that_are_stored_twice(again, verdict, not_checked):
+    log, traffic = f"abc{again}", [wrote("abc", 0, idempotent=True), wrote(again, 3, idempotent=True)]
+    run = events(log, *traffic, guarantee="exactly-once")
+    result = judge(history([replace(e, stored=log) if isinstance(e, ClientIds) else e for e in run]))
+    assert (result.verdict, result.not_checked) == (verdict, not_checked)
+
+
 def test_records_that_all_aged_out_are_not_shown_as_free_of_duplicates():
     result = judged("aa", unanswered("a"), wrote("a", 1), start=2, guarantee="exactly-once")
     assert "duplicates" in result.not_checked

@@ -36,7 +36,8 @@ def skipped(ids: ClientIds, id_from: str) -> tuple[list[Check], tuple[str, ...] 
     evidence = capped(list(missing), tally, "id")
     if strangers(seen, due):
         hint = f"None of the ids that your consumer listed was due, so {wrong_id_from(id_from, seen, due)}."
-        if strangers(ids.acked or (), found(ids)):  # which shows that ids are taken from the wrong place
+        no_record = ids.optional is not None and strangers(seen, [*due, *ids.optional])
+        if no_record or strangers(ids.acked or (), found(ids)):  # so ids are taken from the wrong place
             return cannot_tell(hint)
         evidence = (hint, *evidence)
     if not missing and ids.optional is not None and (reused := _reused(ids, copies)):

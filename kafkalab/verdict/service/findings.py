@@ -68,6 +68,8 @@ def judge_service(history: History) -> ServiceFindings:
             found = [Check("client_ids", None, "Your records were not read back, so nothing was proved.")]
         # What the wire has checked is not left unchecked for lack of ids.
         covered = {_COVERS.get(check.name) for check in wire.checks}
+        if ids and ids.stored:  # the wire sees only retries, and ids show every copy
+            covered.discard("client_duplicated")
         found = [check for check in found if not (check.not_checked and check.name in covered)]
         # A failure that the wire explains is the better reason.
         found = [*wire.checks, *found]

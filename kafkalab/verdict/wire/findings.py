@@ -171,8 +171,8 @@ def _skipped(found: Sequence[Skip], libraries: Mapping[int, Library]) -> Check:
 
     if not real and (shared := [skip.group for skip in found if skip.shared]):
         text = (
-            f"The groups {listed(shared)} were not checked for skips, since they read one topic under one client "
-            "id. Give each its own."
+            f"Skips were not checked for {listed(shared)}, since another group may read the same topic under the "
+            "same client id. Give each group its own."
         )
         return Check("wire_skipped", None, text, not_checked="skipped records")
     if not real:

@@ -16,7 +16,7 @@ from kafkalab.verdict.wire.index import FinalLog, Wire
 
 @dataclass(frozen=True)
 class Skip:
-    """With `shared`, another group reads there under the same client id, and its fetches may hide a skip."""
+    """With `shared`, another group may read there under the same client id, and its fetches may hide a skip."""
 
     group: str
     client: int
@@ -37,12 +37,16 @@ def skips(wire: Wire) -> Iterator[Skip]:
         members[joined.group].add(joined.client)
     for group, key in commits:
         readers[key].add(group)
+    # Nothing tells where a group reads that never commits.
+    anywhere = members.keys() - {group for group, _ in commits}
+    fetching = {fetched.client for each in fetches.values() for fetched in each}
     for (group, key), made in commits.items():
         if log := wire.logs.get(key):
-            # A fetch names no group. Where no member is seen to fetch, any client's fetch may be theirs.
-            own = [fetched for fetched in fetches[key] if fetched.client in members[group]] or fetches[key]
+            # A fetch names no group. If no member fetches at all, any client's fetch may be theirs.
+            fetchers = members[group] & fetching or fetching
+            own = [fetched for fetched in fetches[key] if fetched.client in fetchers]
             clients = {fetched.client for fetched in own}
-            shared = any(clients & members[other] for other in readers[key] - {group})
+            shared = any(clients & members[other] for other in (readers[key] | anywhere) - {group})
             began = own[0].first if own and not shared else made[0].offset
             unfetched = list(_unfetched(log, own, began, made[-1].offset))
             yield Skip(group, made[-1].client, key, unfetched, shared)
