@@ -20,7 +20,7 @@ class Audit(Verdict):
 
 def assess(reading: Reading[Node], survive: int = 1, *, rack: bool = False) -> Audit:
     """With `rack`, it must also outlive the loss of any one rack."""
-    found: list[Finding] = list(reading.check(reading, survive))
+    found: list[Finding] = [*reading.check(reading, survive), *racks.partly_set(reading)]
     survives: int | None = None
     outages: tuple[Outage, ...] = ()
     survives_rack, broken = None, any(finding.blocks for finding in found)

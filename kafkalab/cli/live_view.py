@@ -89,7 +89,9 @@ def _outage(audit: LiveAudit, loss: Loss) -> dict[str, Any]:
             "reason": "the quorum has no majority",
         }
         found.append({**stop, "topics": [], "partitions": 0})
-    safe = None if loss.harmless and audit.cluster.snapshot.gaps else loss.harmless
+    snapshot = audit.cluster.snapshot
+    unknown = snapshot.gaps or (snapshot.quorum and loss.quorum is None)
+    safe = None if loss.harmless and unknown else loss.harmless
     return {"down": loss.label, "safe": safe, "quorum": loss.quorum, "stops": found}
 
 

@@ -2,12 +2,15 @@
 
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
+from kafkalab.errors import KafkaRefusal
 from kafkalab.lab import health, topics
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.injector import Injector
+from kafkalab.lab.reshape import Reshaper
 from kafkalab.model.partition import Failure
 from kafkalab.model.uses import Use
 from kafkalab.predict import experiment, studies
@@ -55,3 +58,14 @@ def test_the_predictions_for_each_broker_agree_with_what_killing_it_does():
             assert predicted
             Injector(lab).restore()
             health.wait_healthy(lab)
+
+
+@pytest.mark.extra
+def test_with_zookeeper_no_topic_is_placed_while_only_some_brokers_have_a_rack():
+    options = ClusterOptions(mode="zookeeper", brokers=2, controllers=1, racks=2)
+    with studies.temporary_lab(options, Hosting(), lambda _: None) as lab:
+        lab.admin.create_topic("before", 1)
+        with lab.locked():
+            Reshaper(lab).roll(lab.spec.with_node(replace(lab.spec.brokers[1], rack=None)))
+        with pytest.raises(KafkaRefusal, match="Not all brokers have rack information"):
+            lab.admin.create_topic("after", 1)

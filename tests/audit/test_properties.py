@@ -171,3 +171,9 @@ def test_an_empty_file_is_not_passed_over():
 def test_a_broker_that_leaves_its_id_to_zookeeper_is_a_node():
     result = audit(*[broker(None) | {"log.dir": "/data"}] * 3, {"log.dir": "/logs"})
     assert (len(result.reading.brokers), result.passed, kinds(result)) == (3, True, {"no-node"})
+
+
+@pytest.mark.parametrize(("make", "errors"), [(broker, {"partial-racks"}), (node, set())])
+def test_with_zookeeper_every_broker_needs_a_rack_if_one_has(make, errors):
+    result = audit(make(1) | {"broker.rack": "a"}, make(2) | {"broker.rack": "b"}, make(3))
+    assert (kinds(result, "error"), result.passed) == (errors, not errors)

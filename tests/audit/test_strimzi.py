@@ -187,6 +187,54 @@ def test_a_file_of_topics_that_cannot_be_read_is_not_passed_over(text, words):
         read_files([Path()])
 
 
+@pytest.mark.parametrize(
+    ("line", "errors"),
+    [
+        ("log.retention.hours: 7d", {"will-not-start"}),
+        ("auto.create.topics.enable: 'no'", {"will-not-start"}),
+        ("auto.create.topics.enable: no", set()),
+        ("listeners: dropped by the operator", set()),
+    ],
+)
+def test_a_value_that_kafka_refuses(line, errors):
+    result = audit(*SOUND[:2], kafka(config=f"{CONFIG}      {line}\n"))
+    assert (kinds(result, "error"), result.passed) == (errors, not errors)
+    assert [line_of(finding) for finding in result.findings] == [line] * len(errors)
+
+
+def test_kafka_4_has_no_zookeeper():
+    result = audit(kafka(OLD, version="4.1.0"))
+    assert (kinds(result, "error"), result.passed) == ({"latest-needs-kraft"}, False)
+
+
+@pytest.mark.parametrize("factors", [(1, 3), (3, 1)])
+def test_both_of_two_declarations_of_one_topic_count(factors):
+    twins = [topic(f"t{factor}", f"{{topicName: orders, replicas: {factor}}}") for factor in factors]
+    assert not audit(*SOUND, *twins).passed
+
+
+def test_a_folder_that_gives_no_file_is_not_passed_over():
+    write(Path(), {"kafka.yaml": "---\n".join(SOUND), "topics/orders/t.yaml": topic("t", "replicas: 1")})
+    with pytest.raises(UsageError, match="topics holds no file to audit"):
+        read_files([Path("kafka.yaml"), Path("topics")])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "resources: [kafka.yaml, ../topics]",
+        "resources: [kafka.yaml]\ncommonLabels: {strimzi.io/cluster: shop}",
+        "resources: [kafka.yaml]\npatches: []",
+    ],
+)
+def test_a_kustomization_that_does_more_than_list_the_files_is_to_be_rendered(text):
+    write(Path(), {"kafka.yaml": "---\n".join(SOUND), "kustomization.yaml": "resources: [./kafka.yaml]"})
+    assert assess(read_files([Path()])).passed
+    Path("kustomization.yaml").write_text(text)
+    with pytest.raises(UsageError, match="kubectl kustomize"):
+        read_files([Path()])
+
+
 def test_manifests_from_a_pipe_are_to_be_saved_first():
     out, into = os.pipe()
     with os.fdopen(into, "w") as pipe:
@@ -239,6 +287,7 @@ def test_one_of_several_clusters_is_chosen_by_name():
         ([kafka(), pool("all", "three")], "not a whole number"),
         ([kafka(), pool("all", 3, "brokers")], 'did you mean "broker"'),
         ([kafka(), pool("all", 3, "controller")], "no broker"),
+        ([kafka("    replicas: 3\n  zookeeper: []\n")], "spec.zookeeper must be a mapping"),
         ([kafka(), pool("all", 999)], "limit of 200"),
         ([*SOUND, resource("KafkaTopics", "t", "  replicas: 1\n")], 'did you mean "KafkaTopic"'),
         ([*SOUND, resource("KAFKATOPIC", "t", "  replicas: 1\n")], 'did you mean "KafkaTopic"'),

@@ -77,6 +77,12 @@ def test_what_it_may_not_read_is_unknown(differences, topics):
     assert "FAIL" in text
 
 
+def test_a_rack_that_may_hold_the_controllers_is_not_called_safe():
+    with MadeUpCluster(SOUND, racks=3) as cluster:
+        outages = audited(cluster)["outages"]
+    assert [each["safe"] for each in outages if each["down"].startswith("rack")] == [None] * 3
+
+
 def test_a_voter_that_is_silent_leaves_none_to_spare():
     with MadeUpCluster(SOUND, voters={101: 0, 102: 400, 103: 60_000}) as cluster:
         document = audited(cluster)

@@ -1,13 +1,29 @@
-"""The loss of a whole rack, for `--survive rack`."""
+"""Racks: whether Kafka can use them, and the loss of a whole one, for `--survive rack`."""
 
 from collections.abc import Iterator, Sequence
 
-from kafkalab.audit.findings import Finding, Severity
+from kafkalab.audit.findings import Finding, Severity, blocker
 from kafkalab.audit.nodes import RACK, Node
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.survival import Outage
 from kafkalab.model.uses import Use
 from kafkalab.phrases import listed
+
+
+def partly_set(reading: Reading[Node]) -> Iterator[Finding]:
+    """KRaft puts the brokers that have no rack into one of their own."""
+    bare = [node for node in reading.brokers if RACK not in node.settings]
+    if (
+        reading.mode == "zookeeper"
+        and bare
+        and any(node.rack for node in reading.brokers)
+        and not reading.doubts
+    ):
+        message = (
+            f"{RACK} is set on some brokers, and not on {listed(node.name for node in bare)}. "
+            "With ZooKeeper, Kafka then refuses to place the replicas of any new topic."
+        )
+        yield blocker("partial-racks", bare[0].place(), message, f"set {RACK} on every broker, or on none")
 
 
 def survives(reading: Reading[Node], outages: Sequence[Outage]) -> bool | None:

@@ -15,10 +15,12 @@ _REASSIGN = "a topic that already exists may also need its partitions reassigned
 
 def kinds(reading: Reading[Node]) -> dict[str, dict[str, str]]:
     """One topic for each pair of factor and min ISR, with those two settings."""
-    return {
-        topics[0].name: {DEFAULT_RF: str(factor), MIN_ISR: str(min_isr)}
-        for (factor, min_isr), topics in _alike(reading).items()
-    }
+    found: dict[str, dict[str, str]] = {}
+    for (factor, min_isr), (topic, *_) in _alike(reading).items():
+        # Two declarations may name one topic, and either may be the one that takes effect.
+        name = f"{topic.name} ({topic.file}:{topic.line})" if topic.name in found else topic.name
+        found[name] = {DEFAULT_RF: str(factor), MIN_ISR: str(min_isr)}
+    return found
 
 
 def check(reading: Reading[Node], survive: int) -> Iterator[Finding]:

@@ -10,9 +10,10 @@ from kafkalab.audit.nodes import Node
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.sources.compose.cluster import read_cluster
 from kafkalab.audit.sources.compose.project import NAMES
-from kafkalab.audit.sources.documents import shown
+from kafkalab.audit.sources.documents import entries, items, shown
 from kafkalab.audit.sources.properties import describes_a_node, read_properties
 from kafkalab.audit.sources.strimzi.cluster import read_strimzi
+from kafkalab.audit.sources.strimzi.resources import Resource
 from kafkalab.errors import InputError, UsageError
 
 _COMPOSE, _STRIMZI, _PROPERTIES = "a compose file", "a Strimzi manifest", "a server.properties file"
@@ -63,6 +64,11 @@ def read_files(
         if not readable:
             _refuse_others(kinds, texts)
         return read_cluster(files, profiles=profiles, env_files=env_files, cluster=cluster)
+    for folder in files:
+        if not _within(folder):
+            raise UsageError(
+                f"{folder} holds no file to audit", "folders inside it are not read: name each of those"
+            )
     for path in paths:
         if path not in texts:
             raise UsageError(f"cannot read {shown(path)}: it is not a regular file", "check the path")
@@ -130,12 +136,10 @@ def _refuse_others(kinds: Mapping[str, Path], texts: Mapping[Path, str]) -> None
 
 
 def _read_manifests(texts: Mapping[Path, str], cluster: str | None) -> Reading[Node]:
-    for path, text in texts.items():
-        if path.stem.lower() == "kustomization" and re.search(
-            r"(?m)^(patches|replacements|components)", text
-        ):
+    for path in texts:
+        if path.stem.lower() == "kustomization" and not _only_lists(path, texts):
             advice = "save the output of `kubectl kustomize` to a file, and audit that"
-            raise UsageError(f"{shown(path)} changes the manifests", advice)
+            raise UsageError(f"{shown(path)} changes the manifests, or adds others", advice)
     manifests = {path: text for path, text in texts.items() if _kind(path, text) == _STRIMZI}
     try:
         return read_strimzi(manifests, cluster)
@@ -144,3 +148,12 @@ def _read_manifests(texts: Mapping[Path, str], cluster: str | None) -> Reading[N
             if shown(path) == error.problems[0].file and re.search(r"\{\{.*\.(Values|Release)", text):
                 _refuse_others({_TEMPLATE: path}, {})
         raise
+
+
+def _only_lists(kustomization: Path, texts: Mapping[Path, str]) -> bool:
+    """Whether it does no more than to put files that are being read into a namespace."""
+    keys = entries(yaml_input.parse(texts[kustomization], shown(kustomization)), "a kustomization")
+    listed = (Resource(each).text() for each in items(keys.get("resources")))
+    return keys.keys() <= {"apiVersion", "kind", "metadata", "namespace", "resources"} and all(
+        Path(os.path.abspath(kustomization.parent / name)) in texts for name in listed
+    )

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from kafkalab.audit.checks import replication, topics
 from kafkalab.audit.checks.quorum import quorum_size
-from kafkalab.audit.checks.unread import misspelt, unknowns
-from kafkalab.audit.findings import Edit, Finding, Severity, manifest_line
+from kafkalab.audit.checks.unread import misspelt, refusals, unknowns
+from kafkalab.audit.findings import Edit, Finding, Severity, blocker, manifest_line
 from kafkalab.audit.nodes import MAX_NODES, UNCLEAN, Node
 from kafkalab.audit.reading import DeclaredTopic, Doubt, Reading
 from kafkalab.audit.sources.documents import refuse, shown
@@ -16,6 +16,7 @@ from kafkalab.audit.sources.strimzi.nodes import Group, pods, pool_group, sectio
 from kafkalab.audit.sources.strimzi.resources import CLUSTER_LABEL, Resource, read_resources
 from kafkalab.errors import UsageError, suggest
 from kafkalab.phrases import listed
+from kafkalab.spec import versions
 from kafkalab.spec.cluster import MIN_ISR
 
 _LIVE = "audit the running cluster with --bootstrap-server"
@@ -29,7 +30,9 @@ def read_strimzi(texts: Mapping[Path, str], cluster: str | None) -> Reading[Node
     own = [each for each in resources if each.belongs_to(kafka)]
     groups = _groups(kafka, [each for each in own if each.kind == "KafkaNodePool"])
     kraft = not any("zookeeper" in group.roles for group in groups)
-    nodes = [node for group in groups for node in pods(kafka, group, kraft)]
+    written = kafka.text("spec", "kafka", "version")
+    version = written if re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}", written) else None
+    nodes = [node for group in groups for node in pods(kafka, group, kraft, version)]
     if not any(node.is_broker for node in nodes):
         refuse(
             kafka.place(),
@@ -40,13 +43,18 @@ def read_strimzi(texts: Mapping[Path, str], cluster: str | None) -> Reading[Node
         raise UsageError(f"{kafka.name} has more than the limit of {MAX_NODES} nodes", _LIVE)
     declared = [each for each in own if each.kind == "KafkaTopic"]
     strays = [each for each in resources if each not in kafkas and not any(map(each.belongs_to, kafkas))]
-    version = kafka.text("spec", "kafka", "version")
+    notes = [*_ephemeral(groups), *_unclean(declared), *_strays(strays, kafka)]
+    if not kraft and versions.numbers(version or "") >= (4,):
+        place, message = kafka.place("spec", "kafka", "version"), f"Kafka {version} has no ZooKeeper mode."
+        notes.append(
+            blocker("latest-needs-kraft", (place.file, place.line), message, "move to KRaft on 3.9 first")
+        )
     return Reading(
         project=kafka.name,
         files=tuple(texts),
         nodes=tuple(nodes),
-        kafka=version if re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}", version) else None,
-        check=partial(_check, [*_ephemeral(groups), *_unclean(declared), *_strays(strays, kafka)]),
+        kafka=version,
+        check=partial(_check, notes),
         member_doubts=tuple(_doubts(kafka, nodes)),
         topics=tuple(map(_topic, declared)),
         rack_advice=f"set spec.kafka.rack, and tie each node pool to one zone by node affinity; or {_LIVE}",
@@ -113,6 +121,7 @@ def _topic(topic: Resource) -> DeclaredTopic:
 
 def _check(notes: Sequence[Finding], reading: Reading[Node], survive: int) -> Iterator[Finding]:
     yield from unknowns(reading, survive)
+    yield from refusals(reading)
     yield from misspelt(reading, survive)
     yield from replication.check(reading, survive)
     yield from topics.check(reading, survive)

@@ -3,19 +3,26 @@
 from dataclasses import dataclass
 
 from kafkalab.audit.findings import manifest_line
-from kafkalab.audit.nodes import MAX_NODES, RACK, ROLES, Node, Origin, Setting
-from kafkalab.audit.sources.documents import entries, refuse
+from kafkalab.audit.nodes import BETWEEN, MAX_NODES, RACK, ROLES, Node, Origin, Setting
+from kafkalab.audit.sources.documents import entries, is_null, refuse
 from kafkalab.audit.sources.settings import over_defaults, usable
 from kafkalab.audit.sources.strimzi.resources import Resource
+from kafkalab.audit.validation import refusal
 from kafkalab.errors import suggest
 from kafkalab.spec.cluster import Role
-from kafkalab.yaml_input import Scalar
+from kafkalab.yaml_input import Scalar, Value
 
 _CONFIG = ("spec", "kafka", "config")
 _AFFINITY = ("template", "pod", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
 _ROLES: tuple[Role, ...] = ("broker", "controller")
 # The operator sets these itself, and drops them from spec.kafka.config.
-_OPERATORS = ("broker.", "node.id", ROLES, "controller.", "zookeeper.connect")
+_OPERATORS = (
+    *("broker.", "node.id", ROLES, "controller.", "log.dir", "metadata.log.dir"),
+    *("listeners", "listener.", "advertised.", BETWEEN, "sasl.", "ssl.", "security."),
+    *("zookeeper.connect", "zookeeper.set.acl", "zookeeper.ssl", "zookeeper.metadata.migration.enable"),
+)
+# Kubernetes reads YAML 1.1, in which these are booleans.
+_BOOLEANS = {"yes": "true", "y": "true", "on": "true", "no": "false", "n": "false", "off": "false"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +51,9 @@ class Group:
 
 
 def section(kafka: Resource, key: str, role: Role) -> Group:
-    return Group(key, kafka.each("spec", key)[0], (role,))
+    entries(spec := kafka.get("spec", key), f"spec.{key}")
+    assert spec
+    return Group(key, Resource(spec), (role,))
 
 
 def pool_group(pool: Resource) -> Group:
@@ -56,14 +65,15 @@ def pool_group(pool: Resource) -> Group:
     return Group(pool.name, pool.each("spec")[0], tuple(role for role in _ROLES if role in roles))
 
 
-def pods(kafka: Resource, group: Group, kraft: bool) -> list[Node]:
+def pods(kafka: Resource, group: Group, kraft: bool, version: str | None) -> list[Node]:
     """The operator hands out the ids, so the files do not tell them."""
     count, place = group.spec.number("replicas", least=0), group.spec.place("replicas")
     if count is None:
         refuse(place, f"{group.name} has no replicas", "set replicas to its number of pods")
     if count > MAX_NODES:
         refuse(place, f"{group.name} has more than the limit of {MAX_NODES} nodes", "use --bootstrap-server")
-    settings = {} if "zookeeper" in group.roles else _config(kafka)
+    written = {} if "zookeeper" in group.roles else _config(kafka)
+    settings, refused = usable(written), refusal(written, version, partial=True)
     if kraft:
         settings[ROLES] = _at(group.spec, ("roles",), ",".join(group.roles))
     if key := kafka.text("spec", "kafka", "rack", "topologyKey"):
@@ -76,6 +86,7 @@ def pods(kafka: Resource, group: Group, kraft: bool) -> list[Node]:
             settings=settings,
             file=place.file,
             line=place.line,
+            refusal=refused,
             config=kafka.place().file,
         )
         for number in range(count)
@@ -89,12 +100,18 @@ def _at(resource: Resource, keys: tuple[str, ...], value: str | None) -> Setting
 
 def _config(kafka: Resource) -> dict[str, Setting]:
     written = {
-        key: _at(kafka, (*_CONFIG, key), value.text.strip() if isinstance(value, Scalar) else "")
+        key: _at(kafka, (*_CONFIG, key), _text(value))
         for key, value in entries(kafka.get(*_CONFIG), ".".join(_CONFIG)).items()
-        if not key.startswith(_OPERATORS)
+        if not (key.startswith(_OPERATORS) or is_null(value))
     }
     place = kafka.place(*_CONFIG)
-    return usable(over_defaults(written, place.file, place.line))
+    return over_defaults(written, place.file, place.line)
+
+
+def _text(value: Value) -> str:
+    if not isinstance(value, Scalar):
+        return ""
+    return value.text.strip() if value.quoted else _BOOLEANS.get(value.text.lower(), value.text.strip())
 
 
 def _zone(spec: Resource, key: str) -> Setting | None:
