@@ -5,10 +5,13 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import uuid
 
 import pytest
+from confluent_kafka import Producer
 
+from kafkalab import Lab
 from kafkalab.waiting import wait_until
 from tests.driving import COMMAND, ROOT, chaos, kafkalab, succeed
 
@@ -37,8 +40,12 @@ def test_the_tutorial():
 
 @pytest.mark.extra
 def test_the_api_page():
-    (code,) = blocks("api.md", "python")
-    exec(code, {})
+    whole, fragment = blocks("api.md", "python")
+    exec(whole, {})
+    with Lab.start(mode="kraft-combined", brokers=1) as lab:
+        orders = lab.create_topic("orders")
+        exec(fragment, {"lab": lab, "producer": Producer(lab.client_config)})
+        assert set(orders.values()) == {b"one"}
 
 
 @pytest.mark.extra
@@ -110,4 +117,7 @@ def test_the_scenario_pages_examples_pass(scratch):
     whole = [block for block in blocks("scenarios.md", "yaml") if "steps:" in block]
     for number, block in enumerate(whole):
         (scratch / f"example-{number}.yaml").write_text(block)
-    assert len(chaos(*sorted(scratch.glob("*.yaml")))) >= len(whole) > 3
+    files = sorted(scratch.glob("*.yaml"))
+    (aimed,) = [file for file in files if ": service" in file.read_text()]
+    assert len(chaos(*(file for file in files if file != aimed))) >= len(whole) > 3
+    chaos(aimed, "--", sys.executable, ROOT / "examples/service/consumer.py")
