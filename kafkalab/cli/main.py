@@ -82,8 +82,8 @@ def kafkalab(
 ) -> None:
     """Start a real Kafka cluster, break it on purpose, and prove what happened to every record.
 
-    Exit codes: 0 passed; 1 Kafka did not do what was expected; 2 bad usage or input; 3 the lab could not
-    run, so there is no verdict; 130 interrupted.
+    Exit codes: 0 passed; 1 Kafka or your service did not do what was expected; 2 bad usage or input; 3 no
+    verdict, as the lab could not run or the run proved nothing; 130 interrupted.
     """
 
 
