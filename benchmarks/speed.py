@@ -142,12 +142,24 @@ def release(rounds: int) -> None:
 
 
 def catalogue(rounds: int) -> None:
-    """Both play the scenario files of 0.1.0, once: that takes a quarter of an hour."""
+    """Both play the scenario files of 0.1.0, once: that takes twenty minutes."""
     old = released()
     files = sorted(Path(old[-1]).parent.parent.glob("lib/*/site-packages/kafkalab/bundled/scenarios/*.yaml"))
-    for command in (OURS, old):
-        started(command, "--kafka", "3.9")  # warms the cache
-    times = [[seconds(*command, "chaos", *names)] for command, names in ((OURS, files), (old, ["--all"]))]
+    times = []
+    for command, names in ((OURS, files), (old, ["--all"])):
+        for version in ("3.9", "4.3"):
+            started(command, "--kafka", version)  # warms the cache
+        began = time.perf_counter()
+        done = subprocess.run([*command, "chaos", "--json", *names], stdout=subprocess.PIPE, text=True)
+        times.append([time.perf_counter() - began])
+        runs = json.loads(done.stdout)["runs"]
+        passed, playing = (
+            sum(each["verdict"] == "pass" for each in runs),
+            sum(each["seconds"] for each in runs),
+        )
+        print(
+            f"{passed} of {len(runs)} runs passed. {playing:.0f} s were spent in runs, and the rest on labs"
+        )
     report("the catalogue of 0.1.0", "s", *times, "0.75 at most")
 
 
