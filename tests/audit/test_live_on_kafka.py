@@ -67,5 +67,6 @@ def test_with_zookeeper_no_topic_is_placed_while_only_some_brokers_have_a_rack()
         lab.admin.create_topic("before", 1)
         with lab.locked():
             Reshaper(lab).roll(lab.spec.with_node(replace(lab.spec.brokers[1], rack=None)))
-        with pytest.raises(KafkaRefusal, match="Not all brokers have rack information"):
+        with pytest.raises(KafkaRefusal, match="UNKNOWN_SERVER_ERROR"):
             lab.admin.create_topic("after", 1)
+        assert "Not all brokers have rack information" in "".join(map(lab.runtime.logs, lab.spec.brokers))

@@ -62,6 +62,7 @@ def test_transactions_pass_pipeline_safety(lab, tmp_path, form):
     assert result.pipeline.fed == len(orders) == len(invoices)
 
 
+@pytest.mark.extra
 def test_a_fault_that_hits_no_instance_is_not_shown_as_survived(lab):
     steps = scenario("{kill: service}", "{pause: service, optional: true}", "{kill: service}")
     (run,) = chaos(steps, *flawed("route", "east", "west"), code=3)
