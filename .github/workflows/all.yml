@@ -11,7 +11,7 @@ permissions:
 jobs:
   all:
     runs-on: ubuntu-latest
-    timeout-minutes: 180
+    timeout-minutes: 240
     # As root on Debian, which is what .ci/run expects. It starts a Docker engine of its own.
     container:
       image: python:3.11-bookworm

@@ -38,6 +38,7 @@ def assert_refusal(run):
     [
         pytest.param(("local", "kraft"), id="local-kraft"),
         pytest.param(("local", "kraft-combined"), id="local-combined", marks=pytest.mark.extra),
+        pytest.param(("docker", "kraft"), id="docker-kraft", marks=[pytest.mark.docker, pytest.mark.slow]),
         pytest.param(
             ("docker", "zookeeper"), id="docker-zookeeper", marks=[pytest.mark.docker, pytest.mark.extra]
         ),
@@ -56,7 +57,7 @@ def test_a_failover_and_a_refusal(where):
     "where",
     [
         pytest.param(("local", "zookeeper"), id="local-zookeeper"),
-        pytest.param(("docker", "kraft"), id="docker-kraft", marks=pytest.mark.docker),
+        pytest.param(("docker", "kraft"), id="docker-kraft", marks=[pytest.mark.docker, pytest.mark.extra]),
     ],
 )
 def test_one_scenario_for_each_fault(where):
@@ -78,6 +79,13 @@ def test_a_quorum_on_docker_is_not_stalled_by_looking_up_its_dead_members():
 
 
 @pytest.mark.slow
+def test_a_loss_in_kraft_and_a_torn_transaction():
+    loss, torn = chaos("isolated-leader", "late-commit", "--variant", "acks-1", "--variant", "lab")
+    assert loss["records"]["lost"] > 0 and torn["transactions"]["torn"]
+    assert_report_matches_history(Path(loss["folder"]))
+
+
+@pytest.mark.extra
 def test_the_whole_catalogue():
     """But for those that change a cluster, which tests/lab/test_life.py plays, and the one that needs a program."""
     names = [name for name in bundled_scenarios() if name not in (*CHANGING, "pipeline-safety")]
