@@ -82,6 +82,7 @@ def test_the_pytest_plugin_from_the_wheel(scratch):
     assert leftovers() == []
 
 
+@pytest.mark.extra
 def test_from_a_git_url(scratch):
     if not (ROOT / ".git").exists():
         pytest.skip("this is no git checkout")

@@ -145,6 +145,7 @@ def test_the_example_is_mended_after_faults_by_hand_and_after_a_killed_run(examp
         assert (containers(), rules()) == before
 
 
+@pytest.mark.extra
 def test_one_copy_of_the_offsets_fails_and_points_at_the_line(example):
     line = change(example, "OFFSETS_TOPIC_REPLICATION_FACTOR: 3", "OFFSETS_TOPIC_REPLICATION_FACTOR: 1")
     with running():
