@@ -52,7 +52,8 @@ def read_files(
     cluster: str | None = None,
 ) -> Reading[Node]:
     """A folder stands for its compose file, or else for the files in it."""
-    paths = [Path(os.path.abspath(each)) for path in files for each in _within(path)]
+    within = [_within(path) for path in files]
+    paths = [Path(os.path.abspath(each)) for found in within for each in found]
     # A pipe can be read only once, so it is not looked into.
     texts = {path: _text(path) for path in paths if os.path.isfile(path)}
     kinds = {kind: path for path, text in reversed(texts.items()) if (kind := _kind(path, text))}
@@ -64,8 +65,8 @@ def read_files(
         if not readable:
             _refuse_others(kinds, texts)
         return read_cluster(files, profiles=profiles, env_files=env_files, cluster=cluster)
-    for folder in files:
-        if not _within(folder):
+    for folder, found in zip(files, within, strict=True):
+        if not found:
             raise UsageError(
                 f"{folder} holds no file to audit", "folders inside it are not read: name each of those"
             )
