@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from kafkalab.audit.assessment import assess
 from kafkalab.audit.sources.recognising import read_files
-from kafkalab.errors import UsageError
+from kafkalab.errors import InputError, UsageError
 from tests.audit.building import kinds, write
 
 CONFIG = """\
@@ -233,6 +233,15 @@ def test_a_kustomization_that_does_more_than_list_the_files_is_to_be_rendered(te
     Path("kustomization.yaml").write_text(text)
     with pytest.raises(UsageError, match="kubectl kustomize"):
         read_files([Path()])
+
+
+@pytest.mark.parametrize("literal", ["*hunter2", "password=hunter2: a: b"])
+def test_an_error_in_a_kustomization_does_not_quote_its_secrets(literal):
+    text = f"resources: [kafka.yaml]\nsecretGenerator:\n  - literals:\n      - {literal}\n"
+    write(Path(), {"kafka.yaml": "---\n".join(SOUND), "kustomization.yaml": text})
+    with pytest.raises(InputError, match=r"kustomization\.yaml:4") as caught:
+        read_files([Path()])
+    assert "hunter2" not in str(caught.value)
 
 
 def test_manifests_from_a_pipe_are_to_be_saved_first():

@@ -1,6 +1,8 @@
 """Finding one's way in a YAML document. No error quotes the source, which may hold a password."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn, Protocol
@@ -53,6 +55,15 @@ def shown(path: Path) -> str:
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
-def without_source(problem: Problem) -> Problem:
+@contextmanager
+def quoting_nothing() -> Iterator[None]:
+    """Around the YAML parser, whose errors show the line that they are about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(list(map(_without_source, error.problems))) from None
+
+
+def _without_source(problem: Problem) -> Problem:
     fix = "define its anchor above, or put the value in quotes" if "&" in problem.fix else problem.fix
     return replace(problem, message=_QUOTED_INPUT.sub("", problem.message), source="", fix=fix)

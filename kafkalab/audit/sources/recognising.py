@@ -10,7 +10,7 @@ from kafkalab.audit.nodes import Node
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.sources.compose.cluster import read_cluster
 from kafkalab.audit.sources.compose.project import NAMES
-from kafkalab.audit.sources.documents import entries, items, shown
+from kafkalab.audit.sources.documents import entries, items, quoting_nothing, shown
 from kafkalab.audit.sources.properties import describes_a_node, read_properties
 from kafkalab.audit.sources.strimzi.cluster import read_strimzi
 from kafkalab.audit.sources.strimzi.resources import Resource
@@ -153,7 +153,8 @@ def _read_manifests(texts: Mapping[Path, str], cluster: str | None) -> Reading[N
 
 def _only_lists(kustomization: Path, texts: Mapping[Path, str]) -> bool:
     """Whether it does no more than to put files that are being read into a namespace."""
-    keys = entries(yaml_input.parse(texts[kustomization], shown(kustomization)), "a kustomization")
+    with quoting_nothing():
+        keys = entries(yaml_input.parse(texts[kustomization], shown(kustomization)), "a kustomization")
     listed = (Resource(each).text() for each in items(keys.get("resources")))
     return keys.keys() <= {"apiVersion", "kind", "metadata", "namespace", "resources"} and all(
         Path(os.path.abspath(kustomization.parent / name)) in texts for name in listed

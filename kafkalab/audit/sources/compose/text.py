@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kafkalab import yaml_input
 from kafkalab.audit.sources.compose.interpolation import InterpolationError, interpolate
-from kafkalab.audit.sources.documents import is_null, refuse, shown, without_source
+from kafkalab.audit.sources.documents import is_null, quoting_nothing, refuse, shown
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.yaml_input import Scalar, Table, Value
 
@@ -76,11 +76,9 @@ def documents(path: Path) -> list[Table]:
             f"{name} holds more than the limit of {_MAX_DOCUMENTS} YAML documents", "check the path"
         )
     for part in parts:
-        try:
+        with quoting_nothing():
             # A directive such as %YAML belongs to the document that follows it.
             document = yaml_input.parse("\n" * lines_before + re.sub(r"(?m)^%YAML .*", "", part), name)
-        except InputError as error:
-            raise InputError([without_source(problem) for problem in error.problems]) from None
         lines_before += part.count("\n")
         if isinstance(document, Table):
             found.append(document)

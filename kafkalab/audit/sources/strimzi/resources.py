@@ -8,8 +8,8 @@ from pathlib import Path
 from unicodedata import normalize
 
 from kafkalab import yaml_input
-from kafkalab.audit.sources.documents import entries, is_null, items, refuse, shown, without_source
-from kafkalab.errors import InputError, suggest
+from kafkalab.audit.sources.documents import entries, is_null, items, quoting_nothing, refuse, shown
+from kafkalab.errors import suggest
 from kafkalab.yaml_input import Place, Scalar, Table, Value
 
 CLUSTER_LABEL = "strimzi.io/cluster"
@@ -83,10 +83,8 @@ class Resource:
 def read_resources(texts: Mapping[Path, str]) -> list[Resource]:
     found: dict[tuple[str, ...], Resource] = {}
     for path, text in texts.items():
-        try:
+        with quoting_nothing():
             documents = yaml_input.parse_all(text, shown(path))
-        except InputError as error:
-            raise InputError(list(map(without_source, error.problems))) from None
         for resource in (each for document in documents for each in _strimzi(Resource(document))):
             if not resource.name:
                 refuse(resource.place("metadata"), f"this {resource.kind} has no name", "set metadata.name")
