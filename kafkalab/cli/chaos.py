@@ -130,7 +130,9 @@ def chaos(
         results = batch.play(
             [play for play in plays for _ in range(repeat if isinstance(play, plan.PlannedRun) else 1)]
         )
-    raise typer.Exit(outputs.conclude(results, out, junit, as_json=as_json))
+    folders = [result.folder for result in results if result.folder]
+    first = min(folders, key=lambda folder: int(folder.name.partition("-")[0]), default=None)
+    raise typer.Exit(outputs.conclude(results, first, junit, as_json=as_json))
 
 
 def _files(scenarios: list[str], everything: bool) -> list[tuple[str, Path]]:

@@ -29,11 +29,11 @@ def check_writable(junit: Path | None) -> None:
             raise UsageError(f"cannot write {junit}: {error.strerror}", "choose another --junit") from None
 
 
-def conclude(results: Sequence[RunResult], out: Path | None, junit: Path | None, *, as_json: bool) -> int:
-    folders = [result.folder for result in results if result.folder]
+def conclude(results: Sequence[RunResult], first: Path | None, junit: Path | None, *, as_json: bool) -> int:
+    """The index page lies beside the `first` run's folder, and takes its number."""
     index = None
-    if out and folders and len(results) > 1:
-        index = out / f"{folders[0].name.partition('-')[0]}-index.html"
+    if first and len(results) > 1:
+        index = first.with_name(f"{first.name.partition('-')[0]}-index.html")
         write_index(results, index)
     if junit:
         junit.write_text(junit_xml(results), encoding="utf-8")

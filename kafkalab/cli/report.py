@@ -36,5 +36,4 @@ def report(
             for step in result.steps:
                 run_view.show_step(step)
             run_view.show_verdict(result)
-    beside = results[0].folder.parent if results[0].folder else None
-    raise typer.Exit(outputs.conclude(results, beside, junit, as_json=as_json))
+    raise typer.Exit(outputs.conclude(results, results[0].folder, junit, as_json=as_json))

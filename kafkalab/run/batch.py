@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kafkalab.errors import KafkaRefusal, LabError, UsageError, as_lab_error
 from kafkalab.lab.live import LiveLab
-from kafkalab.run.labs import LabProvider
+from kafkalab.run.labs import LabProvider, playing_order
 from kafkalab.run.plan import PlannedRun
 from kafkalab.run.runner import Runner, RunOptions
 from kafkalab.spec.options import ClusterOptions
@@ -41,20 +41,19 @@ class Batch:
         )
 
     def play(self, plays: Sequence[PlannedRun | RunResult]) -> list[RunResult]:
-        """It goes on after a failure, and after a lab that could not start."""
+        """It goes on after a failure, and after a lab that could not start. Results are in the order asked for."""
         self._check([play for play in plays if isinstance(play, PlannedRun)])
-        results = []
+        order, results = playing_order(plays), {}
         try:
-            for position, play in enumerate(plays):
-                following = next(
-                    (later for later in plays[position + 1 :] if isinstance(later, PlannedRun)), None
-                )
-                results.append(
+            for turn, position in enumerate(order):
+                play, rest = plays[position], (plays[later] for later in order[turn + 1 :])
+                following = next((later for later in rest if isinstance(later, PlannedRun)), None)
+                results[position] = (
                     self._one(play, following) if isinstance(play, PlannedRun) else self._told(play)
                 )
         finally:
             self._labs.release()
-        return results
+        return [results[position] for position in sorted(results)]
 
     @contextmanager
     def open_ended(self) -> Iterator[Callable[[PlannedRun], RunResult]]:

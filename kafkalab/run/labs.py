@@ -1,6 +1,6 @@
 """Which lab a run is played on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -16,6 +16,7 @@ from kafkalab.runtimes.protocol import Progress
 from kafkalab.runtimes.traits import TRAITS, Traits
 from kafkalab.spec import review
 from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.verdict.result import RunResult
 
 
 class LabProvider:
@@ -72,7 +73,7 @@ class LabProvider:
         else:
             why = self._why_temporary
         lab = self._temporary_for(play, why)
-        alike = following and (following.spec, following.hosting) == (play.spec, play.hosting)
+        alike = following and _cluster(following) == _cluster(play)
         reusable = following and alike and not (play.spoils_lab or following.upgrades)
         with borrowing.borrow(lab, keep=self._keep, discard=not self._keep) as loan:
             yield lab, loan
@@ -131,9 +132,26 @@ class LabProvider:
         return self._temporary[0]
 
 
+def playing_order(plays: Sequence[PlannedRun | RunResult]) -> list[int]:
+    """The positions of the runs, so that few labs start: cluster by cluster, and last those that spoil the lab."""
+    clusters = [_cluster(play) if isinstance(play, PlannedRun) else None for play in plays]
+
+    def rank(position: int) -> tuple[int, bool]:
+        play = plays[position]
+        if not isinstance(play, PlannedRun):
+            return position, False
+        return clusters.index(clusters[position]), play.spoils_lab
+
+    return sorted(range(len(plays)), key=rank)
+
+
 def spec_played(lab: LiveLab) -> ClusterSpec:
     """What a run goes by, and reports. A lab whose defaults were never changed is as its flags describe it."""
     return lab.spec_in_force() if lab.state.configured else lab.spec
+
+
+def _cluster(play: PlannedRun) -> tuple[ClusterSpec, Hosting]:
+    return play.spec, play.hosting
 
 
 def _differences(lab: LiveLab, play: PlannedRun) -> list[str]:
