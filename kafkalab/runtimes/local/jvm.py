@@ -19,8 +19,10 @@ LEAN_FLAGS = (
     "-Xss512k",
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
-    # Most of what starts a node runs too seldom to repay its compiling, and loading it needs no collection.
-    "-XX:CompileThresholdScaling=5",
+    # Little inlining makes compiling cheap, so that a node soon leaves the interpreter.
+    "-XX:C1MaxInlineSize=10",
+    "-XX:C1MaxInlineLevel=3",
+    # Loading Kafka's classes then needs no collection.
     "-XX:MetaspaceSize=64m",
     "-XX:-UsePerfData",
     "-XX:+ExitOnOutOfMemoryError",
