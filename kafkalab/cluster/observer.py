@@ -29,9 +29,12 @@ class Observer:
     """One thread and one deadline per broker, so that a frozen broker hides no other."""
 
     def __init__(
-        self, topics: Sequence[str] | None, on_view: Callable[[int, View | None], None] = lambda *_: None
+        self,
+        topics: Sequence[str] | None,
+        on_view: Callable[[int, View | None], None] = lambda *_: None,
+        interval: Callable[[], float] = lambda: INTERVAL,
     ) -> None:
-        self.topics, self._on_view = topics, on_view
+        self.topics, self._on_view, self._interval = topics, on_view, interval
         self._recent: dict[int, deque[View]] = {}
         self._threads: list[threading.Thread] = []
         self._lock = threading.Lock()
@@ -83,4 +86,4 @@ class Observer:
                 if not self._over.is_set():
                     self._on_view(broker, view)
                 fair = (time.thread_time() - used) * len(self._recent) / _BUDGET
-                self._over.wait(max(INTERVAL, min(fair, FRESH / 2)) - (time.monotonic() - began))
+                self._over.wait(max(self._interval(), min(fair, FRESH / 2)) - (time.monotonic() - began))

@@ -113,7 +113,11 @@ def wait_serving(lab: LiveLab, nodes: Sequence[NodeSpec]) -> None:
 
     if able:
         needed = [*able, *takeover.awaited(lab)]
-        wait_for_nodes(lab, f"{', '.join(node.name for node in able)} to start", absent, needed, 0.05)
+        lab.starting = True
+        try:
+            wait_for_nodes(lab, f"{', '.join(node.name for node in able)} to start", absent, needed, 0.05)
+        finally:
+            lab.starting = False
 
 
 def wait_ready(lab: LiveLab) -> None:

@@ -55,6 +55,8 @@ class LiveLab:
         self.store, self.state, self.progress = store, state, progress
         # Told of a new spec just before it is written down.
         self.on_reshape: Callable[[ClusterSpec], object] = lambda _: None
+        # While this process waits for a node that it has started.
+        self.starting = False
         self._open(state.blueprint)
 
     @property

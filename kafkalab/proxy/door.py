@@ -55,6 +55,7 @@ class Door:
 
 
 def _answers(port: int) -> bool:
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
-        return True
+    with suppress(OSError), socket.socket() as trial:
+        trial.settimeout(1)
+        return not trial.connect_ex(("127.0.0.1", port))
     return False

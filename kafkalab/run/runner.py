@@ -213,7 +213,9 @@ class Runner:
         if needs_coordinator(self._scenario):
             prepare_coordinator(context)
         if not plan.transactional:
-            return SteadyProducer(plan, workload, context.tracker, partitions, context.note)
+            return SteadyProducer(
+                plan, workload, context.tracker, partitions, context.note, lambda: self._lab.starting
+            )
         producer = TransactionalProducer(
             plan, workload, context.own_transactional_id, context.tracker, partitions, self._recorder
         )

@@ -5,14 +5,15 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
-from kafkalab.cluster.observer import Observer
+from kafkalab.cluster.observer import INTERVAL, Observer
 from kafkalab.history import events
 from kafkalab.lab.live import LiveLab
 from kafkalab.spec.views import Key, PartitionView, Situation, View
 
 Brokers = tuple[int, ...]
 
-_ASK_QUORUM_EVERY = 0.2
+# While a node starts no expectation is being judged, and the processor is better left to that node.
+_INTERVAL_IN_A_START = 0.3
 
 
 class Watch:
@@ -26,7 +27,7 @@ class Watch:
         clock: Callable[[float], float],
     ) -> None:
         self._lab, self._emit, self._clock = lab, emit, clock
-        self._observer = Observer(topics, self._on_view)
+        self._observer = Observer(topics, self._on_view, self._interval)
         self._last: dict[int, View | None] = {}
         self._marks: dict[Key, list[tuple[int, float]]] = {}
         self._controller: tuple[float, str | None] | None = None
@@ -67,6 +68,9 @@ class Watch:
         self._over.set()
         self._observer.close()
 
+    def _interval(self) -> float:
+        return _INTERVAL_IN_A_START if self._lab.starting else INTERVAL
+
     def _follow_controller(self) -> None:
         while not self._over.is_set():
             asked = time.monotonic()
@@ -76,7 +80,7 @@ class Watch:
                 if self._controller is None or controller != self._controller[1]:
                     self._emit(events.Controller(self._clock(time.monotonic()), controller))
                 self._controller = (asked, controller)
-            self._over.wait(_ASK_QUORUM_EVERY)
+            self._over.wait(2 * self._interval())
 
     def _on_view(self, broker: int, view: View | None) -> None:
         t, first, last = self._clock(time.monotonic()), broker not in self._last, self._last.get(broker)

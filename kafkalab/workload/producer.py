@@ -20,6 +20,9 @@ from kafkalab.workload.tracker import Tracker
 # With this many of a partition's records in flight, librdkafka's idempotent producer sends no more of them,
 # and spins a whole core for as long as one is waiting. So they wait on our side.
 _IN_FLIGHT = 5
+# Seconds between two batches while a node starts. A request for each record would cost the brokers up to a
+# core, which that node needs. At any other time a fault should be likely to meet a request in flight.
+_BATCH_EVERY = 0.1
 
 
 def producer_settings(
@@ -66,6 +69,8 @@ def check_producer(plan: ProducerPlan) -> None:
 
 
 class SteadyProducer:
+    """`node_starts` says whether the lab is waiting for a node to start."""
+
     def __init__(
         self,
         plan: ProducerPlan,
@@ -73,6 +78,7 @@ class SteadyProducer:
         tracker: Tracker,
         partitions: int,
         note: Callable[[str], None],
+        node_starts: Callable[[], bool] = lambda: False,
     ) -> None:
         self._settings = producer_settings(plan, shared)
         self._rate, self._tracker, self._partitions, self._note = plan.rate, tracker, partitions, note
@@ -80,6 +86,7 @@ class SteadyProducer:
         self._sent = 0
         # A scenario's own timeouts and queue limits must apply from the moment that a record is due.
         self._holds_back = plan.idempotent and not plan.config
+        self._batches: Callable[[], bool] = lambda: node_starts() and not plan.config
         self._waiting: defaultdict[int, list[tuple[int, bytes]]] = defaultdict(list)
         self._in_flight: Counter[int] = Counter()
         self._fatal: str | None = None
@@ -121,6 +128,10 @@ class SteadyProducer:
     def _send(self, producer: Producer, number: int) -> None:
         due = time.monotonic()
         while not self._over.is_set() and not self._fatal:
+            wait = due + (_BATCH_EVERY if self._batches() else 0) - time.monotonic()
+            if wait > 0:
+                self._serve(producer, min(0.05, max(0.001, wait)))
+                continue
             while due <= time.monotonic() and not self._over.is_set():
                 partition = self._sent % self._partitions
                 self._sent += 1
@@ -128,7 +139,6 @@ class SteadyProducer:
                 # After a hiccup of this machine, make up for a second at most.
                 due = max(due + 1 / self._rate, time.monotonic() - 1)
                 self._serve(producer, 0)
-            self._serve(producer, min(0.05, max(0.001, due - time.monotonic())))
         while (self._waiting or len(producer)) and not self._fatal and time.monotonic() < self._flush_until:
             self._serve(producer, 0.02)
 

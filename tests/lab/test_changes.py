@@ -406,3 +406,17 @@ def test_a_wiped_controller_that_has_exited_ends_the_wait_for_another_node(make)
     world.lab.update(down={})
     with pytest.raises(LabError, match="controller-2 exited"):
         WAIT_SERVING(world.lab, world.lab.spec.brokers)
+
+
+def test_a_lab_is_starting_only_while_it_waits_for_a_node_however_that_ends(make, monkeypatch):
+    lab, during = make().lab, []
+
+    def wait_for_nodes(*_):
+        during.append(lab.starting)
+        raise LabError("broker-1 exited")
+
+    monkeypatch.setattr(health, "wait_for_nodes", wait_for_nodes)
+    assert not lab.starting
+    with pytest.raises(LabError):
+        WAIT_SERVING(lab, lab.spec.brokers)
+    assert during == [True] and not lab.starting
