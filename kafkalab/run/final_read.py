@@ -25,11 +25,11 @@ def read_back(context: RunContext, clients: dict[str, Any], group: GroupConsumer
     lab, recorder = context.lab, context.recorder
     _await_stable(context)
     ends = _settle(context)
+    wanted = {(context.topic, end.partition): end.high_watermark or 0 for end in ends}
+    last = record_reads(recorder, context.tracker, "final", read_to(wanted, clients, lab.within))
     # Each replica compacts its own log when it sees fit.
     compacted = "compact" in lab.admin.topic_settings(context.topic)["cleanup.policy"]
     digests = {end.partition: None if compacted else _digests(context, end) for end in ends}
-    wanted = {(context.topic, end.partition): end.high_watermark or 0 for end in ends}
-    last = record_reads(recorder, context.tracker, "final", read_to(wanted, clients, lab.within))
     starts = first_offsets(context, context.topic)
     for end in ends:
         recorder.add(

@@ -23,6 +23,7 @@ _IN_FLIGHT = 5
 # Seconds between two batches while a node starts. A request for each record would cost the brokers up to a
 # core, which that node needs. At any other time a fault should be likely to meet a request in flight.
 _BATCH_EVERY = 0.1
+_MOST_AT_ONCE = 100
 
 
 def producer_settings(
@@ -129,18 +130,23 @@ class SteadyProducer:
         due = time.monotonic()
         while not self._over.is_set() and not self._fatal:
             wait = due + (_BATCH_EVERY if self._batches() else 0) - time.monotonic()
-            if wait > 0:
-                self._serve(producer, min(0.05, max(0.001, wait)))
-                continue
-            while due <= time.monotonic() and not self._over.is_set():
-                partition = self._sent % self._partitions
-                self._sent += 1
-                self._waiting[partition].append(self._tracker.issue(partition, number))
-                # After a hiccup of this machine, make up for a second at most.
-                due = max(due + 1 / self._rate, time.monotonic() - 1)
-                self._serve(producer, 0)
+            if wait <= 0:
+                due = self._issue(number, due)
+            self._serve(producer, min(0.05, max(0.001, wait)) if wait > 0 else 0)
         while (self._waiting or len(producer)) and not self._fatal and time.monotonic() < self._flush_until:
             self._serve(producer, 0.02)
+
+    def _issue(self, number: int, due: float) -> float:
+        """The records that are due, but not so many that reports wait. Returns when the next is due."""
+        for _ in range(_MOST_AT_ONCE):
+            if due > time.monotonic():
+                break
+            partition = self._sent % self._partitions
+            self._sent += 1
+            self._waiting[partition].append(self._tracker.issue(partition, number))
+            # After a hiccup of this machine, make up for a second at most.
+            due = max(due + 1 / self._rate, time.monotonic() - 1)
+        return due
 
     def _serve(self, producer: Producer, wait: float) -> None:
         for partition in list(self._waiting):
