@@ -33,7 +33,7 @@ def conclude(results: Sequence[RunResult], first: Path | None, junit: Path | Non
     """The index page lies beside the `first` run's folder, and takes its number."""
     index = None
     if first and len(results) > 1:
-        index = first.with_name(f"{first.name.partition('-')[0]}-index.html")
+        index = first.parent / f"{first.name.partition('-')[0]}-index.html"
         write_index(results, index)
     if junit:
         junit.write_text(junit_xml(results), encoding="utf-8")

@@ -13,6 +13,7 @@ from kafkalab.report.files import write_index, write_reports
 from kafkalab.report.pages import run_page
 from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import Loss, Records
+from tests.driving import kafkalab
 from tests.history.building import ALL, isolated_leader, leader_kill, log_ends, opening, save, start
 from tests.report.runs import chaos_document, judged, reported, skipped
 
@@ -85,3 +86,11 @@ def test_the_index_outlives_a_run_whose_history_is_gone(tmp_path):
     (tmp_path / "run" / "history.jsonl").unlink()
     write_index([result], tmp_path / "index.html")
     assert "There is no timeline: there is no " in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_several_runs_can_be_reported_from_inside_the_first(tmp_path):
+    for name in ("0001-one", "0002-other"):
+        save(leader_kill(), tmp_path / name)
+    done = kafkalab("report", ".", "../0002-other", "--json", cwd=tmp_path / "0001-one")
+    assert done.returncode == 0, done.stderr
+    assert len(json.loads(done.stdout)["runs"]) == 2
