@@ -48,6 +48,9 @@ class Progress(RunListener, SearchListener):
     def shrinking(self, check: str, steps: int) -> None:
         self.progress(f"shrinking {steps} steps that fail the check {check}; Ctrl-C keeps the best so far")
 
+    def stopped(self, reason: str) -> None:
+        self.progress(reason)
+
     def erase(self) -> None:
         if self._live:
             write(["\r\x1b[K"], sys.stderr)

@@ -64,7 +64,7 @@ class Failure:
     """`run` is a failed run of the smallest schedule, which `scenario` holds and `command` plays.
 
     It failed `failures` times in `plays`. `shrinking` says why that ended.
-    `first` is the schedule that the search found.
+    `first` is the schedule that the search found, after `earlier` runs that did not fail.
     """
 
     check: str
@@ -73,6 +73,7 @@ class Failure:
     text: str
     command: str
     first: Schedule
+    earlier: int
     failures: int
     plays: int
     shrinking: Literal["finished", "out of time", "interrupted"]
@@ -105,6 +106,11 @@ class Failure:
             "interrupted": " Shrinking was interrupted, so fewer steps may do.",
         }
         early = "" if self.run.result.steps else " It failed before its first step, so no step is the cause."
+        if early and self.earlier:
+            early += (
+                f" Run {self.earlier} may have left something in your service's topics or files. If so, the"
+                f" saved file passes on a new lab: look at schedules/run-{self.earlier}.yaml instead."
+            )
         return f"{size}. {repeats}{early}{cut_short[self.shrinking]}"
 
 

@@ -8,7 +8,7 @@ from itertools import count
 from math import inf
 from pathlib import Path
 
-from kafkalab.errors import UsageError
+from kafkalab.errors import KafkalabError, UsageError, as_lab_error
 from kafkalab.explore.documents import Pins, scenario_text
 from kafkalab.explore.findings import Exploration, Failure, Run
 from kafkalab.explore.generating import commonest, schedules
@@ -42,6 +42,8 @@ class SearchListener:
 
     def shrinking(self, check: str, steps: int) -> None: ...
 
+    def stopped(self, reason: str) -> None: ...
+
 
 class Search:
     """`play` plays a scenario file. Each schedule goes by way of one, so that `chaos` plays it in the same way."""
@@ -62,12 +64,19 @@ class Search:
         self.found = Exploration(seed, scope, folder, (), 0)
 
     def run(self, limits: Limits) -> None:
-        """`found` is kept current, and holds the best so far after Ctrl-C."""
+        """`found` is kept current, and holds the best so far after Ctrl-C or an error."""
         try:
             if failed := self._search(limits):
                 self._shrink(failed, limits.shrinking)
         except KeyboardInterrupt:
             self.found = replace(self.found, interrupted=True, cut_short="The search was interrupted.")
+        except (KafkalabError, OSError) as raised:
+            if not self.found.runs:
+                raise
+            error = as_lab_error(raised) if isinstance(raised, OSError) else raised
+            reason = f"The search could not go on: {'; '.join([error.message, *error.advice])}."
+            self.found = replace(self.found, cut_short=reason)
+            self._listener.stopped(reason)
 
     def _search(self, limits: Limits) -> Run | None:
         began = self._now()
@@ -78,11 +87,11 @@ class Search:
             self.found = replace(self.found, runs=runs, seconds=self._now() - began)
             if run.verdict == "fail":
                 return run
-            if number >= limits.runs or self.found.seconds >= limits.seconds:
-                break
             if [each.verdict for each in runs[-_HOPELESS:]] == ["error"] * _HOPELESS:
                 reason = f"The search gave up after {_HOPELESS} runs in a row with no verdict."
                 self.found = replace(self.found, cut_short=reason)
+                break
+            if number >= limits.runs or self.found.seconds >= limits.seconds:
                 break
         return None
 
@@ -90,7 +99,7 @@ class Search:
         check, began, numbers = next(iter(first.failed)), self._now(), count(1)
         file, steps = self._folder / "failure.yaml", len(steps_of(first.schedule))
         command = _command(first.result, file)
-        failed = {first.schedule: first}
+        failed, earlier = {first.schedule: first}, len(self.found.runs) - 1
 
         def text_of(schedule: Schedule) -> str:
             about = f"Seed {self._seed} failed the check {check} after {summary(schedule)}."
@@ -101,7 +110,7 @@ class Search:
             write_whole(file, text)
             best = failed[shrinker.best]
             failure = Failure(
-                check, best, file, text, command, first.schedule, *shrinker.repeats, "interrupted"
+                check, best, file, text, command, first.schedule, earlier, *shrinker.repeats, "interrupted"
             )
             self.found = replace(self.found, failure=failure)
             return failure

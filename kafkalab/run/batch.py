@@ -29,6 +29,7 @@ class Batch:
         why_temporary: str = "none is running",
     ) -> None:
         self._options, self._arguments, self._listener = options, arguments, options.listener
+        self._latest: RunResult | None = None
         check_runtime = options.client.check_runtime if options.client else lambda _: None
         self._labs = LabProvider(
             running,
@@ -57,11 +58,25 @@ class Batch:
 
     @contextmanager
     def open_ended(self) -> Iterator[Callable[[PlannedRun], RunResult]]:
-        """For runs on one cluster that are not known ahead. Each leaves its lab to the next, if it is healthy."""
+        """For runs on one cluster that are not known ahead. Each leaves its lab to the next, if it is healthy.
+
+        Ctrl-C while a lab is being handed back does not cost the run its verdict. The next run raises it.
+        """
+        interrupted = False
 
         def play(planned: PlannedRun) -> RunResult:
+            nonlocal interrupted
+            if interrupted:
+                raise KeyboardInterrupt
             self._check([planned])
-            return self._one(planned, planned)
+            before = self._latest
+            try:
+                return self._one(planned, planned)
+            except KeyboardInterrupt:
+                if self._latest is None or self._latest is before:
+                    raise
+                interrupted = True
+                return self._latest
 
         try:
             yield play
@@ -101,6 +116,7 @@ class Batch:
         return result
 
     def _told(self, result: RunResult) -> RunResult:
+        self._latest = result
         self._listener.ended(result)
         return result
 

@@ -8,6 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from kafkalab.cli.main import application
+from kafkalab.run.batch import Batch
 from kafkalab.scenario.loading import read_scenario
 from tests.driving import kafkalab
 from tests.explore.made_up import deposes_the_leader, fake_batches
@@ -61,7 +62,14 @@ def test_a_failure_before_any_step_is_not_put_down_to_the_steps(explore, monkeyp
     fake_batches(monkeypatch, lambda *_: "fail at once")
     done = explore()
     assert done.exit_code == 1
-    assert "It failed before its first step" in " ".join(done.stdout.split())
+    said = " ".join(done.stdout.split())
+    assert "It failed before its first step" in said and "may have left" not in said
+
+
+def test_a_failure_before_any_step_points_to_the_run_before_it(explore, monkeypatch):
+    fake_batches(monkeypatch, lambda number, _: "pass" if number < 3 else "fail at once")
+    done = explore()
+    assert done.exit_code == 1 and "look at schedules/run-2.yaml" in " ".join(done.stdout.split())
 
 
 @pytest.mark.parametrize(
@@ -102,7 +110,14 @@ def test_with_no_service_the_guarantee_is_about_the_labs_records(explore, monkey
 
 @pytest.mark.parametrize(
     ("verdicts", "code", "runs"),
-    [("ppp", 0, 3), ("pe", 0, 2), ("pee", 3, 3), ("eef", 1, 3), ("ppppppeeeeep", 3, 11)],
+    [
+        ("ppp", 0, 3),
+        ("pe", 0, 2),
+        ("pee", 3, 3),
+        ("eef", 1, 3),
+        ("ppppppeeeeep", 3, 11),
+        ("pppppeeeee", 3, 10),
+    ],
 )
 def test_exit_codes(explore, monkeypatch, verdicts, code, runs):
     words = {"p": "pass", "e": "error", "f": "fail"}
@@ -131,6 +146,36 @@ def test_an_interrupt_keeps_what_was_found(explore, monkeypatch, verdict, left):
     if verdict == "fail":
         assert found["failure"]["shrinking"] == "interrupted"
         assert read_scenario(Path(found["failure"]["scenario"]))[0].steps == planned[1].scenario.steps
+
+
+@pytest.mark.parametrize(("second", "left"), [("pass", "error"), ("fail", "fail")])
+def test_an_interrupt_between_two_runs_keeps_the_verdict_of_the_first(explore, monkeypatch, second, left):
+    planned = fake_batches(monkeypatch, lambda number, _: "pass" if number == 1 else second)
+    one = Batch._one
+
+    def interrupted_in_handing_back(batch, *plays):
+        result = batch._told(one(batch, *plays))
+        if len(planned) == 2:
+            raise KeyboardInterrupt
+        return result
+
+    monkeypatch.setattr(Batch, "_one", interrupted_in_handing_back)
+    done = explore("--json")
+    found = json.loads(done.stdout)
+    assert (done.exit_code, found["verdict"], found["runs"], len(planned)) == (130, left, 2, 2)
+    assert second == "pass" or Path(found["failure"]["scenario"]).exists()
+
+
+@pytest.mark.parametrize(("verdict", "code"), [("pass", 3), ("fail", 1)])
+def test_a_program_that_goes_missing_does_not_cost_what_was_found(explore, monkeypatch, verdict, code):
+    program = Path("service")
+    program.write_text("#!/bin/sh\n")
+    program.chmod(0o755)
+    fake_batches(monkeypatch, lambda *_: program.unlink() or verdict)
+    done = explore("--json", program=("./service",))
+    found = json.loads(done.stdout)
+    assert (done.exit_code, found["runs"], bool(found["failure"])) == (code, 1, verdict == "fail")
+    assert "could not go on" in done.stderr and "./service" in done.stderr
 
 
 @pytest.mark.parametrize(
