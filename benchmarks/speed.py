@@ -46,7 +46,7 @@ def seconds(*command: object) -> float:
 def report(what: str, unit: str, ours: Sequence[float], baseline: Sequence[float], target: str) -> None:
     a, b = median(ours), median(baseline)
     spread = f"{min(ours):.4g} to {max(ours):.4g}"
-    print(f"{what}: {a:.4g} {unit} ({spread}) against {b:.4g} {unit}: ratio {a / b:.2f}, target {target}")
+    print(f"{what}: {a:.4g} {unit} ({spread}) against {b:.4g} {unit}: ratio {a / b:.3f}, target {target}")
 
 
 def memory() -> float:
@@ -142,7 +142,7 @@ def release(rounds: int) -> None:
 
 
 def catalogue(rounds: int) -> None:
-    """Both play the scenario files of 0.1.0, once: that takes twenty minutes."""
+    """Both play the scenario files of 0.1.0, once: that takes about half an hour."""
     old = released()
     files = sorted(Path(old[-1]).parent.parent.glob("lib/*/site-packages/kafkalab/bundled/scenarios/*.yaml"))
     times = []
