@@ -38,7 +38,7 @@ def explore(
         list[str] | None,
         option(
             metavar="KIND,...",
-            help="Only these: nodes, links, disks, requests, service, or single kinds such as kill and cut.",
+            help="Only these: nodes, links, disks, requests, service, outages, or single kinds such as kill.",
         ),
     ] = None,
     shrink_for: Annotated[

@@ -21,6 +21,8 @@ _REFUSALS = {
 }
 # By default a consumer commits every five seconds, and sends a heartbeat every three.
 _COMES_WITHIN = {"OffsetCommit": "6s", "Heartbeat": "4s"}
+# Seconds. By default a client gives a request 30 s and a consumer's session 45 s, but a transaction 60 s.
+_PAST_CLIENT_TIMEOUTS = 50
 
 
 class Draws:
@@ -51,6 +53,8 @@ class Lengths:
         # A leader looks for slow followers once in half the lag timeout.
         self.past_lag = _quarters(deadlines.lag * 1.5 + 1)
         self.all = (self.brief, self.within_session, self.past_session, self.past_lag)
+        # A service keeps its own timeouts, however fast the cluster's are.
+        self.outage = max(_PAST_CLIENT_TIMEOUTS, *self.all)
 
 
 def draw_fault(kind: str, scope: Scope, draws: Draws) -> Fault:

@@ -1,23 +1,52 @@
-"""The schedules of one seed. Each is a pattern, with random faults of a few other kinds around it."""
+"""The schedules of one seed. Most are a pattern, with random faults of a few other kinds around it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count, islice, repeat
 
 from kafkalab.explore.drawing import Draws, Lengths, draw_fault
-from kafkalab.explore.kinds import Scope
+from kafkalab.explore.kinds import FAMILY, Scope
 from kafkalab.explore.patterns import Patterns, Timed
-from kafkalab.explore.schedule import Begin, End, Move, Schedule, Wait, playable, tidied
+from kafkalab.explore.schedule import Begin, End, Fault, Move, Schedule, Wait, playable, tidied
+from kafkalab.spec import targets as words
 from kafkalab.spec.timers import Deadlines
 
 _KINDS_A_RUN = 3
 _PLACINGS = 6
+# An outage takes as long as three other runs, so it is rare.
+_BEFORE_FIRST_OUTAGE, _BETWEEN_OUTAGES = 6, 9
 
 
 def schedules(seed: int, scope: Scope) -> Iterator[Schedule]:
-    """Without end. Kinds are taken in turn, so each run has its own few, and the first runs cover them all."""
-    draws, lengths = Draws(seed), Lengths(Deadlines.of(scope.spec))
-    turns = draws.in_turn(scope.kinds)
+    """Without end."""
+    long = [kind for kind in scope.kinds if FAMILY[kind] == "outages"]
+    short = [kind for kind in scope.kinds if kind not in long]
+    mixed = _mixed(short, scope, Draws(seed)) if short else ()
+    outages = _outages(long, scope, Draws(seed)) if long else ()
+    for between in chain([_BEFORE_FIRST_OUTAGE], repeat(_BETWEEN_OUTAGES)):
+        yield from islice(mixed, between)
+        yield from islice(outages, 1)
+
+
+def commonest(seed: int, scope: Scope) -> list[Schedule]:
+    """The patterns that every seed begins with, each with no other fault."""
+    lengths = Lengths(Deadlines.of(scope.spec))
+    return [
+        _in_order(timed, lengths) for pattern in Patterns(scope, Draws(seed)).first if (timed := pattern())
+    ]
+
+
+def _outages(kinds: Sequence[str], scope: Scope, draws: Draws) -> Iterator[Schedule]:
+    """Each is played alone, since a fault that restarts the service would hide that it had given up."""
+    length = Lengths(Deadlines.of(scope.spec)).outage
+    for target in chain([words.BROKERS], draws.in_turn((words.COORDINATOR, words.LEADER, words.BROKERS))):
+        for kind in kinds:
+            yield Begin(Fault(kind, (target,))), Wait(length)
+
+
+def _mixed(all_kinds: Sequence[str], scope: Scope, draws: Draws) -> Iterator[Schedule]:
+    """Kinds are taken in turn, so each run has its own few, and the first runs cover them all."""
+    lengths, turns = Lengths(Deadlines.of(scope.spec)), draws.in_turn(all_kinds)
     owed: list[str] = []
     for pattern, undisturbed in _patterns(scope, draws):
         due = [*owed, *(next(turns) for _ in range(_KINDS_A_RUN - len(owed)))]
@@ -30,14 +59,6 @@ def schedules(seed: int, scope: Scope) -> Iterator[Schedule]:
             elif position < len(due) and len(owed) < _KINDS_A_RUN - 1:
                 owed.append(kind)
         yield _in_order(timed, lengths)
-
-
-def commonest(seed: int, scope: Scope) -> list[Schedule]:
-    """The patterns that every seed begins with, each with no other fault."""
-    lengths = Lengths(Deadlines.of(scope.spec))
-    return [
-        _in_order(timed, lengths) for pattern in Patterns(scope, Draws(seed)).first if (timed := pattern())
-    ]
 
 
 def _patterns(scope: Scope, draws: Draws) -> Iterator[tuple[list[Timed], bool]]:

@@ -13,6 +13,7 @@ FAMILIES: Mapping[str, tuple[str, ...]] = {
     "disks": ("wipe", "lose_tail"),
     "requests": ("drop_answer", "refuse", "hold"),
     "service": ("kill_service", "stop_service", "pause_service"),
+    "outages": ("long_kill", "long_pause"),
 }
 FAMILY = {kind: family for family, kinds in FAMILIES.items() for kind in kinds}
 
@@ -60,6 +61,8 @@ def _ruled_out(kind: str, spec: ClusterSpec, client: ClientOptions | None) -> st
         return "no program is given after --"
     if family == "service" and client and client.in_container:
         return "a signal to your command would not reach its container"
+    if family == "outages" and not client:
+        return "there is no service, whose timeouts it would outlast"
     if family == "requests" and client and not client.tap:
         return "--no-tap turns off the tap"
     if kind == "throttle" and spec.replication_factor == 1:

@@ -42,7 +42,7 @@ class Fault:
     @property
     def verb(self) -> str:
         """That of its first step. A disk is damaged after a kill."""
-        return "kill" if self.family == "disks" else self.kind.removesuffix("_service")
+        return "kill" if self.family == "disks" else self.kind.removesuffix("_service").removeprefix("long_")
 
     @property
     def lasts(self) -> bool:

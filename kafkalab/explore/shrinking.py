@@ -73,6 +73,8 @@ class Shrinker:
                 measured, (failures, verdicts) = self.best, self.repeats
                 self._reduce(1 if failures == verdicts else _FLAKY_TRIES, 1)
             self.finished = True
+        # A schedule that cannot be smaller needs no more time, though its repeats were cut short.
+        self.finished |= next(self._candidates(), None) is None
 
     def _reduce(self, tries: int, until: float) -> None:
         while True:

@@ -98,6 +98,13 @@ steps:
 - {start: killed-2, optional: true}
 - {wait: 0.5s}
 ---
+about: long_kill brokers
+wait_for_service: false
+steps:
+- expect: {isr: all, writes: accepted}
+- {kill: brokers, optional: true}
+- {wait: 50s}
+---
 about: "stop coordinator, throttle follower"
 wait_for_service: false
 steps:
@@ -139,17 +146,3 @@ steps:
 - {heal: cut-off}
 - {wait: 1.5s}
 - {release: late, within: 2s}
----
-about: "kill service at Produce, pause service, refuse Produce, kill service"
-wait_for_service: false
-steps:
-- expect: {isr: all, writes: accepted}
-- {kill: service, at: Produce, within: 5s, optional: true}
-- {wait: 0.25s}
-- {start: service}
-- {pause: service}
-- {wait: 3.5s}
-- {resume: service}
-- {refuse: Produce, with: NOT_LEADER_OR_FOLLOWER, times: 2, within: 2s, optional: true}
-- {kill: service}
-- {wait: 5.5s}

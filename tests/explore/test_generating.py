@@ -9,7 +9,7 @@ import pytest
 from kafkalab.errors import UsageError
 from kafkalab.explore.documents import Pins, scenario_text
 from kafkalab.explore.generating import schedules
-from kafkalab.explore.kinds import scope_of
+from kafkalab.explore.kinds import FAMILIES, scope_of
 from kafkalab.explore.schedule import Wait, faults_of, only, playable, steps_of, summary
 from kafkalab.explore.shrinking import smaller
 from kafkalab.faults.base import DiskFault
@@ -67,10 +67,34 @@ def test_any_subset_of_faults_is_playable(setup):
 def test_every_seed_begins_with_the_four_patterns_and_soon_draws_every_kind():
     kinds = set(scope_of(ClusterOptions().spec(), PROGRAM).kinds)
     for seed in range(50):
-        drawn = first(12, seed, "program")
+        drawn = first(13, seed, "program")
         openings = {faults_of(schedule)[0].target for schedule in drawn[:4]}
         assert openings == {("leader",), ("follower",), ("Produce",), ("service",)}
-        assert {fault.kind for schedule in drawn for fault in faults_of(schedule)} == kinds, seed
+        assert kinds - {fault.kind for each in drawn for fault in faults_of(each)} == {"long_pause"}, seed
+
+
+def test_every_tenth_schedule_of_a_service_is_one_long_outage():
+    outages = {
+        number: schedule
+        for number, schedule in enumerate(first(80, 4, "program"), 1)
+        if any(fault.kind in FAMILIES["outages"] for fault in faults_of(schedule))
+    }
+    assert list(outages) == list(range(7, 80, 10))
+    assert [step for step, _ in steps_of(outages[7])][1:] == [
+        {"kill": "brokers", "optional": True},
+        {"wait": "50s"},
+    ]
+    assert {summary(each) for each in outages.values()} == {
+        f"{kind} {target}" for kind in FAMILIES["outages"] for target in ("brokers", "coordinator", "leader")
+    }
+
+
+def test_outages_can_be_the_only_faults_or_be_left_out():
+    alone = first(5, 1, "program", ["long-pause"])
+    assert {fault.kind for each in alone for fault in faults_of(each)} == {"long_pause"}
+    assert {fault.family for each in first(20, 1, "program", ["nodes"]) for fault in faults_of(each)} == {
+        "nodes"
+    }
 
 
 def test_a_seed_gives_the_same_schedules_everywhere():
@@ -95,6 +119,7 @@ def test_faults_chooses_the_kinds(asked, kinds):
     [
         (ClusterOptions(), "kil", 'did you mean "kill"'),
         (ClusterOptions(), "service", "no program"),
+        (ClusterOptions(), "outages", "there is no service"),
         (ClusterOptions(min_isr=1), "disks", "promise to survive no lost disk"),
         (ClusterOptions(mode="kraft-combined"), "wipe", "the quorum's log"),
     ],

@@ -8,7 +8,7 @@ import pytest
 
 from kafkalab.explore.generating import schedules
 from kafkalab.explore.kinds import scope_of
-from kafkalab.explore.schedule import Begin, End, faults_of, steps_of
+from kafkalab.explore.schedule import Begin, End, Fault, Wait, faults_of, steps_of
 from kafkalab.explore.shrinking import Shrinker
 from kafkalab.spec.options import ClusterOptions
 
@@ -86,6 +86,12 @@ def test_it_stops_at_its_limit_and_leaves_time_to_repeat():
     shrinker = shrunk(LONG, lambda each: played.append(each) or each == LONG, lambda: (len(played) + 1) / 10)
     assert len(played) == 10 and not shrinker.finished
     assert shrinker.repeats == (5, 5)
+
+
+def test_what_cannot_be_smaller_is_finished_though_the_time_ends_its_repeats():
+    played, outage = [], (Begin(Fault("long_kill", ("brokers",))), Wait(50))
+    shrinker = shrunk(outage, lambda each: played.append(each) or True, lambda: len(played) / 1.5)
+    assert (shrinker.finished, shrinker.repeats) == (True, (3, 3))
 
 
 def test_the_best_survives_an_interrupt():
