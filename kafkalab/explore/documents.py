@@ -1,13 +1,16 @@
 """A schedule as a scenario file, which holds all that is needed to play it again."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from kafkalab.explore.schedule import Schedule, steps_of
+from kafkalab.explore.schedule import Schedule, faults_of, steps_of
 from kafkalab.scenario.dumping import to_data
 from kafkalab.scenario.resolved import Amount, ProducerPlan, Scenario
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.yaml_input import to_yaml
+
+# Records a second. At the usual rate, an outage would leave more backlog than a slow consumer can work off.
+_RATE_IN_AN_OUTAGE = 10
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,10 @@ def scenario_text(schedule: Schedule, pins: Pins, about: str, check: str | None 
         outcome["skipped"] = "any"
     # A file cannot hold the nodes of a compose file, so there the command gives the whole cluster.
     cluster = ClusterOptions() if pins.cluster.nodes else pins.cluster
+    producer = pins.producer
+    if any(fault.family == "outages" for fault in faults_of(schedule)):
+        producer = replace(producer, rate=_RATE_IN_AN_OUTAGE)
     head: dict[str, Any] = to_data(
-        Scenario(
-            "", None, about, (), cluster, producer=pins.producer, outcome=outcome, wait_for_service=False
-        )
+        Scenario("", None, about, (), cluster, producer=producer, outcome=outcome, wait_for_service=False)
     )
     return to_yaml({**head, "steps": [step for step, _ in steps_of(schedule)]})

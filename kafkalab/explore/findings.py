@@ -53,6 +53,13 @@ class Run:
         return "fail" if self.failed else "pass" if self.result.passed and self.made else "error"
 
     @property
+    def ended_the_program(self) -> bool:
+        """It exited with 0 after a fault. That is no crash, but it may have given up on Kafka."""
+        return bool(self.made) and any(
+            each.name == "program" and each.ok is None for each in self.result.checks
+        )
+
+    @property
     def reason(self) -> str:
         if self.verdict == "pass":
             return ""
@@ -147,9 +154,9 @@ class Exploration:
     def verdict(self) -> Verdict:
         if self.failure:
             return "fail"
-        return (
-            "error" if self.cut_short or not self.runs or 2 * self.count("error") > len(self.runs) else "pass"
-        )
+        too_few = not self.runs or 2 * self.count("error") > len(self.runs)
+        ended = any(run.ended_the_program for run in self.runs)
+        return "error" if self.cut_short or too_few or ended else "pass"
 
     @property
     def reason(self) -> str:
@@ -157,6 +164,12 @@ class Exploration:
             return self.failure.reason
         if self.verdict == "pass":
             return f"No failure was found in {counted(self.count('pass'), 'run')}."
+        for number, run in enumerate(self.runs, 1):
+            if run.ended_the_program:
+                return (
+                    f"Your program exited with 0 in run {number} ({run.summary}). It may have given up on Kafka, so"
+                    f" the search has no verdict. To see it again, play schedules/run-{number}.yaml with chaos."
+                )
         reasons = Counter(run.reason for run in self.runs if run.verdict == "error")
         commonest = "".join(f" The commonest reason: {reason}" for reason, _ in reasons.most_common(1))
         return (self.cut_short or "Most runs had no verdict.") + commonest

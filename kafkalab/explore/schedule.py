@@ -115,7 +115,7 @@ def playable(schedule: Schedule, spec: ClusterSpec) -> bool:
     holding: list[Fault] = []
     for move in schedule:
         if isinstance(move, Begin):
-            if not _may_begin(move.fault, begun, holding):
+            if not _may_begin(move.fault, begun, holding, spec):
                 return False
             begun.append(move.fault)
             holding += [move.fault] if move.fault.lasts else []
@@ -126,7 +126,13 @@ def playable(schedule: Schedule, spec: ClusterSpec) -> bool:
     return True
 
 
-def _may_begin(fault: Fault, begun: Collection[Fault], holding: Collection[Fault]) -> bool:
+def _may_begin(fault: Fault, begun: Collection[Fault], holding: Collection[Fault], spec: ClusterSpec) -> bool:
+    # Nothing tells when a program that was started again has found the cluster.
+    restarted = any(
+        other.kind in ("kill_service", "stop_service") and other not in holding for other in begun
+    )
+    if restarted and _may_leave_no_broker([*holding, fault], spec):
+        return False
     if fault.family == "disks":
         # Until a stopped broker has loaded its logs again, it trusts them as if no power cut had followed.
         return not any(other.family == "disks" or other.kind == "stop" for other in begun)
@@ -142,9 +148,13 @@ def _may_begin(fault: Fault, begun: Collection[Fault], holding: Collection[Fault
 def _may_start(fault: Fault, holding: Collection[Fault], spec: ClusterSpec) -> bool:
     if fault.family != "service":
         return not any(_hinders_a_start(other, spec) for other in holding)
-    # A program may rightly exit if it finds no cluster as it starts.
-    hit = [word for other in holding if other.family != "requests" for word in other.target]
-    return len(hit) <= 1 and not set(hit).intersection(targets.GROUPS)
+    return not _may_leave_no_broker(holding, spec)
+
+
+def _may_leave_no_broker(faults: Collection[Fault], spec: ClusterSpec) -> bool:
+    """A program may rightly exit if it finds no cluster as it starts."""
+    hit = [word for each in faults if each.family not in ("requests", "service") for word in each.target]
+    return len(hit) > min(1, len(spec.brokers) - 1) or not set(hit).isdisjoint(targets.GROUPS)
 
 
 def _hinders_a_start(fault: Fault, spec: ClusterSpec) -> bool:

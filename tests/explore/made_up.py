@@ -32,6 +32,10 @@ def result_of(scenario, out, verdict, skipped=()):
     )
     if verdict == "fail at once":
         steps, verdict = (), "fail"
+    if verdict.startswith("exit"):
+        checks = (Check("program", None, "your program ended before the run did"),)
+        steps = () if verdict == "exit at once" else steps
+        return RunResult(scenario.name, None, "error", checks[0].text, steps=steps, checks=checks)
     reason = {"fail": "212 acknowledged records were lost <b>.", "error": "broker-2 exited by itself."}.get(
         verdict
     )

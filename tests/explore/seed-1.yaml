@@ -99,6 +99,7 @@ steps:
 - {wait: 0.5s}
 ---
 about: long_kill brokers
+producer: {rate: 10/s}
 wait_for_service: false
 steps:
 - expect: {isr: all, writes: accepted}

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,16 @@ def test_exit_codes(explore, monkeypatch, verdicts, code, runs):
     assert (done.exit_code, json.loads(done.stdout)["runs"]) == (code, runs)
 
 
+@pytest.mark.parametrize(("seventh", "code"), [("exit", 3), ("exit at once", 0)])
+def test_a_program_that_exits_after_a_fault_does_not_pass(explore, monkeypatch, seventh, code):
+    planned = fake_batches(monkeypatch, lambda number, _: seventh if number == 7 else "pass")
+    done = explore("--json", "--runs", "9", program=("true",))
+    found = json.loads(done.stdout)
+    assert (done.exit_code, found["passed"]) == (code, 8)
+    assert ("exited with 0 in run 7 (long_kill brokers)" in found["reason"]) == bool(code)
+    assert [play.scenario.producer.rate for play in planned[5:8]] == [100, 10, 100]
+
+
 def test_a_skipped_fault_is_not_shown_as_tried(explore, monkeypatch):
     fake_batches(monkeypatch, lambda *_: "pass", skipped=["hold"])
     assert "untried hold: it was skipped" in explore("--runs", "3", "--faults", "hold,mute").stdout
@@ -226,3 +237,12 @@ def test_safe_settings_pass_on_one_lab(scratch, mode):
     done = kafkalab("explore", "--json", "--seed", 1, "--runs", 6, "--mode", mode)
     assert (done.returncode, json.loads(done.stdout)["passed"]) == (0, 6), done.stderr
     assert done.stderr.count("starting a temporary lab") == 1
+
+
+@pytest.mark.kafka
+@pytest.mark.extra
+def test_a_transaction_that_a_run_leaves_open_does_not_hold_up_the_next(scratch):
+    program = [sys.executable, Path(__file__).with_name("careless_transactor.py")]
+    small = ["--mode", "kraft-combined", "--brokers", 1, "--faults", "pause", "--ready-timeout", 20]
+    done = kafkalab("explore", "--json", "--seed", 1, "--runs", 2, *small, "--", *program)
+    assert (done.returncode, json.loads(done.stdout)["passed"]) == (0, 2), done.stderr

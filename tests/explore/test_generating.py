@@ -10,7 +10,7 @@ from kafkalab.errors import UsageError
 from kafkalab.explore.documents import Pins, scenario_text
 from kafkalab.explore.generating import schedules
 from kafkalab.explore.kinds import FAMILIES, scope_of
-from kafkalab.explore.schedule import Wait, faults_of, only, playable, steps_of, summary
+from kafkalab.explore.schedule import Begin, End, Wait, faults_of, only, playable, steps_of, summary
 from kafkalab.explore.shrinking import smaller
 from kafkalab.faults.base import DiskFault
 from kafkalab.run.client.options import ClientOptions
@@ -62,6 +62,23 @@ def test_any_subset_of_faults_is_playable(setup):
             assert sum(fault.family == "disks" for fault in kept) <= 1
             # Or no write would be tried under the fault, and the run would have no verdict.
             assert any(isinstance(move, Wait) for move in subset) or not any(fault.lasts for fault in kept)
+
+
+@pytest.mark.parametrize("brokers", [1, 3])
+def test_a_program_that_starts_again_finds_a_broker(brokers):
+    scope, starts = scope_of(ClusterOptions(brokers=brokers).spec(), PROGRAM), 0
+    for schedule in (each for seed in range(30) for each in islice(schedules(seed, scope), 15)):
+        down, started = [], False
+        for move in schedule:
+            if isinstance(move, Wait):
+                continue
+            if move.fault.kind in ("kill", "pause", "stop"):
+                (down.append if isinstance(move, Begin) else down.remove)(move.fault)
+            started |= isinstance(move, End) and move.fault.kind in ("kill_service", "stop_service")
+            words = [word for fault in down for word in fault.target]
+            assert not (started and (len(words) >= brokers or "brokers" in words)), summary(schedule)
+        starts += started
+    assert starts > 50
 
 
 def test_every_seed_begins_with_the_four_patterns_and_soon_draws_every_kind():

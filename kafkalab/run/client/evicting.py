@@ -1,4 +1,4 @@
-"""Removing a dead instance from its consumer groups, where it would keep its partitions until its session ends."""
+"""Ending what a dead instance leaves in Kafka: its place in a group, and its open transaction."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -28,6 +28,11 @@ class Evictions:
         """The run is over, and the next one should not wait for these."""
         for group, member in members:
             attempt(partial(self._context.lab.coordinators.evict, group, member))
+
+    def abort_transactions(self, ids: Iterable[str]) -> None:
+        """One that the program left open would hide the next run's records for a minute."""
+        for id in ids:
+            attempt(partial(self._context.lab.coordinators.begin_producer, id))
 
     def carry_out(self) -> None:
         for group, member in list(self._dead):

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kafkalab.history.events import ClientIds
+from kafkalab.history.events import ClientCheck, ClientIds
 from kafkalab.run.client.following import Entry, Follower
 from kafkalab.run.client.ids import IdFile
 from kafkalab.run.client.options import ClientOptions
@@ -17,6 +17,7 @@ from kafkalab.run.context import RunContext
 from kafkalab.run.final_read import first_offsets
 from kafkalab.spec.views import Key
 from kafkalab.verdict.evidence_text import quoted
+from kafkalab.verdict.service.phrasing import UNIQUE_IDS
 from kafkalab.workload.records import read_to
 
 Logs = Mapping[Key, Sequence[Entry]]
@@ -111,6 +112,8 @@ class IdEvidence:
             for file, lines in ((self.acked, acked), (self.seen, seen))
         ]
         due, optional = self._owed(logs, files[1], ready, until) if files[1] is not None else ([], [])
+        if due:
+            self._note_older_ids(set(due))
         return ClientIds(
             context.recorder.now(),
             files[0],
@@ -124,6 +127,22 @@ class IdEvidence:
             missed=missed,
             optional=optional,
         )
+
+    def _note_older_ids(self, due: set[str]) -> None:
+        """A program that counts its ids from 1 at each start gives this run's to older records too."""
+        context, follower, began = self._context, self._follower, self._traffic.began
+        ends = {key: follower.starts.get(key, 0) for key in follower.partitions() if key in began}
+        older = {
+            follower.entry(record).id for record in read_to(ends, self._clients, context.lab.within, began)
+        }
+        if again := due.intersection(older):
+            text = (
+                f"your consumer also fetched records from before this run, with ids that came again, such as "
+                f"{quoted(min(again))}. One of those could stand in for a skipped record: {UNIQUE_IDS}"
+            )
+            context.recorder.add(
+                ClientCheck(context.recorder.now(), "skips of some records", "unchecked", text)
+            )
 
     def _owed(self, logs: Logs, seen: Sequence[str], ready: Mark, until: Mark) -> tuple[list[str], list[str]]:
         """What a pipeline writes may carry the ids of what it reads, and is not owed."""

@@ -56,6 +56,8 @@ class Learner:
         self._processed = Processed(follower, evidence.seen)
         self._fetches = Fetches(follower, traffic)
         self._first = Mark(0, follower.starts)
+        self._rare: list[Sign] = []
+        self.restarted = False
 
     def look(self) -> None:
         """Keep the signs current. It is called all through the run, from one thread."""
@@ -64,6 +66,8 @@ class Learner:
         for group in () if self._options.groups else self._traffic.groups:
             if group not in self._commits:
                 found = Commits(context, self._follower, self._traffic, group, named=False)
+                for earlier in self._commits.values() if self.restarted else ():
+                    earlier.later += (found,)
                 self._commits = {**self._commits, group: found}
         signs: list[Commits | Processed] = [*self._commits.values()]
         for sign in signs if self._options.groups else [*signs, self._processed]:
@@ -103,6 +107,21 @@ class Learner:
         return Habits(
             [*writes, *consuming], period, self._mark(), self._busiest(writes), group, topics, groups
         )
+
+    def note_unwatched(self, habits: Habits) -> None:
+        """A consumer that showed late, or on a topic that was not named, could have stopped unseen."""
+        signs = [*habits.signs, *self._rare]
+        known = {each for sign in signs if isinstance(sign, Commits) for each in (sign, *sign.later)}
+        reads = any(isinstance(sign, Fetches | Processed) for sign in signs)
+        for sign in self._commits.values():
+            only_reads = reads and sign.group not in self._traffic.committing
+            if not (sign in known or only_reads or sign.topics == {self._options.input}):
+                text = (
+                    f"the group {sign.group} committed nothing on {', '.join(habits.topics)} before the first fault, "
+                    "so it was not expected to after one. To have it checked, name it and its topic with --group "
+                    "and --topic"
+                )
+                self._patience.check(f"recovery of {sign.name}", "unchecked", text)
 
     def _mark(self) -> Mark:
         return mark_now(self._context, self._follower.topics())
@@ -164,6 +183,7 @@ class Learner:
         ]
         if self._options.groups or (not writes and rare == consuming):
             return consuming
+        self._rare = [*rare]
         for sign in rare:
             text = f"too few records came before the first fault for {sign.name} to be expected after one"
             self._patience.check(f"recovery of {sign.name}", "unchecked", text)

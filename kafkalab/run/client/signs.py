@@ -127,7 +127,11 @@ class Writes:
 
 
 class Commits:
-    """`look` keeps it current. A `named` group owes every partition of its topics, even one that it never fetches."""
+    """`look` keeps it current. A `named` group owes every partition of its topics, even one that it never fetches.
+
+    Some programs take a new group at each start. So `later` holds the groups that showed only after a restart,
+    and the newest on the same topics stands in for this one, unless this one commits again.
+    """
 
     def __init__(
         self, context: RunContext, follower: Follower, traffic: Traffic, group: str, *, named: bool
@@ -139,6 +143,7 @@ class Commits:
         self.resumed = f"has caught up as the group {group} after recovery"
         self._offsets: dict[Key, int] | None = None
         self._moved: frozenset[Key] = frozenset()
+        self.later: tuple[Commits, ...] = ()
         self.look()
 
     def look(self) -> bool:
@@ -151,7 +156,13 @@ class Commits:
         topics = self._follower.topics()
         moved = {key for key, offset in offsets.items() if key[0] in topics and offset > before.get(key, 0)}
         self._moved |= moved
+        if moved:
+            self.later = tuple(other for other in self.later if not other.began())
         return bool(moved)
+
+    @property
+    def current(self) -> "Commits":
+        return next((other for other in reversed(self.later) if other.topics >= self.topics), self)
 
     def began(self) -> bool:
         return bool(self._moved)
@@ -165,6 +176,8 @@ class Commits:
 
     def missing(self, mark: Mark) -> str | None:
         """On each partition that it reads, it must pass the first record that was written after the mark."""
+        if self.current is not self:
+            return self.current.missing(mark)
         firsts = {key: entry for key in self._moved if (entry := next(mark.after(self._follower, key), None))}
         offsets = self._offsets or {}
         behind = sorted(key for key, first in firsts.items() if offsets.get(key, 0) <= first.offset)
@@ -175,6 +188,8 @@ class Commits:
 
     def behind(self, mark: Mark) -> str | None:
         """What the group still lacks, up to the mark, of the topics that it reads."""
+        if self.current is not self:
+            return self.current.behind(mark)
         offsets = self._offsets or {}
         read = {topic for topic, _ in offsets}
         # One that begins at the latest offset commits nothing until a record comes.

@@ -131,6 +131,7 @@ class Client:
         self.check_program()  # a kill must not hide a crash
         members = self._members(self.instances.ports(numbers)) if fault.signal in ("kill", "stop") else ()
         self.instances.signal(fault, numbers)
+        self._learner.restarted |= fault.signal in ("kill", "stop")
         self._evictions.add(members)
 
     def changed(self, fault: str | None) -> None:
@@ -187,6 +188,8 @@ class Client:
         if evidence.acked.size() and not patience.gave_up and not evidence.lists_after(healed):
             text = "lists no record from after recovery, so a loss may be hidden: flush each line"
             patience.check("acked", "untested", f"{evidence.acked.path.name} {text}")
+        if self._context.lab.state.temporary:  # on any other lab, the ids may be those of a running service
+            self._evictions.abort_transactions(self._traffic.transactional_ids)
 
     def close(self) -> None:
         self._over.set()
@@ -289,6 +292,7 @@ class Client:
             self._pipeline.drain()
         for sign in habits.signs:
             patience.check(sign.name, "ok", f"{self._who} {sign.resumed}")
+        self._learner.note_unwatched(habits)
         if evidence.has_seen:
             all_seen = partial(evidence.all_seen, habits.ready, until)
             if processed := next((sign for sign in habits.signs if isinstance(sign, Processed)), None):

@@ -21,7 +21,9 @@ shared = {
 
 
 def consume():
-    settings = {"group.id": traits["group"], "auto.offset.reset": "earliest", "auto.commit.interval.ms": 300}
+    over.wait(float(traits.get("late", 0)))
+    group = traits["group"].format(pid=os.getpid())
+    settings = {"group.id": group, "auto.offset.reset": "earliest", "auto.commit.interval.ms": 300}
     consumer = Consumer(shared | settings | {"session.timeout.ms": 6000})
     consumer.subscribe([topic])
     with open(os.environ["KAFKALAB_SEEN"], "a", buffering=1) as seen:

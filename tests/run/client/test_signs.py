@@ -1,14 +1,16 @@
 """What a service must go on doing, from what the tap and the lab's reader have seen."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from kafkalab.history.events import FOREIGN
-from kafkalab.history.wire_events import Fetched
+from kafkalab.history.wire_events import Fetched, Joined
 from kafkalab.run.client.evidence import IdEvidence
 from kafkalab.run.client.following import Entry, Follower
 from kafkalab.run.client.habits import Learner
+from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.client.signs import Commits, Fetches, Mark, Writes
 from kafkalab.run.client.tapping import Traffic
 from kafkalab.run.context import RunContext
@@ -62,6 +64,60 @@ def test_a_group_must_catch_up_from_where_it_began(second, named, lag):
     lab = SimpleNamespace(coordinators=SimpleNamespace(committed=lambda group: {FIRST: 10}))
     commits = Commits(SimpleNamespace(lab=lab), Logs(), traffic, "billing", named=named)
     assert commits.behind(mark(10)) == (lag and f"it is {lag} records behind on partition 1 of orders")
+
+
+def learner_of(offsets, traffic):
+    """`offsets` has what each group has committed. It returns the names of what it leaves unchecked, too."""
+    unchecked, logs = [], Logs()
+    logs.starts = {}
+    context = SimpleNamespace(
+        lab=SimpleNamespace(coordinators=SimpleNamespace(committed=lambda group: dict(offsets[group]))),
+        recorder=SimpleNamespace(add=lambda event: None, now=lambda: 0),
+        watch=SimpleNamespace(follow=lambda topics: None),
+    )
+    evidence = SimpleNamespace(seen=SimpleNamespace(size=lambda: 0, path=Path("seen.txt")))
+    patience = SimpleNamespace(check=lambda name, status, text: unchecked.append(name))
+    return Learner(ClientOptions(("true",)), context, logs, evidence, traffic, patience), unchecked
+
+
+def commit(learner, traffic, offsets, group, key, offset):
+    offsets.setdefault(group, {})
+    traffic.note(Joined(0, 0, group))
+    learner.look()
+    offsets[group][key] = offset
+    traffic.committing |= {group}
+    learner.look()
+
+
+@pytest.mark.parametrize(
+    ("restarted", "key", "old_goes_on", "stands_in"),
+    [
+        (True, FIRST, False, True),
+        (False, FIRST, False, False),
+        (True, AUDIT, False, False),
+        (True, FIRST, True, False),
+    ],
+)
+def test_a_new_group_stands_in_only_for_one_that_a_restart_has_ended(restarted, key, old_goes_on, stands_in):
+    offsets, traffic = {}, Traffic()
+    learner, _ = learner_of(offsets, traffic)
+    commit(learner, traffic, offsets, "old", FIRST, 2)
+    old, learner.restarted = learner._commits["old"], restarted
+    commit(learner, traffic, offsets, "new", key, 10)
+    if old_goes_on:
+        commit(learner, traffic, offsets, "old", FIRST, 3)
+    assert (old.missing(mark(5)) is None, old.behind(mark(10)) is None) == (stands_in, stands_in)
+
+
+@pytest.mark.parametrize("key", [SECOND, ("not-followed", 0)])
+def test_a_group_that_was_not_learnt_is_shown_as_not_checked(key):
+    offsets, traffic = {}, Traffic()
+    learner, unchecked = learner_of(offsets, traffic)
+    commit(learner, traffic, offsets, "learnt", FIRST, 2)
+    habits = SimpleNamespace(signs=list(learner._commits.values()), topics=["orders"])
+    commit(learner, traffic, offsets, "late", key, 2)
+    learner.note_unwatched(habits)
+    assert unchecked == ["recovery of commits of late"]
 
 
 def test_a_topic_that_it_read_only_as_it_started_need_not_be_read_again():

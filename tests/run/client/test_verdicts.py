@@ -20,6 +20,8 @@ STEPS = {
     "restart": "{restart: leader}",
     "blip": "{pause: leader, as: old}, {resume: old}, {expect: {leader: old}, for: 1s}",
     "deposed": f"{{cut: leader, as: old}}, {FAILED_OVER}, {{heal: all}}",
+    "again": "{kill: service}, {start: service}",
+    "rest": "{wait: 6s}, {pause: follower, as: old}, {resume: old}",
     "too-few": "{pause: followers, as: old}, {expect: {writes: NOT_ENOUGH_REPLICAS}}, {resume: old}",
     "lost-answers": "{mute: leader, as: old}, {wait: 2s}, {kill: old}, {heal: all}, {start: old}",
 }
@@ -75,6 +77,23 @@ def test_a_consumer_that_drops_records_fails_though_their_ids_repeat(topic):
     traits = ["group=drops", "drops", "keys=5", "shared-ids"]
     (run,) = chaos("pause.yaml", *topic(), "--group", "drops", *SERVICE, *traits, code=1)
     assert "skipped by your consumer" in run["reason"]
+
+
+def test_a_program_may_take_a_new_group_at_each_start(topic):
+    (run,) = chaos("again.yaml", *topic(), "--recover-within", 20, *SERVICE, "group=cache-{pid}", "unlisted")
+    assert not [what for what in run["not_checked"] if "commits of" in what]
+
+
+@pytest.mark.extra
+def test_a_consumer_that_shows_after_the_first_fault_is_not_shown_as_checked(topic):
+    (run,) = chaos("rest.yaml", *topic(), *SERVICE, "group=tardy", "late=6")
+    assert "recovery of commits of tardy" in run["not_checked"]
+
+
+@pytest.mark.extra
+def test_ids_that_an_earlier_run_gave_out_leave_skips_unchecked(topic):
+    first, second = chaos("blip.yaml", *topic(), "--repeat", 2, *SERVICE, "group=reader-{pid}")
+    assert ["skips of some records" in run["not_checked"] for run in (first, second)] == [False, True]
 
 
 def test_aborted_records_are_no_traffic(topic):
