@@ -22,12 +22,16 @@ def librdkafka(folder: Path) -> list[str]:
 
 
 def kafkajs(release: str, folder: Path) -> list[str]:
-    """Its pull request 253, released in 1.5.0: a consumer that restarts while a broker is down stops for good."""
+    """Before its pull request 253, a consumer stops for good if it restarts while Kafka still lists a dead broker.
+
+    It restarts some 20 s after the broker died, so the cluster's session must be longer than that.
+    """
     home = folder / f"kafkajs-{release}"
     run("npm", "install", "--no-audit", "--no-fund", "--prefix", home, f"kafkajs@{release}")
     program = ["env", f"NODE_PATH={home}/node_modules", "node", str(KafkaJS.sources / "plain-consumer.js")]
     # Kafka 4 no longer takes the old releases' requests.
-    return ["--kafka", "3.9", "--", *program]
+    cluster = ["--kafka", "3.9", "--set", "broker.session.timeout.ms=30000"]
+    return [*cluster, "--faults", "long_kill", "--runs", "4", "--recover-within", "60s", "--", *program]
 
 
 CASES: dict[str, Callable[[Path], list[str]]] = {
