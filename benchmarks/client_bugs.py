@@ -13,12 +13,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.clients.programs import KafkaJS, build, run
+from benchmarks.clients.programs import KafkaJS, Python, run
 
 
-def librdkafka(folder: Path) -> list[str]:
-    """Its issue 4953: an idempotent producer can duplicate a batch when a leader changes."""
-    return ["--guarantee", "exactly-once", "--", *build("confluent-kafka", folder), "produce", "--safe"]
+def librdkafka(in_flight: int, folder: Path) -> list[str]:
+    """Its issue 4953: an idempotent producer with several requests in flight can duplicate a batch."""
+    program = [sys.executable, str(Python.sources / "busy_producer.py"), str(in_flight)]
+    return ["--guarantee", "exactly-once", "--", *program]
 
 
 def kafkajs(release: str, folder: Path) -> list[str]:
@@ -35,7 +36,7 @@ def kafkajs(release: str, folder: Path) -> list[str]:
 
 
 CASES: dict[str, Callable[[Path], list[str]]] = {
-    "librdkafka": librdkafka,
+    **{f"librdkafka-{in_flight}": partial(librdkafka, in_flight) for in_flight in (5, 1)},
     **{f"kafkajs-{release}": partial(kafkajs, release) for release in ("1.4.6", "1.5.0", "2.2.4")},
 }
 
