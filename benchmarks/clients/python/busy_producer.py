@@ -1,4 +1,4 @@
-"""An idempotent confluent-kafka producer that keeps several requests in flight, to twelve partitions.
+"""An idempotent confluent-kafka producer that keeps several requests in flight, to three partitions.
 
 Its argument is max.in.flight.
 """
@@ -12,7 +12,7 @@ import uuid
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
-TOPIC, PARTITIONS = "busy", 12
+TOPIC, PARTITIONS = "busy", 3
 over = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: over.set())
 cluster = {"bootstrap.servers": os.environ["KAFKA_BOOTSTRAP_SERVERS"]}
@@ -24,7 +24,7 @@ if TOPIC not in admin.list_topics(timeout=30).topics:
 producer = Producer(
     {**cluster, "enable.idempotence": True, "max.in.flight": int(sys.argv[1]), "linger.ms": 0}
 )
-while not over.wait(0.002):
+while not over.wait(0.001):
     producer.produce(TOPIC, uuid.uuid4().hex, key=os.urandom(2))
     producer.poll(0)
 producer.flush(5)
