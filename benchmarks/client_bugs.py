@@ -19,7 +19,7 @@ from benchmarks.clients.programs import KafkaJS, Python, run
 def librdkafka(in_flight: int, folder: Path) -> list[str]:
     """Its issue 4953: an idempotent producer with several requests in flight can duplicate a batch."""
     program = [sys.executable, str(Python.sources / "busy_producer.py"), str(in_flight)]
-    return ["--guarantee", "exactly-once", "--", *program]
+    return ["--guarantee", "exactly-once", "--faults", "refuse,drop_answer", "--runs", "15", "--", *program]
 
 
 def kafkajs(release: str, folder: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""An idempotent confluent-kafka producer that keeps several requests in flight, to three partitions.
+"""An idempotent confluent-kafka producer that keeps several requests in flight, to six partitions.
 
 Its argument is max.in.flight.
 """
@@ -12,7 +12,7 @@ import uuid
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
-TOPIC, PARTITIONS = "busy", 3
+TOPIC, PARTITIONS = "busy", 6
 over = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: over.set())
 cluster = {"bootstrap.servers": os.environ["KAFKA_BOOTSTRAP_SERVERS"]}
