@@ -18,6 +18,8 @@ from kafkalab.waiting import wait_until
 # A backlog has drained once a window of this many seconds brings no burst of records.
 _WINDOW = 1.0
 _MOST_WINDOWS = 10
+# librdkafka waits up to this long before it connects to a broker again, and only then sends that broker's backlog.
+_LATE_BACKLOG = 10.0
 # A consumer commits every five seconds by default.
 _LAST_CHANCE = 6.0
 
@@ -29,10 +31,11 @@ class Recovery:
         self._writes = [sign for sign in habits.signs if isinstance(sign, Writes)]
         self._others = [sign for sign in habits.signs if not isinstance(sign, Writes)]
 
-    def lacking(self, patience: float) -> str | None:
+    def lacking(self, patience: float, *, last: bool = False) -> str | None:
         """What the service has not done in that time, or None when all that it did before goes on.
 
         Its first records prove nothing: a client delivers what it had buffered, even if the program has hung.
+        The `last` look of a run lets a late backlog pass by too, unless timestamps tell it from new records.
         """
         deadline = time.monotonic() + patience + self._period
         ready = mark_now(self._context, self._topics)
@@ -41,6 +44,8 @@ class Recovery:
                 self._context.write(partition, self._context.own_leader(partition), PATIENCE)
         if lack := self._wait([partial(sign.missing, ready) for sign in self._writes], deadline):
             return lack
+        if last and not all(sign.timed for sign in self._writes):
+            self._patience.pause(ready.at + _LATE_BACKLOG - time.time())
         drained = self._drain() if self._writes else ready
         deadline = max(deadline, time.monotonic() + 2 * self._period + _LAST_CHANCE)
         if lack := self._wait([partial(sign.missing, drained, ready.at) for sign in self._writes], deadline):

@@ -81,6 +81,11 @@ class Writes:
     def began(self) -> bool:
         return any(next(self._theirs(key), None) for key in self._follower.partitions(self.topic))
 
+    @property
+    def timed(self) -> bool:
+        """Whether its records tell when they were sent."""
+        return self._skew is not None
+
     def counts(self, mark: Mark) -> dict[Key, int]:
         keys = self._follower.partitions(self.topic)
         return {key: sum(entry.theirs for entry in mark.after(self._follower, key)) for key in keys}

@@ -247,14 +247,14 @@ class Client:
         out = self.instances.out()
         return Obstacle(listed(out), 0) if out else self._needs.obstacle()
 
-    def _require_recovery(self) -> None:
+    def _require_recovery(self, *, last: bool = False) -> None:
         holding, within, patience = self._holding(), self._options.recover_within, self._patience
         when = f"while {holding}" if holding else "after the healing"
         name = f"recovery {when}"
         self._doing(f"waiting for {self._who} to recover")
         deposed = self._needs.deposed() if holding else None
         began = time.monotonic()
-        lack = self._recovery.lacking(min(within, COURTESY) if deposed else within)
+        lack = self._recovery.lacking(min(within, COURTESY) if deposed else within, last=last)
         self._changed = None
         if lack is None:
             if holding:
@@ -280,7 +280,7 @@ class Client:
         """Returns the mark up to which their consumer has had the time to process everything."""
         habits, evidence, patience = self._habits, self._evidence, self._patience
         within = self._options.recover_within
-        self._require_recovery()
+        self._require_recovery(last=True)
         if self._pipeline:
             self._pipeline.stop_feeding()
         until = mark_now(self._context, habits.topics)

@@ -55,6 +55,7 @@ def produce(acknowledged):
     headers = (
         {"padding": codec * 200} if codec else None
     )  # librdkafka compresses only what that makes smaller
+    stamp = {"timestamp": 1} if "event-time" in traits else {}
     producer = Producer(shared | settings | ({"transactional.id": topic} if "aborts" in traits else {}))
     if "aborts" in traits:
         producer.init_transactions()
@@ -70,6 +71,8 @@ def produce(acknowledged):
             break
         partition = number % len(leaders)
         if "hangs" in traits and len(producer) > 50:  # the client goes on to deliver what it holds
+            if "late-bursts" in traits:
+                send_late_bursts(producer, report, stamp)
             while not over.is_set():
                 producer.poll(0.1)
         if "loyal" in traits and not in_sync(producer, partition, leaders[partition]):
@@ -78,7 +81,7 @@ def produce(acknowledged):
         id = key if "shared-ids" in traits else f"id-{number}"
         if "aborts" in traits:
             producer.begin_transaction()
-        producer.produce(topic, id, key, partition, on_delivery=report, headers=headers)
+        producer.produce(topic, id, key, partition, on_delivery=report, headers=headers, **stamp)
         if "aborts" in traits:
             producer.flush()
             producer.abort_transaction()
@@ -86,6 +89,15 @@ def produce(acknowledged):
     producer.flush(5)
     if "cut-short" in traits:
         acknowledged.write("id-1")
+
+
+def send_late_bursts(producer, report, stamp):
+    """Like the backlogs for three brokers, to which a client reconnects one after the other."""
+    producer.flush()
+    for burst in range(3):
+        over.wait(3)
+        for number in range(50):
+            producer.produce(topic, f"late-{burst}-{number}", partition=0, on_delivery=report, **stamp)
 
 
 def in_sync(producer, partition, broker):

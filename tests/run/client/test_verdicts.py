@@ -73,6 +73,15 @@ def test_a_backlog_is_no_recovery():
     assert "delivered its backlog and then stopped writing" in run["reason"]
 
 
+@pytest.mark.extra
+@pytest.mark.parametrize(("flaws", "code"), [(["hangs", "late-bursts"], 1), ([], 0)])
+def test_a_late_burst_is_no_recovery_though_records_do_not_tell_when_they_were_sent(flaws, code):
+    steps = "[{pause: brokers, as: old}, {wait: 1.5s}, {resume: old}, {expect: {isr: all}}]"
+    Path("outage.yaml").write_text(f"wait_for_service: false\nsteps: {steps}\n")
+    (run,) = chaos("outage.yaml", "--recover-within", 10, *SERVICE, "event-time", *flaws, code=code)
+    assert ("delivered its backlog and then stopped writing" in (run["reason"] or "")) == bool(flaws)
+
+
 def test_a_consumer_that_drops_records_fails_though_their_ids_repeat(topic):
     traits = ["group=drops", "drops", "keys=5", "shared-ids"]
     (run,) = chaos("pause.yaml", *topic(), "--group", "drops", *SERVICE, *traits, code=1)
