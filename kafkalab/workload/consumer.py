@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
-from confluent_kafka import Consumer, KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException
 
 from kafkalab.history.events import Note, Read
 from kafkalab.history.recorder import Recorder
+from kafkalab.workload.reader import Reader
 from kafkalab.workload.records import Record, record_of
 from kafkalab.workload.tracker import Tracker
 
@@ -71,16 +72,20 @@ class GroupConsumer:
         self._thread.join(wait)
 
     def _run(self) -> None:
-        consumer = Consumer(self._settings)
-        consumer.subscribe([self._tracker.topic])
+        reader = Reader(self._settings, self._note_replaced)
+        reader.subscribe(self._tracker.topic)
         while not self._over.is_set():
-            messages = consumer.consume(_BATCH, 0.1)
+            messages = reader.read(_BATCH)
             for error in filter(None, (message.error() for message in messages)):
                 self._note(error)
             records = (record_of(message) for message in messages if not message.error())
             self._reached |= record_reads(self._recorder, self._tracker, "group", records)
         with suppress(KafkaException):
-            consumer.close()
+            reader.close()
+
+    def _note_replaced(self) -> None:
+        text = "librdkafka deadlocked in the lab's consumer, so a new consumer joined its group"
+        self._recorder.add(Note(self._recorder.now(), text))
 
     def _note(self, error: KafkaError) -> None:
         """These are the errors that an application is handed. Each kind is told once."""

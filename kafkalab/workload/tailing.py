@@ -5,11 +5,12 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaError
 
 from kafkalab.errors import LabError
 from kafkalab.spec.security import Security
 from kafkalab.workload.clients import client_settings
+from kafkalab.workload.reader import Reader
 from kafkalab.workload.records import Record, record_of
 
 # A group may have to wait for a member that left without a word.
@@ -38,20 +39,16 @@ def tail(bootstrap: str, wanted: Tail, security: Security | None = None) -> Gene
         "session.timeout.ms": 10_000,
         "fetch.wait.max.ms": 100,
     }
-    with closing(Consumer(settings)) as consumer:
+    with closing(Reader(settings)) as reader:
         if wanted.group:
-            consumer.subscribe([wanted.topic])
+            reader.subscribe(wanted.topic)
         else:
             start = OFFSET_BEGINNING if wanted.from_beginning else OFFSET_END
-            consumer.assign([TopicPartition(wanted.topic, number, start) for number in wanted.partitions])
+            reader.assign({(wanted.topic, number): start for number in wanted.partitions})
         ended: set[int | None] = set()
         last = time.monotonic()
-        while (
-            wanted.waits
-            or not ended
-            or not ended.issuperset(each.partition for each in consumer.assignment())
-        ):
-            message, quiet = consumer.poll(0.1), time.monotonic() - last
+        while wanted.waits or not ended or not ended.issuperset(reader.partitions()):
+            message, quiet = next(iter(reader.read(1)), None), time.monotonic() - last
             if message is not None and (error := message.error()):
                 if error.code() == KafkaError._PARTITION_EOF:
                     ended.add(message.partition())

@@ -12,13 +12,14 @@ from contextlib import closing
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from confluent_kafka import TIMESTAMP_CREATE_TIME, Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import TIMESTAMP_CREATE_TIME, KafkaError, Message
 
 from kafkalab.errors import LabError
 from kafkalab.history.events import FOREIGN, ClientProgress
 from kafkalab.run.context import RunContext
 from kafkalab.spec.views import Key
 from kafkalab.workload.clients import without_security
+from kafkalab.workload.reader import Reader
 from kafkalab.workload.records import Record, record_of
 
 
@@ -129,21 +130,21 @@ class Follower:
 
     def _run(self) -> None:
         try:
-            with closing(Consumer(self._settings)) as consumer:
+            with closing(Reader(self._settings)) as reader:
                 while not self._over.is_set():
-                    self._assign_new(consumer)
-                    self._take(consumer.consume(5000, 0.1))
+                    self._assign_new(reader)
+                    self._take(reader.read(5000))
         except Exception as error:  # raised again in the run's own thread
             self._failure = error
 
-    def _assign_new(self, consumer: Consumer) -> None:
+    def _assign_new(self, reader: Reader) -> None:
         """A service may create its topic, or add partitions to it."""
         views = self._context.situation().views.values()
         topics = self.topics()
         known = {key for view in views for key in view.partitions if key[0] in topics}
         if new := known - self._logs.keys():
             self._logs |= {key: [] for key in new}
-            consumer.incremental_assign([TopicPartition(*key, self.starts.get(key, 0)) for key in new])
+            reader.assign({key: self.starts.get(key, 0) for key in new})
 
     def _take(self, messages: Sequence[Message]) -> None:
         moments: dict[Key, set[float]] = defaultdict(set)
