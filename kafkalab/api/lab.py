@@ -12,16 +12,17 @@ from kafkalab.api.topic import Topic, kafka_text
 from kafkalab.errors import UsageError
 from kafkalab.faults.requests.refuse import Refuse
 from kafkalab.forms.requests import unknown_error, unknown_request, unrefusable
-from kafkalab.lab import lifecycle, membership, migrating, status, topics, upgrading
+from kafkalab.lab import lifecycle, status, topics
 from kafkalab.lab.blueprints import Hosting
+from kafkalab.lab.changes import membership, migration, upgrade
+from kafkalab.lab.changes.reshape import Reshaper
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Reaper
-from kafkalab.lab.reshape import Reshaper
 from kafkalab.lab.state import Store
 from kafkalab.lab.status import Status
-from kafkalab.run.request_rules import Rules
-from kafkalab.run.targets import Targets
+from kafkalab.run.steps.rules import Rules
+from kafkalab.run.steps.targets import Targets
 from kafkalab.runtimes.protocol import Progress
 from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.spec.flags import CLUSTER_FLAGS, HOSTING_FLAGS
@@ -213,25 +214,25 @@ class Lab:
     def upgrade(self, kafka: str, *, image: str | None = None) -> None:
         """Restart the nodes on this version, one at a time. Until `finalize_upgrade`, the same call goes back."""
         with self._live.locked():
-            upgrading.upgrade(Reshaper(self._live), str(kafka), image)
+            upgrade.upgrade(Reshaper(self._live), str(kafka), image)
 
     def finalize_upgrade(self) -> dict[str, int]:
         """Raise the features to the nodes' version, and return their levels. It cannot be undone."""
         with self._live.locked():
-            return upgrading.finalize(Reshaper(self._live))
+            return upgrade.finalize(Reshaper(self._live))
 
     def migrate(self, to: Literal["provision", "hybrid", "dual-write", "finalize"] = "finalize") -> list[str]:
         """From ZooKeeper to KRaft, up to this phase. Returns the lines of the runbook."""
         runbook: list[str] = []
         with self._live.locked():
-            migrating.migrate(Reshaper(self._live, tell=runbook.append), to)
+            migration.migrate(Reshaper(self._live, tell=runbook.append), to)
         return runbook
 
     def migrate_back(self) -> list[str]:
         """Back to ZooKeeper, from any phase before `finalize`. Returns the lines of the runbook."""
         runbook: list[str] = []
         with self._live.locked():
-            migrating.migrate_back(Reshaper(self._live, tell=runbook.append))
+            migration.migrate_back(Reshaper(self._live, tell=runbook.append))
         return runbook
 
     def drop_answer(self, request: str, *, times: int | None = 1, timeout: float = 30) -> RequestFault:

@@ -18,11 +18,12 @@ from kafkalab.faults.start import Start
 from kafkalab.faults.stop import Stop
 from kafkalab.faults.throttle import Throttle
 from kafkalab.faults.wipe import Wipe
-from kafkalab.lab import membership, status
+from kafkalab.lab import status
+from kafkalab.lab.changes import membership
+from kafkalab.lab.changes.reshape import Reshaper
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import Gone, LiveLab
-from kafkalab.lab.reshape import Reshaper
-from kafkalab.run.targets import Targets
+from kafkalab.run.steps.targets import Targets
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.targets import CLIENTS, CLUSTER
 

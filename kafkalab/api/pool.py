@@ -15,7 +15,7 @@ from kafkalab.lab import borrowing, lifecycle
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.live import LiveLab
 from kafkalab.run.batch import new_folder
-from kafkalab.run.watching import Watch
+from kafkalab.run.watch import Watch
 from kafkalab.spec.cluster import ClusterSpec
 
 _SHOWN = 40

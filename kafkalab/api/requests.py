@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Self
 
 from kafkalab.errors import LabError, UsageError, WaitTimeout
-from kafkalab.run.request_rules import ActiveRule
+from kafkalab.run.steps.rules import ActiveRule
 
 
 class RequestFault:

@@ -21,17 +21,18 @@ def upgrade(
 
     Example: kafkalab upgrade --kafka 4.3
     """
-    from kafkalab.lab import lifecycle, upgrading
-    from kafkalab.lab.reshape import Reshaper
+    from kafkalab.lab import lifecycle
+    from kafkalab.lab.changes import upgrade
+    from kafkalab.lab.changes.reshape import Reshaper
 
     if bool(kafka) == finalize or (image and finalize):
         raise UsageError("an upgrade has two steps", "first give --kafka VERSION, and then --finalize alone")
     lab = lifecycle.require(name or "default", progress)
     with lab.locked():
         if kafka:
-            upgrading.upgrade(Reshaper(lab), kafka, image)
+            upgrade.upgrade(Reshaper(lab), kafka, image)
         else:
-            for feature, level in upgrading.finalize(Reshaper(lab)).items():
+            for feature, level in upgrade.finalize(Reshaper(lab)).items():
                 say(f"{feature}={level}")
     say(f"every node runs Kafka {lab.spec.versions[0]}")
     if lab.spec.phase == "upgrade":
@@ -52,17 +53,18 @@ def migrate(
 
     Example: kafkalab migrate --to dual-write
     """
-    from kafkalab.lab import lifecycle, migrating
-    from kafkalab.lab.reshape import Reshaper
+    from kafkalab.lab import lifecycle
+    from kafkalab.lab.changes import migration
+    from kafkalab.lab.changes.reshape import Reshaper
 
     if back and to is not None:
         raise UsageError("--back goes all the way to ZooKeeper, and takes no --to", "use one of the two")
     lab = lifecycle.require(name or "default", progress)
     with lab.locked():
         if back:
-            migrating.migrate_back(Reshaper(lab, tell=say))
+            migration.migrate_back(Reshaper(lab, tell=say))
         else:
-            migrating.migrate(Reshaper(lab, tell=say), "finalize" if to is None else to.lower())
+            migration.migrate(Reshaper(lab, tell=say), "finalize" if to is None else to.lower())
     phase = lab.spec.phase
     say(f"the migration is in the phase {phase}" if phase else f"the lab is now {lab.spec.summary}")
 

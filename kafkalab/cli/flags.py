@@ -149,7 +149,7 @@ class LabFlags:
 
         if reading := self.reading():
             from kafkalab.cluster.client_properties import read_security
-            from kafkalab.lab.attaching import attach
+            from kafkalab.lab.attach.compose import attach
 
             return attach(
                 reading, progress, read_security(self.command_config) if self.command_config else None

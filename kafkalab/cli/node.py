@@ -11,7 +11,7 @@ from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
     from kafkalab.lab.live import LiveLab
-    from kafkalab.run.targets import Targets
+    from kafkalab.run.steps.targets import Targets
 
 app = typer.Typer(
     help="Break and mend nodes by hand.", epilog="Example: kafkalab node kill broker-1", no_args_is_help=True
@@ -176,8 +176,8 @@ def add(
 @grouped
 def remove(where: LabFlags, node: Annotated[str, typer.Argument(metavar="NODE")]) -> None:
     """Retire a broker, after moving its replicas. Or take a controller out of a dynamic quorum."""
-    from kafkalab.lab import membership
-    from kafkalab.lab.reshape import Reshaper
+    from kafkalab.lab.changes import membership
+    from kafkalab.lab.changes.reshape import Reshaper
 
     lab = where.lab()
     with lab.locked():
@@ -204,7 +204,7 @@ def _peer_words(peers: list[str] | None) -> list[str]:
 
 def _targets(lab: "LiveLab", words: Sequence[str], topic: str | None) -> "Targets":
     from kafkalab.lab import topics
-    from kafkalab.run.targets import Targets
+    from kafkalab.run.steps.targets import Targets
 
     for word in words:
         if word in ("leader", "follower", "followers", "leader-rack") and topic is None:

@@ -14,7 +14,7 @@ from kafkalab.lab import status
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import NodeStatus, PartitionStatus, TopicStatus
 from kafkalab.phrases import counted
-from kafkalab.run.watching import Watch
+from kafkalab.run.watch import Watch
 
 Line = Sequence[Cell]
 _FRAME = 0.25

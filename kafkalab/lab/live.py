@@ -16,8 +16,8 @@ from kafkalab.lab.access import Access
 from kafkalab.lab.blueprints import why_no_forwarder
 from kafkalab.lab.state import LabState, Store, rules_of
 from kafkalab.model.partition import has_quorum
-from kafkalab.proxy.control import Controller, NoTap
-from kafkalab.proxy.rules import Hit
+from kafkalab.proxy.tap.control import Controller, NoTap
+from kafkalab.proxy.tap.rules import Hit
 from kafkalab.runtimes.forwarded import started_by_older
 from kafkalab.runtimes.opening import runtime_for
 from kafkalab.runtimes.protocol import Blueprint, Progress

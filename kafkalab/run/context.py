@@ -9,11 +9,14 @@ from kafkalab.history import events
 from kafkalab.history.recorder import Recorder
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
-from kafkalab.run.watching import Watch
+from kafkalab.run.watch import Watch
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec.views import Key, PartitionView, Situation, newest
 from kafkalab.workload.tracker import Tracker
 from kafkalab.workload.transactional import TransactionalProducer
+
+# No answer in this many seconds counts as stalled.
+PATIENCE = 2.0
 
 
 def own_group(topic: str) -> str:

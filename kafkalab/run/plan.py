@@ -10,7 +10,7 @@ from kafkalab.errors import UsageError, suggest
 from kafkalab.faults.base import DiskFault, Fault
 from kafkalab.faults.effects import Effect
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.lab.upgrading import require_image_for
+from kafkalab.lab.changes.upgrade import require_image_for
 from kafkalab.run.client.options import ClientOptions, require_service
 from kafkalab.scenario import steps
 from kafkalab.scenario.changes import FINALIZE, Change, Upgrade

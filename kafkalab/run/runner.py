@@ -16,21 +16,20 @@ from kafkalab.lab import topics
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Borrowed
 from kafkalab.model.uses import Question, Use, predict
-from kafkalab.proxy.rules import WORKLOAD_CLIENT
+from kafkalab.proxy.tap.rules import WORKLOAD_CLIENT
 from kafkalab.report.files import write_reports
 from kafkalab.run.client.options import ClientOptions, alters_topic
 from kafkalab.run.client.patience import ClientGaveUp
 from kafkalab.run.client.traffic import Client
-from kafkalab.run.context import RunContext, own_group
+from kafkalab.run.context import PATIENCE, RunContext, own_group
 from kafkalab.run.final_read import read_back
 from kafkalab.run.labs import spec_played
 from kafkalab.run.plan import PlannedRun
-from kafkalab.run.probes import PATIENCE
-from kafkalab.run.requesting import Requests
 from kafkalab.run.secrecy import mask_logs, masked_words
-from kafkalab.run.stepping import Stepper
-from kafkalab.run.transacting import StableWatch, prepare_coordinator
-from kafkalab.run.watching import Watch
+from kafkalab.run.steps.player import Stepper
+from kafkalab.run.steps.requests import Requests
+from kafkalab.run.steps.transactions import StableWatch, prepare_coordinator
+from kafkalab.run.watch import Watch
 from kafkalab.scenario.transactions import needs_coordinator
 from kafkalab.spec.cluster import MIN_ISR, ClusterSpec, NodeSpec
 from kafkalab.spec.timers import changed_timers

@@ -11,8 +11,8 @@ from kafkalab import processes
 from kafkalab.errors import LabError
 from kafkalab.faults.effects import Delay, Drop, DropAnswers, Limit, LinkRule, one_way
 from kafkalab.paths import write_whole
-from kafkalab.proxy import lateness
-from kafkalab.proxy.control import NoTap
+from kafkalab.proxy.links import lateness
+from kafkalab.proxy.tap.control import NoTap
 from kafkalab.runtimes.credentials import BROKER_PEM
 from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NotApplied
 from kafkalab.runtimes.tracked import Tracked
@@ -71,7 +71,7 @@ class ForwardedLinks:
         if process := self._forwarder.find():
             process.send_signal(signal.SIGHUP)
         else:
-            command = processes.own_module("kafkalab.proxy.forwarder", str(self._folder))
+            command = processes.own_module("kafkalab.proxy.links.forwarder", str(self._folder))
             self._forwarder.spawn(command, {"LC_ALL": "C.UTF-8"})
         return generation
 

@@ -9,8 +9,8 @@ import pytest
 from kafkalab.errors import KafkaRefusal
 from kafkalab.lab import health, topics
 from kafkalab.lab.blueprints import Hosting
+from kafkalab.lab.changes.reshape import Reshaper
 from kafkalab.lab.injector import Injector
-from kafkalab.lab.reshape import Reshaper
 from kafkalab.model.partition import Failure
 from kafkalab.model.uses import Use
 from kafkalab.predict import experiment, studies

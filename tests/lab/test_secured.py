@@ -14,8 +14,9 @@ from kafkalab.audit.sources.compose.cluster import read_cluster
 from kafkalab.cluster.client_properties import read_security
 from kafkalab.cluster.handshakes import WrongCredentials
 from kafkalab.errors import LabError, UsageError
-from kafkalab.lab import attaching, blueprints, lifecycle
+from kafkalab.lab import blueprints, lifecycle
 from kafkalab.lab.access import Access
+from kafkalab.lab.attach import compose
 from kafkalab.report.logs import program_tail
 from kafkalab.run.secrecy import mask_logs
 from kafkalab.runtimes import credentials
@@ -124,11 +125,11 @@ def test_a_rendered_file_is_private_holds_its_clients_settings_and_can_be_attach
     reading = read_cluster([file])
     ports = {"NetworkMode": "bridge", "PortBindings": {"9092/tcp": [{"HostPort": "9092"}]}}
     where = (reading, reading.brokers[0], {"HostConfig": ports})
-    found = attaching._reachable(*where, security)
+    found = compose._reachable(*where, security)
     assert (found, found.security) == (("127.0.0.1", 9092), security)
     for unfit in (Security(), Security("SSL")):
         with pytest.raises(LabError, match="to use its SASL_SSL listener, give --command-config"):
-            attaching._reachable(*where, unfit)
+            compose._reachable(*where, unfit)
 
 
 def test_an_attached_project_remembers_only_a_login_that_works(monkeypatch, tmp_path):
@@ -136,11 +137,11 @@ def test_an_attached_project_remembers_only_a_login_that_works(monkeypatch, tmp_
     with SecuredBroker(mechanism="PLAIN") as broker:
         ports = {"broker-1": dict.fromkeys(("client", "observer"), broker.address[1])}
         lab = fake_lab(monkeypatch, tmp_path, "attached", ports, brokers=1, security_protocol=right.protocol)
-        attaching._remember(right, lab.state, lab.store)
+        compose._remember(right, lab.state, lab.store)
         with pytest.raises(WrongCredentials):
-            attaching._remember(replace(right, password="wrong"), lab.state, lab.store)
+            compose._remember(replace(right, password="wrong"), lab.state, lab.store)
         with pytest.raises(UsageError, match="let go of it first"):
-            attaching._remember(Security(), lab.state, lab.store)
+            compose._remember(Security(), lab.state, lab.store)
         assert lab.admin.ask(MetadataRequest, topics=[]).cluster_id == "fake"
 
 

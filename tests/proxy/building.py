@@ -10,11 +10,11 @@ from kafka.protocol.consumer import FetchRequest, FetchResponse
 from kafka.protocol.producer import ProduceRequest, ProduceResponse
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
-from kafkalab.proxy.batches import batches
-from kafkalab.proxy.control import Controller, ControlServer
-from kafkalab.proxy.journal import Journal
-from kafkalab.proxy.rules import Armed, Rule
-from kafkalab.proxy.tap import Tap
+from kafkalab.proxy.tap.batches import batches
+from kafkalab.proxy.tap.control import Controller, ControlServer
+from kafkalab.proxy.tap.journal import Journal
+from kafkalab.proxy.tap.rules import Armed, Rule
+from kafkalab.proxy.tap.tap import Tap
 
 ORDERS = uuid.UUID(int=7)
 

@@ -1,7 +1,7 @@
 import pytest
 
-from kafkalab.proxy import compression
-from kafkalab.proxy.batches import Unreadable, batches
+from kafkalab.proxy.tap import compression
+from kafkalab.proxy.tap.batches import Unreadable, batches
 from tests.proxy.building import CODECS, batch, digests, repacked
 
 VALUES = [b"", None, b"a", b"b" * 100, b"c" * 20_000, *(b"%d" % n for n in range(200))]

@@ -12,9 +12,9 @@ import confluent_kafka
 import kafka
 import pytest
 
-from kafkalab.proxy.control import Controller, ControlServer
-from kafkalab.proxy.rules import Rule
-from kafkalab.proxy.tap import Tap
+from kafkalab.proxy.tap.control import Controller, ControlServer
+from kafkalab.proxy.tap.rules import Rule
+from kafkalab.proxy.tap.tap import Tap
 from tests.proxy.building import digests, until
 
 VALUES = [b"%d" % n * 200 for n in range(20)]

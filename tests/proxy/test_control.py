@@ -6,11 +6,11 @@ import time
 import pytest
 
 from kafkalab.errors import LabError
-from kafkalab.proxy import journal
-from kafkalab.proxy.channel import socket_path
-from kafkalab.proxy.control import Controller, ControlServer
-from kafkalab.proxy.rules import Rule
-from kafkalab.proxy.tap import Tap
+from kafkalab.proxy.tap import journal
+from kafkalab.proxy.tap.channel import socket_path
+from kafkalab.proxy.tap.control import Controller, ControlServer
+from kafkalab.proxy.tap.rules import Rule
+from kafkalab.proxy.tap.tap import Tap
 from tests.proxy.building import ORDERS, Line, batch, digests, produce, produced, until
 
 
@@ -106,5 +106,7 @@ def test_the_taps_death_is_told(served):
 
 
 def test_an_idle_tap_imports_nothing_heavy():
-    program = "import sys, kafkalab.proxy.control; print({'kafka', 'pydantic', 'cramjam'} & set(sys.modules))"
+    program = (
+        "import sys, kafkalab.proxy.tap.control; print({'kafka', 'pydantic', 'cramjam'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

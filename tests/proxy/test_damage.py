@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from kafkalab.proxy.frames import LARGEST
+from kafkalab.proxy.tap.frames import LARGEST
 from tests.proxy.building import CODECS, Line, batch, digests, fetch, fetched, produce, produced
 
 

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from kafkalab.errors import UsageError
-from kafkalab.proxy.rules import Hit, Rule
+from kafkalab.proxy.tap.rules import Hit, Rule
 from tests.proxy.building import Line, batch, produce, produced, until
 
 WRITE = produce(batch(b"a"))

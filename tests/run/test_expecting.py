@@ -12,7 +12,8 @@ from kafkalab.expectations.members import Isr
 from kafkalab.expectations.retired import Retired
 from kafkalab.expectations.roles import Controller
 from kafkalab.expectations.writes import Writes
-from kafkalab.run import expecting, inspecting, probes
+from kafkalab.run.steps import expect as expect_step
+from kafkalab.run.steps import probes, settings
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.steps import Expect
 from kafkalab.spec.options import ClusterOptions
@@ -96,10 +97,10 @@ class Names:
 @pytest.fixture
 def expect(monkeypatch):
     def wait(context, *expected, within=None, for_=None, seen_by=None, meanwhile=lambda: None):
-        for module in (expecting, probes):
+        for module in (expect_step, probes):
             monkeypatch.setattr(module, "time", context)
         step = Expect(expect=expected, within=within, for_=for_, seen_by=seen_by)
-        return expecting.await_expectation(context, step, Names(), meanwhile)
+        return expect_step.await_expectation(context, step, Names(), meanwhile)
 
     return wait
 
@@ -321,6 +322,6 @@ def test_a_question_with_no_answer_fails_nothing(expect, monkeypatch, until, end
         if 1 < context.t < until:
             raise NoAnswer("no broker answers")
 
-    monkeypatch.setattr(inspecting, "still_used", still_used)
+    monkeypatch.setattr(settings, "still_used", still_used)
     outcome = expect(ScriptedContext(), Retired(target="old"), for_=3)
     assert (bool(outcome.problem), outcome.blind) == ended

@@ -11,10 +11,10 @@ from kafkalab.errors import LabError
 from kafkalab.history.events import Fault, RequestHit, StepDone
 from kafkalab.history.wire_events import Committed, Fetched, Joined, Produced
 from kafkalab.lab.injector import Injector
-from kafkalab.run import stepping
 from kafkalab.run.client.tapping import Traffic
 from kafkalab.run.context import RunContext
-from kafkalab.run.requesting import Requests
+from kafkalab.run.steps import player
+from kafkalab.run.steps.requests import Requests
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.spec.views import Situation
 from tests.fake_lab import fake_lab
@@ -81,7 +81,7 @@ class Run:
         context = RunContext(self.lab, scenario, recorder, watch, None, "own", ("own", 0), "group", {})
         self.requests = Requests(context, self.service)
         self._cleanup.callback(self.requests.close)
-        stepper = stepping.Stepper(context, self.service, self.requests, lambda _: None, lambda _: None)
+        stepper = player.Stepper(context, self.service, self.requests, lambda _: None, lambda _: None)
         return stepper.play(scenario.steps[:-1])
 
     def of(self, kind):
@@ -90,7 +90,7 @@ class Run:
 
 @pytest.fixture
 def run(monkeypatch, tmp_path):
-    monkeypatch.setattr(stepping, "Explainer", lambda _: SimpleNamespace(remember=list))
+    monkeypatch.setattr(player, "Explainer", lambda _: SimpleNamespace(remember=list))
     lab = fake_lab(monkeypatch, tmp_path)
     with ExitStack() as cleanup:
         yield Run(lab, cleanup.enter_context(serving(lab)), cleanup)

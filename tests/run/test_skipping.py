@@ -11,12 +11,12 @@ from kafkalab.faults.pause import Pause
 from kafkalab.faults.resume import Resume
 from kafkalab.faults.start import Start
 from kafkalab.faults.wipe import Wipe
-from kafkalab.run import stepping
 from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
-from kafkalab.run.requesting import Requests
-from kafkalab.run.skipping import nodes_for, why_needed
-from kafkalab.run.targets import Targets
+from kafkalab.run.steps import player
+from kafkalab.run.steps.optional import nodes_for, why_needed
+from kafkalab.run.steps.requests import Requests
+from kafkalab.run.steps.targets import Targets
 from kafkalab.runtimes.protocol import NotApplied
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec.options import ClusterOptions
@@ -36,7 +36,7 @@ def seen(leader, isr, live=(2, 3), down=("broker-1",), replicas=(1, 2, 3)):
 def run(monkeypatch, tmp_path):
     """`play` gives each step's `ok`. No broker answers, so no word such as `leader` finds a node."""
     lab, done = fake_lab(monkeypatch, tmp_path), []
-    monkeypatch.setattr(stepping, "Explainer", lambda _: SimpleNamespace(remember=list))
+    monkeypatch.setattr(player, "Explainer", lambda _: SimpleNamespace(remember=list))
     monkeypatch.setattr(Deadlines, "failover", 0)
     watch = SimpleNamespace(situation=lambda since: Situation(lab.spec, {}, []))
     recorder = SimpleNamespace(now=float, add=lambda _: None)
@@ -46,9 +46,7 @@ def run(monkeypatch, tmp_path):
 
     def play(*steps):
         done.clear()
-        assert stepping.Stepper(context, None, Requests(context, None), lambda _: None, done.append).play(
-            steps
-        )
+        assert player.Stepper(context, None, Requests(context, None), lambda _: None, done.append).play(steps)
         return [step.ok for step in done]
 
     return SimpleNamespace(lab=lab, play=play)

@@ -12,9 +12,9 @@ from kafkalab.faults.lose_tail import LoseTail
 from kafkalab.faults.restart import Restart
 from kafkalab.faults.start import Start
 from kafkalab.history.events import Fault, StepDone
-from kafkalab.run import stepping
 from kafkalab.run.context import RunContext
-from kafkalab.run.requesting import Requests
+from kafkalab.run.steps import player
+from kafkalab.run.steps.requests import Requests
 from kafkalab.scenario.changes import Upgrade
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec.views import Situation
@@ -32,7 +32,7 @@ def run(monkeypatch, tmp_path):
         elif isinstance(event, StepDone):
             said.append(event.text)
 
-    monkeypatch.setattr(stepping, "Explainer", lambda _: SimpleNamespace(remember=list))
+    monkeypatch.setattr(player, "Explainer", lambda _: SimpleNamespace(remember=list))
     watch = SimpleNamespace(
         follow_brokers=list, situation=lambda since: Situation(lab.spec, {}, [], (), None)
     )
@@ -46,7 +46,7 @@ def run(monkeypatch, tmp_path):
         before_mending=lambda prolong=True: said.append("before mending"),
         changed=lambda fault: said.append(f"changed: {fault}"),
     )
-    stepper = stepping.Stepper(context, service, Requests(context, service), lambda _: None, lambda _: None)
+    stepper = player.Stepper(context, service, Requests(context, service), lambda _: None, lambda _: None)
     return SimpleNamespace(lab=lab, said=said, play=lambda *steps: stepper.play(steps))
 
 

@@ -18,7 +18,7 @@ from kafkalab.lab import blueprints, lifecycle
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import LabState, NetworkFault, Store, rules_of
-from kafkalab.proxy.control import NoTap
+from kafkalab.proxy.tap.control import NoTap
 from kafkalab.runtimes.docker import compose_file, engine, published
 from kafkalab.runtimes.docker.helper import Helper
 from kafkalab.runtimes.docker.runtime import DockerRuntime

@@ -11,9 +11,9 @@ import pytest
 
 from kafkalab import processes
 from kafkalab.lab.state import NetworkFault
-from kafkalab.proxy.control import Controller, NoTap
-from kafkalab.proxy.frames import Framer, read_header
-from kafkalab.proxy.rules import LAB_CLIENT, Rule
+from kafkalab.proxy.tap.control import Controller, NoTap
+from kafkalab.proxy.tap.frames import Framer, read_header
+from kafkalab.proxy.tap.rules import LAB_CLIENT, Rule
 from kafkalab.spec.targets import CLIENTS
 from tests.proxy.building import batch, produce, produced, until
 from tests.runtimes.test_forwarder import ONE, TWO, Network, receive, silent

@@ -16,7 +16,7 @@ from kafkalab.cluster.handshakes import UntrustedCertificate, WrongProtocol
 from kafkalab.cluster.wire import Connection, NoAnswer
 from kafkalab.cluster.writing import Writer
 from kafkalab.lab.state import NetworkFault
-from kafkalab.proxy.rules import Rule
+from kafkalab.proxy.tap.rules import Rule
 from kafkalab.runtimes import credentials
 from kafkalab.runtimes.protocol import LOOPBACK
 from kafkalab.spec.security import Endpoint, Security

@@ -23,7 +23,7 @@ import pytest
 from kafkalab import processes
 from kafkalab.errors import LabError
 from kafkalab.lab.state import NetworkFault, rules_of
-from kafkalab.proxy import diallers, door, latency, lateness
+from kafkalab.proxy.links import diallers, door, latency, lateness
 from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local.configuration import forwarded, port_purposes
 from kafkalab.runtimes.local.runtime import LocalRuntime

@@ -7,7 +7,7 @@ import pytest
 from kafkalab.errors import UsageError
 from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.plan import Asked, plan
-from kafkalab.run.targets import Targets
+from kafkalab.run.steps.targets import Targets
 from kafkalab.scenario.catalogue import find
 from kafkalab.scenario.dumping import to_data
 from kafkalab.scenario.loading import read_scenario

@@ -6,7 +6,7 @@ import pytest
 from kafka.protocol.api_key import ApiKey
 
 from kafkalab.cluster import wire
-from kafkalab.proxy.messages import layout
+from kafkalab.proxy.tap.messages import layout
 from kafkalab.runtimes.local import jars
 from kafkalab.spec.error_names import ERRORS, error_name
 from kafkalab.spec.request_names import REFUSABLE, REQUESTS

@@ -11,8 +11,7 @@ from kafkalab.run.client.following import Follower
 from kafkalab.run.client.habits import Habits
 from kafkalab.run.client.patience import Patience
 from kafkalab.run.client.signs import Mark, Writes, mark_now
-from kafkalab.run.context import RunContext
-from kafkalab.run.probes import PATIENCE
+from kafkalab.run.context import PATIENCE, RunContext
 from kafkalab.waiting import wait_until
 
 # A backlog has drained once a window of this many seconds brings no burst of records.

@@ -23,9 +23,9 @@ from kafkalab.history.wire_events import (
     TapEvent,
     Transacting,
 )
-from kafkalab.proxy.batches import Batch, batches
-from kafkalab.proxy.compression import Unreadable
-from kafkalab.proxy.control import Controller
+from kafkalab.proxy.tap.batches import Batch, batches
+from kafkalab.proxy.tap.compression import Unreadable
+from kafkalab.proxy.tap.control import Controller
 from kafkalab.run.context import RunContext
 from kafkalab.spec.views import Key, newest
 from kafkalab.waiting import wait_until

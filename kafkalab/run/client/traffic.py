@@ -10,7 +10,7 @@ from typing import Any
 
 from kafkalab.faults.base import ProcessFault
 from kafkalab.phrases import listed
-from kafkalab.proxy.control import NoTap
+from kafkalab.proxy.tap.control import NoTap
 from kafkalab.run.client.evicting import Evictions
 from kafkalab.run.client.evidence import IdEvidence
 from kafkalab.run.client.following import Follower

@@ -10,14 +10,14 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from kafkalab.proxy.frames import read_header
-from kafkalab.proxy.latency import arrivals
-from kafkalab.proxy.rules import LAB_CLIENT
-from kafkalab.proxy.tap import Tap
+from kafkalab.proxy.links.latency import arrivals
+from kafkalab.proxy.tap.frames import read_header
+from kafkalab.proxy.tap.rules import LAB_CLIENT
+from kafkalab.proxy.tap.tap import Tap
 from kafkalab.spec.targets import CLIENTS
 
 if TYPE_CHECKING:
-    from kafkalab.proxy.conversation import Conversation
+    from kafkalab.proxy.tap.conversation import Conversation
 
 # For SO_LINGER: close at once, with a reset.
 _RESET = struct.pack("ii", 1, 0)

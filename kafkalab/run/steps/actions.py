@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import singledispatch
 
 from kafkalab.forms.settings import DEFAULT
-from kafkalab.lab import membership, topics
-from kafkalab.run.context import RunContext
-from kafkalab.run.probes import PATIENCE
-from kafkalab.run.targets import Targets
-from kafkalab.run.transacting import give_order
+from kafkalab.lab import topics
+from kafkalab.lab.changes import membership
+from kafkalab.run.context import PATIENCE, RunContext
+from kafkalab.run.steps.targets import Targets
+from kafkalab.run.steps.transactions import give_order
 from kafkalab.scenario import steps
 from kafkalab.spec.cluster import NodeSpec
 

@@ -8,7 +8,7 @@ from kafkalab.cluster.features import METADATA
 from kafkalab.cluster.wire import NoAnswer, attempt
 from kafkalab.errors import LabError, UsageError
 from kafkalab.lab import health
-from kafkalab.lab.reshape import Reshaper
+from kafkalab.lab.changes.reshape import Reshaper
 from kafkalab.spec import changes
 from kafkalab.spec.cluster import MIN_ISR
 

@@ -7,8 +7,8 @@ from kafkalab.cluster import features
 from kafkalab.cluster.features import METADATA
 from kafkalab.cluster.wire import NoAnswer, attempt
 from kafkalab.lab import takeover
+from kafkalab.lab.changes.reshape import Reshaper
 from kafkalab.lab.live import LiveLab
-from kafkalab.lab.reshape import Reshaper
 from kafkalab.spec import changes
 
 _FORGETTING = (

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from kafkalab.errors import LabError
-from kafkalab.proxy.rules import Action, Armed, Ending, Whose
+from kafkalab.proxy.tap.rules import Action, Armed, Ending, Whose
 
 if TYPE_CHECKING:
-    from kafkalab.proxy.conversation import Close, Conversation, Send
-    from kafkalab.proxy.journal import Journal
+    from kafkalab.proxy.tap.conversation import Close, Conversation, Send
+    from kafkalab.proxy.tap.journal import Journal
 
 
 class Tap:
@@ -42,7 +42,7 @@ class Tap:
         port: int = 0,
     ) -> "Conversation":
         """`port` is the one that the client's connection comes from."""
-        from kafkalab.proxy.conversation import Conversation
+        from kafkalab.proxy.tap.conversation import Conversation
 
         conversation = Conversation(
             self, broker_id, send_to_broker, send_to_client, close_client, close_broker, port
@@ -53,7 +53,7 @@ class Tap:
 
     def attach(self) -> None:
         # kafka-python is slow to import. A lab that is never tapped does not pay for it, nor does a client.
-        import_module("kafkalab.proxy.conversation")
+        import_module("kafkalab.proxy.tap.conversation")
         with self._attaching:
             self._controllers += 1
             if self._controllers == 1:

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from kafkalab.paths import write_whole
-from kafkalab.proxy.control import ControlServer
-from kafkalab.proxy.diallers import Diallers
-from kafkalab.proxy.door import Door
-from kafkalab.proxy.lateness import Lateness
-from kafkalab.proxy.link import ClientLink, Link, Throttle
-from kafkalab.proxy.tap import Tap
+from kafkalab.proxy.links.diallers import Diallers
+from kafkalab.proxy.links.door import Door
+from kafkalab.proxy.links.lateness import Lateness
+from kafkalab.proxy.links.link import ClientLink, Link, Throttle
+from kafkalab.proxy.tap.control import ControlServer
+from kafkalab.proxy.tap.tap import Tap
 from kafkalab.spec.targets import CLIENTS
 
 # Told in each answer. A forwarder that tells none has no tap, and knows neither delays nor one-way cuts.
@@ -132,7 +132,7 @@ class Forwarder:
 def _client_link(route: dict[str, Any]) -> type[ClientLink]:
     if not route.get("tls"):
         return ClientLink
-    from kafkalab.proxy.tls_link import TlsClientLink
+    from kafkalab.proxy.links.tls_link import TlsClientLink
 
     return TlsClientLink
 

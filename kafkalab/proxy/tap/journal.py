@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from kafkalab.history import wire_events as wire
-from kafkalab.proxy.transactions import OpenTransactions
+from kafkalab.proxy.tap.transactions import OpenTransactions
 
 # Digests and events that may wait. Beyond it traffic waits for the listener.
 BACKLOG = 200_000

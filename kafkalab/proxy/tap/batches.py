@@ -8,7 +8,7 @@ from typing import Literal
 
 from xxhash import xxh3_64_intdigest
 
-from kafkalab.proxy.compression import Unreadable, unpack
+from kafkalab.proxy.tap.compression import Unreadable, unpack
 
 # Base offset, length, magic, attributes, last offset delta, producer id, epoch with sequence, and count.
 _HEADER = struct.Struct(">qi4xb4xhi16xq6si")

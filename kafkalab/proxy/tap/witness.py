@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, Literal
 from uuid import UUID
 
 from kafkalab.history.wire_events import Acks, Isolation, Outcome
-from kafkalab.proxy.batches import batches
-from kafkalab.proxy.compression import Unreadable
-from kafkalab.proxy.frames import Header
-from kafkalab.proxy.journal import Attempt, Identity, Journal
-from kafkalab.proxy.messages import answer_layout, request_layout
-from kafkalab.proxy.rules import WORKLOAD_CLIENT, Armed, Hit, Whose
-from kafkalab.proxy.transactions import OF_TRANSACTIONS, transactional_id
+from kafkalab.proxy.tap.batches import batches
+from kafkalab.proxy.tap.compression import Unreadable
+from kafkalab.proxy.tap.frames import Header
+from kafkalab.proxy.tap.journal import Attempt, Identity, Journal
+from kafkalab.proxy.tap.messages import answer_layout, request_layout
+from kafkalab.proxy.tap.rules import WORKLOAD_CLIENT, Armed, Hit, Whose
+from kafkalab.proxy.tap.transactions import OF_TRANSACTIONS, transactional_id
 from kafkalab.spec.error_names import ERRORS, error_name
 
 if TYPE_CHECKING:
-    from kafkalab.proxy.tap import Tap
+    from kafkalab.proxy.tap.tap import Tap
 
 _COMMITS = {"OffsetCommit", "TxnOffsetCommit"}
 _OF_MEMBERS = {"JoinGroup", "SyncGroup", "Heartbeat", "ConsumerGroupHeartbeat"}

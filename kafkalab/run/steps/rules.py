@@ -8,8 +8,8 @@ from itertools import count
 
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.lab.live import LiveLab
-from kafkalab.proxy.control import Controller
-from kafkalab.proxy.rules import Hit, Rule, Whose
+from kafkalab.proxy.tap.control import Controller
+from kafkalab.proxy.tap.rules import Hit, Rule, Whose
 from kafkalab.spec.request_names import RuleAction
 from kafkalab.waiting import wait_until
 

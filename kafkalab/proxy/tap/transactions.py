@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from kafkalab.proxy.rules import Armed
+from kafkalab.proxy.tap.rules import Armed
 
 # Once Kafka has accepted one of these, the producer's transaction is open, or is over.
 _OPENING = {"Produce", "AddPartitionsToTxn", "AddOffsetsToTxn", "TxnOffsetCommit"}

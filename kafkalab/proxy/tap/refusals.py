@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from kafkalab.proxy.frames import Header
-from kafkalab.proxy.messages import ERROR_FIELDS, answer_layout, layout
+from kafkalab.proxy.tap.frames import Header
+from kafkalab.proxy.tap.messages import ERROR_FIELDS, answer_layout, layout
 from kafkalab.spec.error_names import ERRORS
 
 # The fields that say which thing a part of an answer is about, with the names that requests have for them.

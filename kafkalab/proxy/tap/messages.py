@@ -10,7 +10,7 @@ from kafka.protocol.data_container import DataContainer
 from kafka.protocol.schemas import BaseField, StructField, load_json
 from kafka.protocol.schemas.fields.codecs.tagged_fields import TaggedFields
 
-from kafkalab.proxy.frames import Header
+from kafkalab.proxy.tap.frames import Header
 
 # kafka-python's compiled decoder is quicker, but a long run of damaged bytes takes it quadratic time.
 _COMPILED_UP_TO = 32 * 1024

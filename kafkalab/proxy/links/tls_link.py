@@ -6,9 +6,9 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from kafkalab.proxy.link import ClientLink
-from kafkalab.proxy.tap import Tap
-from kafkalab.proxy.tls import TlsEnd
+from kafkalab.proxy.links.link import ClientLink
+from kafkalab.proxy.links.tls import TlsEnd
+from kafkalab.proxy.tap.tap import Tap
 
 _HELLO = b"\x16"
 

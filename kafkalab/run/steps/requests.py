@@ -14,11 +14,11 @@ from kafkalab.forms.step import Placed, Step, Waiting
 from kafkalab.history import events
 from kafkalab.history.verbs import VERBS
 from kafkalab.phrases import counted
-from kafkalab.proxy.control import NoTap
-from kafkalab.proxy.rules import Hit
+from kafkalab.proxy.tap.control import NoTap
+from kafkalab.proxy.tap.rules import Hit
 from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
-from kafkalab.run.request_rules import ActiveRule, Rules
+from kafkalab.run.steps.rules import ActiveRule, Rules
 from kafkalab.scenario.describing import describe
 from kafkalab.scenario.requests import tap_steps
 

@@ -7,8 +7,8 @@ from kafkalab.expectations.expectation import Tried
 from kafkalab.model.partition import Failure, Partition, Prediction, has_quorum
 from kafkalab.model.uses import Question, Use, predict
 from kafkalab.run.context import RunContext
-from kafkalab.run.expecting import Outcome
-from kafkalab.run.probes import offsets_partitions
+from kafkalab.run.steps.expect import Outcome
+from kafkalab.run.steps.probes import offsets_partitions
 from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS
 from kafkalab.spec.views import Key, newest
 

@@ -13,13 +13,11 @@ from kafkalab.expectations.settings import Settings
 from kafkalab.expectations.transactions import CommittedReads, Transactions
 from kafkalab.expectations.writes import Writes
 from kafkalab.history.events import Write
-from kafkalab.run import inspecting
-from kafkalab.run.context import RunContext
-from kafkalab.run.transacting import stable_offset
+from kafkalab.run.context import PATIENCE, RunContext
+from kafkalab.run.steps import settings
+from kafkalab.run.steps.transactions import stable_offset
 from kafkalab.scenario.steps import Expect
 
-# No answer in this many seconds counts as stalled.
-PATIENCE = 2.0
 _PAUSE = 0.1
 
 
@@ -80,13 +78,11 @@ def probes(context: RunContext, step: Expect, seen_by: int | None) -> list[Probe
             case CommittedReads():
                 return _CommittedReads(context, partition, patience)
             case Settings():
-                return inspecting.unless_silent(
-                    lambda: inspecting.other_settings(context, expected, seen_by), expected
+                return settings.unless_silent(
+                    lambda: settings.other_settings(context, expected, seen_by), expected
                 )
             case Retired():
-                return inspecting.unless_silent(
-                    lambda: inspecting.still_used(context, expected.target), expected
-                )
+                return settings.unless_silent(lambda: settings.still_used(context, expected.target), expected)
         raise NotImplementedError(f"no probe tries {expected.name}")
 
     return [Probe(context, each, attempt_for(each)) for each in tried]

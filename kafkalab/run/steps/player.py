@@ -12,15 +12,15 @@ from kafkalab.faults.requests.base import RequestStep
 from kafkalab.faults.requests.release import Release
 from kafkalab.history.events import StepDone
 from kafkalab.lab import health
-from kafkalab.run import skipping
-from kafkalab.run.actions import Done, perform
 from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
-from kafkalab.run.expecting import await_expectation
-from kafkalab.run.explaining import Explainer
-from kafkalab.run.requesting import NotPlayed, Requests
-from kafkalab.run.reshaping import RunReshaper
-from kafkalab.run.targets import NoSuchNode, Targets
+from kafkalab.run.steps import optional
+from kafkalab.run.steps.actions import Done, perform
+from kafkalab.run.steps.causes import Explainer
+from kafkalab.run.steps.changes import RunReshaper
+from kafkalab.run.steps.expect import await_expectation
+from kafkalab.run.steps.requests import NotPlayed, Requests
+from kafkalab.run.steps.targets import NoSuchNode, Targets
 from kafkalab.scenario import steps
 from kafkalab.scenario.changes import Change
 from kafkalab.scenario.describing import describe
@@ -134,7 +134,7 @@ class Stepper:
             if isinstance(step, RequestStep):
                 return _Ended(self._requests.play(step))
             instances = targets.instances(step.target) if _breaks(step) else ()
-            with self._requests.at(step, instances), skipping.if_optional(step):
+            with self._requests.at(step, instances), optional.if_optional(step):
                 if isinstance(step, Release):
                     return _Ended(self._requests.release(step))
                 done = self._act(step, targets, following)
@@ -196,7 +196,7 @@ class Stepper:
 
     def _fault(self, step: Fault, targets: Targets, following: Sequence[steps.Step]) -> Done:
         context, client, parts = self._context, self._client, step.parts()
-        nodes = skipping.nodes_for(step, targets, self._meanwhile)
+        nodes = optional.nodes_for(step, targets, self._meanwhile)
         instances = targets.instances(step.target) if isinstance(parts[0], ProcessFault) else []
         if not nodes and not instances and (step.as_ or not step.mends):
             raise LabError(f"there is no node to {parts[0].verb} among {', '.join(step.target)}")
@@ -244,7 +244,7 @@ class Stepper:
             context.key(step.partition),
             context.group,
             self._names,
-            skipping.patience(step, context.lab),
+            optional.patience(step, context.lab),
             {_instance_name(number): number for number in range(1, context.instances + 1)},
             context.transactional_id,
         )

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from kafkalab.faults.base import Fault
-from kafkalab.lab import membership, migrating, upgrading
-from kafkalab.lab.reshape import Reshaper
-from kafkalab.run.actions import Done
+from kafkalab.lab.changes import membership, migration, upgrade
+from kafkalab.lab.changes.reshape import Reshaper
 from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
-from kafkalab.run.targets import Targets
+from kafkalab.run.steps.actions import Done
+from kafkalab.run.steps.targets import Targets
 from kafkalab.scenario.changes import BACK, FINALIZE, AddController, Change, Migrate, Remove, Upgrade
 from kafkalab.spec.cluster import NodeSpec
 
@@ -25,13 +25,13 @@ class RunReshaper(Reshaper):
             self._client.before_fault()
         match step:
             case Upgrade() if step.to == FINALIZE:
-                upgrading.finalize(self)
+                upgrade.finalize(self)
             case Upgrade():
-                upgrading.upgrade(self, step.to)
+                upgrade.upgrade(self, step.to)
             case Migrate() if step.to == BACK:
-                migrating.migrate_back(self)
+                migration.migrate_back(self)
             case Migrate():
-                migrating.migrate(self, step.to)
+                migration.migrate(self, step.to)
             case AddController():
                 nodes = [membership.add_controller(self)]
             case Remove():

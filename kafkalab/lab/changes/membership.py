@@ -11,9 +11,9 @@ from kafkalab.errors import UsageError
 from kafkalab.faults.start import Start
 from kafkalab.faults.stop import Stop
 from kafkalab.lab import health, host_ports, takeover
+from kafkalab.lab.changes.reshape import Reshaper, with_ports
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
-from kafkalab.lab.reshape import Reshaper, with_ports
 from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.spec import changes
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec

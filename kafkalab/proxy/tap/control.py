@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 from uuid import UUID
 
 from kafkalab.errors import KafkalabError, LabError
-from kafkalab.proxy.channel import Channel, numbers, short_address, socket_path
-from kafkalab.proxy.rules import Armed, Ending, Hit, Rule
-from kafkalab.proxy.tap import Tap
+from kafkalab.proxy.tap.channel import Channel, numbers, short_address, socket_path
+from kafkalab.proxy.tap.rules import Armed, Ending, Hit, Rule
+from kafkalab.proxy.tap.tap import Tap
 
 # A lab's start waits for its forwarder, so the events are imported only when they are needed.
 if TYPE_CHECKING:
     from kafkalab.history.wire_events import TapEvent
-    from kafkalab.proxy.journal import Journal
+    from kafkalab.proxy.tap.journal import Journal
 
 _WINDOW = 0.1
 
@@ -111,7 +111,7 @@ class _Service:
             self._channel.close()
 
     def _listen(self, origin: float, topics: dict[str, str]) -> None:
-        from kafkalab.proxy.journal import Journal
+        from kafkalab.proxy.tap.journal import Journal
 
         journal = Journal(origin)
         self._tap.listen(journal, {UUID(topic_id): name for topic_id, name in topics.items()})

@@ -7,8 +7,8 @@ from kafkalab.errors import UsageError, WaitTimeout
 from kafkalab.faults.base import DiskFault, Fault
 from kafkalab.forms.step import Step
 from kafkalab.lab.live import LiveLab
-from kafkalab.run.requesting import NotPlayed
-from kafkalab.run.targets import NoSuchNode, Targets
+from kafkalab.run.steps.requests import NotPlayed
+from kafkalab.run.steps.targets import NoSuchNode, Targets
 from kafkalab.runtimes.protocol import NotApplied
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.views import Situation

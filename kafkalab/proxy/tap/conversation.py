@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from kafkalab.proxy.frames import Framer, read_header
-from kafkalab.proxy.refusals import refusal
-from kafkalab.proxy.rules import LAB_CLIENT, Action, Armed
-from kafkalab.proxy.transactions import of_another_producer, transactional_id
-from kafkalab.proxy.witness import Exchange, Witness, decode_request
+from kafkalab.proxy.tap.frames import Framer, read_header
+from kafkalab.proxy.tap.refusals import refusal
+from kafkalab.proxy.tap.rules import LAB_CLIENT, Action, Armed
+from kafkalab.proxy.tap.transactions import of_another_producer, transactional_id
+from kafkalab.proxy.tap.witness import Exchange, Witness, decode_request
 
 if TYPE_CHECKING:
-    from kafkalab.proxy.tap import Tap
+    from kafkalab.proxy.tap.tap import Tap
 
 Send = Callable[[bytes], object]
 Close = Callable[[], object]

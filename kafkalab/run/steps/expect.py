@@ -9,8 +9,8 @@ from kafkalab.expectations.expectation import Expectation
 from kafkalab.expectations.judging import refutation, unmet
 from kafkalab.model.partition import has_quorum
 from kafkalab.run.context import RunContext
-from kafkalab.run.probes import Probe, probes
-from kafkalab.run.targets import Targets
+from kafkalab.run.steps.probes import Probe, probes
+from kafkalab.run.steps.targets import Targets
 from kafkalab.scenario.steps import Expect
 from kafkalab.spec.views import PartitionView, Situation
 

@@ -1,0 +1,1 @@
+"""Clusters that kafkalab did not start."""

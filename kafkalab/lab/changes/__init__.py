@@ -1,0 +1,1 @@
+"""Turning a running lab into another, one node at a time."""

@@ -1,0 +1,1 @@
+"""The forwarder, which carries connections and breaks them."""

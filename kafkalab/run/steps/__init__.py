@@ -1,0 +1,1 @@
+"""Playing each kind of step."""
