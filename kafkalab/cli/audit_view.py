@@ -8,10 +8,10 @@ from rich.console import Console
 from kafkalab.audit.assessment import Audit
 from kafkalab.audit.nodes import Node, Origin
 from kafkalab.audit.sources.compose.node import ComposeNode
-from kafkalab.audit.sources.documents import shown
 from kafkalab.audit.survival import Outage, Stop
 from kafkalab.cli.audit_page import Page, conclude, finding_document, verdict_document
 from kafkalab.cli.terminal import Cell
+from kafkalab.compose_reader.documents import shown
 from kafkalab.model.uses import Use
 from kafkalab.phrases import counted, listed
 

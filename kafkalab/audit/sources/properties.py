@@ -14,9 +14,9 @@ from kafkalab.audit.listeners import split
 from kafkalab.audit.nodes import BOOTSTRAP, MAX_NODES, ROLES, VOTERS, ZOOKEEPER_CONNECT, Node, Setting
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.sources import properties_members as members
-from kafkalab.audit.sources.documents import shown
 from kafkalab.audit.sources.settings import misread_by_java, over_defaults, parse_properties, usable
 from kafkalab.audit.validation import refusal
+from kafkalab.compose_reader.documents import shown
 from kafkalab.errors import UsageError
 from kafkalab.phrases import listed
 from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS, Role

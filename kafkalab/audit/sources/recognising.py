@@ -9,11 +9,11 @@ from kafkalab import yaml_input
 from kafkalab.audit.nodes import Node
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.sources.compose.cluster import read_cluster
-from kafkalab.audit.sources.compose.project import NAMES
-from kafkalab.audit.sources.documents import entries, items, quoting_nothing, shown
 from kafkalab.audit.sources.properties import describes_a_node, read_properties
 from kafkalab.audit.sources.strimzi.cluster import read_strimzi
 from kafkalab.audit.sources.strimzi.resources import Resource
+from kafkalab.compose_reader.documents import entries, items, quoting_nothing, shown
+from kafkalab.compose_reader.project import NAMES
 from kafkalab.errors import InputError, UsageError
 
 _COMPOSE, _STRIMZI, _PROPERTIES = "a compose file", "a Strimzi manifest", "a server.properties file"

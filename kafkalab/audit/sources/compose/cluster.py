@@ -15,11 +15,11 @@ from kafkalab.audit.sources.compose.images import Image
 from kafkalab.audit.sources.compose.kafka_service import kafka_node, runs_kafka
 from kafkalab.audit.sources.compose.launch import read_launch
 from kafkalab.audit.sources.compose.node import ComposeNode
-from kafkalab.audit.sources.compose.project import Project, load_project
 from kafkalab.audit.sources.compose.reading import ComposeReading
-from kafkalab.audit.sources.compose.service import Service
 from kafkalab.audit.sources.compose.zookeeper_service import runs_zookeeper, zookeeper_node
-from kafkalab.audit.sources.documents import shown
+from kafkalab.compose_reader.documents import shown
+from kafkalab.compose_reader.project import Project, load_project
+from kafkalab.compose_reader.service import Service
 from kafkalab.errors import InputError, UsageError, suggest
 from kafkalab.spec import versions
 

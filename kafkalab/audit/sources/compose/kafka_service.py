@@ -34,11 +34,11 @@ from kafkalab.audit.sources.compose.images import (
 from kafkalab.audit.sources.compose.launch import Launch, in_container
 from kafkalab.audit.sources.compose.mounted import MountedFile, mounted_file
 from kafkalab.audit.sources.compose.node import ComposeNode, Dialect
-from kafkalab.audit.sources.compose.service import Service
-from kafkalab.audit.sources.compose.text import Text
-from kafkalab.audit.sources.documents import shown
 from kafkalab.audit.sources.settings import usable
 from kafkalab.audit.validation import refusal
+from kafkalab.compose_reader.documents import shown
+from kafkalab.compose_reader.service import Service
+from kafkalab.compose_reader.text import Text
 from kafkalab.spec.cluster import OFFSETS_RF, REPLICATION_DEFAULTS, TXN_MIN_ISR, TXN_RF, Role
 
 _IDENTITY = {"node.id", "broker.id", "listeners", "advertised.listeners", "advertised.host.name"}

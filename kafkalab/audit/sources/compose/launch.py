@@ -9,10 +9,10 @@ from itertools import pairwise
 from typing import Literal
 
 from kafkalab.audit.nodes import Origin, Setting
-from kafkalab.audit.sources.compose.interpolation import InterpolationError, interpolate
 from kafkalab.audit.sources.compose.mounted import mounted_file
-from kafkalab.audit.sources.compose.service import Service
-from kafkalab.audit.sources.compose.text import Text
+from kafkalab.compose_reader.interpolation import InterpolationError, interpolate
+from kafkalab.compose_reader.service import Service
+from kafkalab.compose_reader.text import Text
 
 _STOCK = re.compile(
     r"/etc/(confluent|kafka)/docker/(run|launch)|(/opt/bitnami/scripts/kafka)?/run\.sh|(.*/)?start-kafka\.sh"

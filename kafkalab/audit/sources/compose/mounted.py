@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 
 from kafkalab import yaml_input
 from kafkalab.audit.nodes import Setting
-from kafkalab.audit.sources.compose.service import Mount, Service
-from kafkalab.audit.sources.compose.text import is_file
-from kafkalab.audit.sources.documents import shown
 from kafkalab.audit.sources.settings import misread_by_java, parse_properties
+from kafkalab.compose_reader.documents import shown
+from kafkalab.compose_reader.service import Mount, Service
+from kafkalab.compose_reader.text import is_file
 from kafkalab.errors import InputError, Problem, UsageError
 
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from kafkalab.audit.nodes import Listener, Node
 from kafkalab.audit.sources.compose.images import Image
-from kafkalab.audit.sources.compose.service import Service
 from kafkalab.audit.sources.compose.variables import Ignored, variable_name
+from kafkalab.compose_reader.service import Service
 
 Through = Literal["environment", "command", "file"]
 

@@ -7,7 +7,7 @@ from kafkalab.audit.reading import Reading
 from kafkalab.audit.sources.compose.addresses import is_loopback, named
 from kafkalab.audit.sources.compose.membership import Contact
 from kafkalab.audit.sources.compose.node import ComposeNode
-from kafkalab.audit.sources.compose.service import Service
+from kafkalab.compose_reader.service import Service
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from kafkalab.audit.misspelling import WATCHED, meant_by
 from kafkalab.audit.nodes import UNCLEAN, VOTERS, ZOOKEEPER_CONNECT, Origin, Setting
 from kafkalab.audit.sources.compose.images import BITNAMI, DEBEZIUM, UNKNOWN, WURSTMEISTER, Family
-from kafkalab.audit.sources.compose.service import Service
-from kafkalab.audit.sources.compose.text import Text
+from kafkalab.compose_reader.service import Service
+from kafkalab.compose_reader.text import Text
 from kafkalab.spec.cluster import MIN_ISR
 
 # Bitnami's start script copies these from KAFKA_X over KAFKA_CFG_X.

@@ -8,8 +8,8 @@ from kafkalab.audit.sources.compose.images import Image
 from kafkalab.audit.sources.compose.launch import Launch, in_container
 from kafkalab.audit.sources.compose.mounted import mounted_file
 from kafkalab.audit.sources.compose.node import ComposeNode
-from kafkalab.audit.sources.compose.service import Service
 from kafkalab.audit.sources.compose.variables import from_text
+from kafkalab.compose_reader.service import Service
 
 SERVERS = "servers"
 

@@ -11,9 +11,9 @@ from kafkalab.audit.checks.unread import misspelt, refusals, unknowns
 from kafkalab.audit.findings import Edit, Finding, Severity, blocker, manifest_line
 from kafkalab.audit.nodes import MAX_NODES, UNCLEAN, Node
 from kafkalab.audit.reading import DeclaredTopic, Doubt, Reading
-from kafkalab.audit.sources.documents import refuse, shown
 from kafkalab.audit.sources.strimzi.nodes import Group, pods, pool_group, section
 from kafkalab.audit.sources.strimzi.resources import CLUSTER_LABEL, Resource, read_resources
+from kafkalab.compose_reader.documents import refuse, shown
 from kafkalab.errors import UsageError, suggest
 from kafkalab.phrases import listed
 from kafkalab.spec import versions

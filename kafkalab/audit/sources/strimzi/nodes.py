@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from kafkalab.audit.findings import manifest_line
 from kafkalab.audit.nodes import BETWEEN, MAX_NODES, RACK, ROLES, Node, Origin, Setting
-from kafkalab.audit.sources.documents import entries, is_null, refuse
 from kafkalab.audit.sources.settings import over_defaults, usable
 from kafkalab.audit.sources.strimzi.resources import Resource
 from kafkalab.audit.validation import refusal
+from kafkalab.compose_reader.documents import entries, is_null, refuse
 from kafkalab.errors import suggest
 from kafkalab.spec.cluster import Role
 from kafkalab.yaml_input import Scalar, Value

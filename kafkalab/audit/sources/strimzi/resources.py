@@ -8,7 +8,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from kafkalab import yaml_input
-from kafkalab.audit.sources.documents import entries, is_null, items, quoting_nothing, refuse, shown
+from kafkalab.compose_reader.documents import entries, is_null, items, quoting_nothing, refuse, shown
 from kafkalab.errors import suggest
 from kafkalab.yaml_input import Place, Scalar, Table, Value
 

@@ -9,7 +9,7 @@ from kafkalab.audit.sources.compose.images import DEBEZIUM
 from kafkalab.audit.sources.compose.mounted import covering
 from kafkalab.audit.sources.compose.node import ComposeNode
 from kafkalab.audit.sources.compose.reading import ComposeReading
-from kafkalab.audit.sources.compose.service import Mount
+from kafkalab.compose_reader.service import Mount
 from kafkalab.phrases import listed
 
 _MEANT_FOR_DATA = re.compile(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kafkalab.audit.findings import Finding, Severity
 from kafkalab.audit.sources.compose.launch import read_launch
 from kafkalab.audit.sources.compose.reading import ComposeReading
-from kafkalab.audit.sources.compose.text import Text
+from kafkalab.compose_reader.text import Text
 from kafkalab.phrases import counted, listed
 from kafkalab.spec.cluster import MIN_ISR
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kafkalab.audit.sources.compose.env_file import read_env_file
-from kafkalab.audit.sources.compose.layer import Layer, read_layer
-from kafkalab.audit.sources.compose.text import Scope, Text, documents, is_file
-from kafkalab.audit.sources.documents import entries, items, refuse, shown
+from kafkalab.compose_reader.documents import entries, items, refuse, shown
+from kafkalab.compose_reader.env_file import read_env_file
+from kafkalab.compose_reader.layer import Layer, read_layer
+from kafkalab.compose_reader.text import Scope, Text, documents, is_file
 from kafkalab.errors import UsageError, suggest
 from kafkalab.yaml_input import Scalar, Table, Value
 

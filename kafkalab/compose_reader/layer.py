@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from kafkalab.audit.sources.compose.service import EnvFile, Mount, Port
-from kafkalab.audit.sources.compose.text import Scope, Text
-from kafkalab.audit.sources.documents import entries, is_null, items, refuse
+from kafkalab.compose_reader.documents import entries, is_null, items, refuse
+from kafkalab.compose_reader.service import EnvFile, Mount, Port
+from kafkalab.compose_reader.text import Scope, Text
 from kafkalab.yaml_input import Items, Place, Scalar, Table, Value
 
 Key: TypeAlias = tuple[str, ...]

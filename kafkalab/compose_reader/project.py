@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from kafkalab.audit.sources.compose.env_file import read_env_file
-from kafkalab.audit.sources.compose.layer import Layer
-from kafkalab.audit.sources.compose.merging import Merged, Merger, with_dotenv
-from kafkalab.audit.sources.compose.service import EnvFile, Mount, Port, Service
-from kafkalab.audit.sources.compose.text import Scope, Text, is_file, not_compose
-from kafkalab.audit.sources.documents import shown
+from kafkalab.compose_reader.documents import shown
+from kafkalab.compose_reader.env_file import read_env_file
+from kafkalab.compose_reader.layer import Layer
+from kafkalab.compose_reader.merger import Merged, Merger, with_dotenv
+from kafkalab.compose_reader.service import EnvFile, Mount, Port, Service
+from kafkalab.compose_reader.text import Scope, Text, is_file, not_compose
 from kafkalab.errors import Problem, UsageError
 
 # In Compose's order of preference.

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kafkalab import yaml_input
-from kafkalab.audit.sources.compose.interpolation import InterpolationError, interpolate
-from kafkalab.audit.sources.documents import is_null, quoting_nothing, refuse, shown
+from kafkalab.compose_reader.documents import is_null, quoting_nothing, refuse, shown
+from kafkalab.compose_reader.interpolation import InterpolationError, interpolate
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.yaml_input import Scalar, Table, Value
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kafkalab.audit.sources.compose.text import Text
+from kafkalab.compose_reader.text import Text
 from kafkalab.errors import Problem
 
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from kafkalab.audit.sources.compose.project import load_project
+from kafkalab.compose_reader.project import load_project
 from kafkalab.errors import UsageError
 from tests.audit.building import FINDINGS, SAMPLES, needs_samples, write
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kafkalab import yaml_input
-from kafkalab.audit.sources.compose.text import Text, expand
-from kafkalab.audit.sources.documents import refuse, shown
+from kafkalab.compose_reader.documents import refuse, shown
+from kafkalab.compose_reader.text import Text, expand
 
 _SKIPPED = re.compile(r"(?:\s+|#[^\n]*)*+")
 _KEY = re.compile(r"(?:export[ \t]+)?([\w.\[\]-]+)[ \t]*(?:([=:])[ \t]*|(?=\n|\Z))")
