@@ -82,7 +82,7 @@ def audit(
         if command_config:
             raise UsageError("--command-config needs --bootstrap-server", "add --bootstrap-server HOST:PORT")
         from kafkalab.audit.assessment import assess
-        from kafkalab.audit.sources.recognising import read_files
+        from kafkalab.audit.sources.kinds import read_files
         from kafkalab.cli import audit_view
 
         reading = read_files(files or [], profiles=profile or [], env_files=env_file or [], cluster=cluster)

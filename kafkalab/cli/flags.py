@@ -91,7 +91,7 @@ class ClusterFlags:
             return given.over(of_live(read_live(self.from_cluster, self.command_config), given.kafka)[0])
         if not self.from_files:
             return given
-        from kafkalab.audit.sources.recognising import read_files
+        from kafkalab.audit.sources.kinds import read_files
         from kafkalab.cli.lookalikes import of_files
 
         return given.over(of_files(read_files(self.from_files), given.kafka)[0])

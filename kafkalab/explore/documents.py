@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kafkalab.explore.schedule import Schedule, faults_of, steps_of
-from kafkalab.scenario.dumping import to_data
+from kafkalab.scenario.dump import to_data
 from kafkalab.scenario.resolved import Amount, ProducerPlan, Scenario
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.yaml_input import to_yaml

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, count, islice, repeat
 
-from kafkalab.explore.drawing import Draws, Lengths, draw_fault
+from kafkalab.explore.draws import Draws, Lengths, draw_fault
 from kafkalab.explore.kinds import FAMILY, Scope
 from kafkalab.explore.patterns import Patterns, Timed
 from kafkalab.explore.schedule import Begin, End, Fault, Move, Schedule, Wait, playable, tidied

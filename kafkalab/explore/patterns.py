@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kafkalab.explore.drawing import Draws, Lengths
+from kafkalab.explore.draws import Draws, Lengths
 from kafkalab.explore.kinds import Scope
 from kafkalab.explore.schedule import SHORTEST_WAIT, Fault
 from kafkalab.spec import targets as words

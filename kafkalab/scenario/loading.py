@@ -28,7 +28,7 @@ from kafkalab.scenario.places import Places
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.step_lists import Written
 from kafkalab.scenario.steps import STEPS, Each, Expect, Step
-from kafkalab.scenario.validating import validate
+from kafkalab.scenario.validation import validate
 from kafkalab.yaml_input import Scalar, Table, Value, quote
 
 MAX_STEPS = 500

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kafkalab.audit.assessment import assess
-from kafkalab.audit.sources.recognising import read_files
+from kafkalab.audit.sources.kinds import read_files
 from kafkalab.errors import UsageError
 from tests.audit.building import SAFE, kinds, kraft, save, write
 from tests.cli.test_audit import run

@@ -9,7 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from kafkalab.audit.assessment import assess
-from kafkalab.audit.sources.recognising import read_files
+from kafkalab.audit.sources.kinds import read_files
 from kafkalab.errors import InputError, UsageError
 from tests.audit.building import kinds, write
 

@@ -9,7 +9,7 @@ from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.plan import Asked, plan
 from kafkalab.run.steps.targets import Targets
 from kafkalab.scenario.catalogue import find
-from kafkalab.scenario.dumping import to_data
+from kafkalab.scenario.dump import to_data
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.transactions import needs_coordinator
 from kafkalab.spec.cluster import TXN_RF

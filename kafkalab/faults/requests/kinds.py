@@ -1,6 +1,6 @@
 """The list of steps at one request."""
 
-from kafkalab.faults.requests.awaiting import Await
+from kafkalab.faults.requests.await_request import Await
 from kafkalab.faults.requests.base import RequestStep
 from kafkalab.faults.requests.drop_answer import DropAnswer
 from kafkalab.faults.requests.hold import Hold

@@ -13,10 +13,10 @@ from ruamel.yaml import YAML
 from kafkalab.errors import InputError, UsageError
 from kafkalab.run.plan import Asked, plan
 from kafkalab.scenario.catalogue import bundled_scenarios
-from kafkalab.scenario.dumping import dump, to_data
+from kafkalab.scenario.dump import dump, to_data
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.schema import json_schema
-from kafkalab.scenario.validating import validate
+from kafkalab.scenario.validation import validate
 
 FILES = [*bundled_scenarios().values(), *(Path(__file__).parent / "good").iterdir()]
 EXPECT = {"expect": {"isr": "all"}}
