@@ -24,10 +24,10 @@ from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.paths import state_dir, write_whole
 from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.runtimes.traits import runtime_named
-from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.options import ClusterOptions
 
-# The newest. A lab is written as format 1 while the first release would read it rightly.
+# The one that is written. Format 1 has fewer fields, and still opens.
 FORMAT = 2
 # Written once, and first: the runtime and the token. It marks the folder as a lab's.
 _MARK = "kafkalab.id"
@@ -124,18 +124,6 @@ class LabState:
     format: int = field(default=FORMAT, compare=False)
 
 
-def _format_of(state: LabState) -> int:
-    """The first release passes over fields that it does not know, and would take this for another cluster."""
-    spec = state.blueprint.spec
-    nodes = tuple(NodeSpec(n.name, n.id, n.roles, n.rack, n.settings) for n in spec.nodes)
-    as_read = ClusterSpec(spec.kafka, nodes, spec.settings, spec.timers, removed=spec.removed)
-    new_faults = any(f.kind not in ("cut", "throttle", "mute") or f.settings for f in state.network)
-    misread = (
-        spec != as_read or state.blueprint.images or state.failed_disks or state.configured or new_faults
-    )
-    return 2 if misread else 1
-
-
 def lab_names() -> list[str]:
     files = [file for name in ("lab.json", _MARK) for file in (state_dir() / "labs").glob(f"*/{name}")]
     return sorted(
@@ -196,7 +184,7 @@ class Store:
             with self._mark.open("w", encoding="ascii") as mark:
                 print(state.blueprint.runtime, state.blueprint.token, file=mark, flush=True)
                 os.fsync(mark.fileno())
-        text = _adapter().dump_json(replace(state, format=_format_of(state)), indent=1).decode()
+        text = _adapter().dump_json(replace(state, format=FORMAT), indent=1).decode()
         write_whole(self._file, text)
         if not state.blueprint.traits.ours:
             write_whole(self._spare, text)

@@ -1,6 +1,5 @@
 """The order of a change's steps, its refusals, and that it can be continued from any of them."""
 
-import json
 from itertools import count
 
 import pytest
@@ -348,24 +347,6 @@ def test_a_removed_broker_keeps_its_name(make):
     world = make(**ROOMY)
     succeed(world, "node remove broker-3")
     assert world.reopen().spec.name_of(3) == "broker-3"
-
-
-@pytest.mark.parametrize(
-    ("options", "commands", "written"),
-    [
-        (ZOOKEEPER, ["node kill broker-1"], 1),
-        (ZOOKEEPER, ["migrate --to dual-write"], 2),
-        (ZOOKEEPER, ["migrate --to dual-write", "migrate --back"], 1),
-        (OLD, ["upgrade --kafka 4.3"], 2),
-        (DYNAMIC, [], 2),
-        ({"security_protocol": "SSL"}, [], 2),
-    ],
-)
-def test_a_lab_that_the_first_release_would_misread_has_format_2(make, options, commands, written):
-    world = make(**options)
-    for words in commands:
-        succeed(world, words)
-    assert json.loads((world.lab.store.folder / "lab.json").read_text())["format"] == written
 
 
 def misfit(world, **flags):

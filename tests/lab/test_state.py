@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +47,8 @@ FORMAT_1 = """{
  "borrowed": {"token": "44556677eeff0011", "prefix": "kafkalab-44556677"},
  "format": 1
 }"""
+# The last release before 0.2.0 wrote these. Never edit them either.
+SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +75,24 @@ def test_a_format_1_file_opens():
     assert (state.status, state.down) == ("running", {"controller-1": Down("killed", 1700000000.5)})
     assert state.network == (NetworkFault("cut", "broker-1", ("clients",)),)
     assert state.borrowed == Borrowed("44556677eeff0011", "kafkalab-44556677")
+
+
+def within(today, old):
+    """Today's fields that the old file has too."""
+    if isinstance(old, dict):
+        return {key: within(today[key], value) for key, value in old.items()}
+    if isinstance(old, list):
+        return [within(*pair) for pair in zip(today, old, strict=True)]
+    return today
+
+
+@pytest.mark.parametrize(("name", "written"), [("plain", 1), ("migrating", 2), ("upgrading", 2)])
+def test_a_released_lab_keeps_every_value_and_is_written_as_format_2(name, written):
+    text = (SAVED / f"{name}.json").read_text()
+    store, old = stored(text), json.loads(text)
+    assert store.load().format == written
+    store.save(store.load())
+    assert within(json.loads((store.folder / "lab.json").read_text()), old) == old | {"format": 2}
 
 
 def test_what_is_saved_is_loaded_and_no_half_written_file_stays():
