@@ -1,8 +1,4 @@
-"""A detached process that cleans up when a lab's owner dies, even by SIGKILL.
-
-A waiting reaper outlives an upgrade. It then runs the new `lifecycle.reap` on its old copies of this module,
-`processes` and `paths`, so nothing that `lifecycle` imports may need a name that was added to those three.
-"""
+"""A detached process that cleans up when a lab's owner dies, even by SIGKILL."""
 
 import os
 import shutil

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import time
 from contextlib import suppress
 
@@ -14,7 +15,18 @@ from kafkalab.paths import state_dir
 from kafkalab.processes import ProcessId
 
 
-def main(name: str, token: str, duty: Duty, pid: str, started: str) -> None:
+def main(name: str, token: str, duty: Duty, *owner: str) -> None:
+    if owner:
+        _outwait(name, token, duty, *owner)
+        # kafkalab may have been upgraded meanwhile, so the modules in memory must not meet those on disk.
+        subprocess.run(processes.own_module(__name__, name, token, duty))
+    else:
+        from kafkalab.lab import lifecycle
+
+        lifecycle.reap(name, token, duty)
+
+
+def _outwait(name: str, token: str, duty: Duty, pid: str, started: str) -> None:
     owner, programs = _owner(ProcessId(int(pid), float(started))), dict[int, ProcessGroup]()
     while owner and not processes.ended(owner, 0):
         time.sleep(0.2)
@@ -23,9 +35,6 @@ def main(name: str, token: str, duty: Duty, pid: str, started: str) -> None:
             program.members()  # only one who keeps looking can tell its later children from strangers
     for program in (_programs(name, token) | programs).values():
         program.kill()
-    from kafkalab.lab import lifecycle
-
-    lifecycle.reap(name, token, duty)
 
 
 def _owner(identity: ProcessId) -> psutil.Process | None:

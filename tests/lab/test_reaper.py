@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -34,22 +35,13 @@ with borrowing.borrow(lab, keep=False, discard=True) as loan:
     signal.pause()
 """
 
-# What a reaper of the first release has in memory when it wakes.
-RELEASED_REAPER = """
-import importlib, sys, types
-for name, known in {
-    "paths": "state_dir cache_dir bundled write_whole",
-    "processes": "MARK ProcessId marked spawn own_module kill freeze ended find_marked kill_marked",
-    "lab.reaper": "Duty Reaper",
-}.items():
-    module = importlib.import_module(f"kafkalab.{name}")
-    old = sys.modules[module.__name__] = types.ModuleType(module.__name__)
-    vars(old).update({word: getattr(module, word) for word in known.split()})
-    package, _, last = module.__name__.rpartition(".")
-    setattr(sys.modules[package], last, old)
-from kafkalab.lab import lifecycle
-import kafkalab.runtimes.docker.runtime
-lifecycle.reap(*sys.argv[1:])
+# It arms a reaper, and ends with its input.
+ARMING = """
+import sys
+from kafkalab.lab.reaper import Reaper
+
+Reaper("fake", sys.argv[1], "remove")
+sys.stdin.read()
 """
 
 
@@ -138,5 +130,20 @@ def test_a_step_of_the_clock_neither_wakes_a_reaper_nor_keeps_it_from_being_disa
 
 def test_a_reaper_that_has_waited_through_an_upgrade_removes_its_lab(tmp_path, monkeypatch):
     lab = fake_lab(monkeypatch, tmp_path)
-    subprocess.run([sys.executable, "-c", RELEASED_REAPER, "fake", lab.blueprint.token, "remove"], check=True)
+    package, waiting = tmp_path / "installed" / "kafkalab", tmp_path / "waiting"
+    shutil.copytree(Path(processes.__file__).parent, package)
+    monkeypatch.setenv("PYTHONPATH", str(package.parent))
+
+    def append(module, line):
+        with (package / module).open("a") as file:
+            print(line, file=file)
+
+    append("lab/reaper_main.py", f"open({str(waiting)!r}, 'a').close()")
+    command = [sys.executable, "-P", "-c", ARMING, lab.blueprint.token]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as owner:
+        wait_until("the reaper", lambda: None if waiting.exists() else "it is loading", 60)
+        (reaper,) = psutil.Process(owner.pid).children()
+        append("paths.py", "ADDED = True")
+        append("lab/lifecycle.py", "from kafkalab.paths import ADDED")
+    assert processes.ended(reaper, 60)
     assert lab_names() == []
