@@ -196,6 +196,8 @@ class Injector:
         disks.repair(lab, nodes)
         with host_ports.needed(lab, nodes):
             self._announce(fault, nodes)
+            if not lab.traits.containers:  # local nodes reach each other through it
+                lab.revive_forwarder()
             for node in nodes:
                 lab.runtime.processes.signal(node, "start")
             self._mark_up(nodes)

@@ -18,7 +18,6 @@ from kafkalab.lab.state import LabState, Store, rules_of
 from kafkalab.model.partition import has_quorum
 from kafkalab.proxy.tap.control import Controller, NoTap
 from kafkalab.proxy.tap.rules import Hit
-from kafkalab.runtimes.forwarded import started_by_older
 from kafkalab.runtimes.opening import runtime_for
 from kafkalab.runtimes.protocol import Blueprint, Progress
 from kafkalab.runtimes.traits import Traits
@@ -144,16 +143,21 @@ class LiveLab:
         if not self.traits.ours:
             raise NoTap("the clients of an attached project do not pass a tap")
         if not self.runtime.forwarder:
-            raise NoTap(why_no_forwarder(self.blueprint.host) or started_by_older(self.blueprint))
+            flag = "" if self.store.name == "default" else f" --name {self.store.name}"
+            fix = f"restart it with `kafkalab down --keep-data{flag}` and `kafkalab up{flag}`"
+            raise NoTap(
+                why_no_forwarder(self.blueprint.host) or f"this lab was started without a tap ({fix})"
+            )
         self.revive_forwarder()
         self.runtime.forwarder.require_tap()
         return Controller(self.store.folder, on_hit)
 
     def revive_forwarder(self) -> None:
-        """The nodes may outlive it, as containers do when their owner logs out."""
+        """The nodes may outlive it, as containers do when their owner logs out. And it may outlive an upgrade."""
         if self.runtime.forwarder and not self.runtime.forwarder.working():
             with self.locked():
-                self.runtime.forwarder.ensure()
+                if not self.runtime.forwarder.working():  # another command may have been first
+                    self.runtime.forwarder.hold([] if self.traits.containers else self.rules)
 
     def addresses(self, purpose: str = "observer") -> dict[int, Address]:
         """Each carries what its listener asks for. An attached project has only the one that clients use."""

@@ -4,17 +4,18 @@ import json
 import signal
 import uuid
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from kafkalab import processes
+from kafkalab import __version__, processes
 from kafkalab.errors import LabError
-from kafkalab.faults.effects import Delay, Drop, DropAnswers, Limit, LinkRule, one_way
+from kafkalab.faults.effects import LinkRule
 from kafkalab.paths import write_whole
 from kafkalab.proxy.links import lateness
 from kafkalab.proxy.tap.control import NoTap
 from kafkalab.runtimes.credentials import BROKER_PEM
-from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, NotApplied
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
 from kafkalab.runtimes.tracked import Tracked
 from kafkalab.waiting import wait_until
 
@@ -25,12 +26,6 @@ class ForwardedLinks:
         self._forwarder = Tracked(folder / "forwarder", blueprint.token)
 
     def hold(self, rules: Sequence[LinkRule], before: Sequence[LinkRule] = ()) -> None:
-        if one_way(rules) or any(isinstance(rule.action, Delay) for rule in rules):
-            self.ensure()
-            if "version" not in self._answer():
-                raise NotApplied(
-                    f"cannot delay a link or cut it one way: {started_by_older(self._blueprint)}"
-                )
         self.confirm(self.request([_order(rule) for rule in rules]))
 
     def delays(self, since: float) -> Sequence[tuple[float, float]]:
@@ -41,13 +36,11 @@ class ForwardedLinks:
         return json.loads(file.read_text(encoding="utf-8"))["faults"] if file.exists() else []
 
     def working(self) -> bool:
-        return self._forwarder.find() is not None and "error" not in self._answer()
+        answer = self._answer()
+        return bool(self._forwarder.find()) and answer.get("version") == __version__ and "error" not in answer
 
     def require_tap(self) -> None:
-        answer = self._answer()
-        if "version" not in answer:
-            raise NoTap(started_by_older(self._blueprint))
-        if "no_tap" in answer:
+        if "no_tap" in (answer := self._answer()):
             raise NoTap(
                 f"no socket can be made in {self._folder}: {answer['no_tap']} "
                 "(set KAFKALAB_STATE_DIR to a folder on a local disk)"
@@ -58,15 +51,12 @@ class ForwardedLinks:
         (self._folder / "links.json").unlink(missing_ok=True)
         (self._folder / lateness.FILE_NAME).unlink(missing_ok=True)
 
-    def ensure(self) -> None:
-        """Bring back a forwarder that has died, with the faults that it had, or have it try a port again."""
-        if not self.working():
-            self.confirm(self.request(self.held()))
-
     def request(self, faults: Sequence[dict[str, Any]]) -> str:
         """Ask for exactly these faults, starting the forwarder if need be. Returns what to `confirm`."""
         generation = uuid.uuid4().hex
         wanted = {"generation": generation, "routes": self._routes(), "faults": faults}
+        if self._answer().get("version") != __version__ and (other := self._forwarder.find()):
+            processes.kill(other)  # a lab outlives an upgrade, and only this version knows these files
         write_whole(self._folder / "links.json", json.dumps(wanted))
         if process := self._forwarder.find():
             process.send_signal(signal.SIGHUP)
@@ -122,21 +112,5 @@ class ForwardedLinks:
         ]
 
 
-def started_by_older(blueprint: Blueprint) -> str:
-    flag = "" if blueprint.name == "default" else f" --name {blueprint.name}"
-    fix = f"restart it with `kafkalab down --keep-data{flag}` and `kafkalab up{flag}`"
-    return f"an older kafkalab started this lab ({fix})"
-
-
 def _order(rule: LinkRule) -> dict[str, Any]:
-    """A forwarder of version 0.1.0 may be the reader. It knows no `directed`, and cuts both ways."""
-    match rule.action:
-        case Drop():
-            return {"kind": "cut", "node": rule.destination, "peers": [rule.source], "directed": True}
-        case DropAnswers():
-            return {"kind": "mute", "node": rule.destination, "peers": []}
-        case Limit(rate):
-            return {"kind": "throttle", "node": rule.source, "peers": [], "rate": rate}
-        case Delay(seconds):
-            ends = {"dialler": rule.source, "node": rule.destination, "at": rule.at}
-            return {"kind": "delay", **ends, "peers": [], "seconds": seconds}
+    return {**asdict(rule), "action": type(rule.action).__name__, **asdict(rule.action)}

@@ -117,10 +117,10 @@ class Forwarder(Protocol):
     """The process that stands before the brokers' client ports, and holds the tap."""
 
     def working(self) -> bool:
-        """Whether it runs, and got all its ports."""
+        """Whether it runs, is of this version of kafkalab, and got all its ports."""
 
-    def ensure(self) -> None:
-        """Make it work. The caller holds the lab's lock."""
+    def hold(self, rules: Sequence[LinkRule]) -> None:
+        """Make it work, with exactly these rules. The caller holds the lab's lock."""
 
     def require_tap(self) -> None:
         """Raise NoTap if the one that runs has none."""

@@ -255,10 +255,10 @@ def test_the_forwarders_port_does_not_pass_for_a_published_one(forwarded, unpubl
         forwarded.runtime.launch(SPEC.nodes, print)
 
 
-def test_a_lab_of_the_first_release_has_no_tap_and_gets_no_forwarder(stored, broker):
+def test_a_lab_with_no_private_ports_has_no_tap_and_gets_no_forwarder(stored, broker):
     stored(blueprint(broker))
     lab = lifecycle.find("lab", pytest.fail)
-    with pytest.raises(NoTap, match=r"older kafkalab.*--keep-data"):
+    with pytest.raises(NoTap, match=r"without a tap.*--keep-data"):
         lab.tap()
     assert not (lab.store.folder / "forwarder").exists()
 

@@ -10,10 +10,12 @@ import psutil
 import pytest
 
 from kafkalab import processes
-from kafkalab.lab.state import NetworkFault
+from kafkalab.lab import lifecycle
+from kafkalab.lab.state import LabState, NetworkFault, Store
 from kafkalab.proxy.tap.control import Controller, NoTap
 from kafkalab.proxy.tap.frames import Framer, read_header
 from kafkalab.proxy.tap.rules import LAB_CLIENT, Rule
+from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.targets import CLIENTS
 from tests.proxy.building import batch, produce, produced, until
 from tests.runtimes.test_forwarder import ONE, TWO, Network, receive, silent
@@ -147,11 +149,34 @@ def test_a_held_request_reaches_the_broker_after_its_client_has_gone(network, ta
     assert (tap.hits[1].stage, network.echo.heard) == ("answered", WRITE)
 
 
-def test_a_forwarder_that_tells_no_version_has_no_tap(network):
-    network.links.require_tap()
-    (network.folder / "links.applied").write_text(json.dumps({"generation": "1"}))
-    with pytest.raises(NoTap, match=r"older kafkalab.*`kafkalab down --keep-data --name lab`"):
-        network.links.require_tap()
+@pytest.mark.parametrize("told", [{}, {"version": 2}, {"version": "99.0"}], ids=str)
+def test_the_next_command_replaces_a_forwarder_of_another_version(tmp_path, monkeypatch, told):
+    monkeypatch.setenv("KAFKALAB_STATE_DIR", str(tmp_path))
+    monkeypatch.setattr(lifecycle, "_has_nodes", lambda _: True)
+    store, cut = Store("lab"), NetworkFault("cut", ONE, (CLIENTS,))
+    with ExitStack() as cleanup:
+        network = Network(store.folder, cleanup, Broker)
+        (store.folder / "lab.json").touch()
+        store.save(LabState(network.blueprint, ClusterOptions(), "running", network=(cut,)))
+        network.hold()
+        old = network.forwarder.find()
+        (store.folder / "links.applied").write_text(json.dumps({"generation": "1", **told}))
+        (store.folder / "links.json").write_text("in another version's words")
+
+        lab = lifecycle.find("lab", pytest.fail)
+
+        new = network.forwarder.find()
+        assert new and processes.ended(old, 0)
+        lab.tap().close()
+        tap = Listener(store.folder)
+        with tap.controller:
+            held = network.dial(CLIENTS, ONE)
+            held.sendall(WRITE)
+            assert answered(network.dial(CLIENTS, TWO))
+            assert silent(held)
+            assert tap.writes() == [(2, "acknowledged")]
+        lifecycle.find("lab", pytest.fail)
+        assert network.forwarder.find() == new
 
 
 def test_a_forwarder_that_died_comes_back_with_a_tap_and_loads_its_decoder_on_demand(network):
@@ -159,7 +184,7 @@ def test_a_forwarder_that_died_comes_back_with_a_tap_and_loads_its_decoder_on_de
         return any("cramjam" in part.path for part in network.forwarder.find().memory_maps())
 
     processes.kill(network.forwarder.find())
-    network.links.ensure()
+    network.hold()
     assert answered(network.dial(CLIENTS, ONE))
     assert not (psutil.LINUX and decodes())
     with Controller(network.folder):

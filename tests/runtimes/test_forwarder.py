@@ -68,7 +68,7 @@ class Network:
                         f"{purpose}.private": to or self.echo.server_address[1],
                     }
         cleanup.callback(processes.kill_marked, self._token)
-        blueprint = Blueprint("lab", "local", self._token, "", spec, self.ports)
+        self.blueprint = blueprint = Blueprint("lab", "local", self._token, "", spec, self.ports)
         self.links, self.runtime = ForwardedLinks(blueprint, folder), LocalRuntime(blueprint, folder)
         self.forwarder = Tracked(folder / "forwarder", self._token)
 
@@ -218,39 +218,6 @@ def test_a_delayed_link_delivers_its_last_bytes_before_it_closes():
         with near:
             near.sendall(b"last")
         assert list(latency.arrivals(far, lambda: 0.01)) == [b"last"]
-
-
-@pytest.mark.parametrize(
-    "fault", [delay(1, TWO), NetworkFault("cut", ONE, (TWO,), settings={"one_way": True})]
-)
-def test_the_first_releases_forwarder_is_not_given_a_fault_that_it_would_get_wrong(network, fault):
-    (network.folder / "links.applied").write_text(json.dumps({"generation": "1"}))
-    with pytest.raises(LabError, match=r"older kafkalab.*--keep-data"):
-        network.hold(fault)
-    assert network.links.held() == []
-
-
-def test_a_cut_that_the_first_release_wrote_holds_both_ways(network):
-    network.links.confirm(network.links.request([{"kind": "cut", "node": ONE, "peers": [TWO], "rate": 0}]))
-    held = [network.dial(ONE, TWO), network.dial(TWO, ONE)]
-    for link in held:
-        link.sendall(b"lost")
-    assert silent(*held)
-    network.hold()
-
-
-def test_the_first_releases_forwarder_finds_the_keys_that_it_reads(network):
-    network.hold(
-        NetworkFault("cut", ONE, (TWO, CLIENTS)),
-        NetworkFault("mute", TWO),
-        NetworkFault("throttle", THREE, rate=9),
-    )
-    faults = network.links.held()
-    network.hold()
-    cuts = {frozenset((f["node"], peer)) for f in faults for peer in f["peers"]}
-    assert cuts == {frozenset((ONE, TWO)), frozenset((ONE, CLIENTS))}
-    assert [f["node"] for f in faults if f["kind"] == "mute"] == [TWO]
-    assert {f["node"]: f["rate"] for f in faults if f["kind"] == "throttle"} == {THREE: 9}
 
 
 def test_a_cut_from_clients_spares_the_nodes_and_other_brokers_clients(network):

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from kafkalab import __version__
 from kafkalab.paths import write_whole
 from kafkalab.proxy.links.diallers import Diallers
 from kafkalab.proxy.links.door import Door
@@ -22,9 +23,6 @@ from kafkalab.proxy.links.link import ClientLink, Link, Throttle
 from kafkalab.proxy.tap.control import ControlServer
 from kafkalab.proxy.tap.tap import Tap
 from kafkalab.spec.targets import CLIENTS
-
-# Told in each answer. A forwarder that tells none has no tap, and knows neither delays nor one-way cuts.
-_VERSION = 2
 
 
 class Forwarder:
@@ -38,7 +36,7 @@ class Forwarder:
         # Every new link takes this, so nothing slow is done under it.
         self._lock = threading.Lock()
         self._tap = Tap(self._close_untapped)
-        self._about: dict[str, Any] = {"version": _VERSION}
+        self._about: dict[str, Any] = {"version": __version__}
         try:
             ControlServer(self._tap, folder)
         except OSError as error:  # some file systems hold no sockets
@@ -54,9 +52,7 @@ class Forwarder:
                 answer["error"] = f"cannot listen on port {route['port']}: {error.strerror}"
         with self._lock:
             self._faults = wanted["faults"]
-            self._throttles = {
-                f["node"]: Throttle(f["rate"]) for f in self._faults if f["kind"] == "throttle"
-            }
+            self._throttles = {f["source"]: Throttle(f["rate"]) for f in self._with("Limit")}
             links = list(self._links)
         self._identify(links)
         with self._lock:
@@ -92,15 +88,15 @@ class Forwarder:
                 if isinstance(link, ClientLink):
                     link.close_if_untapped()
 
+    def _with(self, action: str) -> list[dict[str, Any]]:
+        """Each fault is a `LinkRule`: its source dials its destination."""
+        return [fault for fault in self._faults if fault["action"] == action]
+
     def _judge(self, links: list[Link]) -> None:
-        # Each is a dialler, and the node that it dials.
-        cuts = {(peer, f["node"]) for f in self._faults for peer in f["peers"]}
-        cuts |= {(f["node"], peer) for f in self._faults if "directed" not in f for peer in f["peers"]}
-        muted = {f["node"] for f in self._faults if f["kind"] == "mute"}
+        cuts = {(f["source"], f["destination"]) for f in self._with("Drop")}
+        muted = {f["destination"] for f in self._with("DropAnswers")}
         # By dialler, dialled node, and the one of the two whose bytes are late.
-        delays = {
-            (f["dialler"], f["node"], f["at"]): f["seconds"] for f in self._faults if f["kind"] == "delay"
-        }
+        delays = {(f["source"], f["destination"], f["at"]): f["seconds"] for f in self._with("Delay")}
         for link in links:
             node = link.route["node"]
             cut = (link.dialler, node) in cuts
@@ -116,10 +112,7 @@ class Forwarder:
                 link.answer_delay = delays.get((link.dialler, node, node), 0)
 
     def _identify(self, links: list[Link]) -> None:
-        between_nodes = any(
-            {*f["peers"], f.get("dialler", CLIENTS)} - {CLIENTS} or f["kind"] == "throttle"
-            for f in self._faults
-        )
+        between_nodes = any(fault["source"] != CLIENTS for fault in self._faults)
         if between_nodes and (unknown := [link for link in links if link.dialler is None]):
             diallers = self._diallers.of({link.ends for link in unknown})
             for link in unknown:

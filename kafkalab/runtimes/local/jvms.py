@@ -10,7 +10,6 @@ from kafkalab import processes
 from kafkalab.faults.effects import How
 from kafkalab.paths import write_whole
 from kafkalab.runtimes import credentials
-from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local import configuration, formatting, jars, jvm
 from kafkalab.runtimes.local.archive import Archive
 from kafkalab.runtimes.protocol import Blueprint, Process, Progress
@@ -19,8 +18,8 @@ from kafkalab.spec.cluster import NodeSpec
 
 
 class Jvms:
-    def __init__(self, blueprint: Blueprint, folder: Path, links: ForwardedLinks) -> None:
-        self._blueprint, self._folder, self._links = blueprint, folder, links
+    def __init__(self, blueprint: Blueprint, folder: Path) -> None:
+        self._blueprint, self._folder = blueprint, folder
         self._env = processes.marked(blueprint.token, jvm.environment())
         self._archives: dict[str, Archive] = {}
 
@@ -40,7 +39,6 @@ class Jvms:
         # A stale archive is left to the next launch. Training beside a running lab would starve its brokers.
         version = self._blueprint.spec.version_of(node)
         archive = self.fetched(version, lambda _: None)
-        self._links.ensure()
         tracked, data = self.tracked(node), self.data(node)
         self._format(node, archive)
         config = tracked.folder / "server.properties"

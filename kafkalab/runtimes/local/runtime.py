@@ -36,7 +36,7 @@ class LocalRuntime:
     def __init__(self, blueprint: Blueprint, folder: Path) -> None:
         self._blueprint, self._folder = blueprint, folder
         self._links = ForwardedLinks(blueprint, folder)
-        self._jvms = Jvms(blueprint, folder, self._links)
+        self._jvms = Jvms(blueprint, folder)
         self.processes: Processes = self._jvms
         self.links: Links = self._links
         self.forwarder: Forwarder | None = self._links
