@@ -18,7 +18,6 @@ from statistics import median
 import psutil
 from confluent_kafka import Producer
 
-from benchmarks.released import released
 from kafkalab.paths import cache_dir
 from kafkalab.processes import MARK
 from kafkalab.runtimes.local import jvm, maven
@@ -132,41 +131,9 @@ def testkit(rounds: int) -> None:
     report("up, against KafkaClusterTestKit", "s", *zip(*pairs, strict=True), "none")
 
 
-def release(rounds: int) -> None:
-    old, play = released(), ["chaos", "leader-kill"]
-    started(old)  # warms its cache
-    pairs = [(started(OURS)[0], started(old)[0]) for _ in range(rounds)]
-    report("up, against 0.1.0", "s", *zip(*pairs, strict=True), "0.90 at most")
-    pairs = [(seconds(*OURS, *play), seconds(*old, *play)) for _ in range(rounds)]
-    report("chaos leader-kill, against 0.1.0", "s", *zip(*pairs, strict=True), "0.80 at most")
-
-
-def catalogue(rounds: int) -> None:
-    """Both play the scenario files of 0.1.0, once: that takes about half an hour."""
-    old = released()
-    files = sorted(Path(old[-1]).parent.parent.glob("lib/*/site-packages/kafkalab/bundled/scenarios/*.yaml"))
-    times = []
-    for command, names in ((OURS, files), (old, ["--all"])):
-        for version in ("3.9", "4.3"):
-            started(command, "--kafka", version)  # warms the cache
-        began = time.perf_counter()
-        done = subprocess.run([*command, "chaos", "--json", *names], stdout=subprocess.PIPE, text=True)
-        times.append([time.perf_counter() - began])
-        runs = json.loads(done.stdout)["runs"]
-        passed, playing = (
-            sum(each["verdict"] == "pass" for each in runs),
-            sum(each["seconds"] for each in runs),
-        )
-        print(
-            f"{passed} of {len(runs)} runs passed. {playing:.0f} s were spent in runs, and the rest on labs"
-        )
-    report("the catalogue of 0.1.0", "s", *times, "0.75 at most")
-
-
 def main() -> None:
     measures: dict[str, Callable[[int], None]] = {
-        measure.__name__: measure
-        for measure in (commands, up, chaos, throughput, docker, testkit, release, catalogue)
+        measure.__name__: measure for measure in (commands, up, chaos, throughput, docker, testkit)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures)[:4], help=", ".join(measures))
