@@ -191,3 +191,12 @@ def test_versions_share_a_cached_file_only_when_it_is_the_same_jar():
     locked = [pair for version in versions.KNOWN for pair in jars.locked(version).items()]
     files = {(maven.file_name(coordinates), digest) for coordinates, digest in locked}
     assert len(files) == len(dict(files))
+
+
+def test_with_no_mvn_and_no_mirror_jars_come_from_maven_central(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.delenv("KAFKALAB_MAVEN_REPO", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(maven, "_with_requests", lambda repository, *_: asked.append(repository))
+    maven.download([], tmp_path, {}, print)
+    assert asked == ["https://repo.maven.apache.org/maven2"]

@@ -13,6 +13,7 @@ from kafkalab.errors import LabError
 
 DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1"
 REPOSITORY = "KAFKALAB_MAVEN_REPO"
+_CENTRAL = "https://repo.maven.apache.org/maven2"
 _ADVICE = f"check the network or the proxy, or name a Maven mirror in {REPOSITORY}"
 
 
@@ -31,9 +32,7 @@ def download(
         for coordinates in wanted:
             arrived(coordinates)
     else:
-        from jgo.constants import MAVEN_CENTRAL_URL
-
-        _with_requests((named or MAVEN_CENTRAL_URL).rstrip("/"), wanted, folder, arrived)
+        _with_requests((named or _CENTRAL).rstrip("/"), wanted, folder, arrived)
 
 
 def pom(wanted: Sequence[str], *, transitive: bool) -> str:
