@@ -164,7 +164,6 @@ def _launch(
     runtime = hosting.choose_runtime(progress, prefer_docker=not temporary)
     identity = (kept.blueprint.token, kept.blueprint.cluster_id) if kept else blueprints.new_identity()
     reaper = Reaper(store.name, identity[0], "keep-data" if kept else "remove")
-    lab = None
     try:
         with host_ports.picker(temporary=temporary, named=hosting.port) as picker:
             blueprint = blueprints.draw(store.name, spec, hosting, runtime, picker, identity)
@@ -188,22 +187,15 @@ def _launch(
                 lab.runtime.launch(spec.nodes, progress)
             health.wait_ready(lab)
         lab.update(status="running", relaunching=False)
-    except BaseException as error:
-        cleared = _clear_away(store, reaper, keep_data=kept is not None)
-        docker_failed = lab is not None and lab.traits.containers and isinstance(error, KafkalabError)
-        if not (docker_failed and cleared and not kept and hosting.may_go_local()):
-            raise
-        why = ": ".join(line.strip() for line in str(error).splitlines()[:2])
-        progress(f"runtime: local, because the lab failed on Docker: {why}")
-        return _launch(
-            store,
-            options,
-            spec,
-            replace(hosting, runtime="local"),
-            progress,
-            temporary=temporary,
-            later=later,
-        )
+    except BaseException:
+        # If this fails too, the reaper tries again, and the first error is the one to tell.
+        with suppress(KafkalabError, OSError):
+            if left := store.load():
+                _remove(store, left, keep_data=kept is not None)
+            else:
+                store.erase()
+            reaper.disarm()
+        raise
     return lab, reaper
 
 
@@ -213,18 +205,6 @@ def _as_kept(drawn: Blueprint, kept: Blueprint) -> Blueprint:
     return replace(
         drawn, images=kept.images, ports={**drawn.ports, **{n.name: kept.ports[n.name] for n in fixed}}
     )
-
-
-def _clear_away(store: Store, reaper: Reaper, *, keep_data: bool) -> bool:
-    """After a failed start. If this fails too, the reaper tries again, and the first error is the one to tell."""
-    with suppress(KafkalabError, OSError):
-        if state := store.load():
-            _remove(store, state, keep_data=keep_data)
-        else:
-            store.erase()
-        reaper.disarm()
-        return True
-    return False
 
 
 def _relaunch_zookeeper_mode(lab: LiveLab) -> None:

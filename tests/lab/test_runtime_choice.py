@@ -78,23 +78,15 @@ def test_up_is_local_when_the_engine_will_not_do(monkeypatch, error):
 
 
 @pytest.mark.parametrize("at", ["launch", "readiness"])
-def test_up_says_why_docker_failed_and_goes_on_locally_on_the_same_ports(runtimes, monkeypatch, at):
-    ports, said = {}, []
-
-    def ready(lab):
-        ports[lab.blueprint.runtime] = lab.blueprint.bootstrap
-        if lab.blueprint.runtime == "docker":
-            raise NO_PULL
-
-    monkeypatch.setattr(health, "wait_ready", ready)
+def test_once_docker_is_chosen_its_failure_is_the_error(runtimes, monkeypatch, at):
     if at == "launch":
         runtimes["docker"].failures["launch"] = NO_PULL
-    assert started_on(name="a", progress=said.append) == "local"
-    assert said[1:] == [
-        "runtime: local, because the lab failed on Docker: Docker could not pull apache/kafka:4.3.2: no route to host"
-    ]
+    else:
+        monkeypatch.setattr(health, "wait_ready", raising(NO_PULL))
+    with pytest.raises(LabError, match="could not pull"):
+        Lab.start(name="a")
     assert set(runtimes["docker"].states.values()) == {"down"}
-    assert len(set(ports.values())) == 1
+    assert (runtimes["local"].states, lab_names()) == ({}, [])
 
 
 @pytest.mark.parametrize("asked", FOR_DOCKER, ids=str)
