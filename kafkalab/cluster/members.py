@@ -6,8 +6,9 @@ import struct
 from typing import NamedTuple
 
 from kafkalab.cluster import quorum
-from kafkalab.cluster.wire import Connection, NoAnswer, check, error_name
+from kafkalab.cluster.wire import Connection, NoAnswer, check
 from kafkalab.errors import KafkaRefusal
+from kafkalab.spec.error_names import error_name
 from kafkalab.spec.ports import Address
 
 _UNREGISTER_BROKER, _ADD_VOTER, _REMOVE_VOTER = 64, 80, 81

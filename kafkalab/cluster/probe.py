@@ -8,8 +8,9 @@ from kafka.protocol.consumer import FetchRequest
 from kafka.protocol.producer import ProduceRequest
 from kafka.record.memory_records import MemoryRecordsBuilder
 
-from kafkalab.cluster.wire import Connection, NoAnswer, error_name
+from kafkalab.cluster.wire import Connection, NoAnswer
 from kafkalab.errors import KafkaRefusal
+from kafkalab.spec.error_names import error_name
 from kafkalab.spec.ports import Address
 from kafkalab.spec.views import Key
 

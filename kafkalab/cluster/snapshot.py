@@ -15,10 +15,11 @@ from kafka.protocol.broker_version_data import infer_broker_version_from_api_ver
 from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest
 
 from kafkalab.cluster.viewing import metadata
-from kafkalab.cluster.wire import Connection, NoAnswer, error_name
+from kafkalab.cluster.wire import Connection, NoAnswer
 from kafkalab.errors import LabError, UsageError
 from kafkalab.phrases import counted, listed
 from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS
+from kafkalab.spec.error_names import error_name
 from kafkalab.spec.ports import Address
 from kafkalab.spec.security import Security
 from kafkalab.spec.snapshot import Gap, LiveBroker, LiveQuorum, LiveTopic, Placement, Snapshot

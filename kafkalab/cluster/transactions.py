@@ -5,8 +5,9 @@ from typing import Any
 
 from kafka.protocol.producer import AddPartitionsToTxnRequest, EndTxnRequest, InitProducerIdRequest
 
-from kafkalab.cluster.wire import Connection, error_name
+from kafkalab.cluster.wire import Connection
 from kafkalab.errors import KafkaRefusal
+from kafkalab.spec.error_names import error_name
 from kafkalab.spec.views import Key
 
 

@@ -13,6 +13,7 @@ from kafka.protocol.parser import KafkaProtocol
 
 from kafkalab.cluster import handshakes
 from kafkalab.errors import KafkaRefusal, LabError
+from kafkalab.spec.error_names import error_name
 from kafkalab.spec.ports import Address
 from kafkalab.spec.security import Endpoint, Security
 
@@ -30,35 +31,10 @@ _NEWEST = {
     "AddPartitionsToTxnRequest": 3,
     "EndTxnRequest": 3,
 }
-# Kafka's present names, where kafka-python keeps an older one or has none.
-_RENAMED = {
-    -1: "UNKNOWN_SERVER_ERROR",
-    0: "NONE",
-    6: "NOT_LEADER_OR_FOLLOWER",
-    10: "MESSAGE_TOO_LARGE",
-    14: "COORDINATOR_LOAD_IN_PROGRESS",
-    15: "COORDINATOR_NOT_AVAILABLE",
-    16: "NOT_COORDINATOR",
-    17: "INVALID_TOPIC_EXCEPTION",
-    39: "INVALID_REPLICA_ASSIGNMENT",
-    128: "INVALID_REGULAR_EXPRESSION",
-    129: "REBOOTSTRAP_REQUIRED",
-    130: "STREAMS_INVALID_TOPOLOGY",
-    131: "STREAMS_INVALID_TOPOLOGY_EPOCH",
-    132: "STREAMS_TOPOLOGY_FENCED",
-    133: "SHARE_SESSION_LIMIT_REACHED",
-    134: "GROUP_DELETION_FAILED",
-    135: "STREAMS_TOPOLOGY_DESCRIPTION_UPDATE_FAILED",
-    136: "CONTROLLER_ID_NOT_REGISTERED",
-}
 
 
 class NoAnswer(LabError):
     """The node could not be reached, or did not answer in time."""
-
-
-def error_name(code: int) -> str:
-    return _RENAMED.get(code) or str(kafka.errors.for_code(code).message)
 
 
 def check(answer: Any, *harmless: str) -> None:

@@ -37,9 +37,9 @@ _BY_CODE = """
     STREAMS_TOPOLOGY_DESCRIPTION_UPDATE_FAILED CONTROLLER_ID_NOT_REGISTERED
 """
 
+_NAMES = dict(enumerate(_BY_CODE.split(), start=-1))
 # Each name with its code. NONE is no error.
-ERRORS = {name: code for code, name in enumerate(_BY_CODE.split(), start=-1) if code}
-_NAMES = {code: name for name, code in ERRORS.items()}
+ERRORS = {name: code for code, name in _NAMES.items() if code}
 
 
 def error_name(code: int) -> str:

@@ -3,9 +3,9 @@ import re
 import zipfile
 
 import pytest
+from kafka.errors import for_code
 from kafka.protocol.api_key import ApiKey
 
-from kafkalab.cluster import wire
 from kafkalab.proxy.tap.messages import layout
 from kafkalab.runtimes.local import jars
 from kafkalab.spec.error_names import ERRORS, error_name
@@ -29,7 +29,9 @@ def requests_of(jar):
 
 def test_names_agree_with_kafka_python():
     assert [REQUESTS[key] for key in ApiKey] == [key.name for key in ApiKey]
-    assert [wire.error_name(code) for code in ERRORS.values()] == list(ERRORS)
+    # kafka-python keeps an older name for these, and has none for the latest.
+    differing = {code for name, code in ERRORS.items() if for_code(code).message != name}
+    assert differing <= {-1, 6, 10, 14, 15, 16, 17, 39, *range(128, 137)}
     assert (error_name(6), error_name(999)) == ("NOT_LEADER_OR_FOLLOWER", "ERROR_999")
     assert set(REFUSABLE) < set(REQUESTS) and "EndTxn" in REFUSABLE and "Vote" not in REFUSABLE
 

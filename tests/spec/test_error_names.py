@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from kafkalab.cluster.wire import error_name
+from kafkalab.spec.error_names import error_name
 from kafkalab.runtimes.local import jars, jvm
 from kafkalab.spec import versions
 
