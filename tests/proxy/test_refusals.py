@@ -2,11 +2,11 @@ import uuid
 
 import pytest
 from kafka.protocol.api_message import ApiMessage
-from kafka.protocol.consumer import FetchResponse
+from kafka.protocol.consumer import FetchResponse, OffsetFetchRequest, OffsetFetchResponse
 from kafka.protocol.metadata import MetadataRequest, MetadataResponse
 
 from kafkalab.spec.request_names import REFUSABLE
-from tests.proxy.building import Line, fetch, framed, raw_request
+from tests.proxy.building import Line, fetch, fetched, framed, raw_request
 
 CLASSES = {each.name: each for each in ApiMessage.__subclasses__() if each._class_version is None}
 SAMPLES = {"string": "thing", "uuid": uuid.UUID(int=5), "int32": 12345}
@@ -69,12 +69,36 @@ def test_consumer_group_heartbeat():
     assert frame[4:].hex() == "00000001 00 00000000 0010 01 00 00000000 00000000 ff 00".replace(" ", "")
 
 
-@pytest.mark.parametrize(("offset", "whole", "parts"), [(0, 0, [6]), (None, 6, [])])
-def test_fetch_errors_are_in_the_partitions_if_it_names_any(offset, whole, parts):
-    frame = refused("Fetch", fetch(offset), "NOT_LEADER_OR_FOLLOWER")
+def fetch_errors(frame):
     answer = FetchResponse.decode(frame, version=12, header=True, framed=True)
-    assert answer.error_code == whole
-    assert [part.error_code for topic in answer.responses for part in topic.partitions] == parts
+    return answer.error_code, [part.error_code for topic in answer.responses for part in topic.partitions]
+
+
+def test_a_partitions_error_waits_for_a_fetch_that_names_one():
+    line = Line()
+    assert refused("Fetch", fetch(None), "OFFSET_OUT_OF_RANGE", line) is None
+    assert (line.broker, line.hits) == ([fetch(None)], [])
+    line.talk.from_broker(fetched(b""), True)
+    line.talk.from_client(fetch(0, correlation=2))
+    assert (fetch_errors(line.client[-1]), len(line.hits)) == ((0, [1]), 1)
+
+
+def test_a_sessions_error_needs_no_partition():
+    assert fetch_errors(refused("Fetch", fetch(None), "FETCH_SESSION_ID_NOT_FOUND")) == (70, [])
+
+
+@pytest.mark.parametrize("version", range(2, len(OffsetFetchRequest)))
+@pytest.mark.parametrize(
+    ("error", "of_group", "of_partition"), [("UNSTABLE_OFFSET_COMMIT", 0, 88), ("NOT_COORDINATOR", 16, 16)]
+)
+def test_offset_fetch_spares_the_group_a_partitions_error(version, error, of_group, of_partition):
+    request = OffsetFetchRequest(version=version, **filled(OffsetFetchRequest._struct, version))
+    frame = refused("OffsetFetch", framed(request), error)
+    answer = OffsetFetchResponse.decode(frame, version=version, header=True, framed=True)
+    groups = answer.groups if version >= 8 else [answer]
+    assert {group.error_code for group in groups} == {of_group}
+    parts = [part for group in groups for topic in group.topics for part in topic.partitions]
+    assert {part.error_code for part in parts} == {of_partition}
 
 
 def test_metadata_still_lists_the_brokers():

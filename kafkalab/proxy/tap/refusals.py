@@ -17,15 +17,22 @@ _SUBJECTS = {
 }
 # Kafka answers -1 for these beside an error, though their schemas' default is 0.
 _UNKNOWN = {"base_offset", "committed_offset", "high_watermark", "low_watermark", "node_id", "port"}
-# A broker gives other errors of these requests for each topic or partition, and clients look for them there.
+# A broker gives these errors, and no others of these requests, for the whole. Clients look for the rest in the parts.
 _OF_THE_WHOLE = {
     "Fetch": {"FETCH_SESSION_ID_NOT_FOUND", "INVALID_FETCH_SESSION_EPOCH", "FETCH_SESSION_TOPIC_ID_ERROR"},
     "Metadata": {"REBOOTSTRAP_REQUIRED"},
 }
+# OffsetFetch gives these for a partition, and all others for the group.
+_OF_AN_OFFSET = {
+    "UNSTABLE_OFFSET_COMMIT",
+    "UNKNOWN_TOPIC_OR_PARTITION",
+    "UNKNOWN_TOPIC_ID",
+    "TOPIC_AUTHORIZATION_FAILED",
+}
 
 
 def refusal(header: Header, request: Any, error: str, cluster: Mapping[str, Any]) -> bytes | None:
-    """A whole frame, or None where it has no place for an error, as in an old Metadata for all topics.
+    """A whole frame, or None where it has no place for an error, as in a session's Fetch that names no partition.
 
     `cluster` is what a real Metadata answer said of the brokers: clients ignore one that lists none.
     """
@@ -37,9 +44,10 @@ def refusal(header: Header, request: Any, error: str, cluster: Mapping[str, Any]
     fields = _mirror(shape.struct, shape.version, _values(request), ERRORS[error])
     if header.name == "Metadata":
         fields |= cluster
-    in_parts = any(_has_error(part) for part in _parts(fields))
-    if in_parts and error not in _OF_THE_WHOLE.get(header.name, {error}):
-        fields["error_code"] = 0
+    of_an_offset = header.name == "OffsetFetch" and error in _OF_AN_OFFSET
+    if of_an_offset or error not in _OF_THE_WHOLE.get(header.name, {error}):
+        for whole in (fields, *fields.get("groups", ())):
+            whole["error_code"] = 0
     return shape.encode_answer(header.correlation, fields) if _has_error(fields) else None
 
 
