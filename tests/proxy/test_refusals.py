@@ -69,6 +69,12 @@ def test_consumer_group_heartbeat():
     assert frame[4:].hex() == "00000001 00 00000000 0010 01 00 00000000 00000000 ff 00".replace(" ", "")
 
 
+def test_delete_groups_of_kafka_4_4():
+    frame = refused("DeleteGroups", raw_request(42, 3, b"\0\2\2g\0"))
+    # Header, throttle, and one result with its group, error, null message and tags. Then the answer's tags.
+    assert frame[4:].hex() == "00000001 00 00000000 02 0267 0010 00 00 00".replace(" ", "")
+
+
 def fetch_errors(frame):
     answer = FetchResponse.decode(frame, version=12, header=True, framed=True)
     return answer.error_code, [part.error_code for topic in answer.responses for part in topic.partitions]

@@ -45,8 +45,8 @@ def test_names_cover_the_newest_kafka(jar):
     assert names - {"NONE", "CLASS_TO_ERROR", "CODE_TO_ERROR"} == set(ERRORS)
 
 
-def test_the_tap_reads_the_newest_version_of_what_a_verdict_rests_on(jar):
+def test_the_tap_reads_the_newest_version_of_all_that_it_can_refuse(jar):
     newest = {each["name"]: each["validVersions"].split("-")[-1] for each in requests_of(jar)}
-    for name in ("Produce", "Fetch", "Metadata", "OffsetCommit", "TxnOffsetCommit", "ApiVersions"):
+    for name in REFUSABLE:
         version = int(newest[f"{name}Request"])
-        assert layout(f"{name}Request", version) and layout(f"{name}Response", version)
+        assert layout(f"{name}Request", version) and layout(f"{name}Response", version), name

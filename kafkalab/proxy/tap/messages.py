@@ -114,9 +114,14 @@ def _schema(name: str) -> dict[str, Any] | None:
         schema: dict[str, Any] = load_json(name)
     except FileNotFoundError:
         return None
-    # Kafka 4.4 is one version ahead of kafka-python in these two.
+    # Kafka 4.4 is one version ahead of kafka-python in these three.
     if name.startswith("ApiVersions") and schema["validVersions"] == "0-4":
         schema["validVersions"] = "0-5"
+    if name.startswith("DeleteGroups") and schema["validVersions"] == "0-2":
+        schema["validVersions"] = "0-3"
+        if name.endswith("Response"):
+            message = {**_field("ErrorMessage", "string", "3+"), "nullableVersions": "3+", "default": "null"}
+            schema["fields"][-1]["fields"].append(message)
     if name.startswith("TxnOffsetCommit") and schema["validVersions"] == "0-5":
         schema["validVersions"] = "0-6"
         topic = next(field["fields"] for field in schema["fields"] if field["name"] == "Topics")
