@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 
 from kafkalab.audit.nodes import Node
+from kafkalab.compose_reader.documents import Located
 from kafkalab.phrases import listed
 
 
@@ -37,13 +39,12 @@ class Edit:
 class Finding:
     """`blocks` is whether the cluster cannot form at all. `setting` is the Kafka setting at fault.
 
-    For a live cluster, `file` is its address and `line` is 0.
+    For a live cluster, the file of `place` is its address and the line is 0.
     """
 
-    kind: str
     severity: Severity
-    file: str
-    line: int
+    kind: str
+    place: Located = field(repr=False)
     message: str
     advice: str = ""
     edits: tuple[Edit, ...] = ()
@@ -59,10 +60,10 @@ class Finding:
         return "\n".join(lines)
 
 
-def blocker(
-    kind: str, place: tuple[str, int], message: str, advice: str = "", edits: tuple[Edit, ...] = ()
-) -> Finding:
-    return Finding(kind, Severity.ERROR, *place, message, advice, edits, blocks=True)
+error = partial(Finding, Severity.ERROR)
+warning = partial(Finding, Severity.WARNING)
+note = partial(Finding, Severity.NOTE)
+blocker = partial(Finding, Severity.ERROR, blocks=True)
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

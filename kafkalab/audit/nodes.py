@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
+from kafkalab.compose_reader.documents import Located
 from kafkalab.spec.cluster import Role
 
 ADVERTISED = "advertised.listeners"
@@ -20,6 +22,11 @@ VOTERS = "controller.quorum.voters"
 ZOOKEEPER_CONNECT = "zookeeper.connect"
 
 MAX_NODES = 200
+
+
+class Line(NamedTuple):
+    file: str
+    line: int
 
 
 class Origin(StrEnum):
@@ -112,10 +119,9 @@ class Node:
     def value(self, setting: str) -> str | None:
         return self.settings[setting].value if setting in self.settings else None
 
-    def place(self, *settings: str) -> tuple[str, int]:
+    def place(self, *settings: str) -> Located:
         """Where the first of these settings is written, or else where it would be."""
-        found = next((self.settings[name] for name in settings if name in self.settings), self)
-        return found.file, found.line
+        return next((self.settings[name] for name in settings if name in self.settings), self)
 
     def written(self, setting: str, value: str) -> tuple[str, str]:
         """Where this node takes a new value, and the line that gives it there."""

@@ -10,6 +10,7 @@ from kafkalab.audit.effective import Effective, effective_settings
 from kafkalab.audit.findings import Finding
 from kafkalab.audit.lab_shape import lab_options
 from kafkalab.audit.nodes import UNCLEAN, ZOOKEEPER_CONNECT, Node
+from kafkalab.compose_reader.documents import Located
 from kafkalab.errors import UsageError, suggest
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
@@ -29,8 +30,7 @@ class Doubt:
     """
 
     message: str
-    file: str
-    line: int
+    place: Located = field(repr=False)
     advice: str
     settings: tuple[str, ...] = ()
 
@@ -39,15 +39,14 @@ class Doubt:
 class DeclaredTopic:
     """A topic that the files declare. A number that is None is left to the cluster.
 
-    `min_isr_line` is where it sets its own min ISR.
+    `min_isr_place` is where it sets its own min ISR.
     """
 
     name: str
-    file: str
-    line: int
+    place: Located
     factor: int | None
     min_isr: int | None = None
-    min_isr_line: int | None = None
+    min_isr_place: Located | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +110,7 @@ class Reading(Generic[N]):
     def spec(self) -> ClusterSpec:
         """The cluster under its own names. An id that the files leave to Kafka is a placeholder from 1001."""
         if self.doubts:
-            lines = (f"{doubt.message} ({doubt.file}:{doubt.line})" for doubt in self.doubts)
+            lines = (f"{doubt.message} ({doubt.place.file}:{doubt.place.line})" for doubt in self.doubts)
             raise UsageError("the files leave part of this cluster unknown", *lines, "see: kafkalab audit")
         first = max(_FIRST_GENERATED_ID, *((node.id or 0) + 1 for node in self.nodes))
         unused = iter(range(first, first + len(self.nodes)))
@@ -138,4 +137,4 @@ def _unknown_settings(effective: Mapping[str, Effective]) -> Iterator[Doubt]:
         first = effective[settings[0]]
         what = f"{settings[0]} is" if len(settings) == 1 else f"{len(settings)} replication settings are"
         advice = "export the variable, put it in .env, or pass --env-file" if first.unset else ""
-        yield Doubt(f"{what} unknown on {first.node}: {why}", first.file, first.line, advice, tuple(settings))
+        yield Doubt(f"{what} unknown on {first.node}: {why}", first, advice, tuple(settings))

@@ -23,9 +23,10 @@ def verdict_document(verdict: Verdict) -> dict[str, Any]:
 
 
 def finding_document(finding: Finding) -> dict[str, Any]:
-    keys = ("kind", "severity", "file", "line", "message", "fix", "setting")
+    place = {"file": finding.place.file, "line": finding.place.line or None}
+    words = {"message": finding.message, "fix": finding.fix, "setting": finding.setting}
     topics = {"topics": finding.topics} if finding.topics else {}
-    return {key: getattr(finding, key) for key in keys} | {"line": finding.line or None} | topics
+    return {"kind": finding.kind, "severity": finding.severity, **place, **words, **topics}
 
 
 def _plain(text: str, encoding: str) -> str:
@@ -75,8 +76,8 @@ def conclude(page: Page, verdict: Verdict, scope: str, when: str, unit: str = "n
 
 def _finding(page: Page, finding: Finding) -> None:
     page.line()
-    label = (finding.severity.ljust(_INDENT), _COLOURS[finding.severity])
-    page.line(label, (finding.kind, "bold"), f"  {finding.file}:{finding.line}" if finding.line else "")
+    label, place = (finding.severity.ljust(_INDENT), _COLOURS[finding.severity]), finding.place
+    page.line(label, (finding.kind, "bold"), f"  {place.file}:{place.line}" if place.line else "")
     page.wrapped(finding.message)
     for number, edit in enumerate(finding.edits):
         page.wrapped(f"{edit.heading}:", ("" if number else "  fix", "green"))

@@ -32,7 +32,7 @@ def case(kind):
 def test_a_finding_points_at_its_line_and_has_a_fix(kind):
     result = case(kind)
     finding = next(each for each in result.findings if each.kind == kind)
-    assert Path(finding.file).read_text().split("\n")[finding.line - 1].endswith("# here")
+    assert Path(finding.place.file).read_text().split("\n")[finding.place.line - 1].endswith("# here")
     assert finding.fix
     assert result.passed == (kind in HARMLESS)
 
@@ -221,7 +221,7 @@ def test_a_jobs_topic_is_judged_by_its_own_factor_and_min_isr(tmp_path, flags, k
     assert result.passed
     for each in warnings:
         assert each.message.startswith("job makes bills with")
-        assert flags in Path(each.file).read_text().split("\n")[each.line - 1]
+        assert flags in Path(each.place.file).read_text().split("\n")[each.place.line - 1]
 
 
 @pytest.mark.parametrize(

@@ -83,9 +83,13 @@ def test_what_a_set_of_files_survives(nodes, survives, errors):
 def test_a_fix_is_a_line_for_the_file_that_needs_it():
     result = audit(node(1), node(2) | {"offsets.topic.replication.factor": 1}, node(3))
     finding = result.findings[0]
-    assert (finding.kind, finding.file, finding.line) == ("offsets-rf-1", "k2/server.properties", 3)
+    assert (finding.kind, finding.place.file, finding.place.line) == (
+        "offsets-rf-1",
+        "k2/server.properties",
+        3,
+    )
     assert finding.fix.endswith("in k2/server.properties, set:\n  offsets.topic.replication.factor=3")
-    with open(finding.file, "a") as file:
+    with open(finding.place.file, "a") as file:
         file.write(finding.edits[0].lines[0])
     assert assess(read_files(result.reading.files)).passed
 

@@ -62,7 +62,7 @@ def audit(*documents, survive=1, rack=False, cluster=None):
 
 
 def line_of(finding):
-    return Path(finding.file).read_text().split("\n")[finding.line - 1].strip()
+    return Path(finding.place.file).read_text().split("\n")[finding.place.line - 1].strip()
 
 
 @pytest.mark.parametrize(

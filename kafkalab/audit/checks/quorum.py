@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from kafkalab.audit.findings import Finding, Severity, blocker
+from kafkalab.audit.findings import Finding, Severity, blocker, note
 from kafkalab.audit.nodes import Node
 from kafkalab.audit.reading import Reading
+from kafkalab.compose_reader.documents import Located
 from kafkalab.phrases import counted
 
 
 def quorum_size(
-    reading: Reading[Node], survive: int, place: tuple[str, int], how: str, units: str
+    reading: Reading[Node], survive: int, place: Located, how: str, units: str
 ) -> Iterator[Finding]:
     """`how` ends the advice to run more voters. `units` is what this source makes nodes of, such as services."""
     voters = reading.quorum
@@ -22,7 +23,7 @@ def quorum_size(
         message = (
             f"{voters[0].name} is the only {noun}. While it is down writes go on, but nothing fails over."
         )
-        yield Finding("single-metadata-node", severity, *place, message, advice)
+        yield Finding(severity, "single-metadata-node", place, message, advice)
     elif size % 2 == 0:
         message = (
             f"A majority of {size} {noun}s is {size // 2 + 1}, "
@@ -30,10 +31,10 @@ def quorum_size(
         )
         if tolerated >= survive:
             advice = f"run {size + 1} of them" + (f", or {size - 1}" if size > 2 else "")
-        yield Finding("even-quorum", severity, *place, message, advice)
+        yield Finding(severity, "even-quorum", place, message, advice)
     elif tolerated < survive and size > 1:
         message = f"{size} {noun}s keep a majority through {counted(tolerated, 'failure')}, not {survive}."
-        yield Finding("small-quorum", severity, *place, message, advice)
+        yield Finding(severity, "small-quorum", place, message, advice)
     combined = sum(node.is_broker for node in voters)
     if size > 2 and combined > tolerated:
         message = (
@@ -41,7 +42,7 @@ def quorum_size(
             "Clients then see timeouts, not NotEnoughReplicas."
         )
         advice = f"run the controllers as {units} of their own, if you want to test that error"
-        yield Finding("combined-quorum", Severity.NOTE, *voters[0].place("process.roles"), message, advice)
+        yield note("combined-quorum", voters[0].place("process.roles"), message, advice)
 
 
 def duplicate_ids(reading: Reading[Node], advice: str) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kafkalab.audit.findings import Finding, Severity, blocker
+from kafkalab.audit.findings import Finding, blocker, error, warning
 from kafkalab.audit.nodes import RACK, Node
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.survival import Outage
@@ -37,7 +37,7 @@ def check(reading: Reading[Node], outages: Sequence[Outage]) -> Iterator[Finding
     if unplaced := [node for node in reading.brokers if not node.rack]:
         message = f"The files do not tell the rack of {listed(node.name for node in unplaced)}."
         place = unplaced[0].place(RACK)
-        yield Finding("no-racks", Severity.ERROR, *place, message, reading.rack_advice, setting=RACK)
+        yield error("no-racks", place, message, reading.rack_advice, setting=RACK)
         return
     for outage in outages:
         if outage.rack and outage.stops:
@@ -49,11 +49,11 @@ def check(reading: Reading[Node], outages: Sequence[Outage]) -> Iterator[Finding
             advice = (
                 "spread the brokers and the quorum over three racks, with a factor of 3 and a min ISR of 2"
             )
-            yield Finding("rack-loss", Severity.ERROR, *held[0].place(RACK), message, advice, setting=RACK)
+            yield error("rack-loss", held[0].place(RACK), message, advice, setting=RACK)
     if voters := [node for node in reading.quorum if not node.rack]:
         message = (
             f"The files do not tell the rack of {listed(node.name for node in voters)}, "
             "so whether the quorum outlives a rack was not checked."
         )
         advice = "see that no rack holds half of the quorum"
-        yield Finding("unchecked-quorum", Severity.WARNING, *voters[0].place(RACK), message, advice)
+        yield warning("unchecked-quorum", voters[0].place(RACK), message, advice)

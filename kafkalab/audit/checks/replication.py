@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from kafkalab.audit.effective import readers
-from kafkalab.audit.findings import Edit, Finding, Severity, edits_for, manifest_line
+from kafkalab.audit.findings import Edit, Finding, Severity, edits_for, error, manifest_line, warning
 from kafkalab.audit.nodes import MAX_NODES, UNCLEAN, Node, Origin
 from kafkalab.audit.reading import DeclaredTopic, Reading
 from kafkalab.phrases import counted, listed
@@ -107,7 +107,7 @@ def topic_edits(topics: Sequence[DeclaredTopic], where: str, key: str, value: st
     """One entry for each of these KafkaTopics."""
     names: dict[str, list[str]] = {}
     for topic in topics:
-        names.setdefault(manifest_line(topic.file, key, value), []).append(topic.name)
+        names.setdefault(manifest_line(topic.place.file, key, value), []).append(topic.name)
     return tuple(
         Edit(tuple(each), f"{where} of the KafkaTopic {listed(each)}", (line,))
         for line, each in names.items()
@@ -135,7 +135,7 @@ class _Review:
                 f"run {self._survive + 2} brokers, or pass --survive "
                 f"{self._brokers - 1} if this is enough for you"
             )
-            yield Finding(kind, Severity.ERROR, *place, message, advice)
+            yield error(kind, place, message, advice)
 
     def availability(self, topic: _Topic) -> Iterator[Finding]:
         factor, min_isr = self._values[topic.factor], self._values[topic.min_isr]
@@ -202,7 +202,7 @@ class _Review:
         keys = [topic.factor] if topic is _OFFSETS else [topic.factor, topic.min_isr]
         edits = replication_edits(self._reading, keys, self._good)
         effective = self._reading.effective[setting]
-        return Finding(kind, severity, effective.file, effective.line, message, advice, edits, setting)
+        return Finding(severity, kind, effective, message, advice, edits, setting)
 
 
 def _unclean(reading: Reading[Node]) -> Iterator[Finding]:
@@ -213,6 +213,4 @@ def _unclean(reading: Reading[Node]) -> Iterator[Finding]:
             "A replica that is behind may become the leader, and acknowledged records are then lost."
         )
         edits = edits_for([(node, {UNCLEAN: "false"}) for node in nodes])
-        yield Finding(
-            "unclean-election", Severity.WARNING, *nodes[0].place(UNCLEAN), message, "", edits, UNCLEAN
-        )
+        yield warning("unclean-election", nodes[0].place(UNCLEAN), message, "", edits, UNCLEAN)

@@ -18,7 +18,7 @@ def kinds(reading: Reading[Node]) -> dict[str, dict[str, str]]:
     found: dict[str, dict[str, str]] = {}
     for (factor, min_isr), (topic, *_) in _alike(reading).items():
         # Two declarations may name one topic, and either may be the one that takes effect.
-        name = f"{topic.name} ({topic.file}:{topic.line})" if topic.name in found else topic.name
+        name = f"{topic.name} ({topic.place.file}:{topic.place.line})" if topic.name in found else topic.name
         found[name] = {DEFAULT_RF: str(factor), MIN_ISR: str(min_isr)}
     return found
 
@@ -58,8 +58,8 @@ def check(reading: Reading[Node], survive: int) -> Iterator[Finding]:
         )
         advice = _REASSIGN if resized else "" if edits else "add a broker"
         first = topics[0]
-        line = first.line if resized else first.min_isr_line or first.line
-        yield Finding(kind, severity, first.file, line, message, advice, edits, topics=names)
+        place = first.place if resized else first.min_isr_place or first.place
+        yield Finding(severity, kind, place, message, advice, edits, topics=names)
 
 
 def _alike(reading: Reading[Node]) -> dict[tuple[int, int], list[DeclaredTopic]]:

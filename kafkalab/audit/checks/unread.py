@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kafkalab.audit.checks.replication import good_settings, replication_edits
-from kafkalab.audit.findings import Finding, Severity
+from kafkalab.audit.findings import Finding, error, warning
 from kafkalab.audit.misspelling import meant_by
 from kafkalab.audit.nodes import UNCLEAN, Node, Refusal
 from kafkalab.audit.reading import Reading
@@ -16,9 +16,7 @@ def unknowns(reading: Reading[Node], survive: int) -> Iterator[Finding]:
         edits = () if doubt.advice else replication_edits(reading, doubt.settings, good)
         message = f"{doubt.message}."
         setting = doubt.settings[0] if len(doubt.settings) == 1 else None
-        yield Finding(
-            "unknown", Severity.ERROR, doubt.file, doubt.line, message, doubt.advice, edits, setting
-        )
+        yield error("unknown", doubt.place, message, doubt.advice, edits, setting)
 
 
 def refusals(reading: Reading[Node]) -> Iterator[Finding]:
@@ -35,9 +33,7 @@ def refusals(reading: Reading[Node]) -> Iterator[Finding]:
             continue  # they already say what could not be read
         else:
             kind, message = "unknown", f"Unless the image or a script adds settings, {message}"
-        yield Finding(
-            kind, Severity.ERROR, *place, message, refusal.advice, (), refusal.setting, refusal.certain
-        )
+        yield error(kind, place, message, refusal.advice, (), refusal.setting, refusal.certain)
 
 
 def misspelt(reading: Reading[Node], survive: int) -> Iterator[Finding]:
@@ -50,6 +46,4 @@ def misspelt(reading: Reading[Node], survive: int) -> Iterator[Finding]:
                 message = f"Kafka has no setting {name}, so {meant} stays {node.value(meant) or 'as it is'}."
                 edits = replication_edits(reading, [meant], good)
                 advice = f"remove {name}" if edits else f"write it as {meant}"
-                yield Finding(
-                    "ignored-setting", Severity.WARNING, *node.place(name), message, advice, edits, meant
-                )
+                yield warning("ignored-setting", node.place(name), message, advice, edits, meant)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from enum import StrEnum
 from functools import cached_property
 
-from kafkalab.audit.nodes import ROLES
+from kafkalab.audit.nodes import ROLES, Line
 from kafkalab.model.uses import Use
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS, TXN_MIN_ISR, ClusterSpec, NodeSpec, Role
@@ -24,7 +24,7 @@ class Fate(StrEnum):
 
 class LiveCluster:
     def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
+        self.snapshot, self.place = snapshot, Line(snapshot.address, 0)
         self.racks = {broker.id: broker.rack for broker in snapshot.brokers}
         self.kafka = min((broker.kafka for broker in snapshot.brokers), key=versions.numbers)
         # Since 3.7 Kafka caps min ISR at a partition's number of replicas, and below it hides new records.

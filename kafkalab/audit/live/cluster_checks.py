@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from kafkalab.audit.findings import Finding, Severity
+from kafkalab.audit.findings import Finding, Severity, error, warning
 from kafkalab.audit.live.cluster import INTERNAL, LiveCluster
 from kafkalab.audit.live.losses import Loss
 from kafkalab.audit.live.topic_checks import extent
@@ -15,30 +15,30 @@ _DEFAULTS = (("default", DEFAULT_RF), ("offsets", OFFSETS_RF), ("txn", TXN_RF))
 
 
 def check(cluster: LiveCluster, survive: int) -> Iterator[Finding]:
-    address, brokers = cluster.snapshot.address, len(cluster.racks)
+    brokers = len(cluster.racks)
     for gap in cluster.snapshot.gaps:
-        yield Finding("unknown", Severity.ERROR, address, 0, f"{gap.message}.", gap.advice, topics=gap.topics)
+        yield error("unknown", cluster.place, f"{gap.message}.", gap.advice, topics=gap.topics)
     if brokers <= survive:
         kind = "single-broker" if brokers == 1 else "too-few-brokers"
         message = (
             f"With {counted(brokers, 'broker')} up, no setting can survive {counted(survive, 'failure')}."
         )
-        yield Finding(kind, Severity.ERROR, address, 0, message, f"run {survive + 2} brokers")
+        yield error(kind, cluster.place, message, f"run {survive + 2} brokers")
     if cluster.down:
         message = f"Down, with replicas assigned: {listed(cluster.nodes[each].name for each in sorted(cluster.down))}."
         advice = "start them, or reassign their partitions"
-        yield Finding("broker-down", Severity.WARNING, address, 0, message, advice)
+        yield warning("broker-down", cluster.place, message, advice)
     yield from _quorum(cluster, survive)
     yield from _defaults(cluster)
 
 
 def _quorum(cluster: LiveCluster, survive: int) -> Iterator[Finding]:
-    address, quorum, spare = cluster.snapshot.address, cluster.snapshot.quorum, cluster.spare_voters()
+    quorum, spare = cluster.snapshot.quorum, cluster.spare_voters()
     if quorum is None or spare is None:
         if not cluster.snapshot.gaps:
             message = "These brokers do not tell of ZooKeeper, so it was not checked, and is taken to be up."
             advice = "see that it has three voters or more, each in a rack of its own"
-            yield Finding("unchecked-quorum", Severity.WARNING, address, 0, message, advice)
+            yield warning("unchecked-quorum", cluster.place, message, advice)
         return
     severity, size = Severity.ERROR if spare < survive else Severity.WARNING, len(quorum.voters)
     if silent := sorted(quorum.voters - quorum.following):
@@ -47,12 +47,12 @@ def _quorum(cluster: LiveCluster, survive: int) -> Iterator[Finding]:
             f"The quorum does not hear from {names}. It can lose {max(spare, 0)} more of its {size} voters."
         )
         yield Finding(
-            "voter-down", severity, address, 0, message, "bring them back before you stop a controller"
+            severity, "voter-down", cluster.place, message, "bring them back before you stop a controller"
         )
     elif spare < max(survive, 1):
         kind = "single-metadata-node" if size == 1 else "small-quorum"
         message = f"The quorum has {counted(size, 'voter')}. With {spare + 1} down, nothing fails over."
-        yield Finding(kind, severity, address, 0, message, f"run {2 * max(survive, 1) + 1} controllers")
+        yield Finding(severity, kind, cluster.place, message, f"run {2 * max(survive, 1) + 1} controllers")
 
 
 def _defaults(cluster: LiveCluster) -> Iterator[Finding]:
@@ -73,17 +73,16 @@ def _defaults(cluster: LiveCluster) -> Iterator[Finding]:
             continue
         advice = f"set {key}={min(brokers, 3)} on every broker and controller"
         message = f"{key} is {factor}. {fate}"
-        yield Finding(kind, Severity.WARNING, cluster.snapshot.address, 0, message, advice, setting=key)
+        yield warning(kind, cluster.place, message, advice, setting=key)
 
 
 def racks(cluster: LiveCluster, losses: Sequence[Loss]) -> Iterator[Finding]:
     """For `--survive rack`. `losses` are those of the racks."""
-    address = cluster.snapshot.address
     unplaced = [cluster.nodes[each].name for each, rack in cluster.racks.items() if not rack]
     if unplaced or len(losses) == 1:
         message = f"No {RACK} is set on {listed(unplaced)}." if unplaced else "Every broker is in one rack."
         advice = f"spread the brokers over three racks, and name each one's in {RACK}"
-        yield Finding("no-racks", Severity.ERROR, address, 0, message, advice, setting=RACK)
+        yield error("no-racks", cluster.place, message, advice, setting=RACK)
         return
     for loss in losses:
         counts = sum(loss.stopped.values(), Counter[str]())
@@ -98,10 +97,10 @@ def racks(cluster: LiveCluster, losses: Sequence[Loss]) -> Iterator[Finding]:
             continue
         message += f", which stops acks=all writes to {extent(counts)}." if counts else "."
         names = tuple(name for name, _ in counts.most_common())
-        yield Finding("rack-loss", Severity.ERROR, address, 0, message, advice, topics=names)
+        yield error("rack-loss", cluster.place, message, advice, topics=names)
     if cluster.snapshot.quorum and any(loss.quorum is None for loss in losses):
         message = (
             "Kafka does not tell the controllers' racks, so whether the quorum outlives one was not checked."
         )
         advice = "see that no rack holds half of the controllers"
-        yield Finding("unchecked-quorum", Severity.WARNING, address, 0, message, advice)
+        yield warning("unchecked-quorum", cluster.place, message, advice)

@@ -64,10 +64,10 @@ def review(cluster: LiveCluster, survive: int) -> tuple[int | None, list[Finding
     for kind, (trouble, advice, setting) in _KINDS.items():
         for fails, severity in ((True, Severity.ERROR), (False, Severity.WARNING)):
             if counts := troubled.get((kind, fails)):
-                message, address = f"{trouble}: {extent(counts)}.", cluster.snapshot.address
+                message = f"{trouble}: {extent(counts)}."
                 names = tuple(name for name, _ in counts.most_common())
                 findings.append(
-                    Finding(kind, severity, address, 0, message, advice, (), setting, topics=names)
+                    Finding(severity, kind, cluster.place, message, advice, (), setting, topics=names)
                 )
     return fewest, findings
 

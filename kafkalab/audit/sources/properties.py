@@ -9,9 +9,9 @@ from kafkalab.audit.checks import replication
 from kafkalab.audit.checks.quorum import duplicate_ids, quorum_size
 from kafkalab.audit.checks.unread import misspelt, refusals, unknowns
 from kafkalab.audit.effective import readers
-from kafkalab.audit.findings import Finding, Severity
+from kafkalab.audit.findings import Finding, note, warning
 from kafkalab.audit.listeners import split
-from kafkalab.audit.nodes import BOOTSTRAP, MAX_NODES, ROLES, VOTERS, ZOOKEEPER_CONNECT, Node, Setting
+from kafkalab.audit.nodes import BOOTSTRAP, MAX_NODES, ROLES, VOTERS, ZOOKEEPER_CONNECT, Line, Node, Setting
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.sources import properties_members as members
 from kafkalab.audit.sources.settings import misread_by_java, over_defaults, parse_properties, usable
@@ -44,7 +44,7 @@ def read_properties(texts: Mapping[Path, str]) -> Reading[Node]:
     for path in filter(misread_by_java, paths):
         message = "This file starts with a byte-order mark. Unless Kafka's copy has none, Kafka misreads it."
         advice = "save it as UTF-8 without a BOM"
-        notes.append(Finding("byte-order-mark", Severity.WARNING, shown(path), 1, message, advice))
+        notes.append(warning("byte-order-mark", Line(shown(path), 1), message, advice))
     nodes = [
         _node(name, shown(path), parse_properties(texts[path], shown(path)))
         for name, path in zip(_names(paths), paths, strict=True)
@@ -65,7 +65,7 @@ def read_properties(texts: Mapping[Path, str]) -> Reading[Node]:
 def _passed_over(paths: Sequence[Path]) -> Finding:
     message = f"Not read as a broker or a controller: {listed(map(shown, paths))}."
     advice = f"a node's file sets one of {', '.join(_OF_A_NODE)}"
-    return Finding("no-node", Severity.NOTE, shown(paths[0]), 1, message, advice)
+    return note("no-node", Line(shown(paths[0]), 1), message, advice)
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
@@ -117,4 +117,4 @@ def _drift(reading: Reading[Node], survive: int) -> Iterator[Finding]:
                 message += " From Kafka 4.1 the active controller's outranks the brokers'."
             place = min(holders.values(), key=len)[0].place(setting)
             edits = replication.replication_edits(reading, [setting], good)
-            yield Finding("settings-differ", Severity.WARNING, *place, message, "", edits, setting)
+            yield warning("settings-differ", place, message, "", edits, setting)

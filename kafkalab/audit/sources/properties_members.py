@@ -17,7 +17,8 @@ def zookeeper_servers(nodes: Sequence[Node]) -> list[Node]:
     """Those that the first broker lists. Its file does not tell whether the ensemble has more."""
     if any(node.value(ROLES) for node in nodes):
         return []
-    file, line = nodes[0].place(ZOOKEEPER_CONNECT)
+    place = nodes[0].place(ZOOKEEPER_CONNECT)
+    file, line = place.file, place.line
     return [
         Node(name=f"zookeeper@{address}", id=None, roles=("zookeeper",), settings={}, file=file, line=line)
         for address in _ensemble(nodes[0])[0][:MAX_NODES]
@@ -32,20 +33,20 @@ def missing(nodes: Sequence[Node]) -> Doubt | None:
     for node in nodes:
         if absent := sorted(_voters(node) - {each.id for each in nodes}):
             message = f"{node.name} lists the controller {listed(map(str, absent))}, and no file has that id"
-            return Doubt(message, *node.place(VOTERS), _NAME_THEM)
+            return Doubt(message, node.place(VOTERS), _NAME_THEM)
         count = len(split(node.value(BOOTSTRAP)))
         if not _voters(node) and count > len(controllers):
             message = (
                 f"{node.name} lists {counted(count, 'controller')}, and the files hold {len(controllers)}"
             )
-            return Doubt(message, *node.place(BOOTSTRAP), _NAME_THEM)
+            return Doubt(message, node.place(BOOTSTRAP), _NAME_THEM)
     if not brokers:
-        return Doubt("the files hold controllers and no broker", *nodes[0].place(ROLES), _NAME_THEM)
+        return Doubt("the files hold controllers and no broker", nodes[0].place(ROLES), _NAME_THEM)
     for key in (DEFAULT_RF, OFFSETS_RF, TXN_RF) if len(brokers) == 1 else ():
         factor = brokers[0].settings[key]
         if factor.origin is Origin.USER and (factor.number or 0) > 1:
             message = f"{key} is {factor.number}, and the files hold one broker"
-            return Doubt(message, factor.file, factor.line, _NAME_THEM)
+            return Doubt(message, factor, _NAME_THEM)
     return None
 
 
@@ -54,18 +55,18 @@ def doubt(nodes: Sequence[Node]) -> Doubt | None:
     for node in nodes:
         for key in (ROLES, VOTERS, BOOTSTRAP, ZOOKEEPER_CONNECT):
             if key in node.settings and node.value(key) is None:
-                return Doubt(node.settings[key].why, *node.place(key), "name the file as the node gets it")
+                return Doubt(node.settings[key].why, node.place(key), "name the file as the node gets it")
         if bool(node.value(ROLES)) != bool(first.value(ROLES)):
             message = f"of {first.name} and {node.name}, one uses ZooKeeper and the other KRaft"
             return Doubt(
-                message, *node.place(ROLES, ZOOKEEPER_CONNECT), f"name one cluster's files, or {live}"
+                message, node.place(ROLES, ZOOKEEPER_CONNECT), f"name one cluster's files, or {live}"
             )
         if not node.value(ROLES) and _ensemble(node) != _ensemble(first):
             message = f"{first.name} and {node.name} differ in {ZOOKEEPER_CONNECT}, and may be two clusters"
-            return Doubt(message, *node.place(ZOOKEEPER_CONNECT), "give every broker the same list")
+            return Doubt(message, node.place(ZOOKEEPER_CONNECT), "give every broker the same list")
         if node.votes and not _voters(node) and sum(each.votes for each in nodes) > 1:
             message = "the quorum is dynamic, so which controllers vote depends on how they were formatted"
-            return Doubt(message, *node.place(BOOTSTRAP), live)
+            return Doubt(message, node.place(BOOTSTRAP), live)
     return None
 
 

@@ -44,8 +44,7 @@ class Ignored:
     variable: str
     setting: str
     why: str
-    file: str
-    line: int
+    place: Text
     outranked: bool
 
 
@@ -121,7 +120,7 @@ def ignored(
         else:
             continue
         if not (in_force and in_force.origin is Origin.USER and in_force.value == text.value.strip()):
-            found.append(Ignored(variable, name, why, text.file, text.line, outranked))
+            found.append(Ignored(variable, name, why, text, outranked))
     return found
 
 

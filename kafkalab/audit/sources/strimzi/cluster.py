@@ -8,7 +8,7 @@ from pathlib import Path
 from kafkalab.audit.checks import replication, topics
 from kafkalab.audit.checks.quorum import quorum_size
 from kafkalab.audit.checks.unread import misspelt, refusals, unknowns
-from kafkalab.audit.findings import Edit, Finding, Severity, blocker, manifest_line
+from kafkalab.audit.findings import Edit, Finding, blocker, manifest_line, warning
 from kafkalab.audit.nodes import MAX_NODES, UNCLEAN, Node
 from kafkalab.audit.reading import DeclaredTopic, Doubt, Reading
 from kafkalab.audit.sources.strimzi.nodes import Group, pods, pool_group, section
@@ -46,9 +46,7 @@ def read_strimzi(texts: Mapping[Path, str], cluster: str | None) -> Reading[Node
     notes = [*_ephemeral(groups), *_unclean(declared), *_strays(strays, kafka)]
     if not kraft and versions.numbers(version or "") >= (4,):
         place, message = kafka.place("spec", "kafka", "version"), f"Kafka {version} has no ZooKeeper mode."
-        notes.append(
-            blocker("latest-needs-kraft", (place.file, place.line), message, "move to KRaft on 3.9 first")
-        )
+        notes.append(blocker("latest-needs-kraft", place, message, "move to KRaft on 3.9 first"))
     return Reading(
         project=kafka.name,
         files=tuple(texts),
@@ -102,10 +100,10 @@ def _doubts(kafka: Resource, nodes: Sequence[Node]) -> Iterator[Doubt]:
     place, state = kafka.place("metadata", "annotations", "strimzi.io/kraft"), _annotation(kafka, "kraft")
     controllers = any("controller" in node.roles for node in nodes)
     if state in ("migration", "rollback") or (state == "disabled" and controllers):
-        yield Doubt(f"{kafka.name} is between ZooKeeper and KRaft", place.file, place.line, _LIVE)
+        yield Doubt(f"{kafka.name} is between ZooKeeper and KRaft", place, _LIVE)
     elif not any(node.votes for node in nodes):
         message = f"{kafka.name} has neither controllers nor ZooKeeper in these files"
-        yield Doubt(message, place.file, place.line, "name the file of the controllers' KafkaNodePool too")
+        yield Doubt(message, place, "name the file of the controllers' KafkaNodePool too")
 
 
 def _topic(topic: Resource) -> DeclaredTopic:
@@ -113,10 +111,8 @@ def _topic(topic: Resource) -> DeclaredTopic:
     min_isr = ("spec", "config", MIN_ISR)
     place = topic.place(*(factor if topic.get(*factor) else min_isr))
     name = topic.text("spec", "topicName") or topic.name
-    own_line = topic.place(*min_isr).line if topic.get(*min_isr) else None
-    return DeclaredTopic(
-        name, place.file, place.line, topic.number(*factor), topic.number(*min_isr), own_line
-    )
+    own = topic.place(*min_isr) if topic.get(*min_isr) else None
+    return DeclaredTopic(name, place, topic.number(*factor), topic.number(*min_isr), own)
 
 
 def _check(notes: Sequence[Finding], reading: Reading[Node], survive: int) -> Iterator[Finding]:
@@ -145,9 +141,7 @@ def _ephemeral(groups: Sequence[Group]) -> Iterator[Finding]:
             advice = (
                 "Strimzi cannot change the storage type of running pods, so they need a new pool or cluster"
             )
-            yield Finding(
-                "ephemeral-storage", Severity.WARNING, place.file, place.line, message, advice, (edit,)
-            )
+            yield warning("ephemeral-storage", place, message, advice, (edit,))
 
 
 def _unclean(declared: Sequence[Resource]) -> Iterator[Finding]:
@@ -156,17 +150,7 @@ def _unclean(declared: Sequence[Resource]) -> Iterator[Finding]:
         names, place = tuple(_topic(topic).name for topic in risky), risky[0].place(*keys)
         message = f"{UNCLEAN} is true for {listed(names)}, so acknowledged records can be lost."
         edits = replication.topic_edits(list(map(_topic, risky)), "spec.config", UNCLEAN, "false")
-        yield Finding(
-            "unclean-election",
-            Severity.WARNING,
-            place.file,
-            place.line,
-            message,
-            "",
-            edits,
-            UNCLEAN,
-            topics=names,
-        )
+        yield warning("unclean-election", place, message, "", edits, UNCLEAN, topics=names)
 
 
 def _strays(strays: Sequence[Resource], kafka: Resource) -> Iterator[Finding]:
@@ -177,4 +161,4 @@ def _strays(strays: Sequence[Resource], kafka: Resource) -> Iterator[Finding]:
         advice = (
             f"to count one, give it the namespace of {kafka.name} and the label {CLUSTER_LABEL}: {kafka.name}"
         )
-        yield Finding("stray-resource", Severity.WARNING, place.file, place.line, message, advice)
+        yield warning("stray-resource", place, message, advice)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from kafkalab.audit.findings import Finding, Severity, blocker
+from kafkalab.audit.findings import Finding, blocker, note, warning
 from kafkalab.audit.nodes import ZOOKEEPER_CONNECT
 from kafkalab.audit.sources.compose.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM, UNKNOWN, WURSTMEISTER
 from kafkalab.audit.sources.compose.node import ComposeNode
 from kafkalab.audit.sources.compose.reading import ComposeReading
+from kafkalab.compose_reader.documents import Located
 from kafkalab.spec import versions
 
 _DOCKER_HUB_BITNAMI = re.compile(r"((index\.|registry-1\.)?docker\.io/)?bitnami/.*")
@@ -23,9 +24,8 @@ def check(reading: ComposeReading) -> Iterator[Finding]:
                 break
 
 
-def _place(node: ComposeNode) -> tuple[str, int]:
-    image = node.container.image
-    return (image.file, image.line) if image else node.place()
+def _place(node: ComposeNode) -> Located:
+    return node.container.image or node
 
 
 def _needs_kraft(node: ComposeNode) -> Finding | None:
@@ -54,7 +54,7 @@ def _withdrawn(node: ComposeNode) -> Finding | None:
         return None
     message = f"The bitnami/ tags were withdrawn in August 2025: {node.image} starts only where it is cached."
     advice = f"use image: bitnamilegacy/{node.image.name}:{node.image.tag or 'latest'}, which gets no updates"
-    return Finding("bitnami-withdrawn", Severity.WARNING, *_place(node), message, advice)
+    return warning("bitnami-withdrawn", _place(node), message, advice)
 
 
 def _unpinned(node: ComposeNode) -> Finding | None:
@@ -66,9 +66,7 @@ def _unpinned(node: ComposeNode) -> Finding | None:
     message = (
         f"{node.image} follows the newest release, so a pull can change Kafka's version and its defaults."
     )
-    return Finding(
-        "unpinned-kafka-image", Severity.WARNING, *_place(node), message, "pin the tag to a version"
-    )
+    return warning("unpinned-kafka-image", _place(node), message, "pin the tag to a version")
 
 
 def _unknown(node: ComposeNode) -> Finding | None:
@@ -76,11 +74,9 @@ def _unknown(node: ComposeNode) -> Finding | None:
         return None
     if node.container.image and node.container.image.unset:
         message = f"The image of {node.name} needs ${node.container.image.unset[0]}, which is not set."
-        return Finding("unknown-image", Severity.NOTE, *_place(node), message, "export it, or put it in .env")
+        return note("unknown-image", _place(node), message, "export it, or put it in .env")
     message = (
         f"The image of {node.name} is not one whose start script is known. "
         f"Its {node.dialect.prefix} variables are taken as settings, and nothing else is assumed."
     )
-    return Finding(
-        "unknown-image", Severity.NOTE, *_place(node), message, "check that the image reads them so"
-    )
+    return note("unknown-image", _place(node), message, "check that the image reads them so")

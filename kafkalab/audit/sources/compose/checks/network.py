@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kafkalab.audit.findings import Edit, Finding, Severity, blocker, edits_for
+from kafkalab.audit.findings import Edit, Finding, blocker, edits_for, note, warning
 from kafkalab.audit.nodes import ADVERTISED, BETWEEN, BETWEEN_PROTOCOL, Listener
 from kafkalab.audit.sources.compose.addresses import host_ports, is_loopback, means_the_host, named, reached
 from kafkalab.audit.sources.compose.node import ComposeNode
@@ -160,7 +160,7 @@ def _host_clients(reading: ComposeReading) -> Iterator[Finding]:
             "so only containers can connect."
         )
         advice = "add a listener that advertises localhost and a fixed, published port"
-        yield Finding("no-host-listener", Severity.NOTE, *offered[0].place(*_PLACES), message, advice)
+        yield note("no-host-listener", offered[0].place(*_PLACES), message, advice)
 
 
 def _dead_port(node: ComposeNode, brokers_ports: set[int | None]) -> Iterator[Finding]:
@@ -184,8 +184,7 @@ def _dead_port(node: ComposeNode, brokers_ports: set[int | None]) -> Iterator[Fi
 
 
 def _broken(node: ComposeNode, message: str, advice: str) -> Finding:
-    place = node.place(*_PLACES)
-    return Finding("host-listener-broken", Severity.WARNING, *place, message, advice, setting=ADVERTISED)
+    return warning("host-listener-broken", node.place(*_PLACES), message, advice, setting=ADVERTISED)
 
 
 def _chain_trouble(node: ComposeNode, listener: Listener) -> str | None:

@@ -10,6 +10,7 @@ from kafkalab.audit.sources.compose.membership import quorum_setting
 from kafkalab.audit.sources.compose.node import ComposeNode
 from kafkalab.audit.sources.compose.reading import ComposeReading
 from kafkalab.audit.sources.compose.zookeeper_service import SERVERS, servers_variable
+from kafkalab.compose_reader.documents import Located
 from kafkalab.phrases import listed
 
 
@@ -25,9 +26,9 @@ def check(reading: ComposeReading, survive: int) -> Iterator[Finding]:
     yield from _partly_listed(reading, survive)
 
 
-def _place(node: ComposeNode) -> tuple[str, int]:
+def _place(node: ComposeNode) -> Located:
     found = quorum_setting(node)
-    return (found[1].file, found[1].line) if found else node.place()
+    return found[1] if found else node.place()
 
 
 def _quorum_lists(reading: ComposeReading) -> str:
@@ -54,7 +55,7 @@ def _partly_listed(reading: ComposeReading, survive: int) -> Iterator[Finding]:
     servers = ",".join(f"{each.service}:{each.client_port}" for each in reading.quorum) + slash + chroot
     edits = edits_for([(each, {ZOOKEEPER_CONNECT: servers}) for each in reading.brokers])
     severity = Severity.ERROR if len(known) <= survive else Severity.WARNING
-    yield Finding("partial-zookeeper-connect", severity, *_place(node), message, "", edits, ZOOKEEPER_CONNECT)
+    yield Finding(severity, "partial-zookeeper-connect", _place(node), message, "", edits, ZOOKEEPER_CONNECT)
 
 
 def _ensemble(reading: ComposeReading) -> Iterator[Finding]:
@@ -119,9 +120,7 @@ def _cluster_ids(reading: ComposeReading) -> Iterator[Finding]:
                 f"{node.name} and {next(iter(ids.values())).name} have different cluster ids, "
                 "so they refuse each other."
             )
-            yield blocker(
-                "cluster-id-mismatch", (text.file, text.line), message, f"give every node the same {names[0]}"
-            )
+            yield blocker("cluster-id-mismatch", text, message, f"give every node the same {names[0]}")
             return
         if (
             not text

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kafkalab.audit.checks.unread import refusals
-from kafkalab.audit.findings import Finding, Severity, blocker
+from kafkalab.audit.findings import Finding, blocker, error
 from kafkalab.audit.nodes import ROLES, VOTERS
 from kafkalab.audit.sources.compose.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM
 from kafkalab.audit.sources.compose.launch import read_launch
@@ -34,9 +34,7 @@ def _exits(node: ComposeNode) -> Finding | None:
     for variable in filter(service.variable, refused):
         text = service.environment[variable]
         message = f"The start script of {node.image} exits when {variable} is set, as it is on {node.name}."
-        return blocker(
-            "will-not-start", (text.file, text.line), message, f"remove {variable} from {service.name}"
-        )
+        return blocker("will-not-start", text, message, f"remove {variable} from {service.name}")
     replaced = any(mount.target.startswith("/etc/confluent/docker") for mount in service.mounts)
     if family is not CONFLUENT or service.missing_env_files or replaced:
         return None
@@ -73,5 +71,5 @@ def _formats_alone(reading: ComposeReading, node: ComposeNode) -> Finding | None
     fate = f"formats {node.name} as a quorum of its own, whatever {VOTERS} says"
     if alone is None:
         message = f"The tag of {node.image} does not tell its version, and a newer start script {fate}."
-        return Finding("unknown", Severity.ERROR, *node.place(VOTERS), message, "pin the tag to a version")
+        return error("unknown", node.place(VOTERS), message, "pin the tag to a version")
     return blocker("quorum-mismatch", node.place(VOTERS), f"The start script of {node.image} {fate}.", advice)

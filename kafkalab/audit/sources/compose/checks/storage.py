@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from kafkalab.audit.findings import Finding, Severity, edits_for
+from kafkalab.audit.findings import Finding, edits_for, warning
 from kafkalab.audit.sources.compose.images import DEBEZIUM
 from kafkalab.audit.sources.compose.mounted import covering
 from kafkalab.audit.sources.compose.node import ComposeNode
@@ -27,19 +27,10 @@ def check(reading: ComposeReading) -> Iterator[Finding]:
             f"{node.value('log.dirs')}. `down` and `up` lose every record."
         )
         edits = edits_for([(each, {"log.dirs": _log_dir_in(volume)}) for each, volume in missed])
-        place, advice = mount.place, ""
+        advice = ""
         if node.image.family is DEBEZIUM:  # its start script sets log.dirs itself
             edits, advice = (), f"mount the volume on {DEBEZIUM.log_dir}"
-        yield Finding(
-            "volume-misses-log-dir",
-            Severity.WARNING,
-            place.file,
-            place.line,
-            message,
-            advice,
-            edits,
-            "log.dirs",
-        )
+        yield warning("volume-misses-log-dir", mount.place, message, advice, edits, "log.dirs")
     kept = [node.name for node in reading.brokers if _persists(node)]
     lost = [node for node in reading.quorum if _persists(node) is False and not _unused_volume(node)]
     if kept and lost and len(lost) == len(reading.quorum):
@@ -55,7 +46,7 @@ def check(reading: ComposeReading) -> Iterator[Finding]:
         if lost[0].image.name == "cp-zookeeper":
             folders.append("/var/lib/zookeeper/log")
         advice = f"mount a named volume on {listed(folders)} in {listed([node.service for node in lost])}"
-        yield Finding("uneven-persistence", Severity.WARNING, *lost[0].place(), message, advice)
+        yield warning("uneven-persistence", lost[0].place(), message, advice)
 
 
 def _folders(node: ComposeNode) -> list[str]:

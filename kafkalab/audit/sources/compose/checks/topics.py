@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kafkalab.audit.findings import Finding, Severity
+from kafkalab.audit.findings import Finding, warning
 from kafkalab.audit.sources.compose.launch import read_launch
 from kafkalab.audit.sources.compose.reading import ComposeReading
 from kafkalab.compose_reader.text import Text
@@ -45,7 +45,7 @@ def check(reading: ComposeReading) -> Iterator[Finding]:
             continue
         names = listed(list(dict.fromkeys(each.name for each in topics)))
         message = f"{by} makes {names} with {counted(factor, 'replica')}. {fate}"
-        yield Finding(kind, Severity.WARNING, topics[0].place.file, topics[0].place.line, message, advice)
+        yield warning(kind, topics[0].place, message, advice)
 
 
 def _made(reading: ComposeReading) -> Iterator[_Made]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from kafkalab.audit.checks.replication import good_settings, replication_edits
 from kafkalab.audit.checks.unread import unknowns
-from kafkalab.audit.findings import Edit, Finding, Severity, lines_to_add
+from kafkalab.audit.findings import Edit, Finding, Severity, lines_to_add, warning
 from kafkalab.audit.nodes import UNCLEAN
 from kafkalab.audit.sources.compose.node import ComposeNode
 from kafkalab.audit.sources.compose.reading import ComposeReading
@@ -43,9 +43,7 @@ def _ignored(reading: ComposeReading, good: Mapping[str, str]) -> Iterator[Findi
         elif not first.outranked:
             advice = f"set it this way: {lines_to_add(node, {first.setting: 'VALUE'})[0]}"
         severity = Severity.WARNING if first.setting in good else Severity.NOTE
-        yield Finding(
-            "ignored-setting", severity, first.file, first.line, message, advice, edits, first.setting
-        )
+        yield Finding(severity, "ignored-setting", first.place, message, advice, edits, first.setting)
 
 
 def _unset(reading: ComposeReading) -> Iterator[Finding]:
@@ -56,7 +54,5 @@ def _unset(reading: ComposeReading) -> Iterator[Finding]:
             if setting and setting.value is None:
                 message = f"The listeners of {node.name} were not checked: {setting.why}."
                 advice = "write the addresses in the file, or set the variable"
-                yield Finding(
-                    "unchecked-listeners", Severity.WARNING, setting.file, setting.line, message, advice
-                )
+                yield warning("unchecked-listeners", setting, message, advice)
                 return
