@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from kafkalab.errors import UsageError
 
 MAX_LENGTH = 256 * 1024
 MAX_NESTING = 16
@@ -13,25 +14,14 @@ _BRACED = re.compile(rf"({_NAME})(?:(:?)([-+?])(.*))?", re.DOTALL)
 _BRACE = re.compile(r"[{}]")
 
 
-class InterpolationError(Exception):
+class InterpolationError(UsageError):
     """Compose would refuse this text. It quotes no part of it, since it may be a secret."""
 
-    def __init__(self, message: str, fix: str) -> None:
-        self.message, self.fix = message, fix
-        super().__init__(message)
 
-
-@dataclass(frozen=True)
-class Interpolated:
-    """`unset` names the variables that had no value and no default, and so became blank."""
-
-    value: str
-    unset: tuple[str, ...] = ()
-
-
-def interpolate(text: str, variables: Mapping[str, str]) -> Interpolated:
+def interpolate(text: str, variables: Mapping[str, str]) -> tuple[str, tuple[str, ...]]:
+    """The value, and the variables that had no value and no default, and so became blank."""
     unset: list[str] = []
-    return Interpolated(_expand(text, variables, unset, 0), tuple(dict.fromkeys(unset)))
+    return _expand(text, variables, unset, 0), tuple(dict.fromkeys(unset))
 
 
 def _expand(text: str, variables: Mapping[str, str], unset: list[str], depth: int) -> str:

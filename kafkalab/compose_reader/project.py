@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from kafkalab.compose_reader.documents import shown
 from kafkalab.compose_reader.env_file import read_env_file
-from kafkalab.compose_reader.layer import Layer
+from kafkalab.compose_reader.layer import Key, Layer
 from kafkalab.compose_reader.merger import Merged, Merger, with_dotenv
 from kafkalab.compose_reader.service import EnvFile, Mount, Port, Service
 from kafkalab.compose_reader.text import Scope, Text, is_file, not_compose
@@ -114,8 +114,16 @@ def _search(folders: list[Path]) -> list[Path]:
     )
 
 
+def _keyed(layer: Layer, kind: type[T], field: str) -> dict[Key, T]:
+    return {key: entry for key, entry in layer.entries.items() if key[0] == field and isinstance(entry, kind)}
+
+
 def _all(layer: Layer, kind: type[T], field: str) -> list[T]:
-    return [entry for key, entry in layer.entries.items() if key[0] == field and isinstance(entry, kind)]
+    return list(_keyed(layer, kind, field).values())
+
+
+def _words(layer: Layer, field: str) -> tuple[Text, ...]:
+    return next(iter(_all(layer, tuple, field)), ())
 
 
 def _text(layer: Layer, *key: str) -> Text | None:
@@ -131,12 +139,7 @@ def _empty_volumes(merged: Merged) -> set[str]:
     """A job that shares a volume may write a broker's configuration there. The broker's twins will not."""
     users: dict[str, set[tuple[str, ...]]] = {}
     for layer in merged.layers.values():
-        words = [
-            word.value
-            for key in ("entrypoint", "command")
-            for each in _all(layer, tuple, key)
-            for word in each
-        ]
+        words = [word.value for word in (*_words(layer, "entrypoint"), *_words(layer, "command"))]
         for mount in _all(layer, Mount, "volumes"):
             users.setdefault(mount.volume, set()).add((_value(layer, "image"), mount.target, *words))
     return {name for name, kinds in users.items() if merged.volumes.get(name) and len(kinds) == 1}
@@ -151,24 +154,15 @@ def _service(name: str, layer: Layer, merged: Merged, empty: set[str]) -> Servic
     env_files = _all(layer, EnvFile, "env_file")
     inherited = _from_env_files(env_files, own, merged.variables[name])
     environment = {key: text for key, text in {**inherited, **own}.items() if text}
-    entrypoint, command = (next(iter(_all(layer, tuple, field)), ()) for field in ("entrypoint", "command"))
-    network = {
-        key: entry.value
-        for key, entry in layer.entries.items()
-        if key[0] == "networks" and isinstance(entry, Text)
-    }
+    entrypoint, command = _words(layer, "entrypoint"), _words(layer, "command")
+    network = {key: text.value for key, text in _keyed(layer, Text, "networks").items()}
     host, domain = _value(layer, "hostname"), _value(layer, "domainname")
     names = {name, host, _value(layer, "container_name"), f"{host}.{domain}" if domain else ""}
     names |= {value for key, value in network.items() if key[2:3] == ("aliases",)}
     volumes = [replace(each, starts_empty=each.volume in empty) for each in _all(layer, Mount, "volumes")]
     replicas, bad_count = _replicas(layer)
     texts = [entry for entry in layer.entries.values() if isinstance(entry, Text)]
-    texts += [
-        *inherited.values(),
-        *entrypoint,
-        *command,
-        *(mount.place for mount in volumes),
-    ]
+    texts += [*inherited.values(), *entrypoint, *command, *(mount.place for mount in volumes)]
     place = _text(layer, "environment-place") or _text(layer, "place")
     assert place
     return Service(
@@ -223,9 +217,8 @@ def _replicas(layer: Layer) -> tuple[int, Problem | None]:
 
 def _config_mounts(layer: Layer, merged: Merged) -> list[Mount]:
     mounts = []
-    for key, entry in layer.entries.items():
-        if key[0] == "configs" and isinstance(entry, Text):
-            source = merged.configs.get(entry.value)
-            path, content = (source, None) if isinstance(source, Path) else (None, source)
-            mounts.append(Mount(key[1], "config", entry, path, content, read_only=True))
+    for key, name in _keyed(layer, Text, "configs").items():
+        source = merged.configs.get(name.value)
+        path, content = (source, None) if isinstance(source, Path) else (None, source)
+        mounts.append(Mount(key[1], "config", name, path, content, read_only=True))
     return mounts

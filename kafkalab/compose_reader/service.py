@@ -74,5 +74,9 @@ class Service:
         """Whether localhost is more than this one container."""
         return self.network_mode.partition(":")[0] in ("host", "service", "container")
 
+    @property
+    def words(self) -> tuple[Text, ...]:
+        return *self.entrypoint, *self.command
+
     def variable(self, name: str) -> str:
         return self.environment[name].value if name in self.environment else ""

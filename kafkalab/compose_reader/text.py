@@ -34,10 +34,10 @@ class Text:
 
 def expand(raw: str, file: str, line: int, variables: Mapping[str, str], column: int = 1) -> Text:
     try:
-        result = interpolate(raw, variables)
+        value, unset = interpolate(raw, variables)
     except InterpolationError as error:
-        return Text("", file, line, refusal=Problem(error.message, file, line, column, fix=error.fix))
-    return Text(result.value, file, line, result.unset)
+        return Text("", file, line, refusal=Problem(error.message, file, line, column, fix=error.advice[0]))
+    return Text(value, file, line, unset)
 
 
 class Scope:

@@ -3,16 +3,15 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
 from kafkalab.audit.nodes import Origin, Setting
 from kafkalab.audit.sources.compose.mounted import mounted_file
-from kafkalab.compose_reader.interpolation import InterpolationError, interpolate
 from kafkalab.compose_reader.service import Service
-from kafkalab.compose_reader.text import Text
+from kafkalab.compose_reader.text import Text, expand
 
 _STOCK = re.compile(
     r"/etc/(confluent|kafka)/docker/(run|launch)|(/opt/bitnami/scripts/kafka)?/run\.sh|(.*/)?start-kafka\.sh"
@@ -45,10 +44,15 @@ class Launch:
     script: str = field(default="", repr=False)
 
 
+def is_stock(service: Service) -> bool:
+    """Whether the image's own start script runs, with nothing before it."""
+    return [word.value for word in service.words] in ([], ["start"])  # the second is Debezium's default
+
+
 def read_launch(service: Service) -> Launch:
-    words = [*service.entrypoint, *service.command]
-    if not words or [word.value for word in words] == ["start"]:  # Debezium's default command
+    if is_stock(service):
         return Launch("stock", service.place)
+    words = service.words
     place = words[-1]
     script, opaque = _with_mounted_scripts(" ".join(word.value for word in words), service)
     # A /run.sh that the file mounts is the user's own, not Bitnami's.
@@ -126,7 +130,7 @@ def _without_comments(script: str) -> str:
 
 
 def _overrides(
-    tokens: list[str], service: Service, assigned: frozenset[str], words: list[Text]
+    tokens: list[str], service: Service, assigned: frozenset[str], words: Sequence[Text]
 ) -> dict[str, Setting]:
     variables = {name: text.value for name, text in service.environment.items() if not text.unset}
     found = {}
@@ -136,23 +140,14 @@ def _overrides(
         key, _, raw = token.removeprefix("--override=").partition("=")
         place = next((word for word in words if f"{key}=" in word.value), words[-1])
         used = re.findall(r"\$\{?(\w+)", raw)
-        value = None if assigned.intersection(used) else _shell_value(raw, variables)
+        text = expand(raw, place.file, place.line, variables)
+        by_shell = assigned.intersection(used) or "$(" in raw or "`" in raw
         variable = used[0] if re.fullmatch(r"\$\{?\w+\}?", raw) and used[0] in service.environment else None
         if variable:
             place = service.environment[variable]
-        if value is None or (place.unset and not value):
+        if by_shell or text.refusal or text.unset or (place.unset and not text.value):
             why = "its --override is worked out when the container starts"
             found[key] = Setting(None, Origin.UNKNOWN, place.file, place.line, variable, why)
         else:
-            found[key] = Setting(value.strip(), Origin.USER, place.file, place.line, variable)
+            found[key] = Setting(text.value.strip(), Origin.USER, place.file, place.line, variable)
     return found
-
-
-def _shell_value(raw: str, variables: Mapping[str, str]) -> str | None:
-    if "$(" in raw or "`" in raw:
-        return None
-    try:
-        result = interpolate(raw, variables)
-    except InterpolationError:
-        return None
-    return None if result.unset else result.value

@@ -9,14 +9,12 @@ from kafkalab.audit.sources.compose.images import Image
 from kafkalab.audit.sources.compose.variables import Ignored, variable_name
 from kafkalab.compose_reader.service import Service
 
-Through = Literal["environment", "command", "file"]
-
 
 @dataclass(frozen=True)
 class Dialect:
     """Where a node takes a new setting: its environment, its command, or a mounted properties file."""
 
-    through: Through = "environment"
+    through: Literal["environment", "command", "file"] = "environment"
     prefix: str = "KAFKA_"
     file: str = ""
 
@@ -45,31 +43,20 @@ class ComposeNode(Node):
         ports.sort(key=lambda port: ((port.container, port.host) in advertised, port.host is not None))
         return {port.container: port.host for port in ports}
 
-    @property
-    def runs_stock(self) -> bool:
-        """Whether the image's own start script runs, with nothing before it."""
-        words = (*self.container.entrypoint, *self.container.command)
-        return [word.value for word in words] in ([], ["start"])  # the second is Debezium's default
-
     def image_is_from(self, *version: int) -> bool | None:
         return None if self.container.image and self.container.image.unset else self.image.is_from(*version)
 
-    def takes_through(self, setting: str) -> Through:
-        """A command that fills a setting from a variable takes a new value through that variable."""
-        by_variable = setting in self.settings and self.settings[setting].variable
-        return "environment" if by_variable and self.dialect.through == "command" else self.dialect.through
-
     def written(self, setting: str, value: str) -> tuple[str, str]:
-        through = self.takes_through(setting)
-        if through == "file":
-            return self.dialect.file, f"{setting}={value}"
-        if through == "command":
-            return through, f"--override {setting}={value}"
+        through = self.dialect.through
         # A variable that sets it now would win over a new one, or is the one that the command reads.
         variable = self.settings[setting].variable if setting in self.settings else None
+        if through == "file":
+            return self.dialect.file, f"{setting}={value}"
+        if through == "command" and not variable:
+            return through, f"--override {setting}={value}"
         if not variable or variable.endswith("_COMMAND"):
             variable = variable_name(self.dialect.prefix, setting, self.image.family)
-        return through, environment_line(self.container, variable, value)
+        return "environment", environment_line(self.container, variable, value)
 
 
 def environment_line(service: Service, variable: str, value: str) -> str:

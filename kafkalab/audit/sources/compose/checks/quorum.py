@@ -6,6 +6,7 @@ from kafkalab.audit.checks.quorum import duplicate_ids, quorum_size
 from kafkalab.audit.findings import Finding, Severity, blocker, edits_for
 from kafkalab.audit.nodes import VOTERS, ZOOKEEPER_CONNECT
 from kafkalab.audit.sources.compose.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM
+from kafkalab.audit.sources.compose.launch import is_stock
 from kafkalab.audit.sources.compose.membership import quorum_setting
 from kafkalab.audit.sources.compose.node import ComposeNode
 from kafkalab.audit.sources.compose.reading import ComposeReading
@@ -107,33 +108,19 @@ def _cluster_ids(reading: ComposeReading) -> Iterator[Finding]:
     nodes = [node for node in reading.nodes if node.value("process.roles") and _runs_stock(node)]
     ids: dict[str, ComposeNode] = {}
     for node in nodes:
-        names = (
-            ("KAFKA_KRAFT_CLUSTER_ID", "KAFKA_CLUSTER_ID")
-            if node.image.family is BITNAMI
-            else ("CLUSTER_ID",)
-        )
-        text = next(
-            (node.container.environment[name] for name in names if node.container.variable(name)), None
-        )
+        bitnami, service = node.image.family is BITNAMI, node.container
+        names = ("KAFKA_KRAFT_CLUSTER_ID", "KAFKA_CLUSTER_ID") if bitnami else ("CLUSTER_ID",)
+        text = next((service.environment[name] for name in names if service.variable(name)), None)
         if text and ids.setdefault(text.value, node) is node and len(ids) > 1:
-            message = (
-                f"{node.name} and {next(iter(ids.values())).name} have different cluster ids, "
-                "so they refuse each other."
-            )
-            yield blocker("cluster-id-mismatch", text, message, f"give every node the same {names[0]}")
-            return
-        if (
-            not text
-            and node.image.family is BITNAMI
-            and len(nodes) > 1
-            and not node.container.missing_env_files
-        ):
+            first = next(iter(ids.values()))
+            message = f"{node.name} and {first.name} have different cluster ids, so they refuse each other."
+        elif not text and bitnami and len(nodes) > 1 and not service.missing_env_files:
             message = f"{node.name} has no cluster id, so it makes up its own, and the other nodes refuse it."
-            yield blocker(
-                "cluster-id-mismatch", node.place(), message, f"give every node the same {names[0]}"
-            )
-            return
+        else:
+            continue
+        yield blocker("cluster-id-mismatch", text or node, message, f"give every node the same {names[0]}")
+        return
 
 
 def _runs_stock(node: ComposeNode) -> bool:
-    return node.runs_stock and node.image.family in (APACHE, BITNAMI, CONFLUENT, DEBEZIUM)
+    return is_stock(node.container) and node.image.family in (APACHE, BITNAMI, CONFLUENT, DEBEZIUM)

@@ -6,7 +6,7 @@ from kafkalab.audit.checks.unread import refusals
 from kafkalab.audit.findings import Finding, blocker, error
 from kafkalab.audit.nodes import ROLES, VOTERS
 from kafkalab.audit.sources.compose.images import APACHE, BITNAMI, CONFLUENT, DEBEZIUM
-from kafkalab.audit.sources.compose.launch import read_launch
+from kafkalab.audit.sources.compose.launch import is_stock, read_launch
 from kafkalab.audit.sources.compose.node import ComposeNode
 from kafkalab.audit.sources.compose.reading import ComposeReading
 
@@ -25,7 +25,7 @@ def check(reading: ComposeReading) -> Iterator[Finding]:
 
 def _exits(node: ComposeNode) -> Finding | None:
     """Variables on which an image's start script gives up."""
-    if not node.runs_stock:
+    if not is_stock(node.container):
         return None
     service, family, advertised = node.container, node.image.family, ["KAFKA_ADVERTISED_LISTENERS"]
     refused = list(_CONFLUENT_REFUSES) if family is CONFLUENT else []

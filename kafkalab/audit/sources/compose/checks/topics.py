@@ -56,8 +56,7 @@ def _made(reading: ComposeReading) -> Iterator[_Made]:
                     yield _Made(variable, text, name, int(factor))
     for service in reading.others:
         launch = read_launch(service)
-        words = (*service.entrypoint, *service.command)
-        place = next((word for word in words if "--replication-factor" in word.value), launch.place)
+        place = next((word for word in service.words if "--replication-factor" in word.value), launch.place)
         for command in re.split(r"kafka-topics|;|&&", launch.script):
             if factor := _FACTOR.search(command):
                 name = re.search(r"""--topic[ =]+["']?(\w[\w.-]*)""", command)
