@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kafkalab.audit.nodes import Node, Origin
 from kafkalab.spec import versions
-from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, REPLICATION_DEFAULTS, TXN_MIN_ISR
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, TXN_MIN_ISR
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,6 @@ def readers(nodes: Sequence[Node], setting: str) -> list[Node]:
     return [node for node in nodes if node.is_broker or setting in (DEFAULT_RF, MIN_ISR)] or list(nodes)
 
 
-def effective_settings(nodes: Sequence[Node], kafka: str | None) -> dict[str, Effective]:
-    return {setting: _worst(nodes, setting, kafka) for setting in REPLICATION_DEFAULTS}
-
-
 def _deciders(nodes: Sequence[Node], setting: str, kafka: str | None) -> list[Node]:
     # A broker's default factor serves auto-created topics, and the controller's serves CreateTopics.
     if setting != MIN_ISR or kafka is None:
@@ -40,7 +36,7 @@ def _deciders(nodes: Sequence[Node], setting: str, kafka: str | None) -> list[No
     return [node for node in nodes if (node.votes if by_controller else node.is_broker)] or list(nodes)
 
 
-def _worst(nodes: Sequence[Node], setting: str, kafka: str | None) -> Effective:
+def in_force(nodes: Sequence[Node], setting: str, kafka: str | None) -> Effective:
     brokers = sum(node.is_broker for node in nodes)
 
     def badness(node: Node) -> tuple[bool, bool, int, bool]:

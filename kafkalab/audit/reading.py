@@ -6,14 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from kafkalab.audit.effective import Effective, effective_settings
+from kafkalab.audit.effective import Effective, in_force
 from kafkalab.audit.findings import Finding
 from kafkalab.audit.lab_shape import lab_options
 from kafkalab.audit.nodes import UNCLEAN, ZOOKEEPER_CONNECT, Node
 from kafkalab.compose_reader.documents import Located
 from kafkalab.errors import UsageError, suggest
 from kafkalab.spec import versions
-from kafkalab.spec.cluster import ClusterSpec, NodeSpec
+from kafkalab.spec.cluster import REPLICATION_DEFAULTS, ClusterSpec, NodeSpec
 from kafkalab.spec.options import ClusterOptions
 
 # Where Kafka starts when it numbers brokers itself.
@@ -90,7 +90,7 @@ class Reading(Generic[N]):
 
     @cached_property
     def effective(self) -> dict[str, Effective]:
-        return effective_settings(self.kafka_nodes, self.kafka)
+        return {key: in_force(self.kafka_nodes, key, self.kafka) for key in REPLICATION_DEFAULTS}
 
     @cached_property
     def doubts(self) -> tuple[Doubt, ...]:

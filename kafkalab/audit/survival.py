@@ -4,12 +4,11 @@ A use stops in one of two ways: too many replicas are down, or the quorum is los
 So a few sequences are enough, whatever the size of the cluster.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kafkalab.model.partition import Failure, Prediction
-from kafkalab.model.uses import Use, worst_case
+from kafkalab.model.uses import Use, across_racks, worst_case
 from kafkalab.spec.cluster import DEFAULT_RF, ClusterSpec
 
 Nodes = tuple[str, ...]
@@ -70,7 +69,7 @@ class Survival:
     def _sequences(self, size: int) -> list[Nodes]:
         if size == 0:
             return [()]
-        brokers = _across_racks(self.spec)
+        brokers = across_racks(self.spec.brokers)
         voters = [node.name for node in sorted(self.spec.quorum, key=lambda node: node.is_broker)]
         last_combined = [name for name in voters[-1:] if name in brokers]
         before = voters[: -1 if last_combined else None][: size - 1]
@@ -104,13 +103,3 @@ class Survival:
                 reason = f"{broker} has the address of no other member of the quorum, so it is cut off"
                 predictions[Use.FAILOVER] = Prediction("stalled", reason)
         return predictions
-
-
-def _across_racks(spec: ClusterSpec) -> list[str]:
-    """The brokers in an order in which Kafka could place one partition's replicas: a rack at a time."""
-    seen: Counter[str | None] = Counter()
-    rounds = {}
-    for node in spec.brokers:
-        rounds[node.name] = seen[node.rack]
-        seen[node.rack] += 1
-    return sorted(rounds, key=rounds.__getitem__)

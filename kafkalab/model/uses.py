@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from kafkalab.model.partition import Failure, Partition, PartitionState, Prediction, has_quorum, lost_quorum
 from kafkalab.phrases import counted
-from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF, ClusterSpec
+from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, OFFSETS_RF, TXN_MIN_ISR, TXN_RF, ClusterSpec, NodeSpec
 
 
 class Use(StrEnum):
@@ -58,6 +58,13 @@ def worst_case(spec: ClusterSpec, failures: Sequence[Failure]) -> dict[Use, Pred
     return {use: predict(spec, Question(use), failures) for use in Use}
 
 
+def across_racks(brokers: Sequence[NodeSpec]) -> list[str]:
+    """The brokers in an order in which Kafka could place one partition's replicas: a rack at a time."""
+    racks = [node.rack for node in brokers]
+    rounds = {node.name: racks[:position].count(node.rack) for position, node in enumerate(brokers)}
+    return sorted(rounds, key=rounds.__getitem__)
+
+
 def _failover(spec: ClusterSpec, down: list[str]) -> Prediction:
     if not has_quorum(spec, down):
         return Prediction("stalled", f"{lost_quorum(spec, down)}, so no leader or ISR can change")
@@ -70,11 +77,6 @@ def _worst_placement(spec: ClusterSpec, factor: int, failures: Sequence[Failure]
     """As many replicas on failed brokers as Kafka's rule allows: one per rack before any rack gets two."""
     # The latest failure first: if the quorum is gone by then, that leader is never replaced.
     lateness = {failure.node: position + 1 for position, failure in enumerate(failures)}
-    racked = all(node.rack for node in spec.brokers)
-    taken: dict[str | None, int] = {}
-    rounds = {}
-    for node in sorted(spec.brokers, key=lambda node: -lateness.get(node.name, 0)):
-        rack = node.rack if racked else None
-        rounds[node.name] = taken[rack] = taken.get(rack, 0) + 1
-    chosen = sorted(rounds, key=rounds.__getitem__)[:factor]
-    return tuple(sorted(chosen, key=lambda name: -lateness.get(name, 0)))
+    brokers = sorted(spec.brokers, key=lambda node: -lateness.get(node.name, 0))
+    order = across_racks(brokers) if all(node.rack for node in brokers) else [node.name for node in brokers]
+    return tuple(sorted(order[:factor], key=lambda name: -lateness.get(name, 0)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from kafkalab.audit.findings import Finding, edits_for, warning
+from kafkalab.audit.listeners import split
 from kafkalab.audit.sources.compose.images import DEBEZIUM
 from kafkalab.audit.sources.compose.mounted import covering
 from kafkalab.audit.sources.compose.node import ComposeNode
@@ -50,8 +51,7 @@ def check(reading: ComposeReading) -> Iterator[Finding]:
 
 
 def _folders(node: ComposeNode) -> list[str]:
-    value = node.value("dataDir" if node.is_zookeeper else "log.dirs") or ""
-    return [folder.strip() for folder in value.split(",") if folder.strip()]
+    return split(node.value("dataDir" if node.is_zookeeper else "log.dirs"))
 
 
 def _persists(node: ComposeNode) -> bool | None:

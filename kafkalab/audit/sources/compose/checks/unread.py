@@ -26,9 +26,8 @@ def _ignored(reading: ComposeReading, good: Mapping[str, str]) -> Iterator[Findi
     for node in reading.nodes:
         for each in node.ignored:
             by_variable.setdefault(each.variable, []).append((node, each))
-    for cases in sorted(by_variable.values(), key=lambda cases: cases[0][1].setting not in good)[
-        :_MAX_IGNORED
-    ]:
+    ranked = sorted(by_variable.values(), key=lambda cases: cases[0][1].setting not in good)
+    for cases in ranked[:_MAX_IGNORED]:
         node, first = cases[0]
         message = (
             f"{first.variable} has no effect on {listed([each.name for each, _ in cases])}: {first.why}."
