@@ -80,15 +80,13 @@ def _broker_key(key: str, place: Place) -> str:
     try:
         check_setting(key, "")
     except UsageError as error:
-        raise InputError([place.problem(error.message, " ".join(error.advice))]) from None
+        raise mistake(place, error.message, " ".join(error.advice)) from None
     return key
 
 
 def _cluster_key(key: str, place: Place) -> str:
     if ":" in key:
-        raise InputError(
-            [place.problem("the cluster's defaults are the same for every role", "leave the role out")]
-        )
+        raise mistake(place, "the cluster's defaults are the same for every role", "leave the role out")
     return MIN_ISR if key in _MIN_ISR_SPELLINGS else _broker_key(key, place)
 
 
@@ -99,25 +97,23 @@ def _topic_key(key: str, place: Place) -> str:
         return key
     if re.sub("[_-]", ".", key) == "replication.factor":
         fix = "give it as replication_factor in the topic block; reassign moves replicas later"
-        raise InputError([place.problem("the replication factor is not one of a topic's settings", fix)])
+        raise mistake(place, "the replication factor is not one of a topic's settings", fix)
     dotted = re.fullmatch(r"[a-z0-9]+(\.[a-z0-9]+)+", key)
     known = [*_TOPIC_SETTINGS, "min_isr"]
     near = get_close_matches(key[:80].lower().removeprefix("log."), known, 1, 0.88 if dotted else 0.7)
     if near or not dotted:
         fix = f'did you mean "{near[0]}"?' if near else "use Kafka's name, like retention.ms"
-        raise InputError([place.problem(f"unknown topic setting {quote(key)}", fix)])
+        raise mistake(place, f"unknown topic setting {quote(key)}", fix)
     return key
 
 
 def _producer_key(key: str, place: Place) -> str:
     for prefixes, reason in _PRODUCER_REFUSES.items():
         if key.startswith(prefixes):
-            raise InputError(
-                [place.problem(f"a scenario cannot set {quote(key)}", f"{reason}: leave it out")]
-            )
+            raise mistake(place, f"a scenario cannot set {quote(key)}", f"{reason}: leave it out")
     if not re.fullmatch(r"[a-z][a-z0-9]*(\.[a-z0-9]+)*", key):
         fix = "use librdkafka's name, like linger.ms"
-        raise InputError([place.problem(f"unknown producer setting {quote(key)}", fix)])
+        raise mistake(place, f"unknown producer setting {quote(key)}", fix)
     return "acks" if key == "request.required.acks" else key
 
 

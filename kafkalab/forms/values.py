@@ -143,8 +143,8 @@ def is_null(value: Value) -> bool:
     return isinstance(value, Scalar) and value.is_null
 
 
-def mistake(value: Value, message: str, fix: str) -> InputError:
-    return InputError([value.place.problem(message, fix)])
+def mistake(at: Value | Place, message: str, fix: str) -> InputError:
+    return InputError([(at if isinstance(at, Place) else at.place).problem(message, fix)])
 
 
 def refuse_empty(value: Value, example: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from kafkalab.errors import InputError, Problem
+from kafkalab.errors import Problem
 from kafkalab.forms.step import Step
 from kafkalab.forms.values import Entry, Form, meanings, mistake, nearest, wrong_kind
 from kafkalab.yaml_input import Items, Table, Value, quote
@@ -60,7 +60,7 @@ def _step(kinds: _ByVerb, value: Value, problems: list[Problem]) -> Written:
     if len(verbs) > 1:
         message = f'one step has two actions, "{verbs[0]}" and "{verbs[1]}"'
         fix = "a step's comment is called why" if "name" in verbs else 'start a new step here with "- "'
-        raise InputError([value.keys[verbs[1]].problem(message, fix)])
+        raise mistake(value.keys[verbs[1]], message, fix)
     if not verbs:
         return _misspelled(kinds, value, problems)
     kind = kinds[verbs[0].replace("-", "_")]
@@ -75,10 +75,10 @@ def _misspelled(kinds: _ByVerb, value: Table, problems: list[Problem]) -> Writte
     place, message, near = value.keys[word], f"unknown action {quote(word)}", nearest(word, kinds)
     for verb, kind in kinds.items():
         if word in kind.syntax.inside:
-            raise InputError([place.problem(message, f"write {verb}: {{{word}: ...}}")])
+            raise mistake(place, message, f"write {verb}: {{{word}: ...}}")
         if word in kind.syntax.elsewhere:
             near = verb
     if near is None:
-        raise InputError([place.problem(message, f"choose from: {', '.join(kinds)}")])
+        raise mistake(place, message, f"choose from: {', '.join(kinds)}")
     problems.append(place.problem(message, f'did you mean "{near}"?'))
     return Written(value, kinds[near], kinds[near].written_as().read(value, []))

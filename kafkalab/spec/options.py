@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from string import ascii_lowercase
 from typing import Any
 
@@ -48,8 +48,7 @@ class ClusterOptions:
     log_dirs: int | None = None
 
     def given(self) -> dict[str, Any]:
-        values = {item.name: getattr(self, item.name) for item in fields(self)}
-        return {name: value for name, value in values.items() if value not in (None, {}, ())}
+        return {name: value for name, value in vars(self).items() if value not in (None, {}, ())}
 
     def over(self, base: "ClusterOptions") -> "ClusterOptions":
         """These options, with what they leave open inherited from `base` and capped to fit."""
@@ -82,13 +81,9 @@ class ClusterOptions:
     def spec(self) -> ClusterSpec:
         """Fill in the defaults, and refuse what cannot work."""
         for flag in CLUSTER_FLAGS:
-            if isinstance(flag.takes, tuple) and (value := getattr(self, flag.name)) not in (
-                None,
-                *flag.takes,
-            ):
-                raise UsageError(
-                    f'unknown {flag.name.replace("_", " ")} "{value}"', suggest(value, flag.takes)
-                )
+            value, what = getattr(self, flag.name), flag.name.replace("_", " ")
+            if isinstance(flag.takes, tuple) and value not in (None, *flag.takes):
+                raise UsageError(f'unknown {what} "{value}"', suggest(value, flag.takes))
         nodes = _with_racks(self.nodes or _preset(self), self)
         shape = ClusterSpec("", nodes)
         if self.nodes:
