@@ -40,9 +40,9 @@ def _plain(text: str, encoding: str) -> str:
 class Page:
     """Everything goes out as `Text`, which rich never reads as markup."""
 
-    def __init__(self, console: Console) -> None:
-        self._console = console
-        self.width = max(40, min(console.width, _WIDEST))
+    def __init__(self) -> None:
+        self._console = Console(highlight=False)
+        self.width = max(40, min(self._console.width, _WIDEST))
 
     def line(self, *cells: Cell) -> None:
         """Never wrapped, so that a line to add can be copied."""

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rich.console import Console
-
 from kafkalab.audit.assessment import Audit
 from kafkalab.audit.nodes import Node, Origin
 from kafkalab.audit.sources.compose.node import ComposeNode
@@ -53,8 +51,8 @@ def document(audit: Audit) -> dict[str, Any]:
     }
 
 
-def show(audit: Audit, console: Console | None = None) -> None:
-    page = Page(console or Console(highlight=False))
+def show(audit: Audit) -> None:
+    page = Page()
     _cluster(page, audit)
     _settings(page, audit)
     _outages(page, audit)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from kafkalab.cli.flags import Name, option, pairs
+from kafkalab.cli.flags import Name, named_lab, option, pairs
 from kafkalab.cli.terminal import progress, say
 from kafkalab.errors import UsageError
 
@@ -21,13 +21,12 @@ def upgrade(
 
     Example: kafkalab upgrade --kafka 4.3
     """
-    from kafkalab.lab import lifecycle
     from kafkalab.lab.changes import upgrade
     from kafkalab.lab.changes.reshape import Reshaper
 
     if bool(kafka) == finalize or (image and finalize):
         raise UsageError("an upgrade has two steps", "first give --kafka VERSION, and then --finalize alone")
-    lab = lifecycle.require(name or "default", progress)
+    lab = named_lab(name)
     with lab.locked():
         if kafka:
             upgrade.upgrade(Reshaper(lab), kafka, image)
@@ -53,13 +52,12 @@ def migrate(
 
     Example: kafkalab migrate --to dual-write
     """
-    from kafkalab.lab import lifecycle
     from kafkalab.lab.changes import migration
     from kafkalab.lab.changes.reshape import Reshaper
 
     if back and to is not None:
         raise UsageError("--back goes all the way to ZooKeeper, and takes no --to", "use one of the two")
-    lab = lifecycle.require(name or "default", progress)
+    lab = named_lab(name)
     with lab.locked():
         if back:
             migration.migrate_back(Reshaper(lab, tell=say))

@@ -1,6 +1,7 @@
 """The flags that mean the same wherever they apply."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from kafkalab.cli.terminal import progress, say
 from kafkalab.errors import UsageError
 from kafkalab.spec.flags import CLUSTER_FLAGS, HOSTING_FLAGS, RUNTIME, Flag
 
@@ -144,9 +146,6 @@ class LabFlags:
         return read_cluster(self.attach, project_name=self.project_name)
 
     def lab(self) -> "LiveLab":
-        from kafkalab.cli.terminal import progress
-        from kafkalab.lab import lifecycle
-
         if reading := self.reading():
             from kafkalab.cluster.client_properties import read_security
             from kafkalab.lab.attach.compose import attach
@@ -154,14 +153,10 @@ class LabFlags:
             return attach(
                 reading, progress, read_security(self.command_config) if self.command_config else None
             )
-        return lifecycle.require(self.name or "default", progress)
+        return named_lab(self.name)
 
     def consent(self, lab: "LiveLab", nodes: Iterable[str], to: str) -> None:
         """An attached project is not ours: say what will be touched, and get a yes."""
-        import sys
-
-        from kafkalab.cli.terminal import say
-
         if lab.traits.ours:
             return
         processes = lab.runtime.processes.states()
@@ -175,6 +170,12 @@ class LabFlags:
         print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise UsageError("nothing was touched")
+
+
+def named_lab(name: str | None) -> "LiveLab":
+    from kafkalab.lab import lifecycle
+
+    return lifecycle.require(name or "default", progress)
 
 
 def pairs(texts: Iterable[str], flag: str, example: str) -> dict[str, str]:

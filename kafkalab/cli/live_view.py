@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from rich.console import Console
-
 from kafkalab.audit.live.assessment import LiveAudit
 from kafkalab.audit.live.cluster import INTERNAL, Fate
 from kafkalab.audit.live.losses import Loss, stops
@@ -29,6 +27,7 @@ _UNKNOWN: Cell = ("?", "yellow")
 
 def document(audit: LiveAudit) -> dict[str, Any]:
     cluster, snapshot = audit.cluster, audit.cluster.snapshot
+    untold = 0 if cluster.mode == "zookeeper" else None
     return {
         "format": 1,
         "project": snapshot.cluster_id,
@@ -37,11 +36,7 @@ def document(audit: LiveAudit) -> dict[str, Any]:
         "kafka": cluster.kafka,
         "mode": cluster.mode,
         "brokers": sum(node.is_broker for node in cluster.nodes.values()),
-        "controllers": len(snapshot.quorum.voters)
-        if snapshot.quorum
-        else 0
-        if cluster.mode == "zookeeper"
-        else None,
+        "controllers": len(snapshot.quorum.voters) if snapshot.quorum else untold,
         "zookeeper_nodes": 0 if snapshot.quorum else None,
         "topic_count": len(snapshot.topics),
         "partition_count": sum(len(topic.partitions) for topic in snapshot.topics),
@@ -67,28 +62,18 @@ def document(audit: LiveAudit) -> dict[str, Any]:
 
 def _outage(audit: LiveAudit, loss: Loss) -> dict[str, Any]:
     nodes = [audit.cluster.nodes[each].name for each in sorted(loss.ids)]
+
+    def stop(use: Use, outcome: str, reason: str, counts: Counter[str]) -> dict[str, Any]:
+        where = {"topics": [name for name, _ in counts.most_common()], "partitions": counts.total()}
+        return {"use": use, "nodes": nodes, "outcome": outcome, "reason": reason, **where}
+
     found = []
     for use, fates in stops(audit.cluster, loss).items():
-        counts = _total(fates)
         refused = use is Use.SAFE_WRITES and list(fates) == [Fate.REFUSED]
-        found.append(
-            {
-                "use": use,
-                "nodes": nodes,
-                "outcome": "NOT_ENOUGH_REPLICAS" if refused else "stalled",
-                "reason": "; ".join(fates),
-                "topics": [name for name, _ in counts.most_common()],
-                "partitions": counts.total(),
-            }
-        )
+        outcome = "NOT_ENOUGH_REPLICAS" if refused else "stalled"
+        found.append(stop(use, outcome, "; ".join(fates), _total(fates)))
     if loss.quorum is False:
-        stop = {
-            "use": Use.FAILOVER,
-            "nodes": nodes,
-            "outcome": "stalled",
-            "reason": "the quorum has no majority",
-        }
-        found.append({**stop, "topics": [], "partitions": 0})
+        found.append(stop(Use.FAILOVER, "stalled", "the quorum has no majority", Counter()))
     snapshot = audit.cluster.snapshot
     unknown = snapshot.gaps or (snapshot.quorum and loss.quorum is None)
     safe = None if loss.harmless and unknown else loss.harmless
@@ -99,8 +84,8 @@ def _total(fates: dict[Fate, Counter[str]]) -> Counter[str]:
     return sum(fates.values(), Counter[str]())
 
 
-def show(audit: LiveAudit, console: Console | None = None) -> None:
-    page, cluster, snapshot = Page(console or Console(highlight=False)), audit.cluster, audit.cluster.snapshot
+def show(audit: LiveAudit) -> None:
+    page, cluster, snapshot = Page(), audit.cluster, audit.cluster.snapshot
     parts = [f"Kafka {cluster.kafka}", "mode unknown" if cluster.mode == "unknown" else cluster.mode]
     parts.append(
         counted(len(snapshot.brokers), "broker") + (f" up, {len(cluster.down)} down" if cluster.down else "")

@@ -89,14 +89,8 @@ def delay(
     if (seconds := seconds_in(by)) is None:
         raise UsageError(f'--by cannot be "{by}"', DELAY_RANGE)
     words = _peer_words(peers)
-    _make(
-        where,
-        "delay",
-        nodes,
-        f"delayed by {by} to {', '.join(words)}:",
-        topic,
-        {"from": words, "by": seconds},
-    )
+    done = f"delayed by {by} to {', '.join(words)}:"
+    _make(where, "delay", nodes, done, topic, {"from": words, "by": seconds})
 
 
 @app.command(epilog="Example: kafkalab node throttle broker-2 --to 50000")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kafkalab.cli.flags import Name, option
+from kafkalab.cli.flags import Name, named_lab, option
 from kafkalab.cli.terminal import printable, progress, reader_left, say, write_bytes
 from kafkalab.cli.topic import Flagged, Positional, lab_at, topic_named
 from kafkalab.errors import KafkalabError, UsageError
@@ -49,7 +49,6 @@ def produce(
     Example: kafkalab produce orders first second --acks all
     """
     from kafkalab.cluster.writing import Writer
-    from kafkalab.lab import lifecycle
     from kafkalab.phrases import counted
     from kafkalab.run.plan import parse_acks
 
@@ -58,7 +57,7 @@ def produce(
     topic, level = topic_named(topic, flagged), parse_acks(acks)
     chosen = None
     if via:
-        lab = lifecycle.require(name or "default", progress)
+        lab = named_lab(name)
         if not (node := lab.spec.node(via)).is_broker:
             raise UsageError(f"{via} is no broker", "write through a broker")
         chosen = (node.id, lab.addresses("client")[node.id])

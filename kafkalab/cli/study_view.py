@@ -18,24 +18,17 @@ def show_matrix(study: Study, *, as_json: bool) -> None:
         for t in study.trials
         if t.partition
     }
-    cells = [
-        (
-            factor,
-            min_isr,
-            acks,
-            down,
-            found[factor, min_isr, down, use],
-            found[factor, min_isr, down, Use.READS],
-        )
+    cells = {
+        (factor, min_isr, acks, down): [found[factor, min_isr, down, each] for each in (use, Use.READS)]
         for factor, min_isr in sorted({key[:2] for key in found})
         for acks, use in _ACKS.items()
         for down in sorted({key[2] for key in found})
-    ]
+    }
     if as_json:
         keys = ("replication_factor", "min_isr", "acks", "brokers_down")
         rows = [
-            dict(zip(keys, cell[:4], strict=True), writes=_trial(cell[4]), reads=_trial(cell[5]))
-            for cell in cells
+            dict(zip(keys, cell, strict=True), writes=_trial(writes), reads=_trial(reads))
+            for cell, (writes, reads) in cells.items()
         ]
         print_json({**_head(study), "rows": rows})
         return
@@ -45,7 +38,7 @@ def show_matrix(study: Study, *, as_json: bool) -> None:
     lines: list[list[Cell]] = [
         ["RF", "min ISR", "acks", "down", "writes: predicted", "observed", "reads: predicted", "observed"]
     ]
-    lines += [[*map(str, cell[:4]), *_pair(cell[4]), *_pair(cell[5])] for cell in cells]
+    lines += [[*map(str, cell), *_pair(writes), *_pair(reads)] for cell, (writes, reads) in cells.items()]
     table(lines)
     _conclude(study, {})
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kafkalab.cli.flags import AsJson, Name, option, pairs
+from kafkalab.cli.flags import AsJson, Name, named_lab, option, pairs
 from kafkalab.cli.terminal import Cell, number, print_json, progress, say, table
 from kafkalab.errors import KafkalabError, UsageError
 
@@ -207,7 +207,7 @@ def lab_at(name: str | None, bootstrap: str | None) -> "LiveLab":
     from kafkalab.lab.state import lab_names
 
     if bootstrap is None:
-        return lifecycle.require(name or "default", progress)
+        return named_lab(name)
     asked = set(bootstrap.replace("localhost", "127.0.0.1").split(","))
     for each in [name] if name else lab_names():
         lab = lifecycle.find(each, progress)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from kafkalab.cli import status_view
-from kafkalab.cli.terminal import Cell, aligned, ids, number, reader_left, say, spelled
+from kafkalab.cli.terminal import Cell, aligned, ids, number, reader_left, say, spelled, styled
 from kafkalab.errors import KafkalabError
 from kafkalab.lab import status
 from kafkalab.lab.live import LiveLab
@@ -42,20 +42,15 @@ def _draw(board: "Board") -> None:
     from rich.live import Live
     from rich.text import Text
 
+    def drawn(line: Line) -> Text:
+        cells = ((spelled(text, sys.stdout), style) for text, style in map(styled, line))
+        return Text.assemble(*cells, no_wrap=True, overflow="ellipsis")
+
     console = Console()
     with Live(console=console, screen=True, auto_refresh=False, redirect_stdout=False) as live:
         while True:
             board.update()
-            cells = (
-                [(c, "") if isinstance(c, str) else c for c in line] for line in board.lines(console.height)
-            )
-            lines = (
-                Text.assemble(
-                    *((spelled(t, sys.stdout), s) for t, s in line), no_wrap=True, overflow="ellipsis"
-                )
-                for line in cells
-            )
-            live.update(Group(*lines), refresh=True)
+            live.update(Group(*map(drawn, board.lines(console.height))), refresh=True)
             time.sleep(_FRAME)
 
 
