@@ -11,10 +11,9 @@ from kafkalab.cluster.wire import Connection, NoAnswer, check
 from kafkalab.errors import KafkalabError
 from kafkalab.spec.cluster import MIN_ISR
 from kafkalab.spec.ports import Address
-from kafkalab.spec.security import Security
 from kafkalab.spec.views import Key
 
-_TOPIC, _BROKER = 2, 4  # resource types
+TOPIC, BROKER = 2, 4  # resource types
 # Seconds that one broker gets before the next is tried.
 _BRIEF = 2.0
 
@@ -23,14 +22,8 @@ class Admin:
     """`brokers` gives the brokers worth asking at this moment."""
 
     def __init__(
-        self,
-        brokers: Callable[[], Mapping[int, Address]],
-        *,
-        zookeeper: bool,
-        timeout: float = 20,
-        security: Security | None = None,
+        self, brokers: Callable[[], Mapping[int, Address]], *, zookeeper: bool, timeout: float = 20
     ) -> None:
-        self._security = security
         self._brokers, self._zookeeper, self._timeout = brokers, zookeeper, timeout
         self._timeout_ms = int(timeout * 800)
 
@@ -68,7 +61,7 @@ class Admin:
         resource = api.IncrementalAlterConfigsRequest.AlterConfigsResource
         changes = [resource.AlterableConfig(key, int(value is None), value) for key, value in config.items()]
         wanted = resource(
-            resource_type=_TOPIC if topic else _BROKER, resource_name=topic or "", configs=changes
+            resource_type=TOPIC if topic else BROKER, resource_name=topic or "", configs=changes
         )
         check(self.ask(api.IncrementalAlterConfigsRequest, resources=[wanted]).responses[0])
 
@@ -98,14 +91,14 @@ class Admin:
 
     def cluster_settings(self, broker: int | None = None) -> dict[str, str]:
         """The defaults that were set for all brokers while they ran, as one broker knows them."""
-        return _settings(self.ask(api.DescribeConfigsRequest, broker, resources=_about(_BROKER, "")))
+        return _settings(self.ask(api.DescribeConfigsRequest, broker, resources=_about(BROKER, "")))
 
     def failed_directories(self, broker: int) -> int:
         answer = self.ask(api.DescribeLogDirsRequest, broker, topics=[])
         return sum(bool(folder.error_code) for folder in answer.results)
 
     def topic_settings(self, topic: str, broker: int | None = None) -> dict[str, str]:
-        return _settings(self.ask(api.DescribeConfigsRequest, broker, resources=_about(_TOPIC, topic)))
+        return _settings(self.ask(api.DescribeConfigsRequest, broker, resources=_about(TOPIC, topic)))
 
     def min_isr(self, topic: str) -> int:
         return int(self.topic_settings(topic)[MIN_ISR])
@@ -119,7 +112,7 @@ class Admin:
         return found
 
     def broker_settings(self, broker: int) -> dict[str, str]:
-        about = _about(_BROKER, str(broker))
+        about = _about(BROKER, str(broker))
         return _settings(self.ask_patiently(api.DescribeConfigsRequest, broker, resources=about))
 
     def sizes(self, broker: int) -> dict[Key, int]:
@@ -148,7 +141,7 @@ class Admin:
         for candidate, address in self._brokers().items():
             if broker in (None, candidate):
                 try:
-                    connection = Connection(address, patience, self._security)
+                    connection = Connection(address, patience)
                     connection.open()
                 except NoAnswer as error:
                     failure = error

@@ -1,7 +1,5 @@
 """Talking to the coordinators of consumer groups and transactions."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import count
 
 from kafka.protocol.admin import (
@@ -121,7 +119,5 @@ class Coordinators:
         with self._coordinator(transactional_id, transactional=True) as connection:
             commit_empty(connection, transactional_id, key, self._timeout)
 
-    @contextmanager
-    def _coordinator(self, key: str, *, transactional: bool = False) -> Iterator[Connection]:
-        with self._admin.connect(self.find(key, transactional=transactional)) as connection:
-            yield connection
+    def _coordinator(self, key: str, *, transactional: bool = False) -> Connection:
+        return self._admin.connect(self.find(key, transactional=transactional))

@@ -25,10 +25,10 @@ class Raft:
     following: frozenset[int]
 
 
-def describe(connection: Connection) -> Any:
+def describe(connection: Connection, wait: float | None = None) -> Any:
     request = DescribeQuorumRequest
     log = request.TopicData(topic_name="__cluster_metadata", partitions=[request.TopicData.PartitionData(0)])
-    return connection.call(request, topics=[log])
+    return connection.call(request, wait=wait, topics=[log])
 
 
 def ask_raft(address: Address) -> tuple[bool, Raft | None]:

@@ -14,6 +14,8 @@ from kafka.protocol.admin import DescribeConfigsRequest, DescribeLogDirsRequest,
 from kafka.protocol.broker_version_data import infer_broker_version_from_api_versions
 from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest
 
+from kafkalab.cluster.admin import BROKER, TOPIC
+from kafkalab.cluster.quorum import describe
 from kafkalab.cluster.viewing import metadata
 from kafkalab.cluster.wire import Connection, NoAnswer
 from kafkalab.errors import LabError, UsageError
@@ -27,7 +29,6 @@ from kafkalab.spec.snapshot import Gap, LiveBroker, LiveQuorum, LiveTopic, Place
 _GREETING, _PATIENCE, _QUORUM_PATIENCE = 4.0, 30.0, 10.0  # seconds
 _SILENT_MS = 3000  # a voter asks its leader twice a second, and gives up on it after two
 _BATCH = 500  # topics in one request for settings
-_TOPIC, _BROKER = 2, 4  # resource types
 _SET_ON_TOPIC = 1  # a setting's source
 _UNCLEAN, _AUTHORIZER, _ROLES = "unclean.leader.election.enable", "authorizer.class.name", "process.roles"
 _BROKER_SETTINGS = (*REPLICATION_DEFAULTS, _UNCLEAN, _AUTHORIZER, _ROLES)
@@ -113,7 +114,7 @@ def _ask(listing: Any, cluster_id: str | None, servers: str, security: Security 
         own = metadata(connection, [])
         if own.cluster_id != cluster_id:
             raise UnreachableBroker(f"{advertises}, which from here leads to another cluster", advice)
-        results = list(_settings(connection, _BROKER, [str(listing.node_id)], _BROKER_SETTINGS))
+        results = list(_settings(connection, BROKER, [str(listing.node_id)], _BROKER_SETTINGS))
         refusal = next((error_name(result.error_code) for result in results if result.error_code), None)
         if refusal == "INVALID_REQUEST":  # a broker describes only itself
             raise UnreachableBroker(f"{advertises}, which from here leads to another broker", advice)
@@ -159,7 +160,7 @@ def _topics(
         for each in sorted(listings, key=lambda each: each.name)
     }
     refusals = {}
-    for result in _settings(connection, _TOPIC, list(topics), (MIN_ISR, _UNCLEAN)):
+    for result in _settings(connection, TOPIC, list(topics), (MIN_ISR, _UNCLEAN)):
         name, found = result.resource_name, {each.name: each for each in result.configs}
         if result.error_code:
             refusals[name] = error_name(result.error_code)
@@ -218,13 +219,12 @@ def _hidden(connection: Connection, accounts: Sequence[_Account], seen: set[str]
 
 def _quorum(connection: Connection, brokers: Sequence[LiveBroker]) -> LiveQuorum | Gap | None:
     """None when the brokers show no sign of KRaft."""
-    request, unread = DescribeQuorumRequest, "The quorum could not be read"
-    if not connection.speaks(request):
+    unread = "The quorum could not be read"
+    if not connection.speaks(DescribeQuorumRequest):
         kraft = any(broker.settings.get(_ROLES) for broker in brokers)
         return Gap(f"{unread}: these brokers do not describe it", _TOO_OLD) if kraft else None
-    log = request.TopicData(topic_name="__cluster_metadata", partitions=[request.TopicData.PartitionData(0)])
     try:
-        answer = connection.call(request, wait=_QUORUM_PATIENCE, topics=[log])
+        answer = describe(connection, _QUORUM_PATIENCE)
     except NoAnswer:
         return Gap(f"{unread}: no controller answered", "see that a majority of the controllers is up")
     state = next((partition for topic in answer.topics for partition in topic.partitions), None)

@@ -19,10 +19,10 @@ _CONSUMER, _DEBUGGER = -1, -2
 _LATEST, _EARLIEST = -1, -2
 
 
-def metadata(connection: Connection, topics: Sequence[str] | None) -> Any:
-    """None means every topic. Asking never creates one."""
+def metadata(connection: Connection, topics: Sequence[str] | None, *, create: bool = False) -> Any:
+    """None means every topic. Asking creates none, unless `create`."""
     named = None if topics is None else [MetadataRequest.MetadataRequestTopic(name=name) for name in topics]
-    return connection.call(MetadataRequest, topics=named, allow_auto_topic_creation=False)
+    return connection.call(MetadataRequest, topics=named, allow_auto_topic_creation=create)
 
 
 def view(connection: Connection, broker: int, topics: Sequence[str] | None) -> View:
@@ -52,13 +52,11 @@ def view(connection: Connection, broker: int, topics: Sequence[str] | None) -> V
     return View(broker, asked, brokers, answer.controller_id, partitions)
 
 
-def views(
-    addresses: Mapping[int, Address], topics: Sequence[str] | None, timeout: float = 2.0
-) -> dict[int, View]:
+def views(addresses: Mapping[int, Address], topics: Sequence[str] | None) -> dict[int, View]:
     """One view from each broker that answers in time. A frozen one delays no other."""
 
     def ask(broker: int) -> View | None:
-        with Connection(addresses[broker], timeout) as connection:
+        with Connection(addresses[broker]) as connection:
             try:
                 return view(connection, broker, topics)
             except NoAnswer:

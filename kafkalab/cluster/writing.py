@@ -7,7 +7,6 @@ from itertools import count
 from typing import Self
 
 from kafka.partitioner.default import murmur2
-from kafka.protocol.metadata import MetadataRequest
 
 from kafkalab.cluster import probe, viewing
 from kafkalab.cluster.wire import Connection, NoAnswer, check
@@ -51,8 +50,7 @@ def discover(bootstrap: str, topic: str, security: Security | None = None, *, cr
             raise UsageError(f'"{server}" is no broker address', "write it like 127.0.0.1:9092")
         try:
             with Connection((host, int(port)), security=security) as connection:
-                named = [MetadataRequest.MetadataRequestTopic(name=topic)]
-                answer = connection.call(MetadataRequest, topics=named, allow_auto_topic_creation=create)
+                answer = viewing.metadata(connection, [topic], create=create)
         except NoAnswer:
             continue
         check(answer.topics[0], "UNKNOWN_TOPIC_OR_PARTITION", "LEADER_NOT_AVAILABLE")
