@@ -52,9 +52,8 @@ class Injector:
         A start returns when its nodes serve, or at once if the lack of a quorum keeps them from it.
         """
         fault_id = fault_id or secrets.token_hex(4)
-        nodes = [
-            self.lab.spec.node(node.name) for node in nodes
-        ]  # the caller's may be from before an upgrade
+        # The caller's may be from before an upgrade.
+        nodes = [self.lab.spec.node(node.name) for node in nodes]
         for part in fault.parts():
             self._require(part, nodes)
             self.lab.traits.require(effect for node in nodes for effect in part.effects(node.name, topics))
@@ -293,9 +292,8 @@ class Injector:
         if isinstance(fault, LinkFault):
             for peer in fault.from_:
                 if peer != CLIENTS:
-                    self.lab.spec.node(
-                        peer
-                    )  # refuses a word that is no node, whose rules would match nothing
+                    # It refuses a word that is no node, whose rules would match nothing.
+                    self.lab.spec.node(peer)
         if fault.states:
             processes = self.lab.runtime.processes.states()
             first = {
