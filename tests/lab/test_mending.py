@@ -12,13 +12,14 @@ from kafkalab.errors import LabError, UsageError
 from kafkalab.faults.cut import Cut
 from kafkalab.faults.kill import Kill
 from kafkalab.faults.mute import Mute
+from kafkalab.faults.start import Start
 from kafkalab.lab import injector, lifecycle, live
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.state import Borrowed, LabState, NetworkFault, Store, lab_names
 from kafkalab.runtimes.docker.attached import ContainerRuntime
 from kafkalab.runtimes.protocol import Blueprint, NotApplied
 from kafkalab.spec.options import ClusterOptions
-from tests.fake_lab import FakeProject
+from tests.fake_lab import FakeProject, fake_lab
 
 SPEC = ClusterOptions(controllers=1).spec()
 ONE, TWO, THREE, CONTROLLER = SPEC.nodes
@@ -119,3 +120,14 @@ def test_links_that_lead_through_the_host_are_not_said_to_be_cut():
     runtime = ContainerRuntime(replace(BLUEPRINT, detour="192.168.1.5"))
     with pytest.raises(UsageError, match=r"by way of 192\.168\.1\.5"):
         runtime.links.hold(Cut(from_="broker-2").effects("broker-1"))
+
+
+def test_a_local_node_starts_only_once_its_forwarder_is_back(tmp_path, monkeypatch):
+    lab, seen = fake_lab(monkeypatch, tmp_path), []
+    node = lab.spec.brokers[0]
+    Injector(lab).apply(Kill(), [node])
+    lab.runtime.forwarder = SimpleNamespace(
+        working=lambda: bool(seen), hold=lambda rules: seen.append(lab.runtime.states[node.name])
+    )
+    Injector(lab).apply(Start(), [node])
+    assert (seen, lab.runtime.states[node.name]) == (["down"], "running")
