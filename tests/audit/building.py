@@ -4,18 +4,15 @@ import json
 import textwrap
 from pathlib import Path
 
-import pytest
 from ruamel.yaml import YAML
 
 from kafkalab.audit.assessment import assess
 from kafkalab.audit.sources.compose.cluster import read_cluster
 
 REPOSITORY = Path(__file__).parents[2]
-SAMPLES = (REPOSITORY.parent / "shared" / "compose-samples").resolve()
+SAMPLES = Path(__file__).parent / "samples"
 FINDINGS = Path(__file__).parent / "findings"
-needs_samples = pytest.mark.skipif(
-    not SAMPLES.is_dir(), reason="the public samples are not beside the repository"
-)
+SAMPLE_ENV = {"IMAGE": "apache/kafka:latest"}
 
 SAFE = {
     "DEFAULT_REPLICATION_FACTOR": 3,

@@ -10,6 +10,7 @@ from tests.audit.building import (
     FINDINGS,
     REPOSITORY,
     SAFE,
+    SAMPLE_ENV,
     SAMPLES,
     audit,
     fixed,
@@ -17,13 +18,12 @@ from tests.audit.building import (
     with_zookeeper,
     write,
 )
-from tests.audit.test_samples import EXPECTED
 
 PROJECTS = [
     *((path, {}) for path in sorted(FINDINGS.glob("*.yaml"))),
     *((path, {}) for path in sorted(REPOSITORY.glob("compose/*.yaml"))),
     *((path, {}) for path in sorted(REPOSITORY.glob("examples/**/compose.yaml"))),
-    *((SAMPLES / name, expected["assumed_env"]) for name, expected in EXPECTED.items()),
+    *((path, SAMPLE_ENV) for path in sorted(SAMPLES.glob("*/compose.yaml"))),
 ]
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from kafkalab.compose_reader.project import load_project
 from kafkalab.errors import UsageError
-from tests.audit.building import FINDINGS, SAMPLES, needs_samples, write
+from tests.audit.building import FINDINGS, SAMPLES, write
 
 ENV = {"SET": "value", "EMPTY": "", "SHELL_WINS": "shell", "IMAGE": "apache/kafka:latest"}
 
@@ -211,9 +211,8 @@ def test_the_small_cases_are_valid_compose(agree):
         agree(FINDINGS, [path])
 
 
-@needs_samples
-def test_the_public_files_read_alike(agree):
-    for path in SAMPLES.glob("*/docker-compose.yml"):
+def test_the_samples_read_alike(agree):
+    for path in SAMPLES.glob("*/compose.yaml"):
         agree(path.parent)
 
 

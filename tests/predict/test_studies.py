@@ -10,16 +10,14 @@ from kafkalab.lab.blueprints import Hosting
 from kafkalab.model.partition import Prediction
 from kafkalab.predict import experiment, studies
 from kafkalab.spec.options import ClusterOptions
+from tests.audit.building import SAMPLES
 from tests.driving import ROOT, kafkalab, succeed
 
 pytestmark = [pytest.mark.kafka, pytest.mark.slow, pytest.mark.usefixtures("scratch")]
-SAMPLES = ROOT.parent / "shared/compose-samples"
 
 
 def proof(sample):
-    if not SAMPLES.is_dir():
-        pytest.skip("the public compose samples are not beside this checkout")
-    done = kafkalab("audit", SAMPLES / sample / "docker-compose.yml", "--prove", "--json")
+    done = kafkalab("audit", SAMPLES / sample / "compose.yaml", "--prove", "--json")
     found = json.loads(done.stdout)["proof"]
     assert found["disagreements"] == 0
     return done, {
@@ -51,16 +49,16 @@ def test_a_wrong_prediction_is_reported(monkeypatch):
 
 
 @pytest.mark.extra
-def test_a_fragile_public_file_is_shown_to_stall_its_groups():
-    done, stopped = proof("bitnami-zookeeper")
+def test_a_fragile_file_is_shown_to_stall_its_groups():
+    done, stopped = proof("bitnami-defaults")
     assert done.returncode == 1
     assert "the lab runs 3.9.2" in done.stderr
     assert any(use == "consumer groups" and len(down) == 1 for down, use in stopped)
 
 
 @pytest.mark.extra
-def test_a_sound_public_file_is_shown_to_survive():
-    done, stopped = proof("cp-combined-anchors")
+def test_a_sound_file_is_shown_to_survive():
+    done, stopped = proof("sound")
     assert (done.returncode, stopped) == (0, set())
 
 
