@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from kafkalab.spec.error_names import error_name
 from kafkalab.runtimes.local import jars, jvm
 from kafkalab.spec import versions
+from kafkalab.spec.error_names import error_name
 
 
 @pytest.mark.parametrize(

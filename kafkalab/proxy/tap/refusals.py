@@ -17,7 +17,7 @@ _SUBJECTS = {
 }
 # Kafka answers -1 for these beside an error, though their schemas' default is 0.
 _UNKNOWN = {"base_offset", "committed_offset", "high_watermark", "low_watermark", "node_id", "port"}
-# A broker gives these errors, and no others of these requests, for the whole. Clients look for the rest in the parts.
+# A broker gives other errors of these requests for each topic or partition, and clients look for them there.
 _OF_THE_WHOLE = {
     "Fetch": {"FETCH_SESSION_ID_NOT_FOUND", "INVALID_FETCH_SESSION_EPOCH", "FETCH_SESSION_TOPIC_ID_ERROR"},
     "Metadata": {"REBOOTSTRAP_REQUIRED"},
