@@ -51,7 +51,7 @@ def format_node(runtime: Jvms, node: NodeSpec, _: Archive) -> None:
 
 
 PortPicker.for_nodes = pick_once
-ForwardedLinks.request = ForwardedLinks.confirm = ForwardedLinks.ensure = lambda *_: None
+ForwardedLinks.request = ForwardedLinks.confirm = lambda *_: None
 if sys.argv.pop(1) == "stock":
     settings.LEAN.clear()
     Archive.ensure = lambda *_: None

@@ -12,6 +12,7 @@ Exits 1 when a target is missed.
 
 import argparse
 import json
+import random
 import resource
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from pathlib import Path
 from statistics import median
 
 from kafkalab.history import events as e
+from kafkalab.history import service_events as service
 from kafkalab.history import wire_events as wire
 from kafkalab.history.loading import FILE_NAME, read_history
 from kafkalab.history.recorder import Recorder
@@ -38,11 +40,11 @@ TOPIC = "kafkalab-benchmark"
 
 # Ten times the records may take twelve times as long.
 MOST_GROWTH = 1.2
-MOST_MIB = 500
+MOST_MIB = 250
 MOST_REPORT_BYTES = 2_000_000
 
 # case: how far through the run the loss begins and ends, in percent
-CASES = {"few lost": (40, 43), "nearly all lost": (1, 98), "tapped": (40, 43)}
+CASES = {"few lost": (40, 43), "nearly all lost": (1, 98), "tapped": (40, 43), "tapped, with ids": (40, 43)}
 
 Figures = dict[str, float]
 
@@ -107,31 +109,38 @@ def traffic(records: int, lost: range) -> Iterator[e.Event]:
                 yield e.Offsets(t, broker, TOPIC, 0, offset + 1, mark if broker == leader else None)
 
 
-def tapped(records: int, lost: range) -> Iterator[e.Event]:
+def tapped(records: int, lost: range, with_ids: bool) -> Iterator[e.Event]:
     """The same run with few records of the lab's, and these of a service that writes and reads them."""
     start, *between, end = run(RATE, lost_ids("few lost", RATE))
-    yield replace(start, client=e.ClientInfo(("./service",), (), (), "value"))
+    yield replace(start, client=e.ClientInfo(("./service",), (), (), "value", "exactly-once"))
     yield from between
     yield wire.ClientSeen(0, 0, "service", "sarama", "1")
     yield wire.Joined(0, 0, "readers")
-    digests = list(range(records))
+    chance = random.Random(1)
+    digests = [chance.getrandbits(62) for _ in range(records)]
     for id in range(0, records, RECORDS_PER_SAMPLE):
         t, batch = id / RATE, digests[id : id + RECORDS_PER_SAMPLE]
         first = id if id < lost.stop else id - len(lost)
         offsets = list(range(first, first + len(batch)))
-        yield wire.Produced(t, 0, 1, "orders", 0, "1", False, False, "acknowledged", batch, offsets)
-        yield wire.Produced(t, 0, 1, "orders", 0, "1", False, False, "unanswered", batch[:1])
+        sent = wire.Produced(t, 0, 1, "orders", 0, "1", False, False, "acknowledged", batch, offsets)
+        yield replace(sent, turns=[id, len(batch)])
+        yield replace(sent, outcome="unanswered", digests=batch[:1], offsets=[], turns=[id, 1])
         yield wire.Fetched(t, 0, "orders", 0, first, first + len(batch), "read_committed")
         yield wire.Committed(t, 0, "readers", "orders", 0, first, False)
-        yield e.ClientProgress(t, "writes to orders")
-    del digests[lost.start : lost.stop]
+        yield service.ClientProgress(t, "writes to orders")
+        if with_ids:
+            yield service.Listed(t, "acked", batch)
+            yield service.Listed(t, "seen", [] if id in lost else batch)
     over = records / RATE + 10
+    yield service.Labels(over, {id: f"{id:032x}" for id in digests[lost.start : lost.stop] if with_ids})
+    del digests[lost.start : lost.stop]
     for first in range(0, len(digests), RECORDS_PER_READ):
         batch = digests[first : first + RECORDS_PER_READ]
-        yield wire.Stored(over, "orders", 0, list(range(first, first + len(batch))), batch)
-    yield wire.Bounds(over, "orders", 0, 0, len(digests), compacted=False)
-    yield e.ClientCheck(over, "writes to orders", "ok", "It writes again.")
-    yield e.ClientIds(over, None, (), written=len(digests))
+        offsets = list(range(first, first + len(batch)))
+        yield wire.Stored(over, "orders", 0, offsets, batch, ids=batch if with_ids else ())
+    yield wire.Bounds(over, "orders", 0, 0, len(digests), compacted=False, until=len(digests))
+    yield service.Awaited(over, over, "healed")
+    yield service.ReadBack(over)
     yield replace(end, t=over)
 
 
@@ -163,7 +172,8 @@ def measure(folder: Path) -> Figures:
 def save(case: str, records: int, folder: Path) -> None:
     folder.mkdir()
     recorder = Recorder(folder / FILE_NAME)
-    for event in (tapped if case == "tapped" else run)(records, lost_ids(case, records)):
+    lost = lost_ids(case, records)
+    for event in tapped(records, lost, "ids" in case) if "tapped" in case else run(records, lost):
         recorder.add(event)
     recorder.close()
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.clients.programs import CLIENTS, build, version
 from kafkalab import Lab
-from kafkalab.history.events import ClientCheck, ClientProgress
 from kafkalab.history.loading import read_history
+from kafkalab.history.service_events import Awaited, ClientProgress
 from kafkalab.paths import cache_dir
 
 FAULTS = {"kill": "start", "pause": "resume"}
@@ -43,7 +43,7 @@ def stalls(lab: Lab, fault: str, commands: dict[str, list[str]], out: Path) -> d
     history, times = read_history(result.folder), defaultdict(list)
     for progress in history.of(ClientProgress):
         times[progress.activity].append(progress.t)
-    end = history.of(ClientCheck)[-1].t
+    end = history.of(Awaited)[-1].t
     return {activity: max(b - a for a, b in pairwise([*moments, end])) for activity, moments in times.items()}
 
 

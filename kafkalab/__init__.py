@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from kafkalab.lab.status import Status
     from kafkalab.verdict.result import RunResult
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "KafkaRefusal",
     "KafkalabError",

@@ -13,6 +13,7 @@ import psutil
 
 # Every process that a lab starts carries the lab's token here, so that none is lost and no stranger is hit.
 MARK = "KAFKALAB_LAB_TOKEN"
+INSTANCE = "KAFKALAB_INSTANCE"
 
 _children: dict[int, subprocess.Popen[bytes]] = {}
 # psutil knows a process that it has once met by a start time that no step of the clock moves.
@@ -56,14 +57,23 @@ def marked(token: str, extra: Mapping[str, str] | None = None) -> dict[str, str]
     return {**os.environ, **(extra or {}), MARK: token}
 
 
-def spawn(command: Sequence[str], log: Path, env: Mapping[str, str], cwd: Path | None = None) -> ProcessId:
-    """Start a process in a session of its own, where a terminal's Ctrl-C does not reach it."""
+def spawn(
+    command: Sequence[str],
+    log: Path,
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    pipe: int | None = None,
+) -> ProcessId:
+    """Start a process in a session of its own, where a terminal's Ctrl-C does not reach it.
+
+    Its output goes to the log, or else into the `pipe`.
+    """
     with log.open("ab") as output:
         child = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
+            stdout=output if pipe is None else pipe,
+            stderr=subprocess.STDOUT,
             cwd=cwd or log.parent,
             env=env,
             start_new_session=True,
@@ -111,6 +121,22 @@ def find_marked(token: str, also: Mapping[str, str] | None = None) -> list[psuti
     """`also` has other variables that they must carry."""
     marks = {**(also or {}), MARK: token}
     return [process for process in psutil.process_iter() if _carries(process, marks)]
+
+
+def ports_of(process: psutil.Process) -> list[int]:
+    """Those that its connections come from."""
+    with suppress(psutil.Error, OSError):
+        return [each.laddr.port for each in process.net_connections("tcp") if each.raddr]
+    return []
+
+
+def instance_at(token: str, port: int) -> int | None:
+    """The instance of a user's program whose connection comes from this port."""
+    for process in find_marked(token) * 2:  # the kernel's table is read in pieces, and a row can be missed
+        with suppress(psutil.Error, OSError, KeyError, ValueError):
+            if (number := int(_environ(process)[INSTANCE])) and port in ports_of(process):
+                return number
+    return None
 
 
 def kill_marked(token: str, also: Mapping[str, str] | None = None) -> None:

@@ -1,7 +1,7 @@
 about: Your service under the retriable errors that a failover gives, with no broker down.
 # Made for your own code: kafkalab chaos client-errors -- ./my-service
 # The fix: let the client retry, and go on after an error that it hands to you as retriable.
-# A step whose request your service never sends is skipped, and reported as not checked.
+# A step whose request your service never sends is skipped.
 steps:
   - expect: {isr: all, writes: accepted}
   - refuse: Produce
@@ -13,10 +13,8 @@ steps:
     overlap: true
     optional: true
     why: The new leader has too few replicas in sync, for now.
-  # Twice, since a fetch session's request may name no partition to refuse. The one after a refusal does.
   - refuse: Fetch
     with: NOT_LEADER_OR_FOLLOWER
-    times: 2
     optional: true
   - refuse: OffsetCommit
     with: NOT_COORDINATOR

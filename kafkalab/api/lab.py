@@ -292,6 +292,8 @@ class Lab:
         outputs: Sequence[str] = (),
         feed: str | None = None,
         instances: int = 1,
+        ordered: bool = False,
+        allow_unchecked: Sequence[str] = (),
     ) -> RunResult:
         """Play a bundled scenario or a file on this lab, as `kafkalab chaos` does, and hand the lab back healthy.
 
@@ -299,36 +301,37 @@ class Lab:
         a disk or expects loss is played on a temporary lab like this one.
         """
         from kafkalab.run.batch import Batch
-        from kafkalab.run.client.options import ClientOptions
         from kafkalab.run.plan import Asked, PlannedRun, plan
         from kafkalab.run.runner import RunOptions
         from kafkalab.scenario.catalogue import find
+        from kafkalab.system.description import Description
 
         live, source = self._live, os.fspath(scenario)
         live.refresh()
         self._end_rules()
-        if any(isinstance(words, str) for words in (command, topics, groups, outputs)):
+        if any(isinstance(words, str) for words in (command, topics, groups, outputs, allow_unchecked)):
             raise UsageError(
-                "command, topics, groups and outputs are lists, and one of them is a string",
+                "command, topics, groups, outputs and allow_unchecked are lists, and one of them is a string",
                 "put it in a list",
             )
-        given = ClientOptions(
-            tuple(command),
-            tuple(topics),
-            tuple(groups),
-            Path(acked) if acked else None,
-            Path(seen) if seen else None,
-            id_from,
-            ready_timeout,
-            recover_within,
-            guarantee,
-            tap,
-            input,
-            tuple(dict.fromkeys(outputs)),
-            feed,
-            instances,
-        )
-        client = given if given.names_a_service else None
+        client = Description(
+            command=tuple(command),
+            topics=tuple(topics),
+            groups=tuple(groups),
+            acked=Path(acked) if acked else None,
+            seen=Path(seen) if seen else None,
+            id_from=id_from,
+            ready_timeout=ready_timeout,
+            recover_within=recover_within,
+            guarantee=guarantee,
+            tap=tap,
+            input=input,
+            outputs=tuple(dict.fromkeys(outputs)),
+            feed=feed,
+            instances=instances,
+            ordered=ordered,
+            allow_unchecked=tuple(allow_unchecked),
+        ).or_none()
         plays = plan(
             [(source, find(source))],
             [Asked(hosting=Hosting(live.blueprint.runtime))],

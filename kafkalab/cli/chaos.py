@@ -12,7 +12,7 @@ from kafkalab.cli.terminal import progress
 from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
-    from kafkalab.run.client.options import ClientOptions
+    from kafkalab.system.description import Description
 
 
 class HeadedCommand(TyperCommand):
@@ -89,8 +89,7 @@ def chaos(
 
     outputs.check_writable(junit)
     files = _files(scenarios or [], everything)
-    if not (client := service.options(context.obj)):
-        service.require_unused()
+    client = service.options(context.obj).or_none()
     base = plan.Asked(cluster.options(), cluster.hosting(), plan.parse_acks(acks) if acks else None)
     reading = where.reading()
     if reading and (cluster.given or any(not axis.startswith("acks=") for axis in compare or ())):
@@ -167,7 +166,7 @@ def _refuse_program(name: str) -> None:
             ) from None
 
 
-def _arguments(cluster: ClusterFlags, where: LabFlags, client: "ClientOptions | None") -> list[str]:
+def _arguments(cluster: ClusterFlags, where: LabFlags, client: "Description | None") -> list[str]:
     """What the command that repeats a run needs, beyond the cluster's shape."""
     flags: list[tuple[str, object]] = [("--attach", file) for file in where.attach or ()]
     flags += [("--project-name", where.project_name), ("--command-config", where.command_config)]

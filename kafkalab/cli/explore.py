@@ -79,24 +79,23 @@ def explore(
     from kafkalab.explore.search import Search, new_search_folder
     from kafkalab.run import plan
     from kafkalab.run.batch import Batch
-    from kafkalab.run.client.options import GUARANTEES
     from kafkalab.run.runner import RunOptions
     from kafkalab.scenario.resolved import ProducerPlan, Scenario
+    from kafkalab.system.description import GUARANTEES
 
     if context.args:
         word = context.args[0]
         raise UsageError(
             f'explore has no use for "{word}"', f"if it is your program, put -- before it: -- {word}"
         )
-    limits, client = _limits(runs, duration, shrink_for), service.options(context.obj)
+    limits, described = _limits(runs, duration, shrink_for), service.options(context.obj)
     if service.guarantee not in GUARANTEES:
         raise UsageError(
             f'--guarantee cannot be "{service.guarantee}"', suggest(service.guarantee, GUARANTEES)
         )
-    if client:
+    # With no service, the guarantee is the lab's own.
+    if client := replace(described, guarantee=GUARANTEES[0]).or_none() and described:
         client.check(Scenario("", None, "", ()))
-    else:  # the guarantee is then the lab's own
-        replace(service, guarantee=ServiceFlags.guarantee).require_unused()
     producer = ProducerPlan(plan.parse_acks(acks) if acks else None, False if no_idempotence else None)
     asked = plan.Asked(cluster.options(), cluster.hosting())
     asked.hosting.check()

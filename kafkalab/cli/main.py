@@ -25,8 +25,8 @@ from kafkalab.cli import (
     topic,
     zookeeper,
 )
-from kafkalab.cli.terminal import printable
 from kafkalab.errors import KafkalabError, as_lab_error
+from kafkalab.phrases import printable
 
 _COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "up": lifecycle.up,

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kafkalab.cli.flags import Name, named_lab, option
-from kafkalab.cli.terminal import printable, progress, reader_left, say, write_bytes
+from kafkalab.cli.terminal import progress, reader_left, say, write_bytes
 from kafkalab.cli.topic import Flagged, Positional, lab_at, topic_named
 from kafkalab.errors import KafkalabError, UsageError
+from kafkalab.phrases import printable
 
 if TYPE_CHECKING:
     from kafkalab.spec.security import Security

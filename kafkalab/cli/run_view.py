@@ -11,7 +11,7 @@ from kafkalab.cli.terminal import Cell, ids, lab_line, progress, say, spelled, w
 from kafkalab.history import events
 from kafkalab.report.formatting import (
     caveat,
-    client_line,
+    client_lines,
     lab_records_line,
     records_line,
     service_line,
@@ -54,7 +54,7 @@ def show_step(step: StepResult) -> None:
     )
     mark = _MARKS[step.ok]
     writes = (
-        "not checked" if step.skipped else step.writes or "",
+        "skipped" if step.skipped else step.writes or "",
         "" if step.writes == "accepted" else "yellow",
     )
     say(
@@ -79,8 +79,8 @@ def show_verdict(result: RunResult) -> None:
         say()
         if result.client:
             _labelled("yours", service_line(result), "bold")
-            for client in result.clients:
-                _labelled("client", client_line(client))
+            for line, _ in client_lines(result.clients):
+                _labelled("client", line)
             _labelled("lab", lab_records_line(result.records) if result.records.acknowledged else None)
         else:
             _labelled("records", records_line(result.records))
@@ -95,8 +95,12 @@ def show_verdict(result: RunResult) -> None:
         timings.append(f"longest write stall {result.write_stall:.1f} s")
     _labelled("timing", " · ".join(timings))
     for check in result.checks:
-        if check.not_checked:
-            _labelled("note", None if check.text in result.warnings else check.text, "yellow")
+        if check.note or check.not_checked:
+            _labelled(
+                "note",
+                None if check.text in (result.reason or "") else check.text,
+                "" if check.note else "yellow",
+            )
         elif check.ok is False or (check.evidence and check.name not in ("refused", "unknown")):
             whose = "Of the lab's own records: " if result.client and not check.yours else ""
             _labelled("found", whose + check.text, "red" if check.ok is False else "")
@@ -105,13 +109,15 @@ def show_verdict(result: RunResult) -> None:
     for warning in result.warnings:
         _labelled("warning", warning, "yellow")
     for note in result.notes:
-        if not any(note == check.text for check in result.checks):
-            _labelled("note", note)
+        _labelled("note", note)
     verdict = (f"{result.verdict.upper():<{_MARGIN}}", VERDICT_STYLES[result.verdict])
-    beside = (f"{caveat(result.not_checked)} · " if result.not_checked else "", "bold yellow")
+    beside = (
+        f"{caveat(result.not_checked)} · " if result.passed and result.not_checked else "",
+        "bold yellow",
+    )
     say(verdict, beside, str(result.folder / "report.html") if result.folder else result.title)
     if all(step.ok is not False for step in result.steps) or result.verdict != "fail":
-        _labelled("", result.reason)
+        _labelled("", result.reason or result.proved)
     say()
 
 
@@ -153,7 +159,7 @@ class Commentary(RunListener):
         with self._lock:
             self._erase()
             if self._quiet:
-                progress(f"{step.text}: {'not checked' if step.skipped else 'ok' if step.ok else 'failed'}")
+                progress(f"{step.text}: {'skipped' if step.skipped else 'ok' if step.ok else 'failed'}")
             else:
                 show_step(step_result(step))
 

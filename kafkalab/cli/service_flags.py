@@ -1,6 +1,5 @@
 """The flags that describe a user's service."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +10,7 @@ from kafkalab.cli.flags import flag_group, option
 from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
-    from kafkalab.run.client.options import ClientOptions
+    from kafkalab.system.description import Description
 
 SERVICE = "Your service"
 
@@ -34,6 +33,18 @@ class ServiceFlags:
             rich_help_panel=SERVICE,
         ),
     ] = "at-least-once"
+    ordered: Annotated[
+        bool,
+        option("--ordered", help="Fail if records are stored out of the order of sending.", under=SERVICE),
+    ] = False
+    allow_unchecked: Annotated[
+        list[str] | None,
+        option(
+            metavar="CHECK,...",
+            help="Pass with no evidence for these: loss, skips, duplicates, order, recovery.",
+            under=SERVICE,
+        ),
+    ] = None
     no_tap: Annotated[
         bool,
         option("--no-tap", help="Do not read your clients' requests; judge by ids alone.", under=SERVICE),
@@ -85,53 +96,44 @@ class ServiceFlags:
         option(metavar="N", help="How many copies of your program run. Default: 1.", under=SERVICE),
     ] = None
 
-    def options(self, command: tuple[str, ...] | None) -> "ClientOptions | None":
-        """`command` is what follows --. None if there is no service."""
-        from kafkalab.run.client.options import RECOVER_WITHIN, ClientOptions
+    def options(self, command: tuple[str, ...] | None) -> "Description":
+        """`command` is what follows --."""
+        from kafkalab.system.description import RECOVER_WITHIN, Description
 
         if command == ():
             raise UsageError("there is no command after --", "name your program, or leave out the --")
-        given = self.recover_within
-        client = ClientOptions(
-            command or (),
-            tuple(dict.fromkeys(self.topic or ())),
-            tuple(dict.fromkeys(self.group or ())),
-            self.acked,
-            self.seen,
-            self.id_from,
-            seconds("--ready-timeout", self.ready_timeout),
-            RECOVER_WITHIN if given is None else seconds("--recover-within", given),
-            self.guarantee,
-            not self.no_tap,
-            self.input,
-            tuple(dict.fromkeys(self.output or ())),
-            self.feed,
-            1 if self.instances is None else self.instances,
+        within, allowed = self.recover_within, ",".join(self.allow_unchecked or ())
+        return Description(
+            command=command or (),
+            topics=tuple(dict.fromkeys(self.topic or ())),
+            groups=tuple(dict.fromkeys(self.group or ())),
+            acked=self.acked,
+            seen=self.seen,
+            id_from=self.id_from,
+            ready_timeout=seconds("--ready-timeout", self.ready_timeout),
+            recover_within=RECOVER_WITHIN if within is None else seconds("--recover-within", within),
+            guarantee=self.guarantee,
+            tap=not self.no_tap,
+            input=self.input,
+            outputs=tuple(dict.fromkeys(self.output or ())),
+            feed=self.feed,
+            instances=1 if self.instances is None else self.instances,
+            ordered=self.ordered,
+            allow_unchecked=tuple(name.strip() for name in allowed.split(","))
+            if self.allow_unchecked
+            else (),
         )
-        return client if client.names_a_service else None
-
-    def require_unused(self) -> None:
-        """Where there is no service."""
-        used = {
-            "--no-tap": self.no_tap,
-            "--guarantee": self.guarantee != ServiceFlags.guarantee,
-            "--recover-within": self.recover_within is not None,
-        }
-        if flag := next((flag for flag, given in used.items() if given), None):
-            raise UsageError(
-                f"{flag} is about your service, and none is given",
-                "give its program after --, or add --topic NAME",
-            )
 
 
 def seconds(flag: str, text: str) -> float:
-    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m|h)?", text)
-    if not found or not float(found[1]):
+    from kafkalab.forms.units import seconds_in
+
+    if not (found := seconds_in(text) or seconds_in(f"{text}s")):
         raise UsageError(f'{flag} cannot be "{text}"', "give seconds, like 90, 90s or 2m")
-    return float(found[1]) * {"ms": 0.001, "m": 60, "h": 3600}.get(found[2], 1)
+    return found
 
 
-def service_arguments(client: "ClientOptions") -> list[str]:
+def service_arguments(client: "Description") -> list[str]:
     """The end of a command that gives these options again."""
     usual = type(client)()
     flags: list[tuple[str, object]] = [
@@ -145,9 +147,11 @@ def service_arguments(client: "ClientOptions") -> list[str]:
         ("--seen", client.seen),
         ("--id-from", client.id_from),
         ("--guarantee", client.guarantee != usual.guarantee and client.guarantee),
+        ("--allow-unchecked", ",".join(client.allow_unchecked)),
         ("--ready-timeout", client.ready_timeout != usual.ready_timeout and f"{client.ready_timeout:g}"),
         ("--recover-within", client.recover_within != usual.recover_within and f"{client.recover_within:g}"),
     ]
     words = [word for flag, value in flags if value for word in (flag, str(value))]
     words += [] if client.tap else ["--no-tap"]
+    words += ["--ordered"] if client.ordered else []
     return [*words, "--", *client.command] if client.command else words

@@ -2,11 +2,12 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TextIO
+
+from kafkalab.phrases import printable
 
 if TYPE_CHECKING:
     from kafkalab.spec.cluster import ClusterSpec
@@ -16,11 +17,6 @@ Cell = str | tuple[str, str]  # text, or text and a style
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
 _PLAIN = str.maketrans({"✓": "+", "✗": "x", "·": "|", "…": "...", "×": "x", "–": "-", "→": "->"})
 _closed_pipes: set[TextIO] = set()
-
-
-def printable(text: str) -> str:
-    """Control characters would move the cursor or change the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 def spelled(text: str, stream: TextIO) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 from kafka.protocol import admin as api
+from kafka.protocol.metadata import MetadataRequest
 
 from kafkalab.cluster import viewing
 from kafkalab.cluster.wire import Connection, NoAnswer, check
@@ -122,6 +124,13 @@ class Admin:
         return {
             (topic.name, p.partition_index): p.partition_size for topic in topics for p in topic.partitions
         }
+
+    def topic_ids(self) -> dict[UUID, str]:
+        with self.connect() as connection:
+            answer = connection.call(
+                MetadataRequest, newest=True, topics=None, allow_auto_topic_creation=False
+            )
+        return {topic.topic_id: topic.name for topic in answer.topics if topic.topic_id}
 
     def ask(self, request: Any, broker: int | None = None, **fields: Any) -> Any:
         with self.connect(broker) as connection:

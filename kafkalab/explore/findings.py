@@ -53,6 +53,12 @@ class Run:
         return "fail" if self.failed else "pass" if self.result.passed and self.made else "error"
 
     @property
+    def lacks_evidence(self) -> bool:
+        return self.verdict == "error" and any(
+            each.not_checked and not each.allowed for each in self.result.checks
+        )
+
+    @property
     def ended_the_program(self) -> bool:
         """It exited with 0 after a fault. That is no crash, but it may have given up on Kafka."""
         return bool(self.made) and any(
@@ -155,7 +161,7 @@ class Exploration:
         if self.failure:
             return "fail"
         too_few = not self.runs or 2 * self.count("error") > len(self.runs)
-        ended = any(run.ended_the_program for run in self.runs)
+        ended = any(run.ended_the_program or run.lacks_evidence for run in self.runs)
         return "error" if self.cut_short or too_few or ended else "pass"
 
     @property
@@ -170,6 +176,9 @@ class Exploration:
                     f"Your program exited with 0 in run {number} ({run.summary}). It may have given up on Kafka, so"
                     f" the search has no verdict. To see it again, play schedules/run-{number}.yaml with chaos."
                 )
+        for number, run in enumerate(self.runs, 1):
+            if run.lacks_evidence:
+                return f"Run {number} ({run.summary}) lacked evidence, so the search has no verdict. {run.reason}"
         reasons = Counter(run.reason for run in self.runs if run.verdict == "error")
         commonest = "".join(f" The commonest reason: {reason}" for reason, _ in reasons.most_common(1))
         return (self.cut_short or "Most runs had no verdict.") + commonest
@@ -221,10 +230,7 @@ class Exploration:
     def not_checked(self) -> Counter[str]:
         """What runs left unchecked, such as "loss", and how many did. Skipped steps are in `coverage`."""
         return Counter(
-            check.not_checked
-            for run in self._judged
-            for check in run.result.checks
-            if check.not_checked and not check.name.startswith("step ")
+            check.not_checked for run in self._judged for check in run.result.checks if check.not_checked
         )
 
     @property

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from kafkalab.errors import UsageError, suggest
-from kafkalab.run.client.options import ClientOptions
 from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.system.description import Description
 
 FAMILIES: Mapping[str, tuple[str, ...]] = {
     "nodes": ("kill", "stop", "pause"),
@@ -34,7 +34,7 @@ class Scope:
     tapped: bool
 
 
-def scope_of(spec: ClusterSpec, client: ClientOptions | None, asked: Sequence[str] = ()) -> Scope:
+def scope_of(spec: ClusterSpec, client: Description | None, asked: Sequence[str] = ()) -> Scope:
     """`asked` holds the values of --faults. A kind that is named by itself must be possible."""
     words = [word.strip().lower().replace("-", "_") for text in asked for word in text.split(",")]
     for word in words:
@@ -55,7 +55,7 @@ def scope_of(spec: ClusterSpec, client: ClientOptions | None, asked: Sequence[st
     return Scope(spec, kinds, left_out, instances, client is not None, not client or client.tap)
 
 
-def _ruled_out(kind: str, spec: ClusterSpec, client: ClientOptions | None) -> str | None:
+def _ruled_out(kind: str, spec: ClusterSpec, client: Description | None) -> str | None:
     family = FAMILY[kind]
     if family == "service" and not (client and client.command):
         return "no program is given after --"

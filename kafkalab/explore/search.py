@@ -168,7 +168,7 @@ def _usual_families(check: str) -> tuple[str, ...]:
     """The families of faults that most often cause this failure."""
     if "duplicate" in check:
         return ("requests", "service")
-    if check in ("lost", "wire_lost", "conflicting", "diverged"):
+    if check in ("lost", "loss", "conflicting", "diverged"):
         return ("nodes", "links", "disks")
     return ("service",)
 

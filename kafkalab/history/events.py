@@ -6,17 +6,18 @@ A reader ignores a field that it does not know, so raise `FORMAT` when a verdict
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from kafkalab.history.pipeline_events import Inputs
+from kafkalab.history.format2_events import ClientCheck, ClientIds
+from kafkalab.history.service_events import ServiceEvent
 from kafkalab.history.verbs import UNKNOWN, VERBS, Verb
 from kafkalab.history.wire_events import WireEvent
 from kafkalab.phrases import listed
 from kafkalab.scenario.resolved import Amount, ProducerPlan
 from kafkalab.spec.cluster import ClusterSpec
 
-FORMAT = 2
+FORMAT = 3
 # The id, in a `Read`, of a record that the lab did not write.
 FOREIGN = -1
 
@@ -31,7 +32,7 @@ class LabInfo:
 
 @dataclass(frozen=True, slots=True)
 class ClientInfo:
-    """The user's own program and traffic."""
+    """The user's own program and traffic. `allowed` names the checks that may go without evidence."""
 
     command: tuple[str, ...]
     topics: tuple[str, ...]
@@ -41,6 +42,8 @@ class ClientInfo:
     input: str | None = None
     outputs: tuple[str, ...] = ()
     instances: int = 1
+    ordered: bool = False
+    allowed: tuple[str, ...] = ()
 
     def called(self, instances: Sequence[int]) -> str:
         """Such as "the service", or "service-2"."""
@@ -50,7 +53,7 @@ class ClientInfo:
 
 @dataclass(frozen=True, slots=True)
 class Start:
-    """Always first. `topic` is the lab's own; `command` plays the run again."""
+    """Always first. `topic` is the lab's own; `command` plays the run again; `version` is kafkalab's."""
 
     t: float
     format: int
@@ -68,6 +71,7 @@ class Start:
     command: tuple[str, ...]
     client: ClientInfo | None = None
     kind: Literal["start"] = "start"
+    version: str = "0.1.0"
 
 
 @dataclass(frozen=True, slots=True)
@@ -311,60 +315,6 @@ class Late:
 
 
 @dataclass(frozen=True, slots=True)
-class ClientCheck:
-    """A finding about the user's program or traffic.
-
-    `untested` means that the run proved nothing. `unchecked` means that this one thing could not be looked at,
-    and `warning` that the service stalled where Kafka is to blame. Neither of these two decides the verdict.
-    """
-
-    t: float
-    name: str
-    status: Literal["ok", "failed", "untested", "unchecked", "warning"]
-    text: str
-    kind: Literal["client_check"] = "client_check"
-    evidence: tuple[str, ...] = ()
-
-    @property
-    def ends_the_steps(self) -> bool:
-        return self.status in ("failed", "untested")
-
-
-@dataclass(frozen=True, slots=True)
-class ClientProgress:
-    """The user's service did something that others can see. `activity` is such as "writes to orders"."""
-
-    t: float
-    activity: str
-    kind: Literal["client_progress"] = "client_progress"
-
-
-@dataclass(frozen=True, slots=True)
-class ClientIds:
-    """The user's ids, once their program has ended. `acked` and `seen` are their files' lines, if they gave any.
-
-    Of the `written` records that a read_committed consumer was given, `stored` has the id of each that is still
-    in their topics, and `compacted` and `expired` of each that compaction or retention has removed. `nameless`
-    counts those that yield no id. `missed` counts the offsets that were removed before the lab could read them.
-
-    Their consumer must have processed `due`, and may have processed `optional` as well.
-    """
-
-    t: float
-    acked: Sequence[str] | None
-    stored: Sequence[str]
-    seen: Sequence[str] | None = None
-    due: Sequence[str] = field(default_factory=tuple)
-    kind: Literal["client_ids"] = "client_ids"
-    written: int | None = None
-    compacted: Sequence[str] = field(default_factory=tuple)
-    expired: Sequence[str] = field(default_factory=tuple)
-    nameless: int = 0
-    missed: int = 0
-    optional: Sequence[str] | None = None
-
-
-@dataclass(frozen=True, slots=True)
 class Trouble:
     """The lab could not go on, or was interrupted."""
 
@@ -375,8 +325,11 @@ class Trouble:
 
 @dataclass(frozen=True, slots=True)
 class End:
+    """`after` counts the events before it, so that a history with a line taken out is known."""
+
     t: float
     kind: Literal["end"] = "end"
+    after: int | None = None
 
 
 Event = (
@@ -399,9 +352,8 @@ Event = (
     | Settled
     | Late
     | ClientCheck
-    | ClientProgress
     | ClientIds
-    | Inputs
+    | ServiceEvent
     | Trouble
     | End
     | WireEvent

@@ -7,16 +7,17 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from kafkalab.errors import LabError
-from kafkalab.history.events import Event
+from kafkalab.history.events import End, Event
+from kafkalab.spec.masking import Mask
 
 
 class Recorder:
     """Appends events from any thread, unbuffered, so that a crash loses at most the line being written."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, mask: Mask | None = None) -> None:
+        self._path, self._mask, self._count = path, mask, 0
         self._file = path.open("wb", buffering=0)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._began = time.monotonic()
         self._failure: OSError | None = None
 
@@ -28,7 +29,9 @@ class Recorder:
 
     def add(self, event: Event) -> None:
         line = to_json(event) + b"\n"
+        line = self._mask.json(line) if self._mask else line
         with self._lock:
+            self._count += 1
             # After one failed write nothing more is added: a history with a hole must never get its end.
             if self._failure or self._file.closed:
                 return
@@ -37,6 +40,11 @@ class Recorder:
                     line = line[self._file.write(line) :]
             except OSError as error:
                 self._failure = error
+
+    def end(self) -> None:
+        with self._lock:
+            self.add(End(self.now(), after=self._count))
+            self.close()
 
     def close(self) -> None:
         with self._lock:

@@ -1,8 +1,8 @@
 """What the tap saw of the user's clients. Part of the stored format, under the rules of `events.py`.
 
-`client` is a small number for each distinct client id and software, and `broker` is Kafka's id. A digest is a
-number that stands for a record's key, value and headers: equal records have equal digests. The tap gives a hash, and
-a history holds a serial number in its place. No event holds a record's content, or a credential.
+`client` is a small number for each distinct client id, software and instance, and `broker` is Kafka's id. A digest is
+a number that stands for a record's key, value and headers: equal records have equal digests. The tap gives a hash,
+and a history holds it under a key that nobody keeps. No event holds a record's content, or a credential.
 The tap imports this module, so it stays light.
 """
 
@@ -17,7 +17,7 @@ Isolation = Literal["read_committed", "read_uncommitted"]
 
 @dataclass(frozen=True, slots=True)
 class ClientSeen:
-    """Comes before any other event of that client. Not every client names its software."""
+    """Comes before any other event of that client. Not every client names its software, or is in an `instance`."""
 
     t: float
     client: int
@@ -25,6 +25,7 @@ class ClientSeen:
     software: str | None
     version: str | None
     kind: Literal["client_seen"] = "client_seen"
+    instance: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,9 @@ class Produced:
     `acknowledged` means that the whole answer was written to the client's socket; `offsets` then has one for
     each record, or none if the answer gave none. `sent` is acks=0, which has no answer. `reused` means that
     the producer had already sent other records under the same sequence number.
+
+    `turns` gives the order of sending, as pairs: the turn of a batch's first record, and its count. Turns are
+    sequence numbers for an idempotent `producer`. `stamped` is the newest timestamp, as a second of the run.
     """
 
     t: float
@@ -50,13 +54,29 @@ class Produced:
     error: str | None = None
     reused: bool = False
     kind: Literal["produced"] = "produced"
+    producer: int = -1
+    transaction: int | None = None
+    turns: Sequence[int] = ()
+    stamped: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    """What a client was told of a transaction in which it wrote. It is `unknown` if no answer reached it."""
+
+    t: float
+    client: int
+    transaction: int
+    outcome: Literal["committed", "aborted", "unknown"]
+    kind: Literal["ended"] = "ended"
 
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
     """Whole batches that reached the client, from `first` up to but not including `end`.
 
-    The two are equal where a client first asked and got nothing.
+    The two are equal where a client first asked and got nothing. `epoch` is that of the leader that stored them,
+    which tells them from the records that take the same offsets after a truncation.
     """
 
     t: float
@@ -67,6 +87,7 @@ class Fetched:
     end: int
     isolation: Isolation
     kind: Literal["fetched"] = "fetched"
+    epoch: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,12 +116,35 @@ class Joined:
 
 @dataclass(frozen=True, slots=True)
 class Transacting:
-    """The client first named this transactional id."""
+    """The client first named this transactional id, or gave its transactions a `timeout` in seconds."""
 
     t: float
     client: int
     transactional_id: str
     kind: Literal["transacting"] = "transacting"
+    timeout: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """The client sent this broker `count` requests for metadata, or to stay in a group."""
+
+    t: float
+    client: int
+    broker: int
+    about: Literal["metadata", "group"]
+    count: int
+    kind: Literal["asked"] = "asked"
+
+
+@dataclass(frozen=True, slots=True)
+class Deleted:
+    """Kafka accepted the client's request to delete this topic."""
+
+    t: float
+    client: int
+    topic: str
+    kind: Literal["deleted"] = "deleted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,7 +184,10 @@ class Undecoded:
 
 @dataclass(frozen=True, slots=True)
 class Stored:
-    """Records of the final read, without markers. `hidden` are those of aborted or open transactions."""
+    """Records of the final read, without markers. `hidden` are those of aborted or `open` transactions.
+
+    It has `ids` if the service lists or names any. `epochs` has pairs: an offset, and the leader epoch from there on.
+    """
 
     t: float
     topic: str
@@ -149,13 +196,18 @@ class Stored:
     digests: Sequence[int]
     hidden: Sequence[int] = ()
     kind: Literal["stored"] = "stored"
+    open: Sequence[int] = ()
+    ids: Sequence[int] = ()
+    epochs: Sequence[int] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Bounds:
     """The final read covered this partition from `start` up to but not including `end`.
 
-    `expired` means that retention has deleted records that were written during the run.
+    `expired` means that retention has deleted records that were written during the run. Those that came before
+    the lab could read them are `missed`. The log ended at `began` when the run did, and at `ready` before the first
+    fault. The service had time for all below `until`.
     """
 
     t: float
@@ -166,7 +218,24 @@ class Bounds:
     compacted: bool
     expired: bool = False
     kind: Literal["bounds"] = "bounds"
+    began: int = 0
+    ready: int = 0
+    until: int = 0
+    missed: int = 0
 
 
-TapEvent = ClientSeen | Produced | Fetched | Committed | Joined | Transacting | LateEnd | Refused | Undecoded
+TapEvent = (
+    ClientSeen
+    | Produced
+    | Ended
+    | Asked
+    | Deleted
+    | Fetched
+    | Committed
+    | Joined
+    | Transacting
+    | LateEnd
+    | Refused
+    | Undecoded
+)
 WireEvent = TapEvent | Stored | Bounds

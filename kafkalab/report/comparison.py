@@ -35,7 +35,9 @@ class Row:
 
 
 def unchecked(results: Iterable[RunResult]) -> list[str]:
-    return list(dict.fromkeys(what for result in results for what in result.not_checked))
+    return list(
+        dict.fromkeys(what for result in results if overall(results) == "pass" for what in result.not_checked)
+    )
 
 
 def overall(results: Iterable[RunResult]) -> Verdict:

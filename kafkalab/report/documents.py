@@ -32,6 +32,8 @@ def _run(result: RunResult) -> dict[str, Any]:
         "variant": result.variant,
         "verdict": result.verdict,
         "reason": result.reason,
+        "proved": result.proved,
+        "version": result.version,
         "complete": result.complete,
         "seconds": result.seconds,
         "folder": str(result.folder) if result.folder else None,
@@ -48,6 +50,9 @@ def _run(result: RunResult) -> dict[str, Any]:
         "client": asdict(result.client) if result.client else None,
         "clients": [asdict(client) for client in result.clients],
         "pipeline": asdict(result.pipeline) if result.pipeline else None,
+        "tallies": [
+            {"witness": t.witness, "acknowledged": t.acknowledged, **t.counts} for t in result.tallies
+        ],
         "notes": result.notes,
         "warnings": result.warnings,
         "not_checked": result.not_checked,

@@ -3,23 +3,24 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kafkalab.history.events import Fault
-from kafkalab.phrases import counted, listed
-from kafkalab.verdict.result import ClientRecords, Records, RunResult, Transactions, WireClient
-
-# Control characters, lone surrogates and non-characters: XML forbids them, and UTF-8 cannot hold surrogates.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+from kafkalab.phrases import counted, listed, one_line
+from kafkalab.verdict.result import Anomaly, ClientRecords, Records, RunResult, Transactions, WireClient
 
 # The probe's own names for a write that reached no broker. It counts as refused, but Kafka refused nothing.
 UNSENT = {"NO_LEADER": "there was no leader", "UNREACHABLE": "the broker was out of reach"}
-_MOST_CAVEATS = 4
+ANOMALIES: dict[Anomaly, str] = {
+    "lost": "lost",
+    "duplicated": "duplicated",
+    "skipped": "skipped",
+    "repeated": "processed twice",
+    "reordered": "reordered",
+    "aborted_read": "aborted but read",
+    "torn": "torn",
+}
 VERDICT_SIGNS = {"pass": "✓", "fail": "✗", "error": "!", "skipped": "–"}
-
-
-def printable(text: str) -> str:
-    """The text, with what no file or screen can show spelt out, as in `\\x1b`."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def seconds(value: float | None) -> str:
@@ -61,17 +62,47 @@ def service_line(result: RunResult) -> str:
         "written": records.written or None,
         **dict(zip(("acknowledged", "lost", "duplicated"), result.service_counts, strict=True)),
         "seen": records.seen,
-        "skipped": None if records.skipped is None else len(records.skipped),
+        "skipped": result.count_of("skipped"),
     }
     if traced := result.pipeline:
         counts = {"fed": traced.fed, "missing": traced.missing, "duplicated": traced.duplicated}
+    counts |= {
+        word: result.count_of(name) or None
+        for name, word in ANOMALIES.items()
+        if name not in counts and name != "lost" and not (traced and name == "skipped")
+    }
     parts = [f"{count:,} {word}" for word, count in counts.items() if count is not None]
     if records.longest_stall is not None:
         parts.append(f"longest stall {seconds(records.longest_stall)} ({records.stalled})")
     return " · ".join(parts) or "nothing was measured"
 
 
-def client_line(client: WireClient) -> str:
+def client_lines(clients: Sequence[WireClient]) -> list[tuple[str, WireClient]]:
+    """Clients that differ only by a number in their ids share a line. Some programs make one for each transaction."""
+    alike: dict[str, list[WireClient]] = {}
+    for client in clients:
+        alike.setdefault(
+            _client_line(replace(client, client_id=re.sub(r"[0-9]+", "#", client.client_id))), []
+        ).append(client)
+    return [
+        (_client_line(same[0]), same[0])
+        if len(same) == 1
+        else (f"{line} · {len(same):,} clients", _summed(same))
+        for line, same in alike.items()
+    ]
+
+
+def _summed(same: Sequence[WireClient]) -> WireClient:
+    return replace(
+        same[0],
+        acknowledged=sum(each.acknowledged for each in same),
+        lost=None if same[0].lost is None else sum(each.lost or 0 for each in same),
+        duplicated=None if same[0].lost is None else sum(each.duplicated or 0 for each in same),
+        longest_stall=max((each.longest_stall for each in same if each.longest_stall), default=None),
+    )
+
+
+def _client_line(client: WireClient) -> str:
     name = " ".join(filter(None, (client.software, client.version))) or "unknown software"
     parts = [name, f"id {json.dumps(client.client_id, ensure_ascii=False)}"]
     if client.acks is not None:
@@ -84,7 +115,7 @@ def client_line(client: WireClient) -> str:
         )
         parts += [f"acks={client.acks}", safety]
     parts += [*filter(None, [client.isolation]), *(f"group {group}" for group in client.groups)]
-    return " · ".join([*parts, listed(client.topics) or "no topic"])
+    return one_line(" · ".join([*parts, listed(client.topics) or "no topic"]))
 
 
 def lab_records_line(records: Records) -> str:
@@ -97,9 +128,7 @@ def lab_records_line(records: Records) -> str:
 
 def caveat(not_checked: Sequence[str]) -> str:
     """What stands beside the verdict, such as "Loss not checked"."""
-    text = " · ".join(f"{what} not checked" for what in not_checked[:_MOST_CAVEATS])
-    if len(not_checked) > _MOST_CAVEATS:
-        text += f" · {len(not_checked) - _MOST_CAVEATS} more"
+    text = f"{listed(not_checked, 5)} not checked, as you allowed" if not_checked else ""
     return text[:1].upper() + text[1:]
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from kafkalab.report.formatting import lab_records_line, printable, records_line, service_line
+from kafkalab.phrases import printable
+from kafkalab.report.formatting import lab_records_line, records_line, service_line
 from kafkalab.verdict.result import RunResult
 
 Outcome = Literal["failure", "error", "skipped"]
@@ -92,13 +93,20 @@ def _suite(name: str, result: RunResult, cases: Sequence[_Case]) -> ElementTree.
         figures = [records_line(result.records)]
         if result.client:
             figures = [f"your service: {service_line(result)}", lab_records_line(result.records)]
-        lines = [*figures, *result.notes, *(f"warning: {text}" for text in result.warnings)]
+        lines = [
+            *figures,
+            *filter(None, [result.proved]),
+            *result.notes,
+            *(f"warning: {text}" for text in result.warnings),
+        ]
         ElementTree.SubElement(suite, "system-out").text = printable("\n".join(lines))
     return suite
 
 
 def _properties(result: RunResult) -> Iterator[tuple[str, str]]:
     yield "verdict", result.verdict
+    if result.version:
+        yield "kafkalab", result.version
     if result.spec:
         yield from (("kafka", result.spec.kafka), ("mode", result.spec.mode), ("timers", result.spec.timers))
         if phase := result.spec.phase:

@@ -10,7 +10,7 @@ from pathlib import Path
 from kafkalab.history.events import Focus
 from kafkalab.history.loading import History
 from kafkalab.report.formatting import shortened
-from kafkalab.spec.masking import masked
+from kafkalab.spec.masking import Mask
 
 PROGRAM_LOG = "program.log"
 MOST_OF_A_KIND = 12
@@ -78,7 +78,7 @@ def lines_that_matter(history: History, focus: Focus | None) -> list[LogLine]:
 def program_tail(folder: Path | None, most: int = 20) -> list[str]:
     """The last lines that the user's own program printed."""
     lines = deque(_lines(folder / "logs" / PROGRAM_LOG) if folder else (), maxlen=most)
-    return [shortened(masked(line), LONGEST_LINE) for line in lines]
+    return [shortened(Mask().text(line), LONGEST_LINE) for line in lines]
 
 
 def _began(history: History) -> datetime | None:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from kafkalab.phrases import printable
 from kafkalab.report.comparison import SERVICE_FIGURES, Row, as_shown, compare, overall, unchecked
-from kafkalab.report.formatting import VERDICT_SIGNS, caveat, number, printable, seconds, shortened
+from kafkalab.report.formatting import VERDICT_SIGNS, caveat, number, seconds, shortened
 from kafkalab.verdict.result import RunResult
 
 # GitHub drops a step's summary whole when it is over 1 MiB.

@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kafkalab.errors import UsageError
 from kafkalab.history.loading import History, read_history
+from kafkalab.phrases import printable
 from kafkalab.report import formatting
 from kafkalab.report.comparison import (
     SERVICE_FIGURES,
@@ -54,7 +55,7 @@ def run_page(history: History, result: RunResult) -> str:
         "run.html",
         start=history.start,
         result=result,
-        caveat=formatting.caveat(result.not_checked),
+        caveat=formatting.caveat(result.not_checked) if result.passed else "",
         focus=evidence.timeline.focus,
         name=evidence.timeline.name,
         story=tell(evidence),
@@ -107,7 +108,7 @@ def _link(page: Path, folder: Path) -> str:
 
 
 def render(template: str, **values: object) -> str:
-    return formatting.printable(_environment().get_template(template).render(values))
+    return printable(_environment().get_template(template).render(values))
 
 
 @cache
@@ -124,7 +125,7 @@ def _environment() -> Environment:
         "moment": formatting.moment,
         "number": formatting.number,
     }
-    environment.filters |= {"shortened": formatting.shortened, "client_line": formatting.client_line}
+    environment.filters |= {"shortened": formatting.shortened, "client_lines": formatting.client_lines}
     environment.globals.update(
         signs=formatting.VERDICT_SIGNS, most_log_lines=MOST_LOG_LINES, most_listed=MOST_LISTED
     )

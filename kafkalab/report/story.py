@@ -200,9 +200,8 @@ def _client(result: RunResult) -> Iterator[str]:
         yield f"Your pipeline was fed {fed}: {missing} had an output missing, and {doubled} had one twice."
     elif acknowledged is not None and lost is not None:
         yield f"Your program: {_share(lost, acknowledged)} lost."
-    if client.skipped is not None:
-        skipped = counted(len(client.skipped), "record") if client.skipped else "no record"
-        yield f"Your consumer skipped {skipped}."
+    if (skipped := result.count_of("skipped")) is not None and not traced:
+        yield f"Your consumer skipped {counted(skipped, 'record') if skipped else 'no record'}."
     if client.longest_stall is not None:
         yield f"Your service's longest stall, in its {client.stalled}, was {seconds(client.longest_stall)}."
 

@@ -1,10 +1,13 @@
 """The writes of a run in a fixed number of time bins, so that a page's size does not grow with them."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from kafkalab.history.events import Write
+import numpy as np
+from numpy.typing import NDArray
+
+from kafkalab.history.writes import Writes
 from kafkalab.verdict.result import Loss
 
 # Round widths, so that a steady writer fills every bin alike.
@@ -39,33 +42,29 @@ class Traffic:
     gaps: Sequence[tuple[float, float]]
 
 
-def traffic(writes: Iterable[Write], losses: Iterable[Loss], duration: float, most_bins: int) -> Traffic:
+def traffic(writes: Writes, losses: Iterable[Loss], duration: float, most_bins: int) -> Traffic:
     width = next((width for width in _WIDTHS if duration / width < most_bins), duration / most_bins)
     last = int(duration / width)
-    counts = {outcome: [0] * (last + 1) for outcome in ("acknowledged", "lost", "refused", "unknown")}
-    slowest: list[float | None] = [None] * (last + 1)
-    totals: Counter[tuple[str, str | None]] = Counter()
-    spans: dict[tuple[str, str | None], tuple[float, float]] = {}
-    gaps: list[tuple[float, float]] = []
-    previous = None
-    for write in writes:
-        t, outcome = write.t, write.outcome
-        index = min(last, max(0, int(t / width)))
-        counts[outcome][index] += 1
-        if outcome == "acknowledged":
-            known = slowest[index]
-            if known is None or t - write.sent > known:
-                slowest[index] = t - write.sent
-            if write.producer:
-                if previous is not None and t - previous >= STALL:
-                    gaps.append((previous, t))
-                previous = t
-        else:
-            key = (outcome, write.error)
-            totals[key] += 1
-            first, final = spans.get(key, (t, t))
-            spans[key] = (min(first, t), max(final, t))
-    for loss in losses:
-        counts["lost"][min(last, max(0, int(loss.at / width)))] += 1
-    errors = [Errors(*key, count, *spans[key]) for key, count in totals.most_common()]
-    return Traffic(width, counts, slowest, errors, gaps)
+    rows, acknowledged = writes.columns, writes.ended("acknowledged")
+
+    def bins(times: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray((times / width).astype(np.int32).clip(0, last))
+
+    moments: dict[str, NDArray[Any]] = {
+        outcome: writes.times(outcome) for outcome in ("acknowledged", "refused", "unknown")
+    }
+    moments["lost"] = np.fromiter((loss.at for loss in losses), float)
+    counts = {name: np.bincount(bins(times), minlength=last + 1).tolist() for name, times in moments.items()}
+    slowest = np.full(last + 1, np.nan)
+    np.fmax.at(slowest, bins(moments["acknowledged"]), (rows["t"] - rows["sent"])[acknowledged])
+    answers = rows["t"][acknowledged & (rows["producer"] > 0)]
+    gaps = [(float(answers[n]), float(answers[n + 1])) for n in np.flatnonzero(np.diff(answers) >= STALL)]
+    errors, sorts = [], np.where(acknowledged, -1, rows["error"].astype(np.int32) * 4 + rows["outcome"])
+    for sort in dict.fromkeys(sorts[~acknowledged].tolist()):
+        own = np.flatnonzero(sorts == sort)
+        first, final = writes[int(own[0])], writes[int(own[-1])]
+        errors.append(Errors(first.outcome, first.error, len(own), first.t, final.t))
+    errors.sort(key=lambda each: -each.count)
+    return Traffic(
+        width, counts, [None if np.isnan(wait) else wait for wait in slowest.tolist()], errors, gaps
+    )

@@ -3,55 +3,49 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+
+import numpy as np
 
 from kafkalab.cluster import logs
 from kafkalab.cluster.wire import NoAnswer, attempt
 from kafkalab.errors import KafkaRefusal, WaitTimeout
-from kafkalab.history.events import Phase, Settled
+from kafkalab.history.events import Phase, Read, Settled
 from kafkalab.lab import topics
 from kafkalab.run.context import RunContext
-from kafkalab.spec.views import Key
+from kafkalab.system.contents import read_log
 from kafkalab.waiting import wait_until
-from kafkalab.workload.consumer import SESSION, GroupConsumer, record_reads
-from kafkalab.workload.records import read_to
+from kafkalab.workload.consumer import SESSION, GroupConsumer
 
 # Kafka aborts a transaction that a user's program left open after its timeout and a sweep: 60 and 10 s by default.
 _TRANSACTION_TIMEOUT = 70
+_AN_EVENT = 5000
 
 
-def read_back(context: RunContext, clients: dict[str, Any], group: GroupConsumer | None) -> None:
+def read_back(context: RunContext, group: GroupConsumer | None) -> None:
     """`group` is waited for, if it has to reach the end."""
     lab, recorder = context.lab, context.recorder
     _await_stable(context)
     ends = _settle(context)
-    wanted = {(context.topic, end.partition): end.high_watermark or 0 for end in ends}
-    last = record_reads(recorder, context.tracker, "final", read_to(wanted, clients, lab.within))
     # Each replica compacts its own log when it sees fit.
     compacted = "compact" in lab.admin.topic_settings(context.topic)["cleanup.policy"]
-    digests = {end.partition: None if compacted else _digests(context, end) for end in ends}
-    starts = first_offsets(context, context.topic)
+    last = {}
     for end in ends:
-        recorder.add(
-            replace(end, digests=digests[end.partition], log_start=starts[context.topic, end.partition])
+        key = (context.topic, end.partition)
+        log = read_log(
+            lab, key, 0, end.high_watermark or 0, lambda record: context.tracker.id_of(record.value)
         )
+        offsets, ids = np.asarray(log.offsets), np.asarray(log.ids)
+        visible = np.flatnonzero(~np.isin(offsets, [*log.aborted, *log.open]))
+        for part in np.split(visible, range(_AN_EVENT, len(visible), _AN_EVENT)) if len(visible) else ():
+            recorder.add(
+                Read(recorder.now(), "final", end.partition, offsets[part].tolist(), ids[part].tolist())
+            )
+            last[end.partition] = int(offsets[part[-1]])
+        recorder.add(replace(end, digests=None if compacted else _digests(context, end), log_start=log.start))
     if group:
         with suppress(WaitTimeout):  # the `skipped` check says what it never got
             wait_until("the lab's group", lambda: group.behind(last), lab.within + 2 * SESSION)
     recorder.add(Phase(recorder.now(), "read"))
-
-
-def first_offsets(context: RunContext, topic: str) -> dict[Key, int]:
-    """Where each partition's log begins on its leader. Retention goes on, so ask after reading."""
-    found = {}
-
-    def ask() -> None:
-        for number, seen in topics.partitions(context.lab, topic).items():
-            with context.lab.admin.connect(seen.leader) as connection:
-                found[topic, number] = logs.first_offset(connection, (topic, number))
-
-    wait_until(f"the start of {topic}", lambda: attempt(ask), context.lab.within, 0.1)
-    return found
 
 
 def _await_stable(context: RunContext) -> None:

@@ -11,7 +11,6 @@ from kafkalab.faults.base import DiskFault, Fault
 from kafkalab.faults.effects import Effect
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.changes.upgrade import require_image_for
-from kafkalab.run.client.options import ClientOptions, require_service
 from kafkalab.scenario import steps
 from kafkalab.scenario.changes import FINALIZE, Change, Upgrade
 from kafkalab.scenario.fit import check_fit, needs_racks
@@ -23,6 +22,7 @@ from kafkalab.spec import versions
 from kafkalab.spec.cluster import DEFAULT_RF, MIN_ISR, ClusterSpec
 from kafkalab.spec.flags import CLUSTER_FLAGS
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.system.description import Description, require_service
 from kafkalab.verdict.result import RunResult
 from kafkalab.workload.producer import check_producer
 
@@ -150,7 +150,7 @@ def plan(
     variants: Sequence[str] = (),
     running: ClusterOptions | None = None,
     attached: ClusterSpec | None = None,
-    client: ClientOptions | None = None,
+    client: Description | None = None,
     skip_misfits: bool = False,
 ) -> list[PlannedRun | RunResult]:
     """A play for each variant, or with `skip_misfits` a skipped result where it contradicts the flags."""

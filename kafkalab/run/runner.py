@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from kafkalab import __version__
 from kafkalab.errors import KafkalabError, UsageError, WaitTimeout, as_lab_error
 from kafkalab.history import events
 from kafkalab.history.loading import FILE_NAME, read_history
@@ -18,21 +19,23 @@ from kafkalab.lab.state import Borrowed
 from kafkalab.model.uses import Question, Use, predict
 from kafkalab.proxy.tap.rules import WORKLOAD_CLIENT
 from kafkalab.report.files import write_reports
-from kafkalab.run.client.options import ClientOptions, alters_topic
-from kafkalab.run.client.patience import ClientGaveUp
-from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import PATIENCE, RunContext, own_group
 from kafkalab.run.final_read import read_back
 from kafkalab.run.labs import spec_played
 from kafkalab.run.plan import PlannedRun
-from kafkalab.run.secrecy import mask_logs, masked_words
 from kafkalab.run.steps.player import Stepper
 from kafkalab.run.steps.requests import Requests
-from kafkalab.run.steps.transactions import StableWatch, prepare_coordinator
+from kafkalab.run.steps.transactions import prepare_coordinator, watch_stable_offset
 from kafkalab.run.watch import Watch
 from kafkalab.scenario.transactions import needs_coordinator
 from kafkalab.spec.cluster import MIN_ISR, ClusterSpec, NodeSpec
+from kafkalab.spec.masking import Mask
 from kafkalab.spec.timers import changed_timers
+from kafkalab.system.description import Description, alters_topic
+from kafkalab.system.participant import Participant
+from kafkalab.system.patience import GaveUp
+from kafkalab.system.service import Service
+from kafkalab.system.view import ClusterView
 from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import RunResult
 from kafkalab.waiting import wait_until
@@ -65,7 +68,7 @@ class RunOptions:
 
     out: Path = Path("kafkalab-runs")
     keep: bool = False
-    client: ClientOptions | None = None
+    client: Description | None = None
     origins: Mapping[str, str] = field(default_factory=dict)
     listener: RunListener = field(default_factory=RunListener)
 
@@ -83,7 +86,8 @@ class Runner:
         self._scenario, self._lab, self._folder, self._listener = play.scenario, lab, folder, options.listener
         (folder / "logs").mkdir()
         self._began = time.time()
-        self._recorder = Recorder(folder / FILE_NAME)
+        self._mask = Mask(lab.access.security)
+        self._recorder = Recorder(folder / FILE_NAME, self._mask)
         self._clients = client_settings(
             lab.blueprint.bootstrap, folder / "logs" / "clients.log", lab.access.security
         )
@@ -117,7 +121,7 @@ class Runner:
                 cleanup.callback(setattr, self._lab, "on_reshape", self._lab.on_reshape)
                 self._lab.on_reshape = self._reshaping
                 self._run(cleanup)
-        except ClientGaveUp:
+        except GaveUp:
             pass  # it is in the history
         except (KafkalabError, OSError) as error:
             self._trouble(error)
@@ -128,21 +132,18 @@ class Runner:
         return self._conclude()
 
     def _run(self, cleanup: ExitStack) -> None:
-        context, client = self._context, None
+        context = self._context
         cleanup.callback(context.tracker.abandon, None, "NO_REPORT")
-        if self._theirs:
-            client = Client(self._theirs, context, self._clients, self._folder, self._token, self._doing)
-            cleanup.callback(client.close)
-        requests = Requests(context, client)
+        service = self._service(self._theirs, cleanup) if self._theirs else None
+        participant, requests = service or Participant(), Requests(context, service)
         cleanup.callback(requests.close)
-        producer, consumer = self._set_up(cleanup, client)
+        producer, consumer = self._set_up(cleanup, service)
         try:
-            stepper = Stepper(self._context, client, requests, self._doing, self._listener.stepped)
+            stepper = Stepper(self._context, service, requests, self._doing, self._listener.stepped)
             stepper.play(self._scenario.steps)
             requests.finish()
-            if client:
-                client.before_mending()
-        except ClientGaveUp:
+            participant.before_mending()
+        except GaveUp:
             pass  # it is in the history
         except (KafkalabError, OSError) as error:
             self._trouble(error)  # what was written so far is still worth checking
@@ -153,24 +154,37 @@ class Runner:
         context.injector.restore()
         self._phase("recovered", "writing again")
         self._await_acknowledgement(self._recorder.now())
-        if client:
-            client.finish()
+        participant.finish()
         self._doing("reading every record back")
         producer.close(flush=self._lab.within)
         context.finish_background()
-        read_back(
-            context, self._clients, consumer if self._start.outcome.get("skipped", "any") != "any" else None
-        )
+        read_back(context, consumer if self._start.outcome.get("skipped", "any") != "any" else None)
 
-    def _set_up(self, cleanup: ExitStack, client: Client | None) -> tuple[_Producer, GroupConsumer]:
+    def _service(self, described: Description, cleanup: ExitStack) -> Service:
+        context = self._context
+
+        def nudge(partition: int) -> None:
+            if not self._scenario.producer.rate:
+                context.write(partition, context.own_leader(partition), PATIENCE)
+
+        def is_labs(value: bytes | None) -> bool:
+            return context.tracker.id_of(value) != events.FOREIGN
+
+        view = ClusterView(
+            self._lab, self._recorder, context.watch, context.topic, self._clients, self._mask, is_labs, nudge
+        )
+        waits = self._scenario.wait_for_service
+        return Service(described, view, self._folder, self._token, self._doing, cleanup, waits=waits)
+
+    def _set_up(self, cleanup: ExitStack, service: Service | None) -> tuple[_Producer, GroupConsumer]:
         """The lab's first partition has the same replicas as the service's busiest, so a fault hits both alike."""
         plan, lab = self._scenario.topic, self._lab
         replicas = [lab.spec.node(name).id for name in plan.replicas]
         factor = len(replicas) or plan.replication_factor or lab.spec.replication_factor
         min_isr = plan.min_isr or min(self._start.spec.min_isr, factor)
         named = bool(self._theirs and self._theirs.written)
-        if client and named:
-            self._start_service(client)
+        if service and named:
+            self._start_service(service)
             if misfit := self._misfit():
                 raise UsageError(misfit, "choose one that pins nothing, such as client-safety")
             replicas, min_isr = self._placement()
@@ -192,8 +206,8 @@ class Runner:
             wait_until(
                 waiting, lambda: None if consumer.has_read else "nothing read", self._lab.deadlines.start
             )
-        if client and not named:
-            self._start_service(client)
+        if service and not named:
+            self._start_service(service)
             self._refocus_if_unfit()
             if (context := self._context).focus[0] != context.topic:
                 replicas, min_isr = self._placement()
@@ -203,7 +217,7 @@ class Runner:
         focus = events.Focus(self._recorder.now(), *context.focus, seen.replicas, min_isr)
         self._recorder.add(focus)
         if needs_coordinator(self._scenario) or context.transactional_id != context.own_transactional_id:
-            cleanup.callback(StableWatch(context).close)
+            cleanup.callback(watch_stable_offset(context).close)
         self._listener.began(self._start, focus)
         return producer, consumer
 
@@ -221,14 +235,14 @@ class Runner:
         self._context = replace(context, transactions=producer)
         return producer
 
-    def _start_service(self, client: Client) -> None:
+    def _start_service(self, service: Service) -> None:
         self._doing("waiting for your traffic")
-        context, habits = self._context, client.start()
+        context, habits = self._context, service.start()
         self._context = replace(
             context,
             focus=habits.focus or context.focus,
             group=habits.group or context.group,
-            their_ids=lambda: client.traffic.transactional_ids,
+            their_ids=lambda: service.traffic.transactional_ids,
         )
 
     def _placement(self) -> tuple[list[int], int]:
@@ -250,9 +264,7 @@ class Runner:
         """A topic that the tap found is no reason to refuse a scenario, which is then played on the lab's own."""
         context = self._context
         if context.focus[0] != context.topic and (misfit := self._misfit()):
-            name = f"faults aimed at {context.focus[0]}"
-            text = f"the faults aimed at the lab's topic, since {misfit}"
-            self._recorder.add(events.ClientCheck(self._recorder.now(), name, "unchecked", text))
+            context.note(f"the faults aimed at the lab's topic and not at {context.focus[0]}, since {misfit}")
             self._context = replace(context, focus=(context.topic, 0))
 
     def _await_acknowledgement(self, after: float) -> None:
@@ -276,11 +288,8 @@ class Runner:
         with suppress(OSError):
             for at, seconds in self._lab.runtime.links.delays(self._began):
                 self._recorder.add(events.Late(round(at - self._began, 4), seconds))
-        self._recorder.add(events.End(self._recorder.now()))
-        self._recorder.close()
+        self._recorder.end()
         self._save_logs(self._lab.spec.nodes)
-        if security := self._lab.access.security:
-            mask_logs(self._folder / "logs", security)
         history = read_history(self._folder)
         result = judge(history)
         write_reports(history, result)
@@ -295,7 +304,7 @@ class Runner:
             with suppress(KafkalabError, OSError):
                 log = self._lab.runtime.logs(node, since=self._began)
                 with (self._folder / "logs" / f"{node.name}.log").open("a", encoding="utf-8") as file:
-                    file.write(log)
+                    file.write(self._mask.text(log))
 
     def _phase(self, phase: Literal["healing", "recovered"], doing: str) -> None:
         self._recorder.add(events.Phase(self._recorder.now(), phase))
@@ -308,11 +317,9 @@ class Runner:
         error = as_lab_error(error) if isinstance(error, OSError) else error
         self._recorder.add(events.Trouble(self._recorder.now(), "; ".join([error.message, *error.advice])))
 
-    def _start_event(
-        self, topic: str, command: tuple[str, ...], theirs: ClientOptions | None
-    ) -> events.Start:
+    def _start_event(self, topic: str, command: tuple[str, ...], theirs: Description | None) -> events.Start:
         scenario, lab = self._scenario, self._lab
-        theirs = theirs and replace(theirs, command=masked_words(theirs.command, lab.access.security))
+        theirs = theirs and replace(theirs, command=tuple(map(self._mask.text, theirs.command)))
         outcome = scenario.expected()
         if not self._groups_work:
             del outcome["skipped"]
@@ -332,6 +339,7 @@ class Runner:
             producer=scenario.producer,
             outcome=outcome,
             changed_timers=changed_timers(lab.spec),
-            command=masked_words(command, lab.access.security),
+            command=tuple(map(self._mask.text, command)),
             client=theirs.recorded() if theirs else None,
+            version=__version__,
         )

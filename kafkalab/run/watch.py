@@ -1,6 +1,5 @@
 """Following a lab, and turning what changes into events."""
 
-import threading
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -9,6 +8,7 @@ from kafkalab.cluster.observer import INTERVAL, Observer
 from kafkalab.history import events
 from kafkalab.lab.live import LiveLab
 from kafkalab.spec.views import Key, PartitionView, Situation, View
+from kafkalab.workers import Worker
 
 Brokers = tuple[int, ...]
 
@@ -31,9 +31,8 @@ class Watch:
         self._last: dict[int, View | None] = {}
         self._marks: dict[Key, list[tuple[int, float]]] = {}
         self._controller: tuple[float, str | None] | None = None
-        self._over = threading.Event()
         self.follow_brokers()
-        threading.Thread(target=self._follow_controller, daemon=True).start()
+        self.worker = Worker("follow the controller", self._follow_controller)
 
     @property
     def controller_asked(self) -> float:
@@ -65,22 +64,20 @@ class Watch:
         return marks[index][1] if index < len(marks) else None
 
     def close(self) -> None:
-        self._over.set()
+        self.worker.close()
         self._observer.close()
 
     def _interval(self) -> float:
         return _INTERVAL_IN_A_START if self._lab.starting else INTERVAL
 
     def _follow_controller(self) -> None:
-        while not self._over.is_set():
-            asked = time.monotonic()
-            views = self._observer.views()
-            if views or not self._lab.spec.uses_zookeeper or self._controller:
-                controller = self._lab.quorum(views).controller
-                if self._controller is None or controller != self._controller[1]:
-                    self._emit(events.Controller(self._clock(time.monotonic()), controller))
-                self._controller = (asked, controller)
-            self._over.wait(2 * self._interval())
+        asked, views = time.monotonic(), self._observer.views()
+        if views or not self._lab.spec.uses_zookeeper or self._controller:
+            controller = self._lab.quorum(views).controller
+            if self._controller is None or controller != self._controller[1]:
+                self._emit(events.Controller(self._clock(time.monotonic()), controller))
+            self._controller = (asked, controller)
+        time.sleep(2 * self._interval())
 
     def _on_view(self, broker: int, view: View | None) -> None:
         t, first, last = self._clock(time.monotonic()), broker not in self._last, self._last.get(broker)

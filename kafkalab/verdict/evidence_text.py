@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import groupby
+from itertools import pairwise
 from typing import TypeVar
+
+import numpy as np
 
 from kafkalab.history.events import FOREIGN, Transaction
 from kafkalab.phrases import counted
+from kafkalab.verdict.flow import distinct
 
 MOST_LINES = 8
 MOST_RANGES = 6
@@ -24,17 +27,11 @@ def were(count: int, noun: str) -> str:
 
 def numbered(noun: str, numbers: Iterable[int]) -> str:
     """Such as "record 3", or "records 3–9, 12 and 40 more"."""
-    ordered = [number for number, _ in groupby(sorted(numbers))]  # a set would take four times the memory
-    runs: list[list[int]] = []
-    for number in ordered:
-        if runs and runs[-1][1] == number - 1:
-            runs[-1][1] = number
-        elif len(runs) < MOST_RANGES:
-            runs.append([number, number])
-        else:
-            break
+    ordered = distinct(np.fromiter(numbers, np.int64))
+    ends = np.append(np.flatnonzero(np.diff(ordered) != 1) + 1, len(ordered))[:MOST_RANGES].tolist()
+    runs = [(ordered[first], ordered[end - 1]) for first, end in pairwise([0, *ends]) if end]
     text = ", ".join(str(low) if low == high else f"{low}–{high}" for low, high in runs)
-    more = len(ordered) - sum(high - low + 1 for low, high in runs)
+    more = len(ordered) - ends[-1]
     return f"{noun}{'' if len(ordered) == 1 else 's'} {text}" + (f" and {more:,} more" if more else "")
 
 

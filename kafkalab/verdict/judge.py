@@ -2,39 +2,55 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 
-from kafkalab.history.events import Focus, Note, StepDone
+from kafkalab.history.events import Focus, Note, StepDone, Transaction
 from kafkalab.history.loading import History
+from kafkalab.phrases import one_line
+from kafkalab.scenario.resolved import OUTCOMES
 from kafkalab.verdict import outcomes
-from kafkalab.verdict.checks.lost import aged_out, losses
+from kafkalab.verdict.diverged import diverged
 from kafkalab.verdict.doubts import doubts, unreadable
-from kafkalab.verdict.evidence_text import sentences
+from kafkalab.verdict.evidence_text import sentences, were
+from kafkalab.verdict.explanations.proof import proof
+from kafkalab.verdict.explanations.workload import OwnRecords
 from kafkalab.verdict.ledger import Ledger
+from kafkalab.verdict.moments import Moments
 from kafkalab.verdict.result import Check, Records, RunResult, StepResult, Transactions, Verdict
-from kafkalab.verdict.service.findings import judge_service
-from kafkalab.verdict.skipped_steps import skipped_steps
+from kafkalab.verdict.service import judge_service
 from kafkalab.verdict.slowness import too_slow
+from kafkalab.verdict.tally import examine, tally
 from kafkalab.verdict.timing import failovers, write_stall
+from kafkalab.verdict.witnesses.workload import workload_flow
 
 
 def judge(history: History) -> RunResult:
-    """`fail` if a step or check failed, whatever followed; else `error` on any doubt; else `pass`."""
-    start, ledger = history.start, Ledger(history)
-    gone = losses(ledger)
-    found = outcomes.findings(ledger, gone)
-    own = outcomes.compare(ledger, found)
-    client = judge_service(history)
-    amounts = outcomes.expected(start)
-    binding = [
-        *(check for check in own if amounts[check.name] != "any"),
-        *(check for check in client.checks if not check.not_checked),
+    """`fail` if a step or check failed, whatever followed; else `error` on any doubt or gap; else `pass`."""
+    start, service = history.start, judge_service(history)
+    ledger = Ledger(workload_flow(history))
+    found = examine(ledger)
+    records = OwnRecords(history, ledger, found)
+    findings = {name: diverged(history) if name == "diverged" else records.finding(name) for name in OUTCOMES}
+    own, amounts = outcomes.compare(history, findings), outcomes.expected(start)
+    notes = [
+        Check(
+            f"step {place}",
+            None,
+            f'The step "{step.text}" was skipped: {step.skipped}.',
+            yours=bool(start.client),
+        )
+        for place, step in enumerate(history.of(StepDone), 1)
+        if step.ok is None
     ]
-    verdict, reason = _decide(ledger, binding)
-    ended = Counter(write.outcome for write in history.writes)
-    told = Counter(transaction.outcome for transaction in ledger.transactions)
-    transactions = Transactions(told["committed"], told["aborted"], told["unknown"], found["torn"].count)
-    return RunResult(
+    if aged := int((ledger.aged_out & ledger.promised).sum()):
+        text = f"{were(aged, 'acknowledged record')} deleted by retention before the final read."
+        notes.append(Check("aged_out", None, text))
+    binding = [*(check for check in own if amounts[check.name] != "any"), *service.checks]
+    verdict, reason = _decide(history, ledger, [c for c in binding if not (c.note or c.allowed)])
+    told = Counter(transaction.outcome for transaction in history.of(Transaction))
+    transactions = Transactions(told["committed"], told["aborted"], told["unknown"], findings["torn"].count)
+    result = RunResult(
         scenario=start.scenario,
         variant=start.variant,
         verdict=verdict,
@@ -45,25 +61,31 @@ def judge(history: History) -> RunResult:
         spec=start.spec,
         steps=tuple(map(step_result, history.of(StepDone))),
         records=Records(
-            acknowledged=ended["acknowledged"],
-            refused=ended["refused"],
-            unknown=ended["unknown"],
-            lost=found["lost"].count,
-            duplicated=found["duplicated"].count,
+            acknowledged=len(history.writes.times("acknowledged")),
+            refused=len(history.writes.times("refused")),
+            unknown=len(history.writes.times("unknown")),
+            lost=findings["lost"].count,
+            duplicated=findings["duplicated"].count,
         ),
-        checks=(*skipped_steps(ledger), *client.checks, *own, *aged_out(ledger)),
-        losses=gone,
-        client=client.records,
+        checks=(*service.checks, *own, *(replace(check, note=True) for check in notes)),
+        losses=records.losses,
+        client=service.records,
         failovers=failovers(history),
-        write_stall=write_stall(ledger),
+        write_stall=write_stall(history),
         seconds=history.duration,
         complete=history.complete,
-        notes=(*(note.text for note in history.of(Note)), *client.notes),
-        warnings=client.warnings,
-        clients=client.clients,
-        pipeline=client.pipeline,
+        notes=tuple(one_line(note.text) for note in history.of(Note)),
+        warnings=service.warnings,
+        clients=service.clients,
+        pipeline=service.pipeline,
         transactions=transactions if start.producer.transactional else None,
+        tallies=(
+            *([tally(history, ledger, found)] if Moments.of(history).read is not None else []),
+            *service.tallies,
+        ),
+        version=start.version,
     )
+    return replace(result, proved=proof(history, result)) if result.passed else result
 
 
 def step_result(step: StepDone) -> StepResult:
@@ -83,13 +105,11 @@ def step_result(step: StepDone) -> StepResult:
     )
 
 
-def _decide(ledger: Ledger, checks: Sequence[Check]) -> tuple[Verdict, str | None]:
+def _decide(history: History, ledger: Ledger, checks: Sequence[Check]) -> tuple[Verdict, str | None]:
     """`checks` holds those that the verdict depends on."""
-    for doubt in unreadable(ledger.history):
+    for doubt in unreadable(history):
         return "error", sentences(doubt)
-    failed = [
-        (step, _excuse(ledger.history, step)) for step in ledger.history.of(StepDone) if step.ok is False
-    ]
+    failed = [(step, _excuse(history, step)) for step in history.of(StepDone) if step.ok is False]
     for step, excuse in failed:
         if not excuse:
             problem = f": {step.problem}" if step.problem else ""
@@ -98,8 +118,12 @@ def _decide(ledger: Ledger, checks: Sequence[Check]) -> tuple[Verdict, str | Non
         if check.ok is False:
             return "fail", sentences(check.text)
     excuses = (excuse for _, excuse in failed if excuse)
-    for doubt in chain(excuses, doubts(ledger), (check.text for check in checks if check.ok is None)):
+    untested = (check.text for check in checks if check.yours and check.ok is None and not check.not_checked)
+    unsure = (check.text for check in checks if check.ok is None and not check.not_checked)
+    for doubt in chain(excuses, doubts(history, ledger, untested), unsure):
         return "error", sentences(doubt)
+    if gaps := [check.text for check in checks if check.not_checked]:
+        return "error", sentences(*gaps)
     return "pass", None
 
 

@@ -1,41 +1,13 @@
 """What the checks found, against the scenario's `outcome`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from kafkalab.history.events import ClientCheck, Phase, Start, StepDone, Trouble
+from kafkalab.history.events import Phase, Start, StepDone, Trouble
 from kafkalab.history.loading import History
 from kafkalab.scenario.resolved import OUTCOMES, TRANSACTION_OUTCOMES, Amount, Scenario
-from kafkalab.verdict.checks.aborted_read import aborted_read
-from kafkalab.verdict.checks.conflicting import conflicting
-from kafkalab.verdict.checks.diverged import diverged
-from kafkalab.verdict.checks.duplicated import duplicated
-from kafkalab.verdict.checks.finding import Finding
-from kafkalab.verdict.checks.lost import lost
-from kafkalab.verdict.checks.lost_commit import lost_commit
-from kafkalab.verdict.checks.refused_present import refused_present
-from kafkalab.verdict.checks.reordered import reordered
-from kafkalab.verdict.checks.skipped import skipped
-from kafkalab.verdict.checks.torn import torn
-from kafkalab.verdict.checks.unacknowledged import refused, unknown
-from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.result import Check, Loss
-
-
-def findings(ledger: Ledger, losses: Sequence[Loss]) -> dict[str, Finding]:
-    return {
-        "lost": lost(ledger, losses),
-        "duplicated": duplicated(ledger),
-        "refused_present": refused_present(ledger),
-        "reordered": reordered(ledger),
-        "conflicting": conflicting(ledger),
-        "diverged": diverged(ledger),
-        "refused": refused(ledger),
-        "unknown": unknown(ledger),
-        "skipped": skipped(ledger),
-        "aborted_read": aborted_read(ledger),
-        "lost_commit": lost_commit(ledger),
-        "torn": torn(ledger),
-    }
+from kafkalab.verdict.explanations.workload import Finding
+from kafkalab.verdict.recovery import given_up
+from kafkalab.verdict.result import Check
 
 
 def expected(start: Start) -> dict[str, Amount]:
@@ -53,24 +25,24 @@ def expected(start: Start) -> dict[str, Amount]:
     return amounts
 
 
-def compare(ledger: Ledger, found: Mapping[str, Finding]) -> tuple[Check, ...]:
-    amounts = expected(ledger.history.start)
+def compare(history: History, found: Mapping[str, Finding]) -> tuple[Check, ...]:
+    amounts = expected(history.start)
     checks = []
     for name in OUTCOMES:
         if name in amounts:
-            ok, remark = _meets(ledger, found[name], amounts[name])
+            ok, remark = _meets(history, found[name], amounts[name])
             checks.append(Check(name, ok, f"{found[name].text}{remark}.", found[name].evidence))
     return tuple(checks)
 
 
-def _meets(ledger: Ledger, finding: Finding, amount: Amount) -> tuple[bool | None, str]:
+def _meets(history: History, finding: Finding, amount: Amount) -> tuple[bool | None, str]:
     if finding.count is None:
         return None, ""
     if amount == "any":
         return True, ", which the scenario allows" if finding.count else ""
     if amount == "none":
         return (False, ", but the scenario expects none") if finding.count else (True, "")
-    if not finding.count and not _played_through(ledger.history):
+    if not finding.count and not _played_through(history):
         return None, f", but the steps that should cause {amount} did not finish"
     if amount == "some":
         return (
@@ -79,7 +51,7 @@ def _meets(ledger: Ledger, finding: Finding, amount: Amount) -> tuple[bool | Non
             else (False, ", but the scenario expects some")
         )
     assert finding.everything, "a check that counts must say what `all` means"
-    everything, which = finding.everything(ledger)
+    everything, which = finding.everything()
     if not everything:
         return False, f", but the scenario expects that of every {which}, and there was none"
     if spared := len(set(everything).difference(finding.subjects)):
@@ -94,9 +66,6 @@ def _played_through(history: History) -> bool:
     """Whether every step ran and went well, so that what the scenario provokes had its chance."""
     if not all(step.ok for step in history.of(StepDone)):
         return False
-    for event in history.events:
-        if isinstance(event, Trouble) or (isinstance(event, ClientCheck) and event.ends_the_steps):
-            return False
-        if isinstance(event, Phase) and event.phase == "healing":
-            return True
-    return False
+    healing = next((event.t for event in history.of(Phase) if event.phase == "healing"), None)
+    troubles = [*given_up(history), *(event.t for event in history.of(Trouble))]
+    return healing is not None and not any(t <= healing for t in troubles)

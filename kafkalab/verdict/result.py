@@ -1,5 +1,6 @@
 """What a run comes to."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,6 +9,17 @@ from kafkalab.history.events import LabInfo
 from kafkalab.spec.cluster import ClusterSpec
 
 Verdict = Literal["pass", "fail", "error", "skipped"]
+Anomaly = Literal["lost", "duplicated", "skipped", "repeated", "reordered", "aborted_read", "torn"]
+# The check of a service that each anomaly belongs to, in the order in which they are told.
+CHECK_OF: dict[Anomaly, str] = {
+    "torn": "transactions",
+    "aborted_read": "transactions",
+    "lost": "loss",
+    "skipped": "skips",
+    "duplicated": "duplicates",
+    "repeated": "duplicates",
+    "reordered": "order",
+}
 
 
 @dataclass(frozen=True)
@@ -71,7 +83,8 @@ class Loss:
 class Check:
     """One check against what the scenario expects. `ok` is None when it could not tell.
 
-    `not_checked` names what was left unchecked, if that need not cost the run its verdict.
+    `not_checked` names the check that was due and had no evidence. That costs the run its verdict, unless the user
+    has `allowed` it. A `note` is about what nobody could have checked, and costs nothing.
     `yours` marks a check of the user's service, and not of the lab's own records.
     """
 
@@ -81,6 +94,18 @@ class Check:
     evidence: tuple[str, ...] = ()
     not_checked: str | None = None
     yours: bool = False
+    allowed: bool = False
+    note: bool = False
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What one witness counted of each anomaly that it can see. `moments` has those records by their time."""
+
+    witness: str
+    acknowledged: int | None
+    counts: Mapping[str, int]
+    moments: Mapping[str, Mapping[float, int]]
 
 
 @dataclass(frozen=True)
@@ -146,7 +171,10 @@ class Failover:
 
 @dataclass(frozen=True)
 class RunResult:
-    """The verdict on one run, and the evidence for it. `reason` says why when it is not `pass`."""
+    """The verdict on one run, and the evidence for it.
+
+    `reason` says why it is not `pass`, and `proved` what a pass means. `version` is that of the kafkalab that played it.
+    """
 
     scenario: str
     variant: str | None
@@ -159,7 +187,7 @@ class RunResult:
     steps: tuple[StepResult, ...] = ()
     records: Records = Records()
     checks: tuple[Check, ...] = ()
-    losses: tuple[Loss, ...] = ()
+    losses: Sequence[Loss] = ()
     client: ClientRecords | None = None
     failovers: tuple[Failover, ...] = ()
     write_stall: float | None = None
@@ -170,34 +198,32 @@ class RunResult:
     clients: tuple[WireClient, ...] = ()
     pipeline: PipelineRecords | None = None
     transactions: Transactions | None = None
+    tallies: tuple[Tally, ...] = ()
+    proved: str | None = None
+    version: str | None = None
+
+    def tally_of(self, anomaly: str) -> Tally | None:
+        """Of the witnesses to the service, the one that saw most of this anomaly, or else the nearest to it.
+
+        They watch the same records, so their counts do not add up.
+        """
+        able = (each for each in self.tallies if each.witness != "workload" and anomaly in each.counts)
+        return max(able, key=lambda each: each.counts[anomaly], default=None)
+
+    def count_of(self, anomaly: Anomaly) -> int | None:
+        """None where evidence was lacking, so that no 0 stands beside a gap."""
+        count = tally.counts[anomaly] if (tally := self.tally_of(anomaly)) else None
+        return None if not count and CHECK_OF[anomaly] in self.not_checked else count
 
     @property
     def service_counts(self) -> tuple[int | None, int | None, int | None]:
-        """The service's acknowledged, lost and duplicated records: the higher of what its ids and the tap show.
-
-        A pipeline's missing and duplicated outputs count too, so that no 0 stands beside them.
-        """
-        ids = self.client or ClientRecords()
-        writers = [client for client in self.clients if client.acks is not None]
-        checked = any(check.name == "wire_lost" for check in self.checks)
-
-        missing, doubled = (
-            (self.pipeline.missing, self.pipeline.duplicated) if self.pipeline else (None, None)
-        )
-
-        def higher(by_ids: int | None, counts: list[int | None], traced: int | None = None) -> int | None:
-            by_wire = sum(count or 0 for count in counts) if checked else None
-            return max((count for count in (by_ids, by_wire, traced) if count is not None), default=None)
-
-        return (
-            higher(ids.acknowledged, [client.acknowledged for client in writers]),
-            higher(None if ids.lost is None else len(ids.lost), [client.lost for client in writers], missing),
-            higher(ids.duplicated, [client.duplicated for client in writers], doubled),
-        )
+        """The service's acknowledged, lost and duplicated records."""
+        lost = self.tally_of("lost")
+        return lost.acknowledged if lost else None, self.count_of("lost"), self.count_of("duplicated")
 
     @property
     def not_checked(self) -> tuple[str, ...]:
-        """What the verdict does not speak for, such as "loss"."""
+        """The checks that were due and had no evidence, such as "loss"."""
         return tuple(dict.fromkeys(check.not_checked for check in self.checks if check.not_checked))
 
     @property

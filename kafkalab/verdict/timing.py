@@ -1,16 +1,19 @@
 """How long the faults hurt: the time to a new leader, and the longest wait for an acknowledgement."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from kafkalab.faults.cut import ONE_WAY
-from kafkalab.history.events import ClientCheck, Fault, Focus, Seen
+from kafkalab.history.events import Fault, Focus, Seen
+from kafkalab.history.format2_events import ClientCheck
 from kafkalab.history.loading import History
+from kafkalab.history.service_events import Awaited, Exited
 from kafkalab.history.state import ClusterState
 from kafkalab.history.timeline import replay
 from kafkalab.spec.cluster import ClusterSpec
-from kafkalab.verdict.ledger import Ledger, Moments
+from kafkalab.verdict.moments import Moments
 from kafkalab.verdict.result import Failover
 
 
@@ -66,26 +69,30 @@ def _ends(mending: Fault, fault: Fault, name: str, after: ClusterState) -> bool:
     )
 
 
-def write_stall(ledger: Ledger) -> float | None:
+def write_stall(history: History) -> float | None:
     """The longest gap between two of the workload's acknowledgements, from the first fault to recovery.
 
     None unless one came before the fault and one after recovery: a gap without both ends has no length.
     """
-    fault, recovered = ledger.moments.fault, ledger.moments.recovered
+    moments, writes = Moments.of(history), history.writes
+    fault, recovered = moments.fault, moments.recovered
     if fault is None or recovered is None:
         return None
-    times = [write.t for write in ledger.writes("acknowledged") if write.producer > 0]
-    first, last = bisect_left(times, fault) - 1, bisect_left(times, recovered)
+    times = writes.times()[writes.ended("acknowledged") & (writes.columns["producer"] > 0)]
+    first, last = np.searchsorted(times, fault) - 1, np.searchsorted(times, recovered)
     if not 0 <= first < last < len(times):
         return None
-    return round(max(later - earlier for earlier, later in pairwise(times[first : last + 1])), 4)
+    return round(float(np.diff(times[first : last + 1]).max()), 4)
 
 
-def longest_gap(history: History, moments: Sequence[float]) -> float | None:
-    """Between these moments of a service's, from the first fault until the lab last looked at the service."""
-    fault = Moments.of(history).fault
-    until = max((check.t for check in history.of(ClientCheck)), default=0)
-    if fault is None or until <= fault:
-        return None
-    times = pairwise([*(t for t in moments if t < until), until])
+def watched(history: History) -> tuple[float, float]:
+    """From the first fault until the lab last looked at the service."""
+    looks = (event.t for kind in (Awaited, Exited, ClientCheck) for event in history.of(kind))
+    return Moments.of(history).faulty[0], max(looks, default=0)
+
+
+def longest_gap(moments: Sequence[float], span: tuple[float, float], *, ongoing: bool = True) -> float | None:
+    """Between these moments of a service's, within the span. One that is not `ongoing` may have been closed."""
+    fault, until = span
+    times = pairwise([*(t for t in moments if t < until), *([until] if ongoing else [])])
     return max((round(later - earlier, 4) for earlier, later in times if later > fault), default=None)

@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException
 
-from kafkalab.history.events import Note, Read
+from kafkalab.history.events import FOREIGN, Note, Read
 from kafkalab.history.recorder import Recorder
 from kafkalab.workload.reader import Reader
 from kafkalab.workload.records import Record, record_of
@@ -17,24 +17,6 @@ _BATCH = 2000
 _MOST_ERRORS = 5
 # Seconds for which the group waits for a silent member.
 SESSION = 20
-
-
-def record_reads(
-    recorder: Recorder, tracker: Tracker, source: Literal["group", "final"], records: Iterable[Record]
-) -> dict[int, int]:
-    """Returns the last offset of each partition."""
-    batches: dict[int, tuple[list[int], list[int]]] = {}
-    last = {}
-    for record in records:
-        last[record.partition] = record.offset
-        offsets, ids = batches.setdefault(record.partition, ([], []))
-        offsets.append(record.offset)
-        ids.append(tracker.id_of(record.value))
-        if len(ids) == _BATCH:
-            recorder.add(Read(recorder.now(), source, record.partition, *batches.pop(record.partition)))
-    for partition, batch in batches.items():
-        recorder.add(Read(recorder.now(), source, partition, *batch))
-    return last
 
 
 class GroupConsumer:
@@ -47,7 +29,6 @@ class GroupConsumer:
             "auto.commit.interval.ms": 500,
             "session.timeout.ms": SESSION * 1000,
             "heartbeat.interval.ms": 500,
-            "fetch.wait.max.ms": 100,
             "fetch.error.backoff.ms": 100,
         }
         self._reached: dict[int, int] = {}
@@ -78,10 +59,23 @@ class GroupConsumer:
             messages = reader.read(_BATCH)
             for error in filter(None, (message.error() for message in messages)):
                 self._note(error)
-            records = (record_of(message) for message in messages if not message.error())
-            self._reached |= record_reads(self._recorder, self._tracker, "group", records)
+            self._record(record_of(message) for message in messages if not message.error())
         with suppress(KafkaException):
             reader.close()
+
+    def _record(self, records: Iterable[Record]) -> None:
+        """Only the lab's own, since a service may write a million more to the same topic."""
+        reads: dict[int, tuple[list[int], list[int]]] = {}
+        last = {}
+        for record in records:
+            last[record.partition] = record.offset
+            if (id := self._tracker.id_of(record.value)) != FOREIGN:
+                offsets, ids = reads.setdefault(record.partition, ([], []))
+                offsets.append(record.offset)
+                ids.append(id)
+        for partition, read in reads.items():
+            self._recorder.add(Read(self._recorder.now(), "group", partition, *read))
+        self._reached |= last
 
     def _note_replaced(self) -> None:
         text = "librdkafka deadlocked in the lab's consumer, so a new consumer joined its group"

@@ -22,6 +22,8 @@ def read_template(given: str | None) -> str:
         raise UsageError("--feed has no file after @", "write it with no space, like --feed @order.json")
     if given.startswith("@"):
         where = os.path.expanduser(given[1:])  # a shell leaves a ~ after @ as it is
+        if Path(where).exists() and not Path(where).is_file():  # it is read again for each run
+            raise UsageError(f"{where} is not a plain file", "save the record in one, and name that")
         text = read_text(Path(where)).strip("\n")
     if _PLACE in text:
         return text

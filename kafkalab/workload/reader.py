@@ -13,6 +13,14 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 from kafkalab.spec.views import Key
 
 _POLL = 0.1
+# By default librdkafka keeps 64 MB for each partition, whatever the records' size.
+_BUFFERS = {
+    "queued.max.messages.kbytes": 2048,
+    "queued.min.messages": 10_000,
+    "fetch.max.bytes": 2 << 20,
+    "fetch.queue.backoff.ms": 10,
+    "fetch.wait.max.ms": 100,
+}
 # Its main thread sends statistics each second, with or without brokers. Polls are counted, and not seconds, so
 # that a process which was suspended does not look deadlocked.
 _SILENT_POLLS = 50
@@ -25,7 +33,7 @@ class Reader:
     """
 
     def __init__(self, settings: Mapping[str, Any], replaced: Callable[[], None] = lambda: None) -> None:
-        self._settings = {**settings, "statistics.interval.ms": 1000, "stats_cb": self._heard}
+        self._settings = {**settings, "statistics.interval.ms": 1000, "stats_cb": self._heard, **_BUFFERS}
         self._replaced = replaced
         self._subscribed: list[str] = []
         self._starts: dict[Key, int] = {}

@@ -1,7 +1,6 @@
 """The lab's own records: their values, and the fate of each."""
 
 import threading
-from itertools import count
 from typing import Literal
 
 from kafkalab.history.events import FOREIGN, Write
@@ -14,7 +13,7 @@ class Tracker:
     def __init__(self, recorder: Recorder, topic: str, size: int = 0) -> None:
         self.topic, self._recorder, self._size = topic, recorder, size
         self._prefix = f"{topic}:".encode()
-        self._ids = count(1)
+        self.issued = 0
         self._open: dict[int, tuple[float, int, int]] = {}
         self._latest: dict[int, Write] = {}
         self._lock = threading.Lock()
@@ -22,7 +21,7 @@ class Tracker:
 
     def issue(self, partition: int, producer: int) -> tuple[int, bytes]:
         with self._lock:
-            record = next(self._ids)
+            record = self.issued = self.issued + 1
             self._open[record] = (self._recorder.now(), partition, producer)
         return record, (self._prefix + str(record).encode()).ljust(self._size)
 

@@ -13,11 +13,11 @@ from kafkalab.explore.kinds import FAMILIES, scope_of
 from kafkalab.explore.schedule import Begin, End, Wait, faults_of, only, playable, steps_of, summary
 from kafkalab.explore.shrinking import smaller
 from kafkalab.faults.base import DiskFault
-from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.plan import Asked, plan
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.system.description import Description
 
-PROGRAM = ClientOptions(("true",))
+PROGRAM = Description(("true",))
 SETUPS = {
     "kraft": (ClusterOptions(), None),
     "zookeeper": (ClusterOptions(mode="zookeeper"), None),
@@ -26,7 +26,7 @@ SETUPS = {
     "two": (ClusterOptions(brokers=2, controllers=1, min_isr=2), None),
     "wide": (ClusterOptions(brokers=5, replication_factor=5, racks=3, timers="kafka"), None),
     "program": (ClusterOptions(), PROGRAM),
-    "no-tap": (ClusterOptions(), ClientOptions(("true",), tap=False, instances=3)),
+    "no-tap": (ClusterOptions(), Description(("true",), tap=False, instances=3)),
 }
 
 

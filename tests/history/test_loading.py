@@ -8,11 +8,12 @@ import pytest
 
 from kafkalab.errors import UsageError
 from kafkalab.history import events as kinds
+from kafkalab.history import service_events as service
 from kafkalab.history import wire_events as wire
 from kafkalab.history.events import End, Fault, Note, Read, Start, Write
 from kafkalab.history.loading import History, read_history
-from kafkalab.history.pipeline_events import Input, Inputs, Yield
 from kafkalab.history.recorder import Recorder
+from kafkalab.history.service_events import Input, Inputs, Yield
 from kafkalab.spec import changes
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.verdict.judge import judge
@@ -42,7 +43,20 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         kinds.Trouble(3.1, "interrupted"),
         kinds.ClientCheck(3.2, "traffic", "ok", "It wrote."),
         kinds.ClientIds(3.3, ["a"], ["a", "b"], None, ["b"], compacted=["c"], expired=["d"], optional=[]),
-        kinds.ClientProgress(3.4, "writes to orders"),
+        service.ClientProgress(3.4, "writes to orders"),
+        service.Learnt(3.4, [service.Habit("writes", "orders", instance=2)], []),
+        service.Awaited(3.4, 3.0, "recovery", 9, service.Habit("commits", "g", "orders", 1), deposed=2),
+        service.Exited(3.4, 1, -9, "killed"),
+        service.Symptoms(
+            3.4, {"Fetch": 1.5}, [service.GroupState("g", {"orders": {0: 4}}, None, 0)], [], {"a.log": ["x"]}
+        ),
+        service.Listed(3.4, "seen", [2**62]),
+        service.Removed(3.4, "orders", 0, "compaction", [1], [5]),
+        service.Labels(3.4, {5: "five"}),
+        service.ReadBack(3.4),
+        wire.Ended(3.4, 0, 1, "committed"),
+        wire.Asked(3.4, 0, 1, "metadata", 2),
+        wire.Deleted(3.4, 0, "scratch"),
         kinds.Late(3.5, 1.2),
         kinds.Reshaped(3.5, changes.migrated(ClusterOptions(mode="zookeeper").spec(), "hybrid")),
         kinds.RequestHit(3.5, "1", "refuse", "Fetch", "billing", 2, error="NOT_LEADER_OR_FOLLOWER"),
@@ -157,7 +171,7 @@ def test_two_runs_in_one_file_are_refused(file):
         (b'{"t":1.0,"kind":"end"}\n', "is not a kafkalab history"),
         (b'{"t":0.0,"format":1,"star', "it is cut off"),
         (b'{"kind":"start","format":1}\n', ":1 is damaged: start.t: field required"),
-        (b'{"kind":"start","format":3}\n', "has format 3, and this kafkalab reads up to format 2"),
+        (b'{"kind":"start","format":4}\n', "has format 4, and this kafkalab reads up to format 3"),
     ],
 )
 def test_a_file_that_does_not_begin_as_a_history_is_refused(file, content, cause):

@@ -23,7 +23,7 @@ import pathlib, signal, sys, time
 from kafkalab.lab import borrowing
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Store
-from kafkalab.run.client.program import Program
+from kafkalab.system.program import Program
 
 lab = LiveLab(Store("fake"), Store("fake").load(), print)
 with borrowing.borrow(lab, keep=False, discard=True) as loan:

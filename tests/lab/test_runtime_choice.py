@@ -10,12 +10,12 @@ from kafkalab.lab import blueprints, health, lifecycle
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.state import Store, lab_names
 from kafkalab.run.batch import Batch
-from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.plan import Asked, plan
 from kafkalab.run.runner import RunOptions
 from kafkalab.runtimes.docker import engine
 from kafkalab.scenario.catalogue import find
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.system.description import Description
 from tests.fake_lab import fake_runtimes
 
 NO_PULL = LabError("Docker could not pull apache/kafka:4.3.2", "no route to host", "check the network")
@@ -124,7 +124,7 @@ def test_containers_that_could_not_be_removed_are_not_forgotten(runtimes, monkey
 
 def played_on(tmp_path, scenario, word, beside):
     running = beside and lifecycle.up("a", ClusterOptions(), Hosting(beside), print)
-    labs = Batch(RunOptions(tmp_path, client=ClientOptions(("echo", word))), running)._labs
+    labs = Batch(RunOptions(tmp_path, client=Description(("echo", word))), running)._labs
     with labs.lab_for(plan([(scenario, find(scenario))], [Asked()])[0], None) as (lab, _):
         return lab.blueprint.runtime
 

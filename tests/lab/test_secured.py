@@ -1,5 +1,7 @@
 """What a secured lab writes down, and gives to its clients. No broker runs here."""
 
+import base64
+import io
 import json
 import stat
 from dataclasses import replace
@@ -14,18 +16,21 @@ from kafkalab.audit.sources.compose.cluster import read_cluster
 from kafkalab.cluster.client_properties import read_security
 from kafkalab.cluster.handshakes import WrongCredentials
 from kafkalab.errors import LabError, UsageError
+from kafkalab.history.loading import read_history
+from kafkalab.history.recorder import Recorder
+from kafkalab.history.wire_events import ClientSeen
 from kafkalab.lab import blueprints, lifecycle
 from kafkalab.lab.access import Access
 from kafkalab.lab.attach import compose
 from kafkalab.report.logs import program_tail
-from kafkalab.run.secrecy import mask_logs
 from kafkalab.runtimes import credentials
 from kafkalab.runtimes.local import configuration
-from kafkalab.spec.masking import masked, new_password
+from kafkalab.spec.masking import Mask, new_password
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.security import Security
 from tests.driving import succeed
 from tests.fake_lab import fake_lab, fake_runtimes
+from tests.history import building
 from tests.secured_broker import SecuredBroker
 
 SECURED = {"security_protocol": "SASL_SSL", "sasl_mechanism": "SCRAM-SHA-512"}
@@ -161,13 +166,38 @@ def test_logs_and_quotes_lose_passwords_and_keys(tmp_path):
     key = credentials.issue("client").key
     theirs = Security("SASL_SSL", "PLAIN", "app", 'se"cret', client_key=key)
     (log := tmp_path / "logs" / "program.log").parent.mkdir()
-    log.write_bytes(b"\xff\r\n" + f"{theirs.password} {json.dumps(theirs.password)} {key!r}".encode())
-    mask_logs(log.parent, theirs)
+    said = b"\xff\r\n" + f"{theirs.password} {json.dumps(theirs.password)} {key!r}".encode()
+    with log.open("wb") as sink:
+        Mask(theirs).copy([said], sink)
     assert log.read_bytes().startswith(b'\xff\r\n******** "********" ')
     assert not any(line.encode() in log.read_bytes() for line in key.splitlines()[1:-1])
     assert (
-        masked("kafkalab PASSWORD=kafka", replace(theirs, password="kafka")) == "kafkalab PASSWORD=********"
+        Mask(replace(theirs, password="kafka")).text("kafkalab PASSWORD=kafka")
+        == "kafkalab PASSWORD=********"
     )
 
     log.write_text(f"KAFKA_SASL_PASSWORD={new_password()}")  # as a kafkalab that was killed leaves it
     assert program_tail(tmp_path) == ["KAFKA_SASL_PASSWORD=********"]
+
+
+@pytest.mark.parametrize("before", [b"", b"\0app\0", b"app:", b"user1:"])
+@pytest.mark.parametrize("size", [1, 7, 4096])
+def test_a_password_is_masked_inside_base64_and_across_chunks(before, size):
+    password, sink = new_password(), io.BytesIO()
+    encoded = base64.b64encode(before + password.encode() + b"!")
+    said = b"x\r" * 50 + password.encode() + b" " + encoded
+    Mask(Security("SASL_SSL", "PLAIN", "app", password)).copy(
+        (said[at : at + size] for at in range(0, len(said), size)), sink
+    )
+    assert sink.getvalue().count(b"********") == 2 and len(sink.getvalue()) < 100 + 18 + len(before) * 2 + 8
+
+
+def test_a_history_never_holds_a_password_and_stays_readable(tmp_path):
+    for password in (new_password(), "kafka"):
+        recorder = Recorder(tmp_path / "history.jsonl", Mask(Security("SASL_SSL", "PLAIN", "app", password)))
+        recorder.add(building.start())
+        recorder.add(ClientSeen(1.0, 0, f"pw-{password}", None, None))
+        recorder.end()
+        assert read_history(tmp_path).of(ClientSeen)[0].client_id == (
+            "pw-kafka" if password == "kafka" else "pw-********"
+        )

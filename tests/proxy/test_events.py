@@ -1,11 +1,13 @@
 import struct
 from array import array
-from dataclasses import astuple
+from dataclasses import astuple, fields
 
 import pytest
 from kafka.protocol.consumer import OffsetCommitRequest, OffsetCommitResponse
 from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest, MetadataResponse
 
+from kafkalab.proxy.tap.journal import Journal
+from kafkalab.proxy.tap.tap import Tap
 from tests.proxy.building import (
     ORDERS,
     Line,
@@ -25,7 +27,9 @@ def outcomes(line):
 
 
 def plain(line, *kinds):
-    return [astuple(event)[1:-1] for event in line.events(*kinds)]
+    """Each event's fields between its time and its kind. A group's heartbeats are left out."""
+    events = (event for event in line.events(*kinds) if event.kind != "asked")
+    return [astuple(event)[1 : [field.name for field in fields(event)].index("kind")] for event in events]
 
 
 @pytest.mark.parametrize("version", range(3, 13))
@@ -224,3 +228,33 @@ def test_other_records_under_the_same_sequence_number_are_no_repeat(first_is_ans
     line.exchange(produce(batch(b"b", producer=4), 2), produced(10, 2))
     first, second = line.events("produced")
     assert (first.reused, second.reused, second.outcome) == (False, True, "acknowledged")
+
+
+def test_fetches_tell_the_leader_epoch_of_each_batch():
+    line, (old, new) = Line(), (batch(b"a", b"b"), batch(b"c", base=3))
+    line.exchange(fetch(0), fetched(old + new[:12] + (5).to_bytes(4) + new[16:]))
+    assert [(e.first, e.end, e.epoch) for e in line.events("fetched")] == [(0, 2, 0), (2, 4, 5)]
+
+
+def test_turns_keep_the_order_of_sending_whatever_the_order_of_answers():
+    first, second = (line := Line()), Line(line.tap)
+    first.talk.from_client(produce(batch(b"a", b"b")))
+    second.exchange(produce(batch(b"c")), produced(0))
+    first.talk.from_broker(produced(1))
+    (event,) = line.events("produced")
+    assert event.turns[1::2] == [1, 2] and event.turns[0] > event.turns[2] + 1
+
+
+def test_clients_of_two_instances_are_two_clients():
+    tap = Tap()
+    tap.listen(Journal(0, {50: 1, 60: 2}.get), {})
+    for port in (50, 60, 50):
+        (line := Line(tap, port)).talk.from_client(produce(batch(b"a"), acks=0))
+    assert [(e.client, e.instance) for e in line.events("client_seen")] == [(0, 1), (1, 2)]
+
+
+def test_a_share_fetch_is_reported_as_unread_even_with_a_schema(monkeypatch):
+    monkeypatch.setattr("kafkalab.proxy.tap.witness.decode_request", lambda *_: object())
+    line = Line()
+    line.talk.from_client(raw_request(78, 1, b"\0"))
+    assert [e.what for e in line.events("undecoded")] == ["ShareFetch v1"]

@@ -5,9 +5,9 @@ import threading
 import pytest
 from kafka.protocol.producer import EndTxnRequest, EndTxnResponse, ProduceRequest
 
-from kafkalab.run.client.tapping import Traffic
 from kafkalab.spec.error_names import ERRORS
-from tests.proxy.building import Line, batch, framed, produced, until
+from kafkalab.system.witnesses.tap import Traffic
+from tests.proxy.building import Line, batch, framed, produce, produced, until
 
 
 def end(producer, version=3):
@@ -81,3 +81,36 @@ def test_while_an_end_is_held_other_producers_are_not_awaited():
     write(line, "a")
     assert len(line.hits) == 1
     release()
+
+
+def in_transaction(line, value):
+    line.exchange(produce(batch(value, producer=4, flags=0x10, sequence=value[0])), produced(value[0]))
+
+
+def ask_to_end(line, commit, error=0, deliver=True):
+    request = EndTxnRequest(
+        version=3, transactional_id="a", producer_id=4, producer_epoch=0, committed=commit
+    )
+    line.exchange(framed(request), ended(error), deliver)
+
+
+@pytest.mark.parametrize(
+    ("ends", "outcome"),
+    [
+        ([(True, 0, True)], "committed"),
+        ([(False, 0, True)], "aborted"),
+        ([(True, 0, False), (True, 0, True)], "committed"),
+        ([(True, 0, False), (False, 0, True)], "unknown"),
+        ([(True, ERRORS["PRODUCER_FENCED"], True)], "unknown"),
+    ],
+)
+def test_each_transaction_ends_as_its_client_was_told(ends, outcome):
+    line = Line()
+    in_transaction(line, b"a")
+    for each in ends:
+        ask_to_end(line, *each)
+    in_transaction(line, b"b")
+    line.tap.journal.give_up_transactions()
+    events = line.events("produced", "ended")
+    assert [(e.transaction, e.outcome) for e in events if e.kind == "ended"] == [(0, outcome), (1, "unknown")]
+    assert [e.transaction for e in events if e.kind == "produced"] == [0, 1]

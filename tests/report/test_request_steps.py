@@ -19,22 +19,22 @@ def run_with(*events, base=None):
 def test_a_skipped_step_is_never_shown_as_passed(tmp_path, capsys):
     result = reported(tmp_path, run_with(SKIPPED))
     (run,) = chaos_document([result])["runs"]
-    assert (run["verdict"], run["not_checked"]) == ("pass", [f'"{TEXT}"'])
+    assert (run["verdict"], run["not_checked"]) == ("pass", [])
     assert (run["steps"][1]["ok"], run["steps"][1]["skipped"]) == (None, SKIPPED.skipped)
     (suite,) = JUnitXml.fromstring(junit_xml([result]).encode())
     assert [case.name for case in suite if case.is_skipped] == ["check: step 2"]
     assert (suite.failures, suite.errors) == (0, 0)
-    assert f"Not checked: {SKIPPED.skipped}" in (tmp_path / "report.html").read_text()
+    assert f"Skipped: {SKIPPED.skipped}" in (tmp_path / "report.html").read_text()
     run_view.show_step(result.steps[1])
     run_view.show_verdict(result)
     row, *rest = capsys.readouterr().out.strip().splitlines()
-    assert row.startswith("–") and row.endswith("not checked")
-    assert rest[-1].startswith(f'PASS    "{TEXT}" not checked')
+    assert row.startswith("–") and row.endswith("skipped")
+    assert f'note    The step "{TEXT}" was skipped: {SKIPPED.skipped}.' in rest
 
 
-def test_a_run_whose_every_fault_was_skipped_says_so_first():
+def test_a_run_whose_every_fault_was_skipped_has_no_verdict():
     _, result = judged(run_with(SKIPPED, base=without(leader_kill(), Fault)))
-    assert (result.verdict, result.not_checked[0]) == ("pass", "recovery from any fault")
+    assert (result.verdict, SKIPPED.skipped in result.reason) == ("error", True)
 
 
 def test_a_request_that_never_came_leaves_no_verdict():

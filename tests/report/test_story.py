@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from kafkalab.history.events import Controller, End, Fault, Offsets, Phase, Read
-from kafkalab.verdict.result import ClientRecords
+from kafkalab.verdict.result import ClientRecords, Tally
 from tests.history.building import (
     ALL,
     TOPIC,
@@ -100,7 +100,10 @@ def test_many_faults_still_make_a_few_sentences():
 
 def test_the_users_own_records_are_told_apart_from_the_labs():
     whole, result = judged(leader_kill())
-    sentences = story(whole, replace(result, client=ClientRecords(50, ("a", "b"), skipped=())))
+    sentences = story(
+        whole,
+        replace(result, client=ClientRecords(), tallies=[Tally("ids", 50, {"lost": 2, "skipped": 0}, {})]),
+    )
     assert sentences[:2] == [
         "Your program: 2 of 50 acknowledged records were lost.",
         "Your consumer skipped no record.",

@@ -4,11 +4,11 @@ import pytest
 
 from kafkalab.errors import UsageError
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.labs import LabProvider
 from kafkalab.run.plan import Asked, PlannedRun, comparisons, plan, touched
 from kafkalab.scenario.catalogue import bundled_scenarios, find
 from kafkalab.spec.options import ClusterOptions as Options
+from kafkalab.system.description import Description
 
 THEIRS = Options().spec()
 
@@ -204,7 +204,7 @@ def test_a_step_that_needs_the_tap_is_refused_where_there_is_none():
     needs = [("mine", {"steps": [{"kill": "leader", "at": "Produce"}, {"expect": {"isr": 2}}]})]
     with pytest.raises(UsageError, match='"kill leader at Produce" of mine needs the tap, and an attached'):
         plan(needs, [Asked()], attached=THEIRS)
-    untapped = ClientOptions(topics=("orders",), tap=False)
+    untapped = Description(topics=("orders",), tap=False)
     with pytest.raises(UsageError, match="needs the tap, and --no-tap turns it off"):
         untapped.check(plan(needs, [Asked()])[0].scenario)
     for play in planned("client-safety", "client-errors", attached=THEIRS):

@@ -11,12 +11,12 @@ from kafkalab.errors import LabError
 from kafkalab.history.events import Fault, RequestHit, StepDone
 from kafkalab.history.wire_events import Committed, Fetched, Joined, Produced
 from kafkalab.lab.injector import Injector
-from kafkalab.run.client.tapping import Traffic
 from kafkalab.run.context import RunContext
 from kafkalab.run.steps import player
 from kafkalab.run.steps.requests import Requests
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.spec.views import Situation
+from kafkalab.system.witnesses.tap import Traffic
 from tests.fake_lab import fake_lab
 from tests.proxy.building import Line, batch, produce, produced, serving, until
 
@@ -48,7 +48,7 @@ class Run:
             tapped=bool(seen),
             traffic=traffic,
             period=0,
-            check_program=list,
+            check=list,
             before_fault=lambda: self.said.append("before the fault"),
             before_mending=lambda prolong: self.said.append("before mending"),
             changed=self.said.append,

@@ -11,7 +11,6 @@ from kafkalab.faults.pause import Pause
 from kafkalab.faults.resume import Resume
 from kafkalab.faults.start import Start
 from kafkalab.faults.wipe import Wipe
-from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
 from kafkalab.run.steps import player
 from kafkalab.run.steps.optional import nodes_for, why_needed
@@ -101,15 +100,6 @@ def test_only_a_spare_disk_is_damaged(run, now, ok):
 )
 def test_when_a_disk_is_needed(now, needed):
     assert bool(why_needed(SPEC.node("broker-1"), now)) == needed
-
-
-def test_a_scenario_can_leave_the_service_alone_until_the_healing():
-    client = Client.__new__(Client)  # with nothing that it could wait on
-    client._context, client._fault = SimpleNamespace(scenario=SimpleNamespace(wait_for_service=False)), ""
-    client.changed("kill leader")
-    client.before_fault()
-    client.before_mending()
-    assert client._fault == "kill leader"
 
 
 def test_a_quorum_members_disk_is_never_spare(run):

@@ -41,7 +41,7 @@ def run(monkeypatch, tmp_path):
         lab, Scenario("", None, "", ()), recorder, watch, None, "own", ("theirs", 0), "group", {}
     )
     service = SimpleNamespace(
-        check_program=list,
+        check=list,
         before_fault=lambda: said.append("before the fault"),
         before_mending=lambda prolong=True: said.append("before mending"),
         changed=lambda fault: said.append(f"changed: {fault}"),

@@ -3,9 +3,9 @@
 import pytest
 
 from kafkalab.errors import UsageError
-from kafkalab.run.client.options import ClientOptions, require_service
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.service import service_words
+from kafkalab.system.description import Description, require_service
 
 PROGRAM = ("true",)
 
@@ -36,9 +36,9 @@ def test_only_signals_reach_a_program(step):
     ("options", "message"),
     [
         (None, "so it needs a program"),
-        (ClientOptions(topics=("orders",)), "so it needs a program"),
-        (ClientOptions(PROGRAM), "add --instances 2"),
-        (ClientOptions(("docker", "run", "mine"), instances=2), "would not reach its container"),
+        (Description(topics=("orders",)), "so it needs a program"),
+        (Description(PROGRAM), "add --instances 2"),
+        (Description(("docker", "run", "mine"), instances=2), "would not reach its container"),
     ],
 )
 def test_a_scenario_is_refused_without_the_instances_that_it_aims_at(options, message):
@@ -53,7 +53,7 @@ def test_a_scenario_is_refused_without_the_instances_that_it_aims_at(options, me
         ({"outputs": ("b",)}, "--output needs --input"),
         ({"feed": "{id}"}, "--feed needs --input"),
         ({"input": "a", "outputs": ("b", "a")}, "would pass for its own output"),
-        ({"input": "a", "outputs": ("b,c",)}, "one --output for each topic"),
+        ({"input": "a", "outputs": ("b,c",)}, "once for each topic"),
         ({"input": "", "outputs": ("b",)}, "cannot be a topic"),
         ({"input": "__consumer_offsets", "outputs": ("b",)}, "cannot be a topic"),
         ({"input": "a", "outputs": ("b",), "feed": "@absent.json"}, "cannot read absent.json"),
@@ -62,4 +62,4 @@ def test_a_scenario_is_refused_without_the_instances_that_it_aims_at(options, me
 )
 def test_pipeline_flags_that_do_not_go_together(given, message):
     with pytest.raises(UsageError, match=message):
-        ClientOptions(PROGRAM, **given).check(read())
+        Description(PROGRAM, **given).check(read())

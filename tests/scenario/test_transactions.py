@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 from kafkalab.errors import UsageError
-from kafkalab.run.client.options import ClientOptions
 from kafkalab.run.plan import Asked, plan
 from kafkalab.run.steps.targets import Targets
 from kafkalab.scenario.catalogue import find
@@ -15,6 +14,7 @@ from kafkalab.scenario.transactions import needs_coordinator
 from kafkalab.spec.cluster import TXN_RF
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.views import Situation
+from kafkalab.system.description import Description
 from tests.fake_lab import fake_lab
 
 WORD = "transaction-coordinator"
@@ -94,7 +94,7 @@ def test_a_cluster_that_can_have_no_coordinator_is_refused_before_it_starts(file
 
 def test_late_commit_tears_the_labs_transaction_only_where_there_is_no_service():
     files = [("late-commit", find("late-commit"))]
-    (alone,), (beside,) = plan(files, [Asked()]), plan(files, [Asked()], client=ClientOptions(("true",)))
+    (alone,), (beside,) = plan(files, [Asked()]), plan(files, [Asked()], client=Description(("true",)))
     assert (alone.scenario.expected()["torn"], alone.needs_own_lab) == ("some", None)
     assert "torn" not in beside.scenario.expected()
     with pytest.raises(UsageError, match="is played only with your service"):

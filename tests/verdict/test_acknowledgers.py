@@ -1,5 +1,5 @@
 from kafkalab.history.events import Fault, Offsets
-from kafkalab.verdict.acknowledgers import Acknowledgers
+from kafkalab.verdict.explanations.acknowledgers import Acknowledgers
 from kafkalab.verdict.judge import judge
 from tests.history.building import ALL, history, isolated_leader, log_ends, start, views, write
 

@@ -146,5 +146,8 @@ def test_the_labs_records_that_aged_out_are_not_lost_and_later_ones_still_are(of
         return judge(history([*events, read(10.6, "final", ids, 30)]))
 
     result = aged(range(31, 101))
-    assert (result.verdict, result.not_checked) == ("pass", ("loss of the lab's oldest records",))
+    assert (result.verdict, result.not_checked) == ("pass", ())
+    assert [check.text for check in result.checks if check.note] == [
+        "30 acknowledged records were deleted by retention before the final read."
+    ]
     assert [loss.id for loss in aged(range(31, 100)).losses] == [100]

@@ -3,7 +3,7 @@
 import pytest
 
 from kafkalab.history.events import ClientCheck, ClientIds, ClientInfo, Fault
-from kafkalab.history.pipeline_events import Input, Inputs, Yield
+from kafkalab.history.service_events import Input, Inputs, Yield
 from kafkalab.history.wire_events import Committed
 from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import PipelineRecords
@@ -26,7 +26,9 @@ def commit(t, offset):
 
 
 def judged(*events, guarantee="exactly-once", input="orders", instances=1):
-    client = ClientInfo(("./service",), (), (), "value", guarantee, input, ("invoices",), instances)
+    client = ClientInfo(
+        ("./service",), (), (), "value", guarantee, input, ("invoices",), instances, allowed=("recovery",)
+    )
     return judge(history([*leader_kill(client=client), *RECOVERED, *events]))
 
 
@@ -61,7 +63,7 @@ def test_an_input_that_kafka_lost_is_not_blamed_on_the_service():
 def test_a_doubled_output_fails_only_exactly_once(guarantee, verdict):
     result = judged(KILL, commit(9.9, 3), inputs("121"), guarantee=guarantee, instances=2)
     assert (result.verdict, result.pipeline) == (verdict, PipelineRecords(3, 0, 1, (), ("id1",)))
-    (check,) = (check for check in result.checks if check.name == "pipeline_duplicated")
+    (check,) = (check for check in result.checks if check.name == "duplicates" and check.evidence)
     assert (
         "service-1 had produced 1 record and not committed their offsets, was killed at 9.2 s" in check.text
     )
@@ -78,14 +80,17 @@ def test_several_outputs_are_counted_and_a_copy_stands_in_for_none():
 
 def test_outputs_that_were_all_doubled_from_the_start_are_no_plain_pass():
     twice = Inputs(10.9, [Yield(("invoices",), 2, 1)], inputs("22").inputs)
-    for guarantee in ("at-least-once", "exactly-once"):
-        assert judged(KILL, twice, guarantee=guarantee).not_checked == ("equal outputs of one input",)
+    assert judged(KILL, twice).not_checked == ("duplicates",)
+    assert judged(KILL, twice, guarantee="at-least-once").passed
     assert judged(KILL, inputs("22", gives=2)).not_checked == ()
 
 
 def test_what_a_stalled_service_never_reached_is_not_checked():
     result = judged(inputs("1010", due={0: 3}))
-    assert (result.pipeline.missing_ids, result.not_checked) == (("id1",), ("its last inputs",))
+    assert (result.pipeline.missing_ids, [c.name for c in result.checks if c.note]) == (
+        ("id1",),
+        ["last inputs"],
+    )
 
 
 def test_outputs_that_were_not_read_back_prove_nothing():
@@ -93,4 +98,4 @@ def test_outputs_that_were_not_read_back_prove_nothing():
 
 
 def test_a_killed_consumer_with_no_input_is_not_checked_for_its_effects():
-    assert "the effect of each input" in judged(commit(9.1, 3), KILL, input=None).not_checked
+    assert "skips" in judged(commit(9.1, 3), KILL, input=None).not_checked

@@ -1,13 +1,14 @@
-"""Ids are single letters here, so a string stands for a file or a topic."""
+"""The files of ids as a witness, in histories of format 2. Ids are letters, so a string is a file or a topic."""
 
 import pytest
 
-from kafkalab.history.events import ClientCheck, ClientIds, ClientInfo, ClientProgress, StepDone
+from kafkalab.history.events import ClientCheck, ClientIds, ClientInfo, StepDone
+from kafkalab.history.service_events import ClientProgress
 from kafkalab.verdict.judge import judge
-from kafkalab.verdict.result import Check, ClientRecords
+from kafkalab.verdict.result import ClientRecords
 from tests.history.building import history, isolated_leader, leader_kill, without
 
-CLIENT = ClientInfo(("./service",), ("orders",), ("billing",), "value")
+CLIENT = ClientInfo(("./service",), ("orders",), (), "value")
 WROTE = ClientCheck(9.5, "traffic", "ok", "Your producer wrote again after recovery.")
 
 
@@ -16,7 +17,7 @@ def ids(acked=None, stored="abc", seen=None, due="", **more):
 
 
 def judged(*events):
-    return judge(history([*leader_kill(client=CLIENT), *events]))
+    return judge(history([*leader_kill(format=2, client=CLIENT), *events]))
 
 
 def test_a_tested_service_passes():
@@ -24,15 +25,19 @@ def test_a_tested_service_passes():
     assert (result.verdict, result.notes) == ("pass", ())
     assert result.client == ClientRecords(acknowledged=3, lost=(), duplicated=0, seen=5, skipped=())
     assert result.not_checked == ()
-    assert Check("traffic", True, WROTE.text, yours=True) in result.checks
+    assert [check.name for check in result.checks if check.yours and check.ok] == [
+        "recovery",
+        "loss",
+        "skips",
+        "duplicates",
+        "duplicates",
+    ]
 
 
-def test_without_ids_the_result_says_that_loss_was_not_checked():
+def test_without_ids_loss_is_not_checked():
     result = judged(WROTE, ids(stored=""))
-    assert (result.verdict, result.client) == ("pass", ClientRecords())
-    assert result.not_checked == ("loss", "duplicates", "skipped records")
-    assert result.notes[0].startswith("loss not checked")
-    assert "KAFKALAB_ACKS" in result.notes[0]
+    assert (result.verdict, result.client, result.not_checked) == ("error", ClientRecords(), ("loss",))
+    assert "KAFKALAB_ACKS" in result.reason
 
 
 def test_a_failed_client_check_fails():
@@ -43,14 +48,14 @@ def test_a_failed_client_check_fails():
 def test_an_untested_client_is_the_reason_for_all_that_is_missing():
     untested = ClientCheck(1.0, "traffic", "untested", "./service wrote nothing to orders.")
     assert judged(WROTE, untested, ids("abc")).verdict == "error"
-    result = judge(history([*without(leader_kill(client=CLIENT), StepDone), untested]))
+    result = judge(history([*without(leader_kill(format=2, client=CLIENT), StepDone), untested]))
     assert (result.verdict, result.reason) == ("error", untested.text)
 
 
 @pytest.mark.parametrize(
     ("events", "reason"),
     [
-        ([ids("abc")], "Nothing was observed of your traffic"),
+        ([ids("abc")], "not seen to recover"),
         ([WROTE], "Your records were not read back"),
         ([WROTE, ids("")], "acknowledged ids is empty"),
         (
@@ -59,7 +64,7 @@ def test_an_untested_client_is_the_reason_for_all_that_is_missing():
         ),
         ([WROTE, ids("xy", seen="xy", due="abc")], "--id-from value is probably wrong"),
         ([WROTE, ids(None, "", seen="xy", due="abc", optional="d")], "--id-from value is probably wrong"),
-        ([WROTE, ids("abc", seen="abc")], "No record was due"),
+        ([WROTE, ids("abc", seen="abc")], "no record was due"),
     ],
 )
 def test_a_service_that_was_not_tested_never_passes(events, reason):
@@ -100,22 +105,22 @@ def test_an_id_that_is_listed_twice_hides_no_loss(acked, stored, verdict, lost):
     assert (result.verdict, result.client.lost) == (verdict, lost)
 
 
-@pytest.mark.parametrize(("seen", "skipped"), [("ac", ("b",)), ("", ("a", "b", "c")), ("x", ("a", "b", "c"))])
+@pytest.mark.parametrize(("seen", "skipped"), [("ac", ("b",)), ("", ("a", "b", "c"))])
 def test_a_skipped_record_fails(seen, skipped):
-    result = judged(WROTE, ids(seen=seen, due="abbc"))
+    result = judged(WROTE, ids(seen=seen, due="abbc", written=0))
     assert (result.verdict, result.client.skipped) == ("fail", skipped)
 
 
 def test_a_long_id_with_control_characters_stays_one_short_line():
     result = judged(WROTE, ids(["a", "\x1b[2J\n" + "x" * 5000], ["a"]))
-    (line,) = next(check for check in result.checks if check.name == "client_lost").evidence
+    (line,) = next(check for check in result.checks if check.name == "loss").evidence
     assert line.isprintable()
     assert len(line) < 150
 
 
 def test_duplicates_are_counted_with_no_file_of_ids():
-    result = judged(WROTE, ids(stored="abbcbc"))
-    assert (result.verdict, result.client.duplicated, result.client.lost) == ("pass", 3, None)
+    result = judged(WROTE, ids(stored="abbcbcde"))
+    assert (result.not_checked, result.client.duplicated, result.client.lost) == (("loss",), 3, None)
 
 
 def test_a_duplicate_that_was_never_acknowledged_counts_too():
@@ -135,7 +140,7 @@ def test_a_duplicate_that_was_never_acknowledged_counts_too():
             ids("abc", "a", nameless=1), "fail", ("b", "c"), "At least 1 of", id="one too many is gone"
         ),
         pytest.param(
-            ids(stored="", nameless=3), "error", None, "--id-from", id="only duplicates were asked for"
+            ids(stored="", nameless=3), "error", None, "KAFKALAB_ACKS", id="only duplicates were asked for"
         ),
         pytest.param(ids("abc", "c", compacted="ab"), "pass", (), "", id="compacted"),
         pytest.param(
@@ -143,20 +148,14 @@ def test_a_duplicate_that_was_never_acknowledged_counts_too():
         ),
         pytest.param(ids("abc", "", expired="abc"), "pass", (), "", id="all aged out"),
         pytest.param(ids("abcd", "c", expired="ab"), "fail", ("d",), "1 of your 4", id="aged out, and lost"),
-        pytest.param(ids("abc", "c", missed=2), "pass", (), "", id="removed before the lab read them"),
-        pytest.param(ids("aa", "a", compacted="aa"), "pass", None, "", id="a compacted topic's keys repeat"),
+        pytest.param(ids("abc", "c", missed=2), "error", None, "", id="removed before the lab read them"),
+        pytest.param(ids("aa", "a", compacted="aa"), "error", None, "", id="a compacted topic's keys repeat"),
     ],
 )
 def test_only_a_record_that_nothing_else_explains_is_lost(found, verdict, lost, said):
     result = judged(WROTE, found)
     assert (result.verdict, result.client.lost) == (verdict, lost)
     assert said in (result.reason or "")
-
-
-@pytest.mark.parametrize(("more", "unchecked"), [("compacted", False), ("expired", True)])
-def test_what_aged_out_is_not_checked_and_what_was_compacted_is(more, unchecked):
-    result = judged(WROTE, ids("abc", "c", seen="abc", due="c", **{more: "ab"}))
-    assert ("loss of records that aged out" in result.not_checked) is unchecked
 
 
 @pytest.mark.parametrize(
@@ -178,7 +177,7 @@ def test_what_aged_out_is_not_checked_and_what_was_compacted_is(more, unchecked)
     ],
 )
 def test_processed_ids_are_counted(acked, due, optional, seen, verdict, skipped):
-    result = judged(WROTE, ids(acked, due + optional, seen, due, optional=optional))
+    result = judged(WROTE, ids(acked, due + optional, seen, due, optional=optional, written=0))
     assert (result.verdict, result.client.skipped) == (verdict, skipped)
 
 
@@ -191,13 +190,16 @@ def test_where_kafka_blocked_the_service_is_not_checked_and_not_blamed():
     blocked = ClientCheck(5.0, "recovery while broker-1 was down", "unchecked", "no leader")
     stalled = ClientCheck(6.0, "recovery while broker-2 was cut off", "warning", "lower metadata.max.age.ms")
     result = judged(blocked, stalled, WROTE, ids("abc", seen="abc", due="abc"))
-    assert (result.verdict, result.not_checked) == ("pass", (blocked.name, stalled.name))
+    assert (result.verdict, result.not_checked) == ("pass", ())
+    assert [check.name for check in result.checks if check.note] == [blocked.name]
     assert result.warnings == (stalled.text,)
 
 
 def test_a_service_that_failed_is_the_reason_and_its_losses_are_still_judged():
     failed = ClientCheck(5.0, "recovery", "failed", "It stopped writing.")
-    result = judge(history([*leader_kill(client=CLIENT, outcome={"lost": "some"}), failed, ids("abcd")]))
+    result = judge(
+        history([*leader_kill(format=2, client=CLIENT, outcome={"lost": "some"}), failed, ids("abcd")])
+    )
     assert (result.verdict, result.reason, result.client.lost) == ("fail", failed.text, ("d",))
 
 

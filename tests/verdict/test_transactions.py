@@ -8,9 +8,9 @@ from kafkalab.history.events import End, Fault, Phase, Read, RequestHit, Settled
 from kafkalab.history.wire_events import ClientSeen, LateEnd
 from kafkalab.report.pages import run_page
 from kafkalab.scenario.resolved import TRANSACTION_OUTCOMES, ProducerPlan
+from kafkalab.verdict.explanations.late_end import late_ends
 from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import Transactions
-from kafkalab.verdict.wire.late_end import late_ends
 from tests.history.building import ALL, changed, history, leader_kill, start, step, without, write
 
 
@@ -29,6 +29,7 @@ def run(second="aborted", found=(), consumed=None, outcome=None, log_start=0):
         start(producer=ProducerPlan(transactional=True), outcome=outcome),
         *(write(id, id, offset=2 * id) for id in range(1, 9)),
         *(Transaction(2 * n + 0.5, n, 2 * n - 1.5, told[n], 1, [2 * n - 1, 2 * n]) for n in told),
+        step(4, "abort the transaction", "transaction"),
         step(5, "expect transactions accepted"),
         Phase(6.6, "healing"),
         Phase(6.7, "recovered"),
@@ -108,9 +109,10 @@ def test_the_page_shows_transactions_and_a_frozen_stable_offset():
     transactions = [event for event in run(found=[3]) if isinstance(event, Transaction)]
     events = history([*leader_kill(), *transactions, Stable(1, 10), Stable(5, 50), Stable(5.5, None)])
     page = run_page(events, judge(events))
+    assert page.count("data-transaction=") == 4
     assert (
-        page.count("data-transaction=") == 4 + 2
-    )  # all records are in this log, so both aborted ones are read
+        ">4 aborted but read<" in page
+    )  # all records are in this log, so those of both aborted ones are read
     assert "below the last stable offset" in page
     assert "From 1.1 s to 5.0 s an open transaction kept read_committed consumers at offset 10." in page
 
@@ -136,7 +138,7 @@ def test_a_services_late_commit(answer, placed, ok, binding):
         *([LateEnd(2, 0, "invoicer", *answer)] if answer else []),
     ]
     (check,) = late_ends(history(events))
-    assert (check.ok, check.not_checked is None) == (ok, binding)
+    assert (check.ok, not check.note) == (ok, binding)
     assert ok is not False or all(
         word in check.text for word in ("KAFKA-17754", "confluent-kafka", "KIP-890")
     )

@@ -1,4 +1,7 @@
-"""A record's content is one letter here, so a string stands for a batch or a log. A "." is an empty offset."""
+"""The tap as a witness, in histories of format 2, which have the least to go on.
+
+A record's content is one letter here, so a string stands for a batch or a log. A "." is an empty offset.
+"""
 
 import json
 from dataclasses import replace
@@ -58,7 +61,7 @@ def events(
     kept = {offset: ord(letter) for offset, letter in enumerate(log) if letter != "." and offset >= start}
     return in_order(
         [
-            *leader_kill(client=ClientInfo(("./service",), (), (), "value", guarantee)),
+            *leader_kill(format=2, client=ClientInfo(("./service",), (), (), "value", guarantee)),
             seen,
             *traffic,
             RECOVERED,
@@ -89,7 +92,7 @@ def test_a_client_whose_records_are_all_there_passes_with_nothing_unchecked():
     [
         ("a", [wrote("abc", 0)], {}, 2),
         ("axy", [wrote("abc", 0), wrote("xy", 1)], {}, 2),
-        ("acb", [wrote("abc", 0)], {}, 2),
+        ("acb", [wrote("abc", 0), unanswered("bc")], {}, 2),
         ("a.c", [wrote("abc", 0)], {}, 1),
         # Equal records, and offsets that were given out twice.
         ("aaa", [wrote("aaa", 0), wrote("aa", 1)], {}, 2),
@@ -109,23 +112,27 @@ def test_loss(log, traffic, options, lost):
 @pytest.mark.parametrize(
     ("log", "traffic", "options", "not_checked"),
     [
-        ("a", [wrote("a", 0), unanswered("b"), wrote("c", outcome="failed")], {}, ()),
+        ("a", [wrote("a", 0), unanswered("b"), wrote("c", outcome="failed")], {}, ("loss",)),
         ("..c", [wrote("abc", 0)], {"compacted": True}, ()),
-        ("ab.", [wrote("ab", 0, transactional=True)], {"hidden": [0, 1]}, ()),
+        ("ab.", [wrote("ab", 0, transactional=True)], {"hidden": [0, 1]}, ("loss",)),
         ("cab", [sent("abc")], {}, ()),
-        ("abc", [wrote("abc", 0)], {"start": 2}, ("loss of records that aged out",)),
-        ("..c", [sent("abc")], {"compacted": True}, ("loss of records that aged out",)),
+        ("abc", [wrote("abc", 0)], {"start": 2}, ()),
+        ("..c", [sent("abc")], {"compacted": True}, ("loss",)),
     ],
 )
 def test_no_loss(log, traffic, options, not_checked):
     result = judged(log, *traffic, **options)
-    assert (result.verdict, result.clients[0].lost, result.not_checked) == ("pass", 0, not_checked)
+    assert (result.verdict, result.clients[0].lost, result.not_checked) == (
+        "error" if not_checked else "pass",
+        0,
+        not_checked,
+    )
 
 
 def test_records_that_all_aged_out_are_not_shown_as_kept():
     result = judged("abc", wrote("abc", 0), start=3)
-    assert (result.clients[0].lost, result.service_counts[1]) == (None, None)
-    assert "loss" in result.not_checked
+    assert "retention" in [check.name for check in result.checks if check.note]
+    assert "lost none of 3" not in result.proved
 
 
 def test_a_loss_names_its_cause_and_the_fix_in_the_clients_terms():
@@ -178,17 +185,21 @@ def test_a_retry_that_is_stored_twice_fails_only_exactly_once(guarantee, verdict
     ("log", "traffic", "options", "not_checked"),
     [
         ("ab", [unanswered("ab"), wrote("ab", 0)], {}, ()),
-        ("aa", [wrote("aa", 0, idempotent=True)], {}, ()),
-        ("aa", [wrote("a", 0), wrote("a", 1)], {}, ("duplicates of equal records",)),
+        ("aa", [wrote("aa", 0, idempotent=True)], {}, ("duplicates",)),
+        ("aa", [wrote("a", 0), wrote("a", 1)], {}, ("duplicates",)),
         ("a.a", [unanswered("a"), wrote("a", 2)], {"hidden": [0]}, ()),
-        ("aaa", [wrote("a", 0), unanswered("a"), wrote("a", 2)], {}, ("duplicates of equal records",)),
+        ("aaa", [wrote("a", 0), unanswered("a"), wrote("a", 2)], {}, ("duplicates",)),
         # It sends each record twice, and does not retry.
-        ("aabbcc", [wrote("aabb", 0), unanswered("c"), wrote("c", 5)], {}, ("duplicates of equal records",)),
+        ("aabbcc", [wrote("aabb", 0), unanswered("c"), wrote("c", 5)], {}, ("duplicates",)),
     ],
 )
 def test_what_is_no_sure_duplicate_never_fails(log, traffic, options, not_checked):
     result = judged(log, *traffic, guarantee="exactly-once", **options)
-    assert (result.verdict, result.clients[0].duplicated, result.not_checked) == ("pass", 0, not_checked)
+    assert (result.verdict, result.clients[0].duplicated, result.not_checked) == (
+        "error" if not_checked else "pass",
+        0,
+        not_checked,
+    )
 
 
 @pytest.mark.parametrize(
@@ -228,13 +239,13 @@ def test_a_group_fails_if_it_commits_past_records_that_it_never_fetched(traffic,
 def test_groups_that_share_a_client_id_and_a_topic_are_not_checked_for_skips(first):
     audit = [Joined(0.3, 0, "audit"), replace(committed(6), group="audit")]
     result = judged("abcdef", JOINED, fetched(0, 2), committed(2), fetched(first, 6), *audit)
-    assert (result.verdict, result.not_checked) == ("pass", ("skipped records",))
+    assert (result.verdict, result.not_checked) == ("error", ("skips",))
 
 
 def test_a_group_that_never_commits_may_hide_a_skip_under_the_same_client_id():
     traffic = [JOINED, fetched(0, 2), committed(2), fetched(4, 6), committed(6)]
     result = judged("abcdef", *traffic, Joined(0.3, 0, "cache"), fetched(0, 6))
-    assert (result.verdict, result.not_checked) == ("pass", ("skipped records",))
+    assert (result.verdict, result.not_checked) == ("error", ("skips",))
 
 
 def test_another_clients_fetches_do_not_cover_a_partition_that_the_group_passed_over():
@@ -244,18 +255,13 @@ def test_another_clients_fetches_do_not_cover_a_partition_that_the_group_passed_
 
 
 @pytest.mark.parametrize(
-    ("again", "verdict", "not_checked"), [("a", "fail", ()), ("abc", "pass", ("duplicates",))]
+    ("again", "verdict", "not_checked"), [("a", "fail", ()), ("abc", "error", ("duplicates",))]
 )
 def test_the_wire_does_not_vouch_for_ids_that_are_stored_twice(again, verdict, not_checked):
     log, traffic = f"abc{again}", [wrote("abc", 0, idempotent=True), wrote(again, 3, idempotent=True)]
     run = events(log, *traffic, guarantee="exactly-once")
     result = judge(history([replace(e, stored=log) if isinstance(e, ClientIds) else e for e in run]))
     assert (result.verdict, result.not_checked) == (verdict, not_checked)
-
-
-def test_records_that_all_aged_out_are_not_shown_as_free_of_duplicates():
-    result = judged("aa", unanswered("a"), wrote("a", 1), start=2, guarantee="exactly-once")
-    assert "duplicates" in result.not_checked
 
 
 def test_a_producer_for_each_record_gets_one_cause():
@@ -267,7 +273,7 @@ def test_a_producer_for_each_record_gets_one_cause():
 
 def test_a_fetch_that_was_not_decoded_is_no_skip():
     result = judged("abcdef", JOINED, fetched(0, 2), Undecoded(2, 0, "Fetch v99", 1), committed(6))
-    assert (result.verdict, result.not_checked) == ("pass", ("undecoded traffic", "skipped records"))
+    assert (result.verdict, result.not_checked) == ("error", ("skips",))
 
 
 def test_a_service_that_stalls_is_told_the_errors_that_kafka_gave_it():
@@ -285,7 +291,7 @@ def test_a_service_that_stalls_is_told_the_errors_that_kafka_gave_it():
 
 
 def test_records_that_went_round_the_tap_are_not_checked():
-    assert judged("abc", wrote("a", 0), written=3).not_checked == ("traffic that went round the tap",)
+    assert judged("abc", wrote("a", 0), written=3).not_checked == ("loss",)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -320,6 +326,6 @@ def test_a_saved_run_gives_the_same_clients_and_markup_stays_text(tmp_path):
             "acknowledged": 3,
             "lost": 2,
             "duplicated": 0,
-            "longest_stall": 6.5,
+            "longest_stall": None,
         }
     ]

@@ -10,8 +10,9 @@ from xxhash import xxh3_64_intdigest
 
 from kafkalab.proxy.tap.compression import Unreadable, unpack
 
-# Base offset, length, magic, attributes, last offset delta, producer id, epoch with sequence, and count.
-_HEADER = struct.Struct(">qi4xb4xhi16xq6si")
+# Base offset, length, leader epoch, attributes, last offset delta, newest timestamp, producer id, its epoch,
+# sequence and count.
+_HEADER = struct.Struct(">qii5xhi8xqqhii")
 # Every format has its length and its magic byte in these places.
 _LENGTH_END, _MAGIC = 12, 16
 _CODEC, _TRANSACTIONAL, _CONTROL = 0x07, 0x10, 0x20
@@ -28,8 +29,11 @@ class Batch:
 
     base_offset: int
     last_offset: int
+    leader_epoch: int
+    stamped: int
     producer_id: int
-    sequence: bytes
+    producer_epoch: int
+    sequence: int
     count: int
     _attributes: int
     _body: memoryview = field(repr=False)
@@ -93,6 +97,22 @@ class Batch:
             raise Unreadable(_DAMAGED)
         return offsets if gaps else range(self.base_offset, self.last_offset + 1), array("Q", digests)
 
+    def contents(self) -> Iterator[tuple[bytes | None, bytes | None, list[tuple[str, bytes | None]]]]:
+        """Each record's key, value and headers."""
+        data, at = self._unpacked(), 0
+
+        def part() -> bytes | None:
+            nonlocal at
+            size, start = _varint(data, at)
+            at = start + max(size, 0)
+            return None if size < 0 else data[start:at]
+
+        for _ in range(self.count):
+            at = _varint(data, _varint(data, _varint(data, at)[1] + 1)[1])[1]
+            key, value = part(), part()
+            count, at = _varint(data, at)
+            yield key, value, [((part() or b"").decode(errors="replace"), part()) for _ in range(count)]
+
     def _unpacked(self) -> bytes:
         codec, body = self._attributes & _CODEC, bytes(self._body)
         return unpack(codec, body) if codec and self.count else body
@@ -109,12 +129,16 @@ def batches(data: bytes) -> Iterator[Batch]:
             raise Unreadable("an old message format" if data[at + _MAGIC] < 2 else _DAMAGED)
         if at + _HEADER.size > len(data):
             return
-        base, length, _, attributes, delta, producer, sequence, count = _HEADER.unpack_from(data, at)
+        base, length, led, attributes, delta, stamp, producer, epoch, first, count = _HEADER.unpack_from(
+            data, at
+        )
         start, at = at + _HEADER.size, at + _LENGTH_END + length
         if at < start or delta < 0 or count < 0:
             raise Unreadable(_DAMAGED)
         if at <= len(data):
-            yield Batch(base, base + delta, producer, sequence, count, attributes, view[start:at])
+            yield Batch(
+                base, base + delta, led, stamp, producer, epoch, first, count, attributes, view[start:at]
+            )
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:

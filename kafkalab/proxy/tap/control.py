@@ -110,10 +110,11 @@ class _Service:
             self._tap.detach()
             self._channel.close()
 
-    def _listen(self, origin: float, topics: dict[str, str]) -> None:
+    def _listen(self, origin: float, topics: dict[str, str], token: str | None) -> None:
+        from kafkalab.processes import instance_at
         from kafkalab.proxy.tap.journal import Journal
 
-        journal = Journal(origin)
+        journal = Journal(origin, lambda port: instance_at(token, port) if token else None)
         self._tap.listen(journal, {UUID(topic_id): name for topic_id, name in topics.items()})
         self._journal = journal
         threading.Thread(target=self._keep_delivering, daemon=True).start()
@@ -130,6 +131,8 @@ class _Service:
     def _flush(self, final: bool) -> None:
         if self._journal:
             self._tap.settle(final=final)
+            if final:
+                self._journal.give_up_transactions()
             self._deliver()
 
     def _add(self, rule: dict[str, Any]) -> None:
@@ -188,11 +191,15 @@ class Controller:
         on_event: Callable[["TapEvent"], object],
         origin: float,
         topics: Mapping[UUID, str] | None = None,
+        token: str | None = None,
     ) -> None:
-        """`origin` is the Unix time of t=0, and `topics` names known topic ids."""
+        """`origin` is the Unix time of t=0, and `topics` names known topic ids.
+
+        With the `token` that a program's processes carry, each client is put down to its instance.
+        """
         self._on_event = on_event
         names = {str(topic_id): name for topic_id, name in (topics or {}).items()}
-        self._call("listen", origin=origin, topics=names)
+        self._call("listen", origin=origin, topics=names, token=token)
 
     def flush(self, final: bool = False) -> None:
         """Return once all events so far were given out. `final` counts waiting writes as unanswered."""

@@ -36,7 +36,7 @@ class Conversation:
         close_broker: Close,
         port: int,
     ) -> None:
-        self._tap, self._witness, self.port = tap, Witness(tap, broker), port
+        self._tap, self._witness, self.port = tap, Witness(tap, broker, port), port
         self._to_broker, self._to_client = to_broker, to_client
         self._close_client, self._close_broker = close_client, close_broker
         self._requests, self._answers = Framer(), Framer()

@@ -4,12 +4,14 @@ import threading
 import time
 from array import array
 from collections import OrderedDict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from itertools import count
+from typing import Any, Literal, NamedTuple
 
 from kafkalab.history import wire_events as wire
-from kafkalab.proxy.tap.transactions import OpenTransactions
+from kafkalab.proxy.tap.batches import Batch
+from kafkalab.proxy.tap.transactions import Numbering, OpenTransactions, Outcome, Producer
 
 # Digests and events that may wait. Beyond it traffic waits for the listener.
 BACKLOG = 200_000
@@ -45,15 +47,19 @@ class _Window:
 
 
 class Journal:
-    """`origin` is the Unix time of t=0."""
+    """`origin` is the Unix time of t=0. `instance_at` tells whose connection comes from a port."""
 
-    def __init__(self, origin: float) -> None:
+    def __init__(self, origin: float, instance_at: Callable[[int], int | None] = lambda _: None) -> None:
+        self._origin, self.instance_at = origin, instance_at
         self._zero = time.monotonic() - (time.time() - origin)
         self._room = threading.Condition(threading.Lock())
         self._window, self._closed = _Window(), False
-        self._clients: dict[tuple[str, str | None], int] = {}
+        self._clients: dict[tuple[str, int | None], dict[str | None, int]] = {}
+        self._numbers, self._numbering = count(), Numbering()
+        # A request's place in the order of sending, with room for its records.
+        self.turns = count(0, 1 << 24)
         self._joined: set[tuple[int, str]] = set()
-        self._transacting: set[tuple[int, str]] = set()
+        self._transacting: set[tuple[int, str, float | None]] = set()
         # For each number: the contents that were sent under it, and where each was acknowledged.
         self._numbered: OrderedDict[Hashable, dict[int, range]] = OrderedDict()
         self._asked: dict[str, float] = {}
@@ -72,56 +78,95 @@ class Journal:
             self._closed = True
             self._room.notify_all()
 
-    def client(self, who: Identity) -> int:
+    def client(self, who: Identity, instance: int | None) -> int:
         with self._room:
-            for (client_id, software), number in reversed(self._clients.items()):
-                if client_id == who.client_id and who.software in (None, software):
-                    return number
-            number = self._clients[who.client_id, who.software] = len(self._clients)
-            self._add(None, wire.ClientSeen(self._now(), number, *who))
-            return number
+            known = self._clients.setdefault((who.client_id, instance), {})
+            if known and who.software is None:
+                return next(reversed(known.values()))
+            if who.software not in known:
+                known[who.software] = next(self._numbers)
+                self._add(None, wire.ClientSeen(self._now(), known[who.software], *who, instance=instance))
+            return known[who.software]
 
     def produced(
-        self, attempt: Attempt, digests: Sequence[int], offsets: range, error: str | None, number: Hashable
+        self,
+        attempt: Attempt,
+        batch: Batch,
+        offset: int,
+        error: str | None,
+        turn: int,
+        transaction: int | None,
     ) -> None:
-        """`number` is what a broker knows an idempotent batch by: its producer, epoch and sequence.
+        """A broker knows an idempotent batch by its producer, epoch and sequence.
 
         A client that times out and retries may be acknowledged twice. The repeat is left out, so that two
         acknowledgements of one offset are always two records.
         """
+        digests = batch.records()[1]
+        offsets = range(offset, offset + len(digests)) if offset >= 0 else range(0)
         with self._room:
             reused = False
-            if number:
-                contents = self._numbered.setdefault((attempt.topic, attempt.partition, number), {})
+            if batch.idempotent:
+                turn = max(batch.producer_epoch, 0) << 32 | max(batch.sequence, 0)
+                number = (attempt.topic, attempt.partition, batch.producer_id, turn)
+                contents = self._numbered.setdefault(number, {})
                 acknowledged = contents.setdefault(content := hash(tuple(digests)), range(0))
                 if offsets and offsets == acknowledged:
                     return
                 contents[content], reused = offsets or acknowledged, len(contents) > 1
                 if len(self._numbered) > _REMEMBERED:
                     self._numbered.popitem(last=False)
-            sort = (attempt, bool(offsets), error, reused)
+            sort = (attempt, bool(offsets), error, reused, batch.producer_id, transaction)
+            stamped = round(batch.stamped / 1000 - self._origin, 3)
             if not (event := self._latest(sort)):
-                event = self._add(
-                    sort, wire.Produced(self._now(), *attempt, array("Q"), array("Q"), error, reused)
-                )
+                event = wire.Produced(self._now(), *attempt, array("Q"), array("Q"), error, reused)
+                more: dict[str, Any] = {
+                    "producer": batch.producer_id,
+                    "transaction": transaction,
+                    "turns": [],
+                }
+                event = self._add(sort, replace(event, stamped=stamped, **more))
+            self._replace(sort, replace(event, stamped=max(stamped, event.stamped)))
+            if event.turns and sum(event.turns[-2:]) == turn:
+                event.turns[-1] += len(digests)
+            else:
+                event.turns.extend((turn, len(digests)))
             event.digests.extend(digests)
             event.offsets.extend(offsets)
             self._window.weight += len(digests)
 
+    def in_transaction(self, client: int, producer: Producer) -> int:
+        with self._room:
+            number, over = self._numbering.wrote(producer, client)
+            self._ended(over)
+            return number
+
+    def asked_to_end(self, producer: Producer, commit: bool) -> int | None:
+        with self._room:
+            return self._numbering.asked_to_end(producer, commit)
+
+    def told_the_end(self, producer: Producer, number: int | None, commit: bool) -> None:
+        with self._room:
+            self._ended(self._numbering.told(producer, number, commit))
+
+    def give_up_transactions(self) -> None:
+        with self._room:
+            self._ended(self._numbering.close_all())
+
     def fetched(
-        self, client: int, topic: str, partition: int, first: int, end: int, isolation: wire.Isolation
+        self, place: tuple[int, str, int], first: int, end: int, isolation: wire.Isolation, epoch: int | None
     ) -> None:
-        place = (client, topic, partition)
+        """`place` is the client, the topic and the partition."""
         if first == end and place in self._begun:
             return
-        sort = ("fetched", place, isolation)
+        sort = ("fetched", place, isolation, epoch)
         with self._room:
             self._begun.add(place)
             last = self._latest(sort)
             if last and last.first <= first <= last.end and last.first < last.end:
                 self._replace(sort, replace(last, end=max(end, last.end)))
             else:
-                self._add(sort, wire.Fetched(self._now(), *place, first, end, isolation))
+                self._add(sort, wire.Fetched(self._now(), *place, first, end, isolation, epoch=epoch))
 
     def committed(
         self, client: int, group: str, topic: str, partition: int, offset: int, transactional: bool
@@ -143,6 +188,14 @@ class Journal:
     def asked(self, request: str) -> None:
         self._asked[request] = self._now()
 
+    def asked_about(self, client: int, broker: int, about: Literal["metadata", "group"]) -> None:
+        with self._room:
+            self._count((about, client, broker), wire.Asked(0, client, broker, about, 1))
+
+    def deleted(self, client: int, topic: str) -> None:
+        with self._room:
+            self._add(None, wire.Deleted(self._now(), client, topic))
+
     def last_requests(self) -> dict[str, float]:
         """When each kind of request last came, from any client."""
         return self._asked.copy()
@@ -153,11 +206,11 @@ class Journal:
                 self._joined.add((client, group))
                 self._add(None, wire.Joined(self._now(), client, group))
 
-    def transacting(self, client: int, transactional_id: str) -> None:
+    def transacting(self, client: int, transactional_id: str, timeout: float | None) -> None:
         with self._room:
-            if (client, transactional_id) not in self._transacting:
-                self._transacting.add((client, transactional_id))
-                self._add(None, wire.Transacting(self._now(), client, transactional_id))
+            if (client, transactional_id, timeout) not in self._transacting:
+                self._transacting.add((client, transactional_id, timeout))
+                self._add(None, wire.Transacting(self._now(), client, transactional_id, timeout=timeout))
 
     def late_end(self, client: int, transactional_id: str, inside: bool, error: str | None) -> None:
         with self._room:
@@ -171,7 +224,11 @@ class Journal:
         with self._room:
             self._count(("undecoded", client, what), wire.Undecoded(0, client, what, 1))
 
-    def _count(self, sort: Hashable, event: wire.Refused | wire.Undecoded) -> None:
+    def _ended(self, over: Iterable[tuple[int, int, Outcome]]) -> None:
+        for each in over:
+            self._add(None, wire.Ended(self._now(), *each))
+
+    def _count(self, sort: Hashable, event: wire.Refused | wire.Undecoded | wire.Asked) -> None:
         if last := self._latest(sort):
             self._replace(sort, replace(last, count=last.count + 1))
         else:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 from uuid import UUID
 
@@ -23,9 +24,12 @@ if TYPE_CHECKING:
 _COMMITS = {"OffsetCommit", "TxnOffsetCommit"}
 _OF_MEMBERS = {"JoinGroup", "SyncGroup", "Heartbeat", "ConsumerGroupHeartbeat"}
 _OF_GROUPS = {"OffsetFetch", *_OF_MEMBERS, *_COMMITS}
+_STAYING = {*_OF_MEMBERS, "StreamsGroupHeartbeat", "ShareGroupHeartbeat"}
+# No check understands these, so they are never decoded, whatever schemas there are.
+_OF_SHARE_GROUPS = {"ShareFetch", "ShareAcknowledge"}
 # What a verdict rests on, so that it is reported when it cannot be read.
-_EVIDENCE = {"Produce", "Fetch", "ShareFetch", "ShareAcknowledge", *_COMMITS}
-_READ = {"ApiVersions", *_OF_GROUPS, *_EVIDENCE, *OF_TRANSACTIONS}
+_EVIDENCE = {"Produce", "Fetch", *_COMMITS, *_OF_SHARE_GROUPS}
+_READ = {"ApiVersions", *_OF_GROUPS, *_EVIDENCE, *OF_TRANSACTIONS} - _OF_SHARE_GROUPS
 # Java's client names its software only after these, and would be counted as two clients.
 _LOGIN = {"SaslHandshake", "SaslAuthenticate"}
 _ACKS: dict[int, Acks] = {0: "0", 1: "1"}
@@ -48,6 +52,9 @@ class Exchange:
     outcome: threading.Lock = field(default_factory=threading.Lock)
     # How many transactions its producer had ended when it asked.
     ended_before: int = 0
+    # Its place in the order of sending, and the number of the transaction that it writes in or ends.
+    turn: int = 0
+    transaction: int | None = None
 
     @property
     def whose(self) -> Whose:
@@ -70,8 +77,8 @@ def decode_request(header: Header, frame: bytes) -> Any:
 class Witness:
     """No method raises, whatever the bytes."""
 
-    def __init__(self, tap: "Tap", broker: int) -> None:
-        self._tap, self._broker = tap, broker
+    def __init__(self, tap: "Tap", broker: int, port: int) -> None:
+        self._tap, self._broker, self._port = tap, broker, port
         self._who: Identity | None = None
         self._numbered: tuple[Journal, int] | None = None
         self._told_blind: Journal | None = None
@@ -148,7 +155,7 @@ class Witness:
             return None
         numbered = self._numbered
         if not numbered or numbered[0] is not journal:
-            numbered = self._numbered = (journal, journal.client(self._who))
+            numbered = self._numbered = (journal, journal.client(self._who, journal.instance_at(self._port)))
         return numbered[1]
 
     def _note(self, what: Callable[..., None], exchange: Exchange, *more: Any) -> None:
@@ -162,6 +169,9 @@ class Witness:
     def _request(self, journal: Journal, client: int, exchange: Exchange) -> None:
         header, request = exchange.header, exchange.request
         journal.asked(header.name)
+        exchange.turn = next(journal.turns)
+        if header.name == "Metadata" or header.name in _STAYING:
+            journal.asked_about(client, self._broker, "group" if header.name in _STAYING else "metadata")
         if request is None:
             if header.name in _EVIDENCE:
                 journal.undecoded(client, f"{header.name} v{header.version}")
@@ -172,8 +182,16 @@ class Witness:
             if header.name in _OF_MEMBERS and request.member_id:
                 self.members = {**self.members, request.group_id: request.member_id}
         if producer := transactional_id(request):
-            journal.transacting(client, producer)
+            timeout = request.transaction_timeout_ms / 1000 if header.name == "InitProducerId" else None
+            journal.transacting(client, producer, timeout)
             exchange.ended_before = journal.transactions.ended(producer)
+        if request is not None and header.name == "EndTxn":
+            exchange.transaction = journal.asked_to_end(_producer(request), request.committed)
+        elif request is not None and header.name == "Produce":
+            with suppress(Unreadable, StopIteration):  # `_produce` tells of that
+                first = next(batches(request.topic_data[0].partition_data[0].records or b""))
+                if first.transactional:
+                    exchange.transaction = journal.in_transaction(client, _producer(first))
 
     def _answer(
         self,
@@ -187,8 +205,15 @@ class Witness:
         name = exchange.header.name
         for error in errors:
             journal.refused(client, name, error)
+        for topic in answer.responses if name == "DeleteTopics" else ():
+            if not topic.error_code:
+                journal.deleted(client, self._name((topic.name or topic.topic_id, 0)))
         if exchange.request is None:
             return
+        if name == "EndTxn" and delivered and not errors:
+            journal.told_the_end(
+                _producer(exchange.request), exchange.transaction, exchange.request.committed
+            )
         if producer := transactional_id(exchange.request):
             if name == "EndTxn" and exchange.held_by:
                 inside = journal.transactions.later_is_open(producer, exchange.ended_before)
@@ -231,13 +256,11 @@ class Witness:
                         outcome, error = "failed", error_name(answer.error_code)
                 try:
                     where = (client, self._broker, self._name(place), part.index)
+                    turn = exchange.turn
                     for batch in batches(part.records or b""):
-                        digests = batch.records()[1]
-                        offsets = range(offset, offset + len(digests)) if offset >= 0 else range(0)
                         attempt = Attempt(*where, acks, batch.idempotent, batch.transactional, outcome)
-                        number = (batch.producer_id, batch.sequence) if batch.idempotent else None
-                        journal.produced(attempt, digests, offsets, error, number)
-                        offset += len(offsets)
+                        journal.produced(attempt, batch, offset, error, turn, exchange.transaction)
+                        offset, turn = offset + batch.count if offset >= 0 else offset, turn + batch.count
                 except Unreadable as problem:
                     journal.undecoded(client, f"Produce with {problem}")
 
@@ -250,15 +273,15 @@ class Witness:
             if part.error_code:
                 continue
             try:
-                whole = list(batches(part.records or b""))
-                if whole:
+                where, first = (client, self._name(place), place[1]), None
+                for epoch, run in groupby(batches(part.records or b""), key=lambda batch: batch.leader_epoch):
                     # Offsets between two batches of one answer hold no record.
-                    first, end = whole[0].base_offset, whole[-1].last_offset + 1
-                elif place in self._positions:
-                    first = end = self._positions[place]
-                else:
-                    continue
-                journal.fetched(client, self._name(place), place[1], first, end, isolation)
+                    whole = list(run)
+                    first, end = whole[0].base_offset if first is None else first, whole[-1].last_offset + 1
+                    journal.fetched(where, first, end, isolation, epoch)
+                    first = end
+                if first is None and place in self._positions:
+                    journal.fetched(where, self._positions[place], self._positions[place], isolation, None)
             except Unreadable as problem:
                 journal.undecoded(client, f"Fetch with {problem}")
 
@@ -278,6 +301,10 @@ class Witness:
         if not name:
             raise Unreadable("an unknown topic id")
         return name
+
+
+def _producer(of: Any) -> tuple[int, int]:
+    return of.producer_id, of.producer_epoch
 
 
 def _partitions(topics: list[Any] | None, name: str) -> Iterator[tuple[Place, Any]]:

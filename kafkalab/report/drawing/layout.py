@@ -7,7 +7,7 @@ from kafkalab.report.drawing.canvas import Canvas, Shape, round_step
 from kafkalab.report.drawing.lanes import draw_brokers, draw_quorum
 from kafkalab.report.drawing.log_ends import draw_log_ends
 from kafkalab.report.drawing.marks import draw_expectations, draw_fault_lines, draw_faults
-from kafkalab.report.drawing.service import draw_service
+from kafkalab.report.drawing.service import draw_anomalies, draw_service
 from kafkalab.report.drawing.transactions import draw_transactions
 from kafkalab.report.drawing.writes import draw_latency, draw_writes
 from kafkalab.report.evidence import Evidence
@@ -47,6 +47,7 @@ def full_drawing(evidence: Evidence) -> Drawing:
     canvas.y += 4
     draw_quorum(canvas, evidence.timeline, troubled_only=False)
     draw_service(canvas, evidence.history)
+    draw_anomalies(canvas, evidence.result.tally_of)
     acks = evidence.history.start.producer.acks_in_force
     canvas.heading(
         "The lab's writes" if evidence.result.client else "Writes",
@@ -55,6 +56,8 @@ def full_drawing(evidence: Evidence) -> Drawing:
     draw_writes(canvas, evidence, brief=False)
     draw_latency(canvas, evidence)
     draw_transactions(canvas, evidence.history)
+    own = next((each for each in evidence.result.tallies if each.witness == "workload"), None)
+    draw_anomalies(canvas, lambda name: None if name == "lost" else own)  # that is drawn among the writes
     draw_log_ends(canvas, evidence)
     draw_fault_lines(canvas, fault_lines, canvas.y)
     return _finished(canvas, top)

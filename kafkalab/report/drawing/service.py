@@ -1,14 +1,13 @@
-"""What the user's service was seen to do, and which of its writes were lost."""
+"""What the user's service was seen to do, and the records of each anomaly, whoever saw it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from kafkalab.history.events import ClientProgress
 from kafkalab.history.loading import History
+from kafkalab.history.service_events import ClientProgress
 from kafkalab.report.drawing.canvas import Canvas
-from kafkalab.report.formatting import moment, number
-from kafkalab.verdict.wire.index import Wire
-from kafkalab.verdict.wire.lost import fates
+from kafkalab.report.formatting import ANOMALIES, moment, number
+from kafkalab.verdict.result import Tally
 
 BINS, MOST_ROWS = 250, 8
 HEIGHT, GAP = 16, 6
@@ -26,13 +25,21 @@ def draw_service(canvas: Canvas, history: History) -> None:
     for activity in list(rows)[:MOST_ROWS]:
         tips = {index: f"{activity} at {moment(index * width)}" for index in rows[activity]}
         _row(canvas, activity, "", "acknowledged", tips)
-    lost = Counter[int]()
-    for fate in fates(Wire(history)).values():
-        for sent, count in fate.losses:
-            lost[int(sent.t / width)] += count
-    if lost:
-        tips = {index: f"{count:,} lost at {moment(index * width)}" for index, count in lost.items()}
-        _row(canvas, f"{number(lost.total())} lost", "lost-text", "lost", tips)
+
+
+def draw_anomalies(canvas: Canvas, tally_of: Callable[[str], Tally | None]) -> None:
+    """A red row for each anomaly that was found, with each record at the moment of its writing."""
+    width = canvas.duration / BINS
+    for name, word in ANOMALIES.items():
+        if (tally := tally_of(name)) and tally.counts.get(name):
+            bins = Counter[int]()
+            for t, count in tally.moments[name].items():
+                bins[int(t / width)] += count
+            tips = {
+                index: f"{word}: {count:,} written at {moment(index * width)}"
+                for index, count in bins.items()
+            }
+            _row(canvas, f"{number(tally.counts[name])} {word}", "lost-text", "lost", tips)
 
 
 def _row(canvas: Canvas, label: str, label_style: str, style: str, tips: Mapping[int, str]) -> None:

@@ -6,11 +6,7 @@ from kafkalab.history.events import Transaction
 from kafkalab.history.loading import History
 from kafkalab.report.drawing.canvas import Canvas
 from kafkalab.report.formatting import moment, seconds
-from kafkalab.verdict.checks.aborted_read import aborted_read
-from kafkalab.verdict.checks.lost_commit import lost_commit
-from kafkalab.verdict.checks.torn import torn
 from kafkalab.verdict.evidence_text import as_told
-from kafkalab.verdict.ledger import Ledger
 
 HEIGHT, GAP = 16, 6
 # Transactions that end within this many pixels of the last one drawn are hidden behind it.
@@ -18,33 +14,19 @@ _APART = 2
 
 
 def draw_transactions(canvas: Canvas, history: History) -> None:
-    ledger = Ledger(history)
-    if not ledger.transactions:
+    if not history.of(Transaction):
         return
     canvas.heading(
         "Transactions", "Each of the lab's, from its beginning until its producer was told the outcome."
     )
     for outcome in ("committed", "aborted", "unknown"):
-        row = [each for each in ledger.transactions if each.outcome == outcome]
-        _row(canvas, outcome, "strong" if row else "quiet", outcome, row)
-    for name, check in (
-        ("torn", torn),
-        ("aborted but read", aborted_read),
-        ("committed but lost", lost_commit),
-    ):
-        if numbers := set(check(ledger).subjects):
-            _row(
-                canvas,
-                name,
-                "lost-text",
-                "lost",
-                [each for each in ledger.transactions if each.number in numbers],
-            )
+        row = [each for each in history.of(Transaction) if each.outcome == outcome]
+        _row(canvas, outcome, row)
 
 
-def _row(canvas: Canvas, name: str, label_style: str, style: str, row: Sequence[Transaction]) -> None:
+def _row(canvas: Canvas, outcome: str, row: Sequence[Transaction]) -> None:
     middle, bottom = canvas.y + HEIGHT / 2 + 1, canvas.y + HEIGHT
-    canvas.label(middle, f"{len(row):,} {name}", label_style)
+    canvas.label(middle, f"{len(row):,} {outcome}", "strong" if row else "quiet")
     canvas.line("grid", canvas.left, bottom, canvas.right, bottom, behind=True)
     pixel, drawn = canvas.duration / (canvas.right - canvas.left), -canvas.duration
     for each in row:
@@ -53,10 +35,9 @@ def _row(canvas: Canvas, name: str, label_style: str, style: str, row: Sequence[
             tip = f"{as_told(each)}; begun at {moment(each.began)}"
             # One pixel short, to part it from the next.
             canvas.box(
-                style, each.began, each.t - pixel, canvas.y + 2, HEIGHT - 2, tip, transaction=each.number
+                outcome, each.began, each.t - pixel, canvas.y + 2, HEIGHT - 2, tip, transaction=each.number
             )
             lasted = f"open for {seconds(each.t - each.began)}"
             words = [f"{lasted}, then {each.error}", each.error] if each.error else [lasted]
-            if style != "lost":
-                canvas.caption("halo", each.began, each.t, middle, *words)
+            canvas.caption("halo", each.began, each.t, middle, *words)
     canvas.y = bottom + GAP

@@ -5,24 +5,23 @@ from collections.abc import Callable
 from kafkalab.faults.base import Fault
 from kafkalab.lab.changes import membership, migration, upgrade
 from kafkalab.lab.changes.reshape import Reshaper
-from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
 from kafkalab.run.steps.actions import Done
 from kafkalab.run.steps.targets import Targets
 from kafkalab.scenario.changes import BACK, FINALIZE, AddController, Change, Migrate, Remove, Upgrade
 from kafkalab.spec.cluster import NodeSpec
+from kafkalab.system.participant import Participant
 
 
 class RunReshaper(Reshaper):
-    def __init__(self, context: RunContext, client: Client | None, doing: Callable[[str], None]) -> None:
+    def __init__(self, context: RunContext, participant: Participant, doing: Callable[[str], None]) -> None:
         super().__init__(context.lab, context.injector)
-        self._context, self._client, self._doing = context, client, doing
+        self._context, self._participant, self._doing = context, participant, doing
         self._step = ""
 
     def play(self, step: Change, targets: Targets) -> Done:
         self._step, nodes = step.describe(), []
-        if self._client:
-            self._client.before_fault()
+        self._participant.before_fault()
         match step:
             case Upgrade() if step.to == FINALIZE:
                 upgrade.finalize(self)
@@ -38,17 +37,15 @@ class RunReshaper(Reshaper):
                 nodes = targets.nodes(step.target)
                 membership.remove(self, nodes[0].name)
         self._context.watch.follow_brokers()
-        if self._client:
-            self._client.changed(self._step)
+        self._participant.changed(self._step)
         return Done(nodes)
 
     def make(self, fault: Fault, node: NodeSpec) -> None:
-        client, text = self._client, f"{self._step} ({fault.verb} {node.name})"
-        if client and fault.mends:
-            client.before_mending()
-        elif client:
-            client.before_fault()
+        participant, text = self._participant, f"{self._step} ({fault.verb} {node.name})"
+        if fault.mends:
+            participant.before_mending()
+        else:
+            participant.before_fault()
         self._doing(text)
         super().make(fault, node)
-        if client:
-            client.changed(None if fault.mends else text)
+        participant.changed(None if fault.mends else text)

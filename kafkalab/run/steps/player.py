@@ -12,7 +12,6 @@ from kafkalab.faults.requests.base import RequestStep
 from kafkalab.faults.requests.release import Release
 from kafkalab.history.events import StepDone
 from kafkalab.lab import health
-from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
 from kafkalab.run.steps import optional
 from kafkalab.run.steps.actions import Done, perform
@@ -27,6 +26,9 @@ from kafkalab.scenario.describing import describe
 from kafkalab.scenario.mentions import mentions, names_given
 from kafkalab.spec import targets as words
 from kafkalab.spec.views import PartitionView
+from kafkalab.system.description import MOST_RECORDS, TOO_MANY
+from kafkalab.system.participant import Participant
+from kafkalab.system.service import Service
 
 
 @dataclass(frozen=True)
@@ -47,18 +49,18 @@ class Stepper:
     def __init__(
         self,
         context: RunContext,
-        client: Client | None,
+        service: Service | None,
         requests: Requests,
         on_begin: Callable[[str], None],
         on_done: Callable[[StepDone], None],
     ) -> None:
-        self._context, self._client, self._on_begin, self._on_done = context, client, on_begin, on_done
+        self._context, self._service, self._on_begin, self._on_done = context, service, on_begin, on_done
         self._requests = requests
         # A name that a skipped step would have given stands for no node.
         self._names: dict[str, tuple[str, ...]] = {}
         self._provoked = True
         self._explainer = Explainer(context)
-        self._meanwhile = client.check_program if client else lambda: None
+        self._participant = service or Participant()
         self._restarts = {
             name: process.restarts for name, process in context.lab.runtime.processes.states().items()
         }
@@ -70,6 +72,12 @@ class Stepper:
             else self._step(step, sequence[position + 1 :])
             for position, step in enumerate(sequence)
         )
+
+    def _meanwhile(self) -> None:
+        self._participant.check()
+        self._context.watch.worker.require_alive()
+        if self._context.tracker.issued > MOST_RECORDS:
+            raise LabError(TOO_MANY)
 
     def _each(self, step: steps.Each) -> bool:
         context = self._context
@@ -166,16 +174,15 @@ class Stepper:
         if name := self._unnamed(step):
             raise NotPlayed(f"the step that should name {name} was skipped", skipped=True)
         self._requests.require_possible(step, provoked=self._provoked)
-        state, client = self._context.lab.state, self._client
+        state, participant = self._context.lab.state, self._participant
         if _breaks(step):
             if not (state.down or state.network or state.failed_disks):
                 self._explainer.remember()
-            if client:
-                client.before_fault()
-        elif client and isinstance(step, Fault):
-            client.before_mending(prolong=not _names_the_leader(following))
-        elif client and self._requests.breaks(step, following):
-            client.before_fault()
+            participant.before_fault()
+        elif isinstance(step, Fault):
+            participant.before_mending(prolong=not _names_the_leader(following))
+        elif self._requests.breaks(step, following):
+            participant.before_fault()
 
     def _unnamed(self, step: steps.Step) -> str | None:
         used = (word for mention in mentions(step) for word in mention.words)
@@ -185,7 +192,7 @@ class Stepper:
         if isinstance(step, Fault):
             return self._fault(step, targets, following)
         if isinstance(step, Change):
-            return RunReshaper(self._context, self._client, self._on_begin).play(step, targets)
+            return RunReshaper(self._context, self._participant, self._on_begin).play(step, targets)
         if isinstance(step, steps.Wait):
             until = time.monotonic() + step.seconds
             while (left := until - time.monotonic()) > 0:
@@ -195,24 +202,23 @@ class Stepper:
         return perform(step, self._context, targets)
 
     def _fault(self, step: Fault, targets: Targets, following: Sequence[steps.Step]) -> Done:
-        context, client, parts = self._context, self._client, step.parts()
+        context, service, parts = self._context, self._service, step.parts()
         nodes = optional.nodes_for(step, targets, self._meanwhile)
         instances = targets.instances(step.target) if isinstance(parts[0], ProcessFault) else []
         if not nodes and not instances and (step.as_ or not step.mends):
             raise LabError(f"there is no node to {parts[0].verb} among {', '.join(step.target)}")
-        if client and instances and not nodes and isinstance(parts[0], ProcessFault) and not step.mends:
-            client.instances.require(parts[0], instances)
+        if service and instances and not nodes and isinstance(parts[0], ProcessFault) and not step.mends:
+            service.instances.require(parts[0], instances)
         topics = list(dict.fromkeys([context.focus[0], context.topic]))
         for place, part in enumerate(parts):
             # A service whose request is kept waiting cannot be expected to work.
-            if client and place and part.mends and not step.at:
-                client.before_mending(prolong=not _names_the_leader(following))
+            if place and part.mends and not step.at:
+                self._participant.before_mending(prolong=not _names_the_leader(following))
             if nodes:
                 context.injector.apply(part.resolved(targets.resolve, nodes), nodes, topics)
-            if client and instances and isinstance(part, ProcessFault):
-                client.signal(part, instances)
-            if client:
-                client.changed(None if part.mends else self._with_nodes(step, Done(nodes)))
+            if service and instances and isinstance(part, ProcessFault):
+                service.signal(part, instances)
+            self._participant.changed(None if part.mends else self._with_nodes(step, Done(nodes)))
         return Done(nodes, instances=instances)
 
     def _with_nodes(self, step: steps.Step, done: Done) -> str:

@@ -1,7 +1,7 @@
 """Playing the steps that wait for a request: on the user's clients if there are any, else on the lab's workload."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 
@@ -16,11 +16,12 @@ from kafkalab.history.verbs import VERBS
 from kafkalab.phrases import counted
 from kafkalab.proxy.tap.control import NoTap
 from kafkalab.proxy.tap.rules import Hit
-from kafkalab.run.client.traffic import Client
 from kafkalab.run.context import RunContext
 from kafkalab.run.steps.rules import ActiveRule, Rules
 from kafkalab.scenario.describing import describe
 from kafkalab.scenario.requests import tap_steps
+from kafkalab.system.participant import Participant
+from kafkalab.system.service import Service
 
 # Seconds for a request to come, besides two of the writer's gaps. A consumer commits every five by default.
 WITHIN, WITHIN_IF_OPTIONAL = 30, 10
@@ -39,10 +40,10 @@ class NotPlayed(Exception):
 class Requests:
     """It is made before the lab's workload starts: the tap cuts the connections that are older than its first use."""
 
-    def __init__(self, context: RunContext, client: Client | None) -> None:
+    def __init__(self, context: RunContext, service: Service | None) -> None:
         self._lab, self._recorder, self._producer = context.lab, context.recorder, context.scenario.producer
-        self._client = client
-        self._meanwhile: Callable[[], None] = client.check_program if client else lambda: None
+        self._service, self._participant = service, service or Participant()
+        self._meanwhile = self._participant.check
         self._rules: Rules | None = None
         self._no_tap = "none of your traffic passes the tap"
         # The rules of steps that are not yet done, by the step's identity.
@@ -50,21 +51,21 @@ class Requests:
         self._held: dict[str, ActiveRule] = {}
         self._last_hit: float | None = None
         self._should_connect = bool(tap_steps(context.scenario))
-        if self._should_connect and not client:
+        if self._should_connect and not service:
             self._connect()
 
     def require_possible(self, step: Step, *, provoked: bool) -> None:
         """Raise NotPlayed if waiting would be in vain. `provoked` is false after a step that was skipped."""
         if isinstance(step, Release) and step.held not in self._held:
             raise NotPlayed(f"no request was held as {step.held}", skipped=True)
-        if self._should_connect and self._client and self._client.tapped:
+        if self._should_connect and self._service and self._service.tapped:
             self._connect()
         if not isinstance(step, Waiting) or not (request := step.awaited):
             return
         if not self._rules:
             raise NotPlayed(self._no_tap, skipped=step.optional)
         begun = self._begun.get(id(step))
-        if request == "EndTxn" and self._client and not self._client.traffic.transactional_ids:
+        if request == "EndTxn" and self._service and not self._service.traffic.transactional_ids:
             raise NotPlayed("your service uses no transactions, so it sends no EndTxn", skipped=step.optional)
         if not step.optional or (begun and begun.hits):
             return
@@ -95,7 +96,7 @@ class Requests:
             active.end()
         elif step.as_:
             self._held[step.as_] = active
-        self._tell_client(step, active)
+        self._tell_service(step, active)
         met = counted(len(active.hits), "request") if step.seconds else None
         return describe(step) + (f" ({met})" if met else "")
 
@@ -105,14 +106,13 @@ class Requests:
             self._held.pop(step.as_, None)
         if active := self._begun.pop(id(step), None):
             active.end()
-            self._tell_client(step, active)
+            self._tell_service(step, active)
 
     def release(self, step: Release) -> str:
         active = self._held.pop(step.held)
         self._record_fault(step.verb, active)
         answer = active.release(step.within or self._lab.within, self._meanwhile)
-        if self._client:
-            self._client.changed(f"{describe(step)}, a late {active.rule.request}")
+        self._participant.changed(f"{describe(step)}, a late {active.rule.request}")
         met = "no answer" if answer is None else answer.error or "accepted"
         return f"{describe(step)} ({active.rule.request}: {met})"
 
@@ -126,7 +126,7 @@ class Requests:
             yield
             return
         fatal = bool(instances) and isinstance(step, Kill)
-        ports = self._client.instances.ports(instances) if self._client and instances else None
+        ports = self._service.instances.ports(instances) if self._service and instances else None
         active = self._rules.add("at", self._as_sent(step.at), ports=ports, halts=fatal and not step.after)
         try:
             self._wait(step, active)
@@ -157,22 +157,22 @@ class Requests:
     def _connect(self) -> None:
         self._should_connect = False
         try:
-            self._rules = Rules(self._lab, "users" if self._client else "lab", self._record)
+            self._rules = Rules(self._lab, "users" if self._service else "lab", self._record)
         except NoTap as error:
             self._no_tap = error.message
 
     def _as_sent(self, request: str) -> str:
         """`at: OffsetCommit` is the moment of a commit, also for a service that commits only in transactions."""
-        traffic = self._client.traffic if self._client else None
+        traffic = self._service.traffic if self._service else None
         only_in_transactions = traffic and traffic.committing and not traffic.commits_plainly
         return "TxnOffsetCommit" if request == "OffsetCommit" and only_in_transactions else request
 
     def _never_sent(self, request: str, needs_answer: bool) -> str | None:
         """From what the clients have done so far."""
-        if not self._client:
+        if not self._service:
             unanswered = request == "Produce" and needs_answer and self._producer.acks_in_force == "0"
             return "the lab's producer sends acks=0, which has no answer" if unanswered else None
-        traffic = self._client.traffic
+        traffic = self._service.traffic
         if request == "Produce" and not traffic.written:
             return "your service has written nothing"
         if request == "Produce" and needs_answer and not traffic.wants_acks:
@@ -188,14 +188,14 @@ class Requests:
         return None
 
     def _wait(self, step: Waiting, active: ActiveRule) -> None:
-        period = self._client.period if self._client else 1 / (self._producer.rate or 1)
+        period = self._service.habits.period if self._service else 1 / (self._producer.rate or 1)
         usual = (WITHIN_IF_OPTIONAL if step.optional else WITHIN) + round(2 * period)
         if lack := active.wait(step.within or usual, self._meanwhile):
             raise NotPlayed(lack, skipped=step.optional)
 
-    def _tell_client(self, step: Step, active: ActiveRule) -> None:
-        if self._client and active.hits and VERBS[step.verb].breaks:
-            self._client.changed(describe(step))
+    def _tell_service(self, step: Step, active: ActiveRule) -> None:
+        if active.hits and VERBS[step.verb].breaks:
+            self._participant.changed(describe(step))
 
     def _record(self, active: ActiveRule, hit: Hit) -> None:
         rule = active.rule

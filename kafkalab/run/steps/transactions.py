@@ -1,6 +1,5 @@
 """Transactions in a run: their coordinator's topic, the `transaction` step, and the last stable offset."""
 
-import threading
 from functools import partial
 
 from kafkalab.cluster import logs
@@ -13,6 +12,7 @@ from kafkalab.run.context import RunContext
 from kafkalab.scenario.steps import Transact
 from kafkalab.spec.views import Key
 from kafkalab.waiting import wait_until
+from kafkalab.workers import Worker
 
 _LOOK_EVERY = 0.1
 
@@ -50,19 +50,13 @@ def stable_offset(context: RunContext, key: Key) -> int | None:
         return None
 
 
-class StableWatch:
+def watch_stable_offset(context: RunContext) -> Worker:
     """Records the focus partition's last stable offset, for the report."""
+    last = None
 
-    def __init__(self, context: RunContext) -> None:
-        self._context = context
-        self._over = threading.Event()
-        threading.Thread(target=self._run, daemon=True).start()
+    def look() -> None:
+        nonlocal last
+        if (offset := stable_offset(context, context.focus)) != last:
+            context.recorder.add(Stable(context.recorder.now(), last := offset))
 
-    def close(self) -> None:
-        self._over.set()
-
-    def _run(self) -> None:
-        context, last = self._context, None
-        while not self._over.wait(_LOOK_EVERY):
-            if (offset := stable_offset(context, context.focus)) != last:
-                context.recorder.add(Stable(context.recorder.now(), last := offset))
+    return Worker("follow the last stable offset", look, _LOOK_EVERY)

@@ -1,1 +1,1 @@
-"""One anomaly a file. A check says what it found; `verdict.outcomes` says whether that was expected."""
+"""Each anomaly is defined once here, as a function of a ledger, whoever the witness was."""

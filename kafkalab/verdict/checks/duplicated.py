@@ -1,37 +1,34 @@
-"""A record is duplicated when the final read finds it at more than one offset. Each extra copy counts.
+"""A record is duplicated when the sink holds more copies of it than were promised, or than one. Each extra counts.
 
-A producer without idempotence does this whenever it resends a request whose answer went missing. A group
-that is given one offset twice, as after a rebalance, has found no duplicate: the log holds the record once.
+Copies in aborted transactions are none. Nor is an offset that a reader is given twice: the log holds it once.
+
+An id that was promised several times may be several records that are alike on purpose, or one that was sent again.
+Nobody can tell, and so neither for any id of a flow in which many repeat.
 """
 
-from collections import defaultdict
+import numpy as np
 
-from kafkalab.phrases import counted
-from kafkalab.verdict.checks.finding import Finding, acknowledged_before_faults, unread
-from kafkalab.verdict.evidence_text import capped, numbered, were
+from kafkalab.verdict.flow import ALLOWED, OWN, Doubt, Found, distinct, places_of
 from kafkalab.verdict.ledger import Ledger
 
+# The share of ids that may repeat, as a heartbeat does, while the others still count as unique.
+_FEW = 0.05
 
-def duplicated(ledger: Ledger) -> Finding:
-    if not ledger.was_read:
-        return unread("records were duplicated")
-    repeated = {id: copies for id, copies in ledger.copies.items() if copies > 1}
-    extra = sum(repeated.values()) - len(repeated)
-    text = f"{were(len(repeated), 'record')} stored more than once"
-    if not repeated:
-        return Finding(0, text, everything=acknowledged_before_faults)
-    if extra > len(repeated):
-        text += f", making {counted(extra, 'duplicate')}"
-    places: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for partition, log in ledger.logs.items():
-        for offset, id in log:
-            if id in repeated:
-                places[id][partition].append(offset)
 
-    def line(id: int) -> str:
-        where = (f"{numbered('offset', at)} of partition {number}" for number, at in places[id].items())
-        return f"record {id} is at {' and '.join(where)}"
-
-    return Finding(
-        extra, text, capped(sorted(repeated), line, "record"), repeated.keys(), acknowledged_before_faults
-    )
+def duplicated(ledger: Ledger) -> Found:
+    flow, meant, copies = ledger.flow, ledger.meant, ledger.copies
+    due = meant + ledger.count(ledger.claim_ids[ledger.claims.outcome == ALLOWED])
+    extra, doubts = (copies - due.clip(min=1)).clip(min=0), []
+    if not flow.exact:
+        unclear = (meant > 1) & (copies > 1)
+        # With no claims at all, only the copies hint at it. Retries double a few records, and never most of them.
+        many = (meant > 1).sum() > _FEW * (meant > 0).sum()
+        if many or (not len(ledger.claim_ids) and (copies > 1).sum() > (copies > 0).sum() / 2):
+            unclear = copies > 1
+        extra[unclear] = 0
+        where = distinct(places_of(ledger.contents.spot[unclear[ledger.row_ids]])).tolist()
+        count, name = int((copies[unclear] - 1).sum()), ledger.name(int(unclear.argmax())) if where else None
+        topics = {flow.places[number].topic if number >= 0 else None for number in where}
+        doubts = [Doubt("duplicated", "alike", count, (name or "",), topic) for topic in topics]
+    rows = np.flatnonzero((extra > 0)[ledger.row_ids] & (ledger.contents.state == OWN))
+    return Found(int(extra.sum()), np.flatnonzero((extra > 0)[ledger.claim_ids]), rows, doubts)

@@ -1,102 +1,77 @@
-"""A record is lost when Kafka acknowledged it, or gave it to the consumer group, and the final read lacks it.
+"""A record is lost when it was promised, and the sink lacks it.
 
-A record whose fate the producer never learned, and that nobody consumed, may be absent: nothing was promised.
-A record that is found at another offset than it was given is not lost; see `conflicting`.
-One whose offset retention has deleted cannot be checked. A transaction's records are promised only by its commit.
+It is promised once it was acknowledged, or given to a reader. With acks=0 the client takes it for written once it is
+sent. A transaction's records are promised only by its commit.
+
+A claim with an offset is met only by that record at that offset, unless no other claim has its id. Where Kafka gave
+one offset out twice, one of the two is lost, even if they are equal or the offset is empty by now. Other claims are
+counted: an id that was promised n times needs n copies. What compaction or retention removed is not lost.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+import numpy as np
 
-from kafkalab.verdict.acknowledgers import Acknowledgers
-from kafkalab.verdict.checks.finding import Finding, acknowledged_before_faults, unread
-from kafkalab.verdict.evidence_text import capped, during, holding, numbered, were
-from kafkalab.verdict.ledger import Ledger
-from kafkalab.verdict.result import Check, Loss
-
-
-def losses(ledger: Ledger) -> tuple[Loss, ...]:
-    """Every lost record, once, in the order of ids."""
-    if not ledger.was_read:
-        return ()
-
-    def loss(id: int, partition: int, offset: int | None, broker: int | None, at: float) -> Loss:
-        return Loss(id, partition, offset, broker, at, holding([ledger.holder(partition, offset)]))
-
-    present = ledger.copies
-    consumed: dict[int, Loss] = {}
-    for read, offset, id in ledger.consumed():
-        if id not in present and id not in consumed and not ledger.aged_out(read.partition, offset, id):
-            consumed[id] = loss(id, read.partition, offset, None, read.t)
-    acknowledgers = Acknowledgers(ledger.history)
-    # Nearly every record may be lost, so these go in a list: a dict or a set takes five times the memory.
-    found = []
-    for write in ledger.promised():
-        if write.id not in present:
-            seen = consumed.pop(write.id, None)
-            # With acks=0 only the consumer learns the offset.
-            place = seen if seen and write.offset is None else write
-            if not ledger.aged_out(place.partition, place.offset, write.id):
-                found.append(loss(write.id, place.partition, place.offset, acknowledgers.of(write), write.t))
-    found += consumed.values()
-    found.sort(key=attrgetter("id"))
-    return tuple(found)
+from kafkalab.verdict.flow import (
+    ACKNOWLEDGED,
+    EXCUSED,
+    OPEN,
+    OWN,
+    UNKNOWN,
+    Column,
+    Doubt,
+    Found,
+    places_of,
+)
+from kafkalab.verdict.ledger import Ledger, nth
 
 
-def lost(ledger: Ledger, gone: Sequence[Loss]) -> Finding:
-    if not ledger.was_read:
-        return unread("records were lost")
-    ids = [loss.id for loss in gone]
-    absent = (write for write in ledger.promised() if write.id not in ledger.copies)
-    acknowledged = [w.id for w in absent if not ledger.aged_out(w.partition, w.offset, w.id)]
-    # Mostly every loss was acknowledged, and then no set of them all is needed.
-    only_consumed = set(ids).difference(acknowledged) if len(acknowledged) < len(ids) else set()
-    noun = "acknowledged or consumed record" if only_consumed else "acknowledged record"
-    evidence = capped(
-        _stretches(gone, only_consumed),
-        lambda stretch: _line(ledger, stretch, acknowledged=stretch[0].id not in only_consumed),
-        "lost range",
-    )
-    return Finding(len(gone), f"{were(len(gone), noun)} lost", evidence, ids, acknowledged_before_faults)
+def lost(ledger: Ledger) -> Found:
+    met = ledger.promised & ((ledger.states == OWN) | ledger.compacted | ledger.aged_out)
+    met[_displaced(ledger, met & ledger.placed)] = False
+    spare = ledger.copies - ledger.count(ledger.claim_ids[met & (ledger.states == OWN)])
+    counted = ledger.promised & ~met & (~ledger.placed | ledger.solitary)
+    owed = ledger.count(ledger.claim_ids[counted])
+    met |= counted
+    short = np.flatnonzero(counted & (owed > spare)[ledger.claim_ids])
+    met[short] = nth(ledger.claim_ids[short]) < spare[ledger.claim_ids[short]]
+    gone, doubts = np.flatnonzero(ledger.promised & ~met), list[Doubt]()
+    for kind, unclear in (
+        ("unread", ledger.of_places("end", gone) < 0),
+        ("open", ledger.states[gone] == OPEN),
+        ("compacted", ledger.of_places("compacted", gone) & ~ledger.placed[gone]),
+    ):
+        doubts += _by_topic(ledger, kind, gone[unclear])
+        met[gone[unclear]] = True
+    gone = np.flatnonzero(ledger.promised & ~met)
+    sure = len(gone) - ledger.contents.unidentified
+    if len(gone) and sure <= 0:
+        return Found(0, doubts=[*doubts, Doubt("lost", "unidentified", len(gone))])
+    # A surplus of an id that several records share may stand in for one of them.
+    if not ledger.flow.exact and len(shared := np.flatnonzero((owed > 1) & (spare > owed))):
+        doubts.append(Doubt("lost", "shared_ids", len(shared), (ledger.name(shared[0]) or "",)))
+    return Found(max(sure, 0), gone, doubts=[*doubts, *_by_topic(ledger, "given_up", _given_up(ledger))])
 
 
-def aged_out(ledger: Ledger) -> Iterator[Check]:
-    if any(ledger.log_starts.values()):
-        absent = (write for write in ledger.promised() if write.id not in ledger.copies)
-        if count := sum(ledger.aged_out(write.partition, write.offset, write.id) for write in absent):
-            text = f"{were(count, 'acknowledged record')} deleted by retention before the final read."
-            yield Check("aged_out", None, text, not_checked="loss of the lab's oldest records")
+def _displaced(ledger: Ledger, fitting: Column) -> Column:
+    """The claims whose offset a later one was given too."""
+    spot = ledger.claims.spot[fitting]
+    spot.sort()
+    if (spot[1:] != spot[:-1]).all():
+        return np.empty(0, np.int64)
+    latest_first = np.flatnonzero(fitting)[::-1]
+    return np.asarray(latest_first[nth(ledger.claims.spot[latest_first]) > 0])
 
 
-def _stretches(gone: Sequence[Loss], only_consumed: set[int]) -> list[list[Loss]]:
-    """Losses at adjoining offsets that were promised in the same way, the earliest first."""
-    alike = defaultdict(list)
-    for loss in gone:
-        alike[loss.partition, loss.broker, loss.id in only_consumed, loss.offset is None].append(loss)
-    stretches: list[list[Loss]] = []
-    for group in alike.values():
-        previous = None
-        for loss in sorted(group, key=lambda loss: loss.offset or 0):
-            if previous is None or (loss.offset or 0) > previous + 1:
-                stretches.append([])
-            stretches[-1].append(loss)
-            previous = loss.offset or 0
-    return sorted(stretches, key=lambda stretch: stretch[0].at)
+def _given_up(ledger: Ledger) -> Column:
+    """A claim for each record that was tried, and never acknowledged or stored. Its writer may not have noticed."""
+    outcome = ledger.claims.outcome
+    settled = ledger.count(ledger.claim_ids[(outcome == ACKNOWLEDGED) | (outcome == EXCUSED)]) + ledger.copies
+    tried = np.flatnonzero((outcome == UNKNOWN) & (settled == 0)[ledger.claim_ids])
+    return np.asarray(tried[nth(ledger.claim_ids[tried]) == 0])
 
 
-def _line(ledger: Ledger, stretch: Sequence[Loss], *, acknowledged: bool) -> str:
-    first = stretch[0]
-    records = numbered("record", (loss.id for loss in stretch))
-    promise = "acknowledged" if acknowledged else "consumed by the group"
-    if first.broker is not None:
-        promise += f" by {ledger.history.broker_name(first.broker)}"
-    promise += f" {during([loss.at for loss in stretch])}"
-    offsets = [loss.offset for loss in stretch if loss.offset is not None]
-    if not offsets:
-        return f"{records} of partition {first.partition}, {promise} with no offset"
-    now = holding({ledger.holder(first.partition, offset) for offset in offsets})
-    there = "that offset now holds" if offsets[0] == offsets[-1] else "those offsets now hold"
-    return (
-        f"{records} at {numbered('offset', offsets)} of partition {first.partition}, {promise}; {there} {now}"
-    )
+def _by_topic(ledger: Ledger, kind: str, claims: Column) -> list[Doubt]:
+    counts: dict[str, int] = {}
+    for number, count in enumerate(np.bincount(places_of(ledger.claims.spot[claims])).tolist()):
+        topic = ledger.flow.places[number].topic
+        counts[topic] = counts.get(topic, 0) + count
+    return [Doubt("lost", kind, count, topic=topic) for topic, count in counts.items() if count]

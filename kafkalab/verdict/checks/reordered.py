@@ -1,39 +1,62 @@
-"""A record is reordered when its first copy in a partition follows one that the same producer sent later.
+"""A record is reordered when its first copy in a partition follows one that the same writer first sent later.
 
-Kafka promises this order only to an idempotent producer, and only within one partition. Single Produce
-requests share no producer, so they may fall anywhere. A later copy of a record is a duplicate, and no more.
+Kafka promises this order only to an idempotent producer, and only within one partition. A later copy of a record is
+a duplicate, and no more. Records that are alike have no order. Where one writer may be several producers, they can
+overtake each other at any time, so only a record that was sent again counts.
 """
 
-from kafkalab.verdict.checks.finding import Finding, acknowledged_before_faults, unread
-from kafkalab.verdict.evidence_text import capped, were
+from itertools import pairwise
+
+import numpy as np
+
+from kafkalab.verdict.flow import EXCUSED, OWN, Column, Found, places_of, spots
 from kafkalab.verdict.ledger import Ledger
 
 
-def reordered(ledger: Ledger) -> Finding:
-    if not ledger.history.start.producer.idempotent:
-        return Finding(None, "Order is checked only for an idempotent producer, and this one is not")
-    if not ledger.was_read:
-        return unread("records were reordered")
-    stored = (write for write in ledger.history.writes if write.id in ledger.copies)
-    producers = {write.id: write.producer for write in stored if write.producer > 0}
-    late: list[tuple[int, int, int, int]] = []
-    for partition, log in ledger.logs.items():
-        highest: dict[int, int] = {}
-        for offset, id in log:
-            # Taking the id out leaves its later copies unjudged.
-            producer = producers.pop(id, None)
-            if producer is None:
-                continue
-            if id < highest.get(producer, id):
-                late.append((id, offset, partition, highest[producer]))
-            else:
-                highest[producer] = id
-
-    def line(found: tuple[int, int, int, int]) -> str:
-        id, offset, partition, later = found
-        return f"record {id} is at offset {offset} of partition {partition}, after record {later}"
-
-    text = f"{were(len(late), 'record')} stored out of order"
-    return Finding(
-        len(late), text, capped(late, line, "record"), {id for id, *_ in late}, acknowledged_before_faults
+def reordered(ledger: Ledger) -> Found:
+    """`claims` has each late record's first sending. `rows` has those records, and then what each one follows."""
+    rows, sent = _first_sendings(ledger)
+    claims, late, ahead = ledger.claims, [rows[:0]], [rows[:0]]
+    # Rows are in the order of their places.
+    bounds = np.searchsorted(
+        rows, np.searchsorted(ledger.contents.spot, spots(range(len(ledger.flow.places) + 1), 0))
     )
+    for first, end in pairwise(bounds.tolist()):
+        writers = claims.writer[sent[first:end]]
+        order = np.argsort(writers, kind="stable").astype(np.int32)
+        for lane in np.split(order + first, np.flatnonzero(np.diff(writers[order])) + 1):
+            highest = claims.turn[sent[lane]]
+            behind = np.flatnonzero(highest < np.maximum.accumulate(highest))
+            if len(behind):
+                if claims.writer[sent[lane[0]]] in ledger.flow.crowded:
+                    behind = behind[~ledger.solitary[sent[lane[behind]]]]
+                highest = np.maximum.accumulate(highest)
+                late.append(lane[behind])
+                ahead.append(lane[np.searchsorted(highest, highest[behind])])
+    found = np.concatenate(late)
+    return Found(len(found), sent[found], rows[np.concatenate([found, *ahead])])
+
+
+def _first_sendings(ledger: Ledger) -> tuple[Column, Column]:
+    """The row of each record's first copy, and the claim of its first sending to that partition."""
+    claims, ids = ledger.claims, ledger.claim_ids
+    first_row = _first(ledger.row_ids, ledger.contents.state == OWN, len(ledger.ids))
+    counts = (claims.writer >= 0) & ledger.standing & (claims.outcome != EXCUSED) & (ledger.meant <= 1)[ids]
+    counts &= np.append(places_of(ledger.contents.spot), np.int32(-1))[first_row][ids] == places_of(
+        claims.spot
+    )
+    first = _first(ids, counts, len(ledger.ids))
+    # Answers come in any order, so the first that was recorded need not be to the first sending.
+    for claim in np.flatnonzero(counts & ~ledger.solitary).tolist():
+        known = first[ids[claim]]
+        if claims.writer[claim] == claims.writer[known] and claims.turn[claim] < claims.turn[known]:
+            first[ids[claim]] = claim
+    rows = np.sort(first_row[(first < len(ids)) & (first_row < len(ledger.row_ids))])
+    return rows, first[ledger.row_ids[rows]]
+
+
+def _first(ids: Column, chosen: Column, count: int) -> Column:
+    """For each id, its first index among the chosen. One past the end is none."""
+    found, indexes = np.full(count, len(ids), np.int32), np.arange(len(ids), dtype=np.int32)[chosen]
+    np.minimum.at(found, ids[chosen], indexes)
+    return found

@@ -1,36 +1,53 @@
-"""A record is skipped when the final read finds it, and the lab's consumer group was never given it.
+"""A record is skipped when it was due to a reader, and never delivered. It is repeated when it was processed twice.
 
-The run waits for the group to reach the end, so a group that stalls for good has skipped all the rest. After a
-truncation a group can be past offsets that are then written again, so a scenario that expects loss allows skips.
+Where a witness knows only ids, they are counted: one that n records share must be listed n times. A copy that the
+producer sent again is not owed, since a careful consumer drops it. Among records that share an id, one that was
+processed twice can stand in for one that was skipped, so only a count that comes out exactly proves anything.
 """
 
-from collections import defaultdict
+import numpy as np
 
-from kafkalab.history.events import FOREIGN
-from kafkalab.verdict.checks.finding import Finding, acknowledged_before_faults, unread
-from kafkalab.verdict.evidence_text import capped, numbered, were
-from kafkalab.verdict.ledger import Ledger, Log
+from kafkalab.verdict.flow import ABORTED, OLDER, Column, Doubt, Found, Reader, find, joined
+from kafkalab.verdict.ledger import Ledger, nth
 
 
-def skipped(ledger: Ledger) -> Finding:
-    if not ledger.was_read:
-        return unread("the group skipped records")
-    reads = defaultdict(list)
-    for read in ledger.history.reads:
-        if read.source == "group":
-            reads[read.partition].append(read)
-    missed: dict[int, list[tuple[int, int]]] = {}
-    for partition, log in ledger.logs.items():
-        given = Log.of(reads[partition])
-        if given != log and (
-            places := [(at, id) for at, id in log if id != FOREIGN and not given.has(at, id)]
-        ):
-            missed[partition] = places
+def skipped(ledger: Ledger, reader: Reader) -> Found:
+    due = reader.due & (ledger.contents.state[reader.rows] < OLDER)
+    if reader.given is not None:
+        rows = reader.rows[due & ~reader.given]
+        return Found(len(rows), rows=rows)
+    rows = reader.rows[due]
+    processed, offered, shared = _counts(ledger, reader)
+    copies = ledger.count(ledger.row_ids[rows])
+    owed = copies.clip(max=1)
+    if len(ledger.claim_ids):
+        owed = np.minimum(copies, ledger.meant.clip(min=1))
+    elif (shared & (processed > 1) & (ledger.copies > 1)).any():  # which shows that it drops no copies
+        owed = copies
+    rows = rows[(owed > processed)[ledger.row_ids[rows]]]
+    ids = ledger.row_ids[rows]
+    rows = rows[nth(ids) < (owed - processed)[ids]]
+    unclear = np.flatnonzero(shared & (copies > 0) & (processed != offered))
+    doubts = [
+        Doubt("skipped", "shared_ids", len(unclear), (ledger.name(each) or "",)) for each in unclear[:1]
+    ]
+    return Found(len(rows), rows=rows, doubts=doubts)
 
-    def line(partition: int) -> str:
-        offsets, ids = zip(*missed[partition], strict=True)
-        return f"{numbered('record', ids)} at {numbered('offset', offsets)} of partition {partition}"
 
-    ids = [id for places in missed.values() for _, id in places]
-    text = f"{were(len(ids), 'stored record')} skipped by the lab's consumer group"
-    return Finding(len(ids), text, capped(list(missed), line, "partition"), ids, acknowledged_before_faults)
+def repeated(ledger: Ledger, reader: Reader) -> Found:
+    """Only a list of processed ids shows this. A record that is fetched twice may well be processed once."""
+    processed, offered, shared = _counts(ledger, reader)
+    extra = (processed - np.where(shared, offered, 1)).clip(min=0) * (offered > 0)
+    return Found(int(extra.sum()), rows=reader.rows[(extra > 0)[ledger.row_ids[reader.rows]]])
+
+
+def _counts(ledger: Ledger, reader: Reader) -> tuple[Column, Column, Column]:
+    """For each id: its listings, the records with it that the reader could get, and whether those are unlike."""
+    state, ids = ledger.contents.state[reader.rows], ledger.row_ids[reader.rows]
+    processed = ledger.count(find(ledger.ids, joined([()]) if reader.listed is None else reader.listed))
+    offered, older = ledger.count(ids[state < ABORTED]), ledger.count(ids[state == OLDER])
+    recent = offered - older
+    # Retries double a few records, and never most of them.
+    mostly = recent.sum() >= 2 * (recent > 0).sum()
+    shared = ledger.meant > 1 if len(ledger.claim_ids) else (recent > 1) & mostly
+    return processed, offered, shared | (older > 0) & (offered > 1)

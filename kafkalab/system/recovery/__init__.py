@@ -1,0 +1,1 @@
+"""Learning what the service does, and waiting to see it do that again."""

@@ -1,0 +1,148 @@
+"""Reading the user's topics as they are written, as a read_committed consumer sees them.
+
+What is read now can still be judged after compaction or retention has removed it.
+"""
+
+import threading
+import time
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from confluent_kafka import TIMESTAMP_CREATE_TIME, KafkaError, Message
+
+from kafkalab.history.service_events import ClientProgress
+from kafkalab.spec.views import Key
+from kafkalab.system.view import ClusterView, Mark
+from kafkalab.verdict.flow import Column
+from kafkalab.workers import Worker
+from kafkalab.workload.clients import without_security
+from kafkalab.workload.reader import Reader
+from kafkalab.workload.records import Record, record_of
+
+# One record. `read` is the second at which the lab got it, and `stamped` the one that its producer gave it, or NaN.
+# `key` is a hash. `theirs` is false for the lab's own records, with which a program may share a topic.
+_FIELDS = {
+    "offset": "i8",
+    "id": "i8",
+    "key": "i8",
+    "tombstone": "?",
+    "theirs": "?",
+    "read": "f4",
+    "stamped": "f4",
+}
+ENTRY = np.dtype(list(_FIELDS.items()))
+
+
+def direct_settings(view: ClusterView) -> dict[str, object]:
+    """For any client of the lab's that no fault is to touch."""
+    return {
+        **(without_security(view.clients) if view.lab.traits.private_listener else view.clients),
+        "bootstrap.servers": ",".join(f"{host}:{port}" for host, port in view.lab.addresses().values()),
+        # A deposed or frozen leader must not keep it, so it asks every broker, and often.
+        "enable.sparse.connections": False,
+        "topic.metadata.refresh.interval.ms": 500,
+    }
+
+
+class Follower:
+    """`topics` may name more as the run goes on. `steady` partitions have their stalls timed.
+
+    `meet` is shown each record, and gives its id and whether it is the service's.
+    """
+
+    def __init__(
+        self,
+        view: ClusterView,
+        topics: Callable[[], Sequence[str]],
+        starts: Mapping[Key, int],
+        meet: Callable[[Record], tuple[int, bool]],
+    ) -> None:
+        self._view, self.topics, self.starts, self._meet = view, topics, starts, meet
+        self._origin = time.time() - view.now()
+        self.steady: set[Key] = set()
+        self.count = 0
+        self._logs: dict[Key, list[Column]] = {}
+        self._reached: dict[Key, int] = {}
+        self._reader = Reader(
+            {
+                **direct_settings(view),
+                "group.id": "kafkalab-never-joined",
+                "isolation.level": "read_committed",
+                "enable.auto.commit": False,
+                "enable.partition.eof": True,
+                "auto.offset.reset": "earliest",
+                "socket.timeout.ms": 3000,
+                "fetch.error.backoff.ms": 100,
+            }
+        )
+        self._worker = Worker("read along on your topics", self._read)
+
+    def partitions(self, topic: str | None = None) -> list[Key]:
+        self._worker.require_alive()
+        return sorted(key for key in list(self._logs) if topic in (None, key[0]))
+
+    def since(self, key: Key, offset: int = 0) -> Column:
+        parts = self._logs.get(key, [])
+        first = bisect_left(parts, offset, key=lambda part: int(part["offset"][-1]))
+        entries = np.concatenate([np.empty(0, ENTRY), *parts[first:]])
+        return entries[np.searchsorted(entries["offset"], offset) :]
+
+    def after(self, key: Key, mark: Mark, *, theirs: bool = False) -> Column:
+        entries = self.since(key, mark.ends.get(key, 0))
+        return np.asarray(entries[(entries["read"] >= mark.at) & (entries["theirs"] | (not theirs))])
+
+    def reached(self, key: Key) -> int:
+        """The next offset that it would read."""
+        return self._reached.get(key, self.starts.get(key, 0))
+
+    def close(self) -> None:
+        """A consumer may take long to close, and a deadlocked one never does."""
+        if self._worker.close(1):
+            closing = threading.Thread(target=self._reader.close, daemon=True)
+            closing.start()
+            closing.join(1)
+        self._logs = {}
+
+    def _read(self) -> None:
+        """A service may create its topic, or add partitions to it."""
+        views, topics = self._view.watch.situation().views.values(), self.topics()
+        if new := {key for view in views for key in view.partitions if key[0] in topics} - self._logs.keys():
+            self._logs |= {key: [] for key in new}
+            self._reader.assign({key: self.starts.get(key, 0) for key in new})
+        self._take(self._reader.read(5000))
+
+    def _take(self, messages: Sequence[Message]) -> None:
+        rows: dict[Key, list[tuple[int, int, int, bool, bool, float, float]]] = defaultdict(list)
+        reached, now = {}, self._view.now()
+        for message in messages:
+            record, error = record_of(message), message.error()
+            key = (record.topic, record.partition)
+            if not error or error.code() == KafkaError._PARTITION_EOF:
+                reached[key] = record.offset + (not error)
+            if not error and record.offset >= self.starts.get(key, 0):
+                kind, milliseconds = message.timestamp()
+                stamped = milliseconds / 1000 - self._origin if kind == TIMESTAMP_CREATE_TIME else np.nan
+                id, theirs = self._meet(record)
+                while rows[key] and rows[key][-1][0] >= record.offset:
+                    rows[key].pop()
+                rows[key].append(
+                    (record.offset, id, hash(record.key), record.value is None, theirs, now, stamped)
+                )
+        for key, new in rows.items():
+            self._append(key, np.array(new, ENTRY))
+        self._reached |= reached
+
+    def _append(self, key: Key, new: Column) -> None:
+        log, first = self._logs[key], new["offset"][0]
+        if log and log[-1]["offset"][-1] >= first:  # the log was truncated, and is read again
+            log = self._logs[key] = [kept for part in log if len(kept := part[part["offset"] < first])]
+        log.append(new)
+        self.count += len(new)
+        # The lab's own delay in reading is no part of their stall.
+        offsets = new["offset"][new["theirs"]]
+        some = [*offsets[:: len(offsets) // 50 + 1].tolist(), *offsets[-1:].tolist()]
+        for t in {self._view.watch.readable_at(key, offset) or self._view.now() for offset in some}:
+            for where in ("", f"partition {key[1]} of ")[: 1 + (key in self.steady)]:
+                self._view.recorder.add(ClientProgress(t, f"writes to {where}{key[0]}"))

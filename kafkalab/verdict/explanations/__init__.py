@@ -1,0 +1,1 @@
+"""The words for what the checks found: its cause, its evidence and its fix."""

@@ -1,1 +1,0 @@
-"""The user's own service, judged apart from the lab's records. A service that was not tested never passes."""

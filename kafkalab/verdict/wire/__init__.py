@@ -1,1 +1,0 @@
-"""The user's clients, judged by what the tap saw them send and get. It needs nothing from their program."""

@@ -1,0 +1,1 @@
+"""Each turns what one observer recorded into a flow. None of them judges."""

@@ -1,0 +1,122 @@
+"""The readers that the tap saw, and what each was sent.
+
+A group is due all from where it began to where it last committed, so one that begins at the latest offset skips
+nothing. Clients in no such group are due all between their first fetch and their last.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import inf
+
+import numpy as np
+
+from kafkalab.history.events import Fault
+from kafkalab.history.loading import History
+from kafkalab.history.wire_events import ClientSeen, Committed, Deleted, Fetched, Joined, Undecoded
+from kafkalab.spec.views import Key
+from kafkalab.verdict.flow import OLDER, Column, Doubt, Reader, offsets_of
+from kafkalab.verdict.libraries import library_of
+from kafkalab.verdict.witnesses.topics import Topics
+
+
+class Fetches:
+    def __init__(self, history: History, topics: Topics) -> None:
+        self._history, self._topics = history, topics
+        self._clients = {seen.client: seen for seen in history.of(ClientSeen)}
+        deleted = {each.topic: each.t for each in history.of(Deleted)}
+        self._fetches: dict[Key, list[Fetched]] = defaultdict(list)
+        self._commits: dict[Key, dict[str, list[Committed]]] = defaultdict(lambda: defaultdict(list))
+        for fetched in history.of(Fetched):
+            if fetched.t > deleted.get(fetched.topic, -inf) and not fetched.topic.startswith("__"):
+                self._fetches[fetched.topic, fetched.partition].append(fetched)
+        self._members: dict[str, set[int]] = defaultdict(set)
+        for commit in history.of(Committed):
+            self._members[commit.group].add(commit.client)
+            if commit.t > deleted.get(commit.topic, -inf):
+                self._commits[commit.topic, commit.partition][commit.group].append(commit)
+        for joined in history.of(Joined):
+            self._members[joined.group].add(joined.client)
+        self._unread = {
+            e.client for e in history.of(Undecoded) if "Produce" not in e.what and "Share" not in e.what
+        }
+        self._fetching = {each.client for each in history.of(Fetched)} | self._unread - {None}
+        self._committing = {each.group for each in history.of(Committed)}
+        self._doubts: list[Doubt] = []
+
+    def readers(self) -> tuple[list[Reader], list[Doubt]]:
+        found: list[Reader] = []
+        for key in sorted({*self._fetches, *self._commits}):
+            if key in self._topics.bounds:
+                found += (*self._groups(key), *self._loners(key), *self._dirty(key))
+            elif self._commits[key] or any(each.first < each.end for each in self._fetches[key]):
+                self._doubts.append(Doubt("skipped", "unread", topic=key[0]))
+        history = self._history
+        if found and any(fault.instances and fault.verb.node == "killed" for fault in history.of(Fault)):
+            self._doubts.append(Doubt("skipped", "killed"))
+        if history.start.format < 3 and found and history.start.outcome.get("lost") != "none":
+            self._doubts.append(Doubt("skipped", "no_epochs"))
+        return found, self._doubts
+
+    def _groups(self, key: Key) -> Iterator[Reader]:
+        for group, made in self._commits[key].items():
+            # A fetch names no group. If no member fetches at all, any client's fetch may be theirs.
+            fetchers = self._members[group] & self._fetching or self._fetching
+            if fetchers & self._unread:
+                continue
+            own = [fetched for fetched in self._fetches[key] if fetched.client in fetchers]
+            # Nothing tells where a group reads that never commits.
+            others = (self._commits[key].keys() | self._members.keys() - self._committing) - {group}
+            clients = {fetched.client for fetched in own}
+            if rivals := [other for other in sorted(others) if clients & self._members[other]]:
+                self._doubts.append(Doubt("skipped", "shared_client", names=(group, *rivals), topic=key[0]))
+            yield self._reader(
+                group, key, own, own[0].first if own and not rivals else made[0].offset, made[-1].offset
+            )
+
+    def _loners(self, key: Key) -> Iterator[Reader]:
+        """They are judged together, since a partition may pass from one to another."""
+        grouped = {client for group in self._commits[key] for client in self._members[group]}
+        own = [fetched for fetched in self._fetches[key] if fetched.client not in grouped]
+        if not own or self._unread & {fetched.client for fetched in own}:
+            return
+        together = self._reader("", key, own, own[0].first, max(fetched.end for fetched in own))
+        yield together
+        apart: dict[int, list[Fetched]] = defaultdict(list)
+        for fetched in own:
+            apart[fetched.client].append(fetched)
+        for fetches in apart.values() if len(apart) > 1 else ():
+            if not self._has_all(self._reader("", key, fetches, fetches[0].first, fetches[-1].end)):
+                self._doubts.append(Doubt("skipped", "covered", topic=key[0]))
+                return
+
+    def _dirty(self, key: Key) -> Iterator[Reader]:
+        """A broker sends aborted records to every client. These hand them on, and are due nothing."""
+        dirty: dict[int, list[Fetched]] = defaultdict(list)
+        for fetched in self._fetches[key]:
+            if reads_aborted(fetched, self._clients):
+                dirty[fetched.client].append(fetched)
+        for fetches in dirty.values():
+            reader = self._reader("", key, fetches, fetches[0].first, max(each.end for each in fetches))
+            yield Reader("", reader.rows, np.zeros_like(reader.due), reader.given, client=reader.client)
+
+    def _has_all(self, reader: Reader) -> bool:
+        return bool(np.all(reader.given, where=self._topics.state[reader.rows] < OLDER))
+
+    def _reader(self, name: str, key: Key, fetches: Sequence[Fetched], first: int, end: int) -> Reader:
+        span = self._topics.rows(key, first, end)
+        offsets = offsets_of(self._topics.spot[span])
+        epochs, given = self._topics.epochs(key, offsets), np.zeros(len(offsets), bool)
+        for fetched in fetches:
+            part = slice(*np.searchsorted(offsets, (fetched.first, fetched.end)))
+            given[part] |= True if epochs is None or fetched.epoch is None else epochs[part] == fetched.epoch
+        rows: Column = np.arange(span.start, span.stop, dtype=np.int32)
+        if not all(reads_aborted(fetched, self._clients) for fetched in fetches):
+            given &= self._topics.state[span] <= OLDER  # the client holds aborted records back
+        return Reader(
+            name, rows, np.ones(len(rows), bool), given, client=fetches[-1].client if fetches else None
+        )
+
+
+def reads_aborted(fetched: Fetched, clients: dict[int, ClientSeen]) -> bool:
+    seen = clients.get(fetched.client)
+    return fetched.isolation == "read_uncommitted" or bool(seen and not library_of(seen).filters)
