@@ -1,5 +1,7 @@
 """Processes that outlive the command that started them, and how to know them again."""
 
+import ctypes
+import gc
 import os
 import subprocess
 import sys
@@ -81,6 +83,13 @@ def spawn(
         )
     _children[child.pid] = child
     return ProcessId.of(child.pid)
+
+
+def return_memory() -> None:
+    """glibc keeps what was freed, in pieces too small for the next large array. Other libraries have no such call."""
+    gc.collect()
+    with suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def own_module(name: str, *arguments: str) -> list[str]:

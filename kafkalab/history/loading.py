@@ -16,7 +16,7 @@ from typing import Annotated, Any, BinaryIO, Self, TypeVar
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from kafkalab.errors import UsageError
-from kafkalab.history.events import FORMAT, End, Event, Read, Start, Write
+from kafkalab.history.events import FOREIGN, FORMAT, End, Event, Read, Start, Write
 from kafkalab.history.service_events import Listed, Removed
 from kafkalab.history.wire_events import Produced, Stored
 from kafkalab.history.writes import Writes
@@ -219,4 +219,6 @@ def _packed(event: _E) -> _E:
     if (offsets := packed.get("offsets")) and offsets[-1] - offsets[0] + 1 == len(offsets):
         run = range(offsets[0], offsets[-1] + 1)
         packed["offsets"] = run if offsets == array("q", run) else offsets
+    if isinstance(event, Read) and max(event.ids, default=0) == FOREIGN == min(event.ids):
+        packed["ids"] = array("b", event.ids)  # a service that writes to the lab's topic
     return replace(event, **packed) if packed else event

@@ -17,6 +17,7 @@ from kafkalab.lab import topics
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Borrowed
 from kafkalab.model.uses import Question, Use, predict
+from kafkalab.processes import return_memory
 from kafkalab.proxy.tap.rules import WORKLOAD_CLIENT
 from kafkalab.report.files import write_reports
 from kafkalab.run.context import PATIENCE, RunContext, own_group
@@ -237,12 +238,12 @@ class Runner:
 
     def _start_service(self, service: Service) -> None:
         self._doing("waiting for your traffic")
-        context, habits = self._context, service.start()
+        context, habits, traffic = self._context, service.start(), service.traffic
         self._context = replace(
             context,
             focus=habits.focus or context.focus,
             group=habits.group or context.group,
-            their_ids=lambda: service.traffic.transactional_ids,
+            their_ids=lambda: traffic.transactional_ids,
         )
 
     def _placement(self) -> tuple[list[int], int]:
@@ -290,6 +291,7 @@ class Runner:
                 self._recorder.add(events.Late(round(at - self._began, 4), seconds))
         self._recorder.end()
         self._save_logs(self._lab.spec.nodes)
+        return_memory()
         history = read_history(self._folder)
         result = judge(history)
         write_reports(history, result)

@@ -12,13 +12,13 @@ from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_128_digest
 
 from kafkalab.errors import LabError, UsageError
 from kafkalab.verdict.flow import Column
 from kafkalab.workload.records import Record
 
 _CHUNK = 1 << 20
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16")
 
 
 def id_reader(source: str) -> Callable[[Record], str | None]:
@@ -39,7 +39,7 @@ class Numbers:
         self._keyed = blake2b(key=secrets.token_bytes(16), digest_size=8)
 
     def of_text(self, text: str | None) -> int:
-        return 0 if text is None else self._of(text.encode(errors="surrogatepass"))
+        return 0 if text is None else self._of(xxh3_128_digest(text.encode(errors="surrogatepass")))
 
     def of_digest(self, digest: int) -> int:
         return self._of(digest.to_bytes(8))
@@ -98,8 +98,6 @@ class IdFile:
         self.growth: list[tuple[float, int]] = []
 
     def _new_lines(self) -> Iterator[str]:
-        import chardet
-
         if (size := self.size()) <= self._position or (
             size < 4 and not self.path.read_bytes().endswith(b"\n")
         ):
@@ -109,8 +107,9 @@ class IdFile:
                 file.seek(self._position)
                 for chunk in iter(partial(file.read, _CHUNK), b""):
                     if not self._decoder:
-                        encoding = chardet.detect(chunk[:4], include_encodings=_ENCODINGS)["encoding"]
-                        self._decoder = codecs.getincrementaldecoder(encoding or "utf-8")("backslashreplace")
+                        encoding = json.detect_encoding(chunk)
+                        errors = "surrogateescape" if "utf-8" in encoding else "replace"
+                        self._decoder = codecs.getincrementaldecoder(encoding)(errors)
                     self._position += len(chunk)
                     *lines, self.rest = re.split(r"[\r\n]", self.rest + self._decoder.decode(chunk))
                     yield from filter(None, map(str.strip, lines))
@@ -119,7 +118,7 @@ class IdFile:
 
 
 def _text(data: bytes | None) -> str | None:
-    return None if data is None else data.decode("utf-8", "backslashreplace").strip() or None
+    return None if data is None else data.decode("utf-8", "surrogateescape").strip() or None
 
 
 def _field(value: bytes | None, name: str) -> str | None:

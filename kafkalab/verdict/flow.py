@@ -33,7 +33,7 @@ def spots(places: ArrayLike, offsets: ArrayLike) -> Column:
 
 
 def places_of(spot: Column) -> Column:
-    return (spot >> _BITS).astype(np.int32)
+    return np.asarray(np.right_shift(spot, _BITS, out=np.empty(len(spot), np.int32), casting="unsafe"))
 
 
 def offsets_of(spot: Column) -> Column:
@@ -41,7 +41,11 @@ def offsets_of(spot: Column) -> Column:
 
 
 def joined(lists: Iterable[ArrayLike], kind: type = np.int64) -> Column:
-    return np.concatenate([np.empty(0, kind), *(np.asarray(each, kind) for each in lists)])
+    """It grows in place, so that the parts and the whole are never in memory at once."""
+    whole = bytearray()
+    for each in lists:
+        whole += np.asarray(each, kind).tobytes()
+    return np.frombuffer(whole, kind)
 
 
 def distinct(numbers: Column) -> Column:
@@ -64,6 +68,16 @@ def find(ordered: Column, wanted: Column) -> Column:
         at = np.searchsorted(ordered, part).clip(max=len(ordered) - 1)
         found[first : first + _AT_ONCE] = np.where(ordered[at] == part, at, -1)
     return found
+
+
+def renumbered(claimed: Column, stored: Column) -> tuple[Column, Column, Column]:
+    """Every id once, in order, and these two lists as places among those."""
+    ids = distinct(claimed)
+    if len(others := stored[find(ids, stored) < 0]):
+        ids = distinct(np.concatenate([ids, others]))
+    if len(ids) and (ids[0], ids[-1]) == (0, len(ids) - 1):
+        return ids, claimed, stored
+    return ids, find(ids, claimed), find(ids, stored)
 
 
 class Place(NamedTuple):

@@ -12,10 +12,10 @@ from kafkalab.verdict.flow import (
     Column,
     Flow,
     Place,
-    distinct,
     find,
     offsets_of,
     places_of,
+    renumbered,
 )
 
 
@@ -24,10 +24,7 @@ class Ledger:
 
     def __init__(self, flow: Flow) -> None:
         self.flow, self.claims, self.contents = flow, flow.claims, flow.contents
-        claimed = distinct(flow.claims.id)
-        others = flow.contents.id[find(claimed, flow.contents.id) < 0]
-        self.ids = distinct(np.concatenate([claimed, others])) if len(others) else claimed
-        self.claim_ids, self.row_ids = find(self.ids, flow.claims.id), find(self.ids, flow.contents.id)
+        self.ids, self.claim_ids, self.row_ids = renumbered(flow.claims.id, flow.contents.id)
 
     def count(self, numbers: Column) -> Column:
         """How often each id is among these."""
@@ -93,6 +90,8 @@ class Ledger:
     @cached_property
     def standing(self) -> Column:
         """The claims that no abort has withdrawn."""
+        if not len(self.flow.endings):
+            return np.broadcast_to(True, len(self.claim_ids))
         return self.of_transactions(self.took_effect, otherwise=True)
 
     @cached_property
@@ -122,7 +121,7 @@ class Ledger:
     def compacted(self) -> Column:
         """The claims whose offset compaction has emptied. It never fills one again."""
         found = np.zeros(len(self.claim_ids), bool)
-        empty = np.flatnonzero(self.placed & (self.holders < 0))
+        empty = np.flatnonzero(self.placed & (self.holders < 0) & any(p.compacted for p in self.flow.places))
         below_end = offsets_of(self.claims.spot[empty]) < self.of_places("end", empty)
         found[empty[below_end & self.of_places("compacted", empty)]] = True
         return found

@@ -52,7 +52,9 @@ def test_a_million_records_give_a_small_page():
     losses = tuple(Loss(write.id, 0, write.offset, 1, write.t, "nothing") for write in writes[::20])
     small = History.from_events(events)
     records = Records(500_000, 250_000, 250_000, len(losses), 0)
-    page = run_page(replace(small, writes=writes), replace(judge(small), records=records, losses=losses))
+    page = run_page(
+        History.from_events([*events, *writes]), replace(judge(small), records=records, losses=losses)
+    )
     assert len(page.encode()) < 2_000_000
     assert sum(map(int, re.findall(r'data-count="(\d+)"', page))) == len(writes) + len(losses)
 

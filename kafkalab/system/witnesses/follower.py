@@ -63,7 +63,8 @@ class Follower:
         self._origin = time.time() - view.now()
         self.steady: set[Key] = set()
         self.count = 0
-        self._logs: dict[Key, list[Column]] = {}
+        self._logs: dict[Key, bytearray] = {}
+        self._lock = threading.Lock()
         self._reached: dict[Key, int] = {}
         self._reader = Reader(
             {
@@ -84,10 +85,9 @@ class Follower:
         return sorted(key for key in list(self._logs) if topic in (None, key[0]))
 
     def since(self, key: Key, offset: int = 0) -> Column:
-        parts = self._logs.get(key, [])
-        first = bisect_left(parts, offset, key=lambda part: int(part["offset"][-1]))
-        entries = np.concatenate([np.empty(0, ENTRY), *parts[first:]])
-        return entries[np.searchsorted(entries["offset"], offset) :]
+        with self._lock:
+            log = self._logs.get(key, bytearray())
+            return np.frombuffer(log[_position(log, offset) :], ENTRY)
 
     def after(self, key: Key, mark: Mark, *, theirs: bool = False) -> Column:
         entries = self.since(key, mark.ends.get(key, 0))
@@ -109,7 +109,7 @@ class Follower:
         """A service may create its topic, or add partitions to it."""
         views, topics = self._view.watch.situation().views.values(), self.topics()
         if new := {key for view in views for key in view.partitions if key[0] in topics} - self._logs.keys():
-            self._logs |= {key: [] for key in new}
+            self._logs |= {key: bytearray() for key in new}
             self._reader.assign({key: self.starts.get(key, 0) for key in new})
         self._take(self._reader.read(5000))
 
@@ -135,10 +135,10 @@ class Follower:
         self._reached |= reached
 
     def _append(self, key: Key, new: Column) -> None:
-        log, first = self._logs[key], new["offset"][0]
-        if log and log[-1]["offset"][-1] >= first:  # the log was truncated, and is read again
-            log = self._logs[key] = [kept for part in log if len(kept := part[part["offset"] < first])]
-        log.append(new)
+        with self._lock:
+            # What lies from there on was truncated, and is read again.
+            log = self._logs[key]
+            log[_position(log, int(new["offset"][0])) :] = new.tobytes()
         self.count += len(new)
         # The lab's own delay in reading is no part of their stall.
         offsets = new["offset"][new["theirs"]]
@@ -146,3 +146,8 @@ class Follower:
         for t in {self._view.watch.readable_at(key, offset) or self._view.now() for offset in some}:
             for where in ("", f"partition {key[1]} of ")[: 1 + (key in self.steady)]:
                 self._view.recorder.add(ClientProgress(t, f"writes to {where}{key[0]}"))
+
+
+def _position(log: bytearray, offset: int) -> int:
+    """Where the first entry at this offset or a later one begins."""
+    return bisect_left(np.frombuffer(log, ENTRY)["offset"], offset) * ENTRY.itemsize

@@ -15,6 +15,7 @@ from kafkalab.cluster.wire import attempt
 from kafkalab.errors import WaitTimeout
 from kafkalab.history.service_events import Labels, Listed, ReadBack, Removed
 from kafkalab.history.wire_events import Bounds, Stored
+from kafkalab.phrases import one_line, printable
 from kafkalab.spec.views import Key, newest
 from kafkalab.system.contents import Log, read_log
 from kafkalab.system.ids import IdFile, Numbers
@@ -81,10 +82,13 @@ class FinalRead:
 
     def _number(self, text: str | None) -> int:
         if number := self._numbers.of_text(text):
-            # Masked before it is shortened, which could leave half a password.
-            label = self._view.mask.text((text or "")[:4096])[:_LONGEST_LABEL]
-            self._texts.write(f"{number} {label.replace(chr(10), ' ')}\n")
+            self._texts.write(f"{number} {self._shown(text or '')}\n")
         return number
+
+    def _shown(self, id: str) -> str:
+        """It is masked before it is shortened, which could leave half a password."""
+        start = id[: 4 * _LONGEST_LABEL]
+        return one_line(self._view.mask.text(printable(start)) if self._view.mask else start)[:_LONGEST_LABEL]
 
     def _visit(self, record: Record) -> int:
         if self._meet:
@@ -174,7 +178,7 @@ class FinalRead:
             ids = np.append(ids, last)
         elif last:
             view.note(
-                f"the last line of {file.path.name} has no end, so {quoted(view.mask.text(file.rest))} was ignored"
+                f"the last line of {file.path.name} has no end, so {quoted(self._shown(file.rest))} was ignored"
             )
         growth = [(t, max(before - file.skipped, 0)) for t, before in file.growth] or [(view.now(), 0)]
         for (t, first), (_, end) in pairwise([*growth, (0, len(ids))]):

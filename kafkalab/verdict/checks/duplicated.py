@@ -17,8 +17,9 @@ _FEW = 0.05
 
 def duplicated(ledger: Ledger) -> Found:
     flow, meant, copies = ledger.flow, ledger.meant, ledger.copies
-    due = meant + ledger.count(ledger.claim_ids[ledger.claims.outcome == ALLOWED])
-    extra, doubts = (copies - due.clip(min=1)).clip(min=0), []
+    extra, doubts = ledger.count(ledger.claim_ids[ledger.claims.outcome == ALLOWED]), []
+    extra += meant
+    np.subtract(copies, extra.clip(min=1, out=extra), out=extra).clip(min=0, out=extra)
     if not flow.exact:
         unclear = (meant > 1) & (copies > 1)
         # With no claims at all, only the copies hint at it. Retries double a few records, and never most of them.

@@ -25,14 +25,7 @@ from kafkalab.verdict.ledger import Ledger, nth
 
 
 def lost(ledger: Ledger) -> Found:
-    met = ledger.promised & ((ledger.states == OWN) | ledger.compacted | ledger.aged_out)
-    met[_displaced(ledger, met & ledger.placed)] = False
-    spare = ledger.copies - ledger.count(ledger.claim_ids[met & (ledger.states == OWN)])
-    counted = ledger.promised & ~met & (~ledger.placed | ledger.solitary)
-    owed = ledger.count(ledger.claim_ids[counted])
-    met |= counted
-    short = np.flatnonzero(counted & (owed > spare)[ledger.claim_ids])
-    met[short] = nth(ledger.claim_ids[short]) < spare[ledger.claim_ids[short]]
+    met, shared = _met(ledger)
     gone, doubts = np.flatnonzero(ledger.promised & ~met), list[Doubt]()
     for kind, unclear in (
         ("unread", ledger.of_places("end", gone) < 0),
@@ -45,10 +38,22 @@ def lost(ledger: Ledger) -> Found:
     sure = len(gone) - ledger.contents.unidentified
     if len(gone) and sure <= 0:
         return Found(0, doubts=[*doubts, Doubt("lost", "unidentified", len(gone))])
-    # A surplus of an id that several records share may stand in for one of them.
-    if not ledger.flow.exact and len(shared := np.flatnonzero((owed > 1) & (spare > owed))):
+    if not ledger.flow.exact and len(shared):
         doubts.append(Doubt("lost", "shared_ids", len(shared), (ledger.name(shared[0]) or "",)))
     return Found(max(sure, 0), gone, doubts=[*doubts, *_by_topic(ledger, "given_up", _given_up(ledger))])
+
+
+def _met(ledger: Ledger) -> tuple[Column, Column]:
+    """The claims that the contents bear out, and the shared ids whose surplus may stand in for a lost record."""
+    met = ledger.promised & ((ledger.states == OWN) | ledger.compacted | ledger.aged_out)
+    met[_displaced(ledger, met & ledger.placed)] = False
+    counted = ledger.promised & ~met & (~ledger.placed | ledger.solitary)
+    spare = ledger.copies - ledger.count(ledger.claim_ids[met & (ledger.states == OWN)])
+    owed = ledger.count(ledger.claim_ids[counted])
+    met |= counted
+    short = np.flatnonzero(counted & (owed > spare)[ledger.claim_ids])
+    met[short] = nth(ledger.claim_ids[short]) < spare[ledger.claim_ids[short]]
+    return met, np.flatnonzero((owed > 1) & (spare > owed))
 
 
 def _displaced(ledger: Ledger, fitting: Column) -> Column:

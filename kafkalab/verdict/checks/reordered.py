@@ -23,14 +23,18 @@ def reordered(ledger: Ledger) -> Found:
     )
     for first, end in pairwise(bounds.tolist()):
         writers = claims.writer[sent[first:end]]
-        order = np.argsort(writers, kind="stable").astype(np.int32)
-        for lane in np.split(order + first, np.flatnonzero(np.diff(writers[order])) + 1):
-            highest = claims.turn[sent[lane]]
-            behind = np.flatnonzero(highest < np.maximum.accumulate(highest))
-            if len(behind):
+        # One writer needs no sorting, and a service that makes a producer for each record has thousands.
+        lanes = [np.arange(first, end, dtype=np.int32)]
+        if (writers != writers[:1]).any():
+            order = np.argsort(writers, kind="stable")
+            lanes = np.split(lanes[0][order], np.flatnonzero(np.diff(writers[order])) + 1)
+        for lane in lanes:
+            turns = claims.turn[sent[lane]]
+            if (turns[1:] < turns[:-1]).any():
+                highest = np.maximum.accumulate(turns)
+                behind = np.flatnonzero(turns < highest)
                 if claims.writer[sent[lane[0]]] in ledger.flow.crowded:
                     behind = behind[~ledger.solitary[sent[lane[behind]]]]
-                highest = np.maximum.accumulate(highest)
                 late.append(lane[behind])
                 ahead.append(lane[np.searchsorted(highest, highest[behind])])
     found = np.concatenate(late)

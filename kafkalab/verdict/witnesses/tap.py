@@ -26,8 +26,10 @@ from kafkalab.verdict.flow import (
     Contents,
     Doubt,
     Flow,
+    distinct,
     find,
     joined,
+    renumbered,
     spots,
 )
 from kafkalab.verdict.moments import Moments
@@ -49,13 +51,10 @@ def tap_flow(history: History, topics: Topics) -> Flow | None:
     doubts += _undecoded(history)
     if not (produced or readers or doubts):
         return None
-    salts = {place.topic: n * _TOPIC_APART % (1 << 62) for n, place in enumerate(topics.places)}
     endings = {each.transaction: ENDINGS.index(each.outcome) for each in history.of(Ended)}
-    claims, crowded = _claims(history, topics, salts, endings)
-    ids, state = topics.column("digests"), topics.state.copy()
-    for key in topics.bounds:
-        ids[topics.rows(key)] ^= salts[key[0]]
-    claimed = find(np.sort(claims.id), ids) >= 0
+    sent_ids, ids = _ids(history, topics)
+    claims, crowded = _claims(history, topics, sent_ids, endings)
+    state, claimed = topics.state.copy(), find(np.sort(sent_ids), ids) >= 0
     state[claimed & (state == OTHERS)] = OWN
     doubts += _bypassed(history, topics, (state == OWN) & ~claimed)
     state[~claimed & (state == OWN)] = OTHERS
@@ -63,8 +62,8 @@ def tap_flow(history: History, topics: Topics) -> Flow | None:
         at = joined(spots(topics.numbers[sent.topic, sent.partition], sent.offsets) for sent in untold)
         hidden = int((np.append(state, OWN)[find(topics.spot, at)] >= ABORTED).sum())
         doubts += [Doubt("lost", "no_outcome", hidden)] if hidden else []
-    written: list[Anomaly] = ["lost", "duplicated", "torn"] if produced else []
-    written += ["reordered"] if produced and all(sent.turns for sent in produced) else []
+    written: list[Anomaly] = ["reordered"] if produced and all(sent.turns for sent in produced) else []
+    written += ["lost", "duplicated", "torn"] if produced else []
     sees = dict.fromkeys(written, frozenset(sent.topic for sent in produced))
     return Flow(
         "tap",
@@ -74,7 +73,7 @@ def tap_flow(history: History, topics: Topics) -> Flow | None:
         topics.places,
         readers,
         np.array(
-            [endings.get(n, ENDINGS.index("unknown")) for n in range(max(endings, default=0) + 2)], np.int8
+            [endings.get(n, ENDINGS.index("unknown")) for n in range(max(endings, default=-1) + 1)], np.int8
         ),
         crowded=crowded,
         doubts=doubts,
@@ -86,8 +85,19 @@ def deletions(history: History) -> dict[str, float]:
     return {each.topic: each.t + _DELETING for each in history.of(Deleted)}
 
 
+def _ids(history: History, topics: Topics) -> tuple[Column, Column]:
+    """Of each record that was sent, and of each that is stored. They are small, where digests are long."""
+    salts = {place.topic: n * _TOPIC_APART % (1 << 62) for n, place in enumerate(topics.places)}
+    stored = topics.column("digests")
+    for key in topics.bounds:
+        stored[topics.rows(key)] ^= salts[key[0]]
+    return renumbered(
+        joined(np.asarray(sent.digests) ^ salts[sent.topic] for sent in history.of(Produced)), stored
+    )[1:]
+
+
 def _claims(
-    history: History, topics: Topics, salts: dict[str, int], endings: dict[int, int]
+    history: History, topics: Topics, ids: Column, endings: dict[int, int]
 ) -> tuple[Claims, list[int]]:
     produced, deleted, in_flight = history.of(Produced), deletions(history), _in_flight(history)
     sizes = [len(sent.digests) for sent in produced]
@@ -117,8 +127,10 @@ def _claims(
         runs = zip(sent.turns[::2], sent.turns[1::2], strict=False)
         return np.resize(joined(np.arange(first, first + count) for first, count in runs), len(sent.digests))
 
+    order = joined(map(turns, produced))
+    order = find(distinct(order), order)
     claims = Claims(
-        joined(np.asarray(sent.digests) ^ salts[sent.topic] for sent in produced),
+        ids,
         each(outcome, np.int8),
         each(lambda sent: sent.t, np.float32),
         joined(
@@ -126,7 +138,7 @@ def _claims(
             for sent in produced
         ),
         writer=each(lambda sent: writers.setdefault((sent.client, sent.producer), len(writers)), np.int32),
-        turn=joined(map(turns, produced)),
+        turn=order,
         transaction=each(transaction, np.int32),
         source=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
     )
