@@ -17,7 +17,7 @@ EXPECTED = {"lab": "torn", "confluent-kafka": "exposed", "java": "fenced"}
 
 
 def finding(result: RunResult) -> str:
-    late = [check.ok for check in result.checks if check.name == "wire_late_commit"]
+    late = [check.ok for check in result.checks if check.name == "late_commit"]
     if result.passed and result.transactions and result.transactions.torn:
         return "torn"
     if (result.verdict, late) == ("fail", [False]):

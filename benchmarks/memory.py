@@ -58,9 +58,8 @@ def main() -> int:
             played = [play(Path(folder), seconds, load) for load in loads]
         for load, (run, mib) in zip(loads, played, strict=True):
             records = run["client"]["written"] or 0
-            print(
-                f"{case:18} {load:16} {records:9,} records {mib:4.0f} MiB {mib / played[0][1]:.2f}x {run['reason'] or 'pass'}"
-            )
+            figures = f"{records:9,} records {mib:4.0f} MiB {mib / played[0][1]:.2f}x"
+            print(f"{case:18} {load:16} {figures} {run['reason'] or 'pass'}", flush=True)
             met &= mib <= MOST_MIB and run["verdict"] == "pass"
     return 0 if met else 1
 

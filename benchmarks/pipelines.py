@@ -63,11 +63,7 @@ def count(lab: Lab, form: str, repeats: int, folder: Path) -> bool:
         traced, verdict = result.pipeline, "fail" if missing or doubled else "pass"
         found = traced and bool(traced.missing) == missing and doubled in (None, bool(traced.duplicated))
         failed = {check.name for check in result.checks if check.ok is False}
-        if (
-            found
-            and result.verdict == verdict
-            and (missing or failed <= {"pipeline_duplicated", "wire_duplicated"})
-        ):
+        if found and result.verdict == verdict and (missing or failed <= {"duplicates"}):
             right += 1
         else:
             print(f"  {result.verdict} {result.folder}: {result.reason}", flush=True)

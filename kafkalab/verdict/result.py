@@ -173,7 +173,7 @@ class Failover:
 class RunResult:
     """The verdict on one run, and the evidence for it.
 
-    `reason` says why it is not `pass`, and `proved` what a pass means. `version` is that of the kafkalab that played it.
+    `reason` says why it is not `pass`, and `proved` what a pass means. kafkalab `version` played it.
     """
 
     scenario: str

@@ -61,7 +61,7 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         kinds.Reshaped(3.5, changes.migrated(ClusterOptions(mode="zookeeper").spec(), "hybrid")),
         kinds.RequestHit(3.5, "1", "refuse", "Fetch", "billing", 2, error="NOT_LEADER_OR_FOLLOWER"),
         wire.ClientSeen(3.6, 0, "billing", "sarama", None),
-        wire.Produced(3.6, 0, 1, "orders", 0, "1", False, False, "failed", [-7], [], "X"),
+        wire.Produced(3.6, 0, 1, "orders", 0, "1", False, False, "failed", [-7], [], "X", turns=[0, 1]),
         wire.Fetched(3.6, 0, "orders", 0, 4, 9, "read_committed"),
         wire.Joined(3.6, 0, "billing"),
         wire.Transacting(3.6, 0, "invoicer"),
@@ -71,7 +71,7 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         wire.Committed(3.6, 0, "billing", "orders", 0, 9, False),
         wire.Refused(3.6, 0, "Fetch", "NOT_LEADER_OR_FOLLOWER", 2),
         wire.Undecoded(3.6, None, "Fetch v99", 1),
-        wire.Stored(3.7, "orders", 0, [4], [2**63 - 1], [4]),
+        wire.Stored(3.7, "orders", 0, [4], [2**63 - 1], [4], open=[], ids=[9], epochs=[4, 1]),
         Inputs(3.7, [Yield(("out",), 1, 1)], [Input("7", 0, 4, 1.5, 1, (2,), (1,))], {0: 5}),
         wire.Bounds(3.7, "orders", 0, 4, 9, compacted=True),
     ]
@@ -95,7 +95,7 @@ def test_events_are_put_in_time_order_and_ties_keep_theirs():
     assert [note.text for note in opened.of(Note)] == ["first", "second", "third"]
     assert [event.kind for event in opened.events] == ["start", "note", "note", "note"]
     assert [record.id for record in opened.of(Write)] == [1, 2]
-    assert opened.of(Read) == [Read(5.0, "final", 0, array("q", [0]), array("q", [1]))]
+    assert opened.of(Read) == [Read(5.0, "final", 0, range(1), array("q", [1]))]
     assert (opened.of(Fault), opened.duration) == ([], 5.0)
 
 

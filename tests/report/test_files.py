@@ -56,7 +56,7 @@ def test_a_million_records_give_a_small_page():
         History.from_events([*events, *writes]), replace(judge(small), records=records, losses=losses)
     )
     assert len(page.encode()) < 2_000_000
-    assert sum(map(int, re.findall(r'data-count="(\d+)"', page))) == len(writes) + len(losses)
+    assert sum(map(int, re.findall(r'data-count="(\d+)"', page))) == 20 + len(writes) + len(losses)
 
 
 def test_a_report_that_cannot_be_written_is_a_clear_error(tmp_path):

@@ -29,7 +29,9 @@ def test_digests_agree_between_replicas_and_differ_between_logs_of_one_length():
 @pytest.mark.extra
 def test_retention_on_the_labs_topic_is_no_loss():
     topic = "topic: {config: {retention.ms: 1000, segment.ms: 500}}"
-    Path("brief.yaml").write_text(f"{topic}\nsteps: [{{wait: 5s}}, {{expect: {{isr: all}}}}]\n")
+    Path("brief.yaml").write_text(
+        f"{topic}\nsteps: [{{wait: 5s}}, {{drop_answer: Produce}}, {{expect: {{isr: all}}}}]\n"
+    )
     checking = ["--set", "log.retention.check.interval.ms=300", "--set", "log.initial.task.delay.ms=100"]
     (run,) = chaos("brief.yaml", "--mode", "kraft-combined", *checking)
-    assert run["not_checked"] == ["loss of the lab's oldest records"]
+    assert [check["name"] for check in run["checks"] if check["note"]] == ["aged_out"]

@@ -47,7 +47,7 @@ class Run:
         self.service = SimpleNamespace(
             tapped=bool(seen),
             traffic=traffic,
-            period=0,
+            habits=SimpleNamespace(period=0),
             check=list,
             before_fault=lambda: self.said.append("before the fault"),
             before_mending=lambda prolong: self.said.append("before mending"),
@@ -76,9 +76,14 @@ class Run:
 
     def play(self, *steps, **blocks):
         (scenario,) = read_scenario({"steps": [*steps, {"expect": {"isr": "all"}}], **blocks})
-        watch = SimpleNamespace(situation=lambda since: Situation(self.lab.spec, {}, [], (), None))
+        watch = SimpleNamespace(
+            worker=SimpleNamespace(require_alive=list),
+            situation=lambda since: Situation(self.lab.spec, {}, [], (), None),
+        )
         recorder = SimpleNamespace(now=float, add=self.events.append)
-        context = RunContext(self.lab, scenario, recorder, watch, None, "own", ("own", 0), "group", {})
+        context = RunContext(
+            self.lab, scenario, recorder, watch, SimpleNamespace(issued=0), "own", ("own", 0), "group", {}
+        )
         self.requests = Requests(context, self.service)
         self._cleanup.callback(self.requests.close)
         stepper = player.Stepper(context, self.service, self.requests, lambda _: None, lambda _: None)

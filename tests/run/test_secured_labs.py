@@ -1,5 +1,6 @@
 """Secured labs, on real brokers."""
 
+import base64
 import json
 import os
 import sys
@@ -11,8 +12,9 @@ from confluent_kafka import Producer
 from benchmarks.clients.programs import HERE, build
 from kafkalab import Lab
 from kafkalab.spec.ports import PortPicker, is_free
-from tests.driving import ROOT, SMALL, chaos, flags, hosted, kafkalab, succeed
+from tests.driving import ROOT, SMALL, chaos, flags, hosted, kafkalab, started, succeed
 from tests.lab.test_attach import running
+from tests.proxy.building import until
 
 pytestmark = [pytest.mark.kafka, pytest.mark.usefixtures("scratch")]
 CONFLUENT = [sys.executable, HERE / "python/with_confluent_kafka.py"]
@@ -60,6 +62,15 @@ def test_a_stock_program_passes_on_sasl_ssl_and_leaves_no_secret():
     key = Path(status["client_properties"]).with_name("broker.pem").read_text().splitlines()[2]
     assert holders(config["sasl.password"], key) == []
     assert "********" in next(Path("kafkalab-runs").glob("*/logs/program.log")).read_text()
+
+    said = 'echo "$KAFKA_SASL_PASSWORD" | tee "$KAFKALAB_SEEN" | base64; printenv; echo done; sleep 99'
+    with started(
+        "chaos", scenario("{drop_answer: Produce}"), "--out", "killed", "--", "sh", "-c", said
+    ) as killed:
+        until(lambda: any("done" in log.read_text() for log in Path("killed").glob("*/logs/program.log")))
+        killed.kill()
+    kept = b"".join(file.read_bytes() for file in Path("killed").rglob("*") if file.is_file())
+    assert b"labpw" not in kept and base64.b64encode(b"labpw")[:6] not in kept
 
 
 @pytest.mark.extra
@@ -133,5 +144,5 @@ def test_a_rendered_file_runs_by_itself_and_is_attached_with_its_clients_file(mo
 @pytest.mark.extra
 def test_clients_log_in_again_through_the_tap():
     succeed("up", *SMALL, "--security-protocol", "SASL_SSL", "--set", "connections.max.reauth.ms=5000")
-    (run,) = chaos(scenario("{wait: 12s}"), "--", *CONFLUENT, "produce")
+    (run,) = chaos(scenario("{wait: 12s}", "{drop_answer: Produce}"), "--", *CONFLUENT, "produce")
     assert (run["clients"][0]["lost"], run["not_checked"]) == (0, [])

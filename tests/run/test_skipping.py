@@ -37,10 +37,20 @@ def run(monkeypatch, tmp_path):
     lab, done = fake_lab(monkeypatch, tmp_path), []
     monkeypatch.setattr(player, "Explainer", lambda _: SimpleNamespace(remember=list))
     monkeypatch.setattr(Deadlines, "failover", 0)
-    watch = SimpleNamespace(situation=lambda since: Situation(lab.spec, {}, []))
+    watch = SimpleNamespace(
+        worker=SimpleNamespace(require_alive=list), situation=lambda since: Situation(lab.spec, {}, [])
+    )
     recorder = SimpleNamespace(now=float, add=lambda _: None)
     context = RunContext(
-        lab, Scenario("", None, "", ()), recorder, watch, None, "own", ("own", 0), "group", {}
+        lab,
+        Scenario("", None, "", ()),
+        recorder,
+        watch,
+        SimpleNamespace(issued=0),
+        "own",
+        ("own", 0),
+        "group",
+        {},
     )
 
     def play(*steps):

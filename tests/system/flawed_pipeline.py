@@ -24,6 +24,8 @@ while not stopping.is_set():
         if habit == "route":  # two records, to one topic or the other, with the id only in a header
             for part in ("head", "tail"):
                 producer.produce(sinks[share % 2], part, headers={"cause": b"\x1e" + message.value()})
+        elif habit == "count":
+            producer.produce(sinks[0], str(message.offset()))
         elif habit != "filter" or share % 10:
             producer.produce(sinks[0], message.value().upper())
     producer.flush()

@@ -10,7 +10,7 @@ from confluent_kafka import Producer
 from tests.driving import chaos
 
 pytestmark = [pytest.mark.kafka, pytest.mark.slow, pytest.mark.usefixtures("lab")]
-SERVICE = Path(__file__).parents[3] / "examples" / "service"
+SERVICE = Path(__file__).parents[2] / "examples" / "service"
 HEALTHY = {"expect": {"isr": "all", "writes": "accepted"}}
 
 
@@ -44,11 +44,11 @@ def test_a_lost_answer_duplicates_without_idempotence_and_a_missing_request_leav
     assert run["records"]["duplicated"] > 0 == run["records"]["lost"]
 
 
-def test_a_producer_meets_the_errors_of_produce_and_the_rest_is_not_checked():
+def test_a_producer_meets_the_errors_of_produce_and_the_rest_is_a_note():
     (run,) = chaos("client-errors", "--id-from", "json:id", "--", sys.executable, SERVICE / "producer.py")
     refusals = [step["ok"] for step in run["steps"] if step["verb"] == "refuse"]
     assert refusals == [True, True, None, None, None, None, None]
-    assert len([what for what in run["not_checked"] if "refuse" in what]) == 5
+    assert (sum(check["note"] for check in run["checks"]), run["not_checked"]) == (5, [])
 
 
 @pytest.mark.extra

@@ -57,7 +57,7 @@ def topic(lab, request):
 def test_a_producer_that_never_fails_over_fails_and_its_records_are_still_judged(scenario, fault):
     (run,) = chaos(f"{scenario}.yaml", "--recover-within", 4, *SERVICE, "loyal", code=1)
     assert "stopped writing" in run["reason"]
-    assert f'The fault was "{fault} (broker-' in run["reason"]
+    assert f'The last fault was "{fault} (broker-' in run["reason"]
     assert run["client"]["lost"] == []
     assert run["client"]["longest_stall"] > 4
 
@@ -90,19 +90,19 @@ def test_a_consumer_that_drops_records_fails_though_their_ids_repeat(topic):
 
 def test_a_program_may_take_a_new_group_at_each_start(topic):
     (run,) = chaos("again.yaml", *topic(), "--recover-within", 20, *SERVICE, "group=cache-{pid}", "unlisted")
-    assert not [what for what in run["not_checked"] if "commits of" in what]
+    assert run["not_checked"] == []
 
 
 @pytest.mark.extra
-def test_a_consumer_that_shows_after_the_first_fault_is_not_shown_as_checked(topic):
+def test_a_consumer_that_shows_after_the_first_fault_must_work_after_the_last(topic):
     (run,) = chaos("rest.yaml", *topic(), *SERVICE, "group=tardy", "late=6")
-    assert "recovery of commits of tardy" in run["not_checked"]
+    assert (run["not_checked"], run["client"]["skipped"]) == ([], [])
 
 
 @pytest.mark.extra
 def test_ids_that_an_earlier_run_gave_out_leave_skips_unchecked(topic):
-    first, second = chaos("blip.yaml", *topic(), "--repeat", 2, *SERVICE, "group=reader-{pid}")
-    assert ["skips of some records" in run["not_checked"] for run in (first, second)] == [False, True]
+    first, second = chaos("blip.yaml", *topic(), "--repeat", 2, *SERVICE, "group=reader-{pid}", code=3)
+    assert [run["not_checked"] for run in (first, second)] == [[], ["skips"]]
 
 
 def test_aborted_records_are_no_traffic(topic):
@@ -116,13 +116,14 @@ def test_compaction_and_half_an_id_are_no_loss(topic):
     assert (run["client"]["lost"], run["not_checked"]) == ([], [])
     assert any('"id-1" was ignored' in note for note in run["notes"])
     lines = map(json.loads, Path(run["folder"], "history.jsonl").read_text().splitlines())
-    assert next(line for line in lines if line["kind"] == "client_ids")["compacted"]
+    assert next(line for line in lines if line["kind"] == "removed")["by"] == "compaction"
 
 
 @pytest.mark.extra
 def test_retention_is_no_loss(topic):
     (run,) = chaos("pause.yaml", *topic(settings={"segment.ms": "1000", "retention.ms": "3000"}), *SERVICE)
-    assert (run["client"]["lost"], run["not_checked"]) == ([], ["loss of records that aged out"])
+    assert (run["client"]["lost"], run["not_checked"]) == ([], [])
+    assert [check["name"] for check in run["checks"] if check["note"]] == ["retention"]
 
 
 @pytest.mark.extra
@@ -140,29 +141,38 @@ def test_records_that_yield_no_id_leave_no_verdict():
 
 @pytest.mark.extra
 def test_duplicates_are_counted_from_the_topic_and_loss_is_shown_as_not_checked(topic):
-    options = [*topic(), "--no-tap", "--id-from", "value", "--junit", "junit.xml"]
+    options = [
+        *topic(),
+        "--no-tap",
+        "--id-from",
+        "value",
+        "--junit",
+        "junit.xml",
+        "--allow-unchecked",
+        "loss",
+    ]
     done = kafkalab("chaos", "lost-answers.yaml", *options, *SERVICE, "acks=all", "unlisted")
     assert done.returncode == 0, done.stdout
     assert "PASS    Loss not checked" in done.stdout
     assert "duplicates were found among your records" in done.stdout
     assert "0 lost" not in done.stdout
     (suite,) = JUnitXml.fromfile("junit.xml")
-    assert "check: client_lost" in [case.name for case in suite if case.is_skipped]
+    assert "check: loss" in [case.name for case in suite if case.is_skipped]
 
 
 @pytest.mark.extra
 def test_staying_with_a_deposed_leader_is_a_warning():
     (run,) = chaos("deposed.yaml", "--recover-within", 5, *SERVICE, "refresh=300000")
     (warning,) = run["warnings"]
-    assert "metadata.max.age.ms" in warning
+    assert "lower topic.metadata.refresh.interval.ms" in warning
 
 
 @pytest.mark.extra
 @pytest.mark.parametrize("scenario", ["too-few", "blip"])
 def test_a_service_is_not_blamed_where_kafka_blocks(scenario):
     (run,) = chaos(f"{scenario}.yaml", "--recover-within", 15, *SERVICE)
-    (unchecked,) = run["not_checked"]
-    assert unchecked.startswith("recovery while broker-")
+    (note,) = (check["name"] for check in run["checks"] if check["note"])
+    assert note.startswith("recovery while broker-") and run["not_checked"] == []
 
 
 @pytest.mark.extra
