@@ -13,6 +13,7 @@ from typing import Literal
 Acks = Literal["0", "1", "all"]
 Outcome = Literal["acknowledged", "failed", "unanswered", "sent"]
 Isolation = Literal["read_committed", "read_uncommitted"]
+KAFKAS_OWN = ("__consumer_offsets", "__transaction_state", "__share_group_state")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,10 @@ class Produced:
     transaction: int | None = None
     turns: Sequence[int] = ()
     stamped: float | None = None
+
+    @property
+    def taken_for_written(self) -> bool:
+        return self.outcome in ("acknowledged", "sent")
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,12 +111,13 @@ class Committed:
 
 @dataclass(frozen=True, slots=True)
 class Joined:
-    """The client first named this group."""
+    """The client first named this group, or first asked for its offsets in these `topics`."""
 
     t: float
     client: int
     group: str
     kind: Literal["joined"] = "joined"
+    topics: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 import secrets
+import threading
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
@@ -51,14 +52,16 @@ class Numbers:
 
 
 class IdFile:
-    """One id a line, read as the file grows. One thread may `look`, and any may ask.
+    """One id a line, read as the file grows.
 
     `rest` is a last line with no end, which may be half an id. The first `skipped` lines are from before the run.
+    It had the ids that are `erased` before its writer began it again.
     """
 
     def __init__(self, path: Path, numbers: Numbers, now: Callable[[], float], *, named: bool) -> None:
         self.path, self._numbers, self._now, self._named = path.absolute(), numbers, now, named
-        self.rest = ""
+        self.rest, self._looking = "", threading.Lock()
+        self.erased: Column = np.empty(0, np.int64)
         self._begin()
 
     @property
@@ -70,13 +73,15 @@ class IdFile:
 
     def look(self) -> bool:
         """Whether it has gained a line."""
-        if self.size() < self._position:  # its writer has begun it again
-            self._begin()
-        before = len(self._ids)
-        self._ids.extend(map(self._numbers.of_text, self._new_lines()))
-        if grown := len(self._ids) > before:
-            self.growth.append((self._now(), before))
-        return grown
+        with self._looking:
+            if self.size() < self._position:
+                self.erased = np.append(self.erased, self.ids())
+                self._begin()
+            before = len(self._ids)
+            self._ids.extend(map(self._numbers.of_text, self._new_lines()))
+            if grown := len(self._ids) > before:
+                self.growth.append((self._now(), before))
+            return grown
 
     def ids(self, since: float = 0) -> Column:
         growth = self.growth[bisect_left(self.growth, (since,)) :]

@@ -126,6 +126,8 @@ class Service(Participant):
         self.check()  # a kill must not hide a crash
         members = self._members(self.instances.ports(numbers)) if fault.signal in ("kill", "stop") else ()
         self.instances.signal(fault, numbers)
+        for file in (self._acked, self._seen):  # the next start may empty them
+            file.look()
         self._learner.restarted |= fault.signal in ("kill", "stop")
         self._evictions.add(members)
 

@@ -55,6 +55,11 @@ def distinct(numbers: Column) -> Column:
     return kept
 
 
+def repeats(ordered: Column) -> Column:
+    """Of these sorted numbers, each that equals the one before it."""
+    return np.asarray(ordered[1:][ordered[1:] == ordered[:-1]])
+
+
 def counts_of(values: Column) -> dict[Any, int]:
     """How often each is there, the lowest first."""
     return dict(zip(*(each.tolist() for each in np.unique(values, return_counts=True)), strict=True))
@@ -99,7 +104,8 @@ class Claims:
     """Each says that a record was sent, and what its writer was told at `t`. One value may stand for a column.
 
     A record that a reader was `given` is promised too. Each `writer` sent its records in the order of their `turn`.
-    `source` is the witness's own way back to its event. In any column, -1 is none.
+    `source` is the witness's own way back to its event. What was `in_flight` when the lab ended its writer was never
+    given up. In any column, -1 is none.
     """
 
     id: Column
@@ -111,6 +117,7 @@ class Claims:
     turn: Any = 0
     transaction: Any = -1
     source: Any = -1
+    in_flight: Any = False
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -67,7 +67,9 @@ class Ledger:
     @cached_property
     def present(self) -> Column:
         """The claims whose very record a reader can get."""
-        return np.asarray((self.states == OWN) | self.solitary & (self.copies > 0)[self.claim_ids])
+        return np.asarray(
+            (self.states == OWN) | (self.states < 0) & self.solitary & (self.copies > 0)[self.claim_ids]
+        )
 
     def in_transactions(self, claims: Column) -> Column:
         """The transactions that have any of these claims."""

@@ -8,7 +8,7 @@ from kafkalab.history.events import ClientInfo
 from kafkalab.history.format2_events import ClientIds
 from kafkalab.history.loading import History
 from kafkalab.history.service_events import ClientProgress, Inputs, Learnt, Listed, ReadBack, Removed
-from kafkalab.history.wire_events import Bounds, Committed, Deleted, Fetched, Produced, Undecoded
+from kafkalab.history.wire_events import Bounds, Committed, Deleted, Produced, Undecoded
 from kafkalab.phrases import counted, listed, one_line
 from kafkalab.verdict.evidence_text import were
 from kafkalab.verdict.explanations.anomalies import explain, labels_of
@@ -76,7 +76,7 @@ def judge_service(history: History) -> Service:
     checks, warnings = judge_recovery(history, client)
     if read_back:
         found = (
-            _hear(history, client, feeder_flow(history), service),
+            _hear(history, client, feeder_flow(history, topics), service),
             _hear(history, client, ids_flow(history, topics), service),
             _hear(history, client, tap_flow(history, topics), service),
         )
@@ -141,16 +141,18 @@ def _due(history: History, client: ClientInfo, heard: Sequence[_Testimony]) -> d
     writes |= {habit.subject for habit in habits if habit.doing == "writes"}
     if "lost" in doubted or client.input or any(ids.written != 0 for ids in history.of(ClientIds)):
         writes.add(None)
-    fetched = any(each.first < each.end for each in history.of(Fetched))
-    consumes = (
-        fetched or client.groups or history.of(Committed) or any(habit.doing != "writes" for habit in habits)
-    )
-    reads: set[str | None] = {None} if consumes or "skipped" in doubted else set()
+    reads: set[str | None] = {
+        topic for each in heard if each.witness == "tap" for topic in each.sees.get("skipped") or ()
+    }
+    consumes = client.groups or history.of(Committed) or any(habit.doing != "writes" for habit in habits)
+    if (consumes and not reads) or "skipped" in doubted:
+        reads.add(None)
     due: dict[Anomaly, set[str | None]] = {"lost": writes, "skipped": reads}
     if client.guarantee == "exactly-once":
         due |= {"duplicated": writes, "repeated": reads}
-    if client.ordered:
-        due["reordered"] = writes or {None}
+    # A history of format 2 has no order of sending, which is a note.
+    ordered: set[str | None] = {sent.topic for sent in history.of(Produced) if sent.idempotent and sent.turns}
+    due["reordered"] = writes or {None} if client.ordered else ordered
     return due
 
 

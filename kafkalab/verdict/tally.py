@@ -40,7 +40,7 @@ def examine(ledger: Ledger) -> dict[Anomaly, Found]:
 def tally(history: History, ledger: Ledger, found: Mapping[Anomaly, Found]) -> Tally:
     return Tally(
         ledger.flow.witness,
-        int((ledger.claims.outcome == ACKNOWLEDGED).sum()) if "lost" in found else None,
+        int(((ledger.claims.outcome == ACKNOWLEDGED) & ledger.standing).sum()) if "lost" in found else None,
         {name: each.count for name, each in found.items()},
         {
             name: counts_of(_times(history, ledger, each).round(1))

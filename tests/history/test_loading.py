@@ -63,7 +63,7 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         wire.ClientSeen(3.6, 0, "billing", "sarama", None),
         wire.Produced(3.6, 0, 1, "orders", 0, "1", False, False, "failed", [-7], [], "X", turns=[0, 1]),
         wire.Fetched(3.6, 0, "orders", 0, 4, 9, "read_committed"),
-        wire.Joined(3.6, 0, "billing"),
+        wire.Joined(3.6, 0, "billing", topics=["orders"]),
         wire.Transacting(3.6, 0, "invoicer"),
         wire.LateEnd(3.6, 0, "invoicer", True, None),
         kinds.Transaction(3.6, 1, 3.5, "aborted", 1, [1, 2], "FENCED"),

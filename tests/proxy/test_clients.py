@@ -144,7 +144,7 @@ def test_a_consumer_recovers_from_refusals_and_its_reads_and_commit_are_seen(lab
         0,
         20,
     )
-    assert [event.group for event in seen(lab, "joined")] == ["g"]
+    assert {event.group for event in seen(lab, "joined")} == {"g"}
     assert ({hit.rule for hit in lab.hits}, seen(lab, "undecoded")) == (set(errors), [])
 
 

@@ -92,6 +92,7 @@ def test_older_ids_are_skipped_unless_the_file_was_begun_again(file):
     assert read(file)[0] == ["new-1"]
     file.path.write_bytes(b"new-2\n")
     assert read(file)[0] == ["new-2"]
+    assert file.erased.tolist() == [NUMBERS.of_text("new-1")]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from kafkalab.history.events import Fault, StepDone
 from kafkalab.history.service_events import Input, Inputs, Removed, Yield
-from kafkalab.history.wire_events import ClientSeen, Committed, Deleted, Ended, Undecoded
+from kafkalab.history.wire_events import ClientSeen, Committed, Deleted, Ended, Joined, Undecoded
 from kafkalab.verdict.judge import judge
 from tests.history.building import changed, history, leader_kill, without
 from tests.verdict.stories import COMMITS, JAVA, committed, fetched, judged, listed, service, stored, wrote
@@ -171,7 +171,7 @@ def test_kafka_go_hands_on_aborted_records_whatever_it_asks_for():
     [
         ("committed", (), "fail"),
         ("aborted", (), "pass"),
-        ("unknown", (), "pass"),
+        ("unknown", (), "error"),
         (None, (), "error"),
         ("committed", (0, 1), "error"),
     ],
@@ -275,3 +275,76 @@ def test_names_from_the_wire_stay_on_their_line():
     group = "g\u202e\nPASS"
     result = reading(replace(JAVA, client_id=group), fetched(0, 1), *committed(3, group), *stored([1, 2, 3]))
     assert "The group g\\u202e\\nPASS committed past" in result.reason
+
+
+def test_one_id_in_two_topics_is_no_duplicate_and_vouches_for_neither():
+    def both(orders, *more, **described):
+        sent = [
+            wrote([1, 2, 3], 0, topic="audit"),
+            *(wrote([id], at, t=3.0 * (at + 1)) for at, id in enumerate(orders)),
+        ]
+        logs = [*stored(orders, ids=True), *stored([1, 2, 3], ids=True, topic="audit")]
+        return judged(JAVA, *sent, *more, *logs, *listed("acked", [1, 2, 3]), **described)
+
+    assert both([1, 2, 3], **ONCE).passed
+    assert "gave up on 1 record" in both([1, 3], wrote([2], None, "failed", 3.5)).reason
+
+
+def test_a_later_kill_excuses_nothing_that_a_new_producer_went_on_without():
+    sent = [wrote([1], None, "failed", 2.5), wrote([2], 0, t=4.0, client=1)]
+    assert judged(JAVA, replace(JAVA, client=1), *sent, *KILL, *stored([2])).not_checked == ("loss",)
+
+
+def test_an_earlier_equal_record_settles_no_later_failure():
+    failed = [wrote([1], 0), wrote([1], None, "failed", 3.5, turn=2), wrote([3], 1, t=6.0)]
+    assert judged(JAVA, *failed, *stored([1, 3])).not_checked == ("loss",)
+    # The attempt that a frozen broker never answered is noted after the retry.
+    assert judged(
+        JAVA, wrote([1], 0), wrote([1], None, "unanswered", 3.5), failed[-1], *stored([1, 3])
+    ).passed
+
+
+def test_a_transaction_that_a_kill_cut_short_was_not_given_up():
+    sent = [wrote([id], id - 1, t=t, transactional=True, transaction=0) for id, t in ((1, 3.0), (2, 5.9))]
+    assert judged(JAVA, *sent, Ended(10.0, 0, 0, "unknown"), *KILL, *stored([1, 2], hidden=[0, 1])).passed
+
+
+def test_ids_of_one_topic_are_no_evidence_for_another():
+    refunds = [fetched(0, 2, topic="refunds"), *stored([8, 9], ids=True, topic="refunds")]
+    assert "fetched from refunds" in reading(*READER, *refunds, *KILL, *listed("seen", [1, 2, 3])).reason
+    nameless = [*READER[:-2], *stored([1, 0, 0], ids=True), *KILL, *listed("seen", [1])]
+    assert "finds no id in 2 records" in reading(*nameless).reason
+
+
+def test_outputs_are_no_evidence_for_a_topic_beside_them():
+    traced = Inputs(10.3, [Yield(("invoices",), 1, 1)], [Input("1", 0, 0, 3.0, 1, (1,), (1,))])
+    result = judged(traced, *GAVE_UP, *stored([1, 4]), input="requests", outputs=("invoices",), habits=())
+    assert result.not_checked == ("loss",)
+
+
+def test_a_service_that_restores_its_own_table_or_reads_older_settings_is_no_consumer():
+    table = [JAVA, wrote(range(1, 7), 0), fetched(0, 1), fetched(4, 6), *stored(range(1, 7), compacted=True)]
+    settings = [fetched(0, 2, topic="settings"), *stored([8, 9], topic="settings", began=2)]
+    assert judged(*table, *settings, *KILL, **ONCE).passed
+
+
+def test_an_idle_group_elsewhere_and_a_commit_of_nothing_hide_no_skip_and_make_none():
+    assert reading(*READER, Joined(0.3, 0, "control", topics=["commands"])).passed
+    assert reading(
+        JAVA,
+        fetched(0, 1),
+        *committed(1),
+        Committed(6.0, 0, "billing", "orders", 0, -1, False),
+        *stored([1, 2]),
+    ).passed
+
+
+def test_a_pass_claims_nothing_that_was_allowed_to_go_unchecked():
+    events = [
+        *SOUND[:2],
+        *stored([1, 2, 3], ids=True),
+        *listed("acked", [1, 2, 3]),
+        Undecoded(2.0, 0, "Produce v99", 1),
+    ]
+    assert judged(*events).not_checked == ("order",)
+    assert "in order" not in judged(*events, allowed=("order",)).proved

@@ -58,7 +58,7 @@ class Journal:
         self._numbers, self._numbering = count(), Numbering()
         # A request's place in the order of sending, with room for its records.
         self.turns = count(0, 1 << 24)
-        self._joined: set[tuple[int, str]] = set()
+        self._joined: set[tuple[int, str, tuple[str, ...]]] = set()
         self._transacting: set[tuple[int, str, float | None]] = set()
         # For each number: the contents that were sent under it, and where each was acknowledged.
         self._numbered: OrderedDict[Hashable, dict[int, range]] = OrderedDict()
@@ -200,11 +200,11 @@ class Journal:
         """When each kind of request last came, from any client."""
         return self._asked.copy()
 
-    def joined(self, client: int, group: str) -> None:
+    def joined(self, client: int, group: str, topics: tuple[str, ...]) -> None:
         with self._room:
-            if (client, group) not in self._joined:
-                self._joined.add((client, group))
-                self._add(None, wire.Joined(self._now(), client, group))
+            if (client, group, topics) not in self._joined:
+                self._joined.add((client, group, topics))
+                self._add(None, wire.Joined(self._now(), client, group, topics=topics))
 
     def transacting(self, client: int, transactional_id: str, timeout: float | None) -> None:
         with self._room:

@@ -178,7 +178,9 @@ class Witness:
         elif header.name in _OF_GROUPS:
             for part in getattr(request, "groups", None) or [request]:
                 if part.group_id:
-                    journal.joined(client, part.group_id)
+                    asked = (part.topics or ()) if header.name == "OffsetFetch" else ()
+                    names = (each.name or self._tap.topics.get(each.topic_id, "") for each in asked)
+                    journal.joined(client, part.group_id, tuple(filter(None, names)))
             if header.name in _OF_MEMBERS and request.member_id:
                 self.members = {**self.members, request.group_id: request.member_id}
         if producer := transactional_id(request):

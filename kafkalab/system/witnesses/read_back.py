@@ -23,7 +23,7 @@ from kafkalab.system.view import ClusterView, Mark
 from kafkalab.system.witnesses.follower import Follower
 from kafkalab.system.witnesses.tap import Traffic
 from kafkalab.verdict.evidence_text import quoted
-from kafkalab.verdict.flow import Column, distinct, find, joined
+from kafkalab.verdict.flow import Column, distinct, find, joined, repeats
 from kafkalab.waiting import wait_until
 from kafkalab.workload.records import Record
 
@@ -180,18 +180,22 @@ class FinalRead:
             view.note(
                 f"the last line of {file.path.name} has no end, so {quoted(self._shown(file.rest))} was ignored"
             )
+        # Its writer may have begun it again, and need not have listed anew what it had.
+        erased = file.erased[find(np.sort(ids), file.erased) < 0]
+        for start in range(0, len(erased), _AN_EVENT):
+            view.recorder.add(Listed(0, name, erased[start : start + _AN_EVENT].tolist()))
         growth = [(t, max(before - file.skipped, 0)) for t, before in file.growth] or [(view.now(), 0)]
         for (t, first), (_, end) in pairwise([*growth, (0, len(ids))]):
             for start in range(first, max(end, first + 1), _AN_EVENT):
                 view.recorder.add(Listed(t, name, ids[start : min(start + _AN_EVENT, end)].tolist()))
-        return ids
+        return joined([erased, ids]) if len(erased) else ids
 
     def _labels(self, listed: Mapping[File, Column], stored: Column) -> dict[int, str]:
         """Of the ids that are repeated, or in one place and not in another, and of a few more as examples."""
         lists = {name: np.sort(ids) for name, ids in listed.items()}
         odd = [*(ids[:3] for ids in (*listed.values(), *self._stored))]
         odd += [lists["acked"][find(stored, lists["acked"]) < 0]] if "acked" in lists else []
-        odd += (ids[1:][ids[1:] == ids[:-1]] for ids in (stored, *lists.values()))
+        odd += (repeats(ids) for ids in (stored, *lists.values()))
         odd += [stored[find(lists["seen"], stored) < 0]] if "seen" in lists else []
         wanted = set(joined(each[:MOST_LABELS] for each in odd)[:MOST_LABELS].tolist())
         self._texts.seek(0)

@@ -4,6 +4,7 @@ import time
 from bisect import bisect_right, insort
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from typing import Literal, NamedTuple
 
 from kafkalab.errors import LabError
@@ -48,7 +49,7 @@ class Traffic:
         self._authors: dict[Key, list[tuple[int, int]]] = {}
 
     def note(self, event: wire.TapEvent) -> None:
-        if getattr(event, "topic", "").startswith("__"):
+        if getattr(event, "topic", "") in wire.KAFKAS_OWN:
             return
         match event:
             case wire.ClientSeen():
@@ -58,7 +59,8 @@ class Traffic:
             case wire.Fetched():
                 self.read |= {event.topic}
                 key = (event.topic, event.partition)
-                self.began = {**self.began, key: min(event.first, self.began.get(key, event.first))}
+                if event.first < self.began.get(key, inf):
+                    self.began = {**self.began, key: event.first}
                 self.fetched = {**self.fetched, key: event.end}
                 if event.first < event.end:
                     self._did("reads", event.client, event.t, event.topic)
@@ -86,7 +88,7 @@ class Traffic:
         self.transactional |= sent.transactional
         self.written |= {sent.topic}
         self.count += len(sent.digests)
-        if sent.outcome in ("acknowledged", "sent"):
+        if sent.taken_for_written:
             activity = self._did("writes", sent.client, sent.t, sent.topic)
             self.stamped[activity] = sent.stamped or 0
             if activity.instance:

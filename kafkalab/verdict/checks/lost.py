@@ -8,10 +8,12 @@ one offset out twice, one of the two is lost, even if they are equal or the offs
 counted: an id that was promised n times needs n copies. What compaction or retention removed is not lost.
 """
 
+from collections import defaultdict
+
 import numpy as np
 
 from kafkalab.verdict.flow import (
-    ACKNOWLEDGED,
+    ABORTED,
     EXCUSED,
     OPEN,
     OWN,
@@ -67,11 +69,35 @@ def _displaced(ledger: Ledger, fitting: Column) -> Column:
 
 
 def _given_up(ledger: Ledger) -> Column:
-    """A claim for each record that was tried, and never acknowledged or stored. Its writer may not have noticed."""
-    outcome = ledger.claims.outcome
-    settled = ledger.count(ledger.claim_ids[(outcome == ACKNOWLEDGED) | (outcome == EXCUSED)]) + ledger.copies
-    tried = np.flatnonzero((outcome == UNKNOWN) & (settled == 0)[ledger.claim_ids])
-    return np.asarray(tried[nth(ledger.claim_ids[tried]) == 0])
+    """A claim for each record that was tried, and never stored. Its writer may not have noticed.
+
+    A record is tried in vain when it gets no acknowledgement, or when its transaction ends with no word and no effect.
+    A later sending settles it. An earlier one does not, since that was another record with the same content.
+    """
+    claims, ids = ledger.claims, ledger.claim_ids
+    undone = ledger.of_transactions(ledger.ended("unknown")) & ~ledger.standing & (ledger.states == ABORTED)
+    unsettled = (ledger.copies <= ledger.meant) & (ledger.count(ids[claims.outcome == EXCUSED]) == 0)
+    tried = np.flatnonzero(((claims.outcome == UNKNOWN) | undone) & unsettled[ids])
+    sendings: dict[int, list[int]] = defaultdict(list)
+    for claim in np.flatnonzero(
+        (ledger.promised | claims.in_flight) & (ledger.count(ids[tried]) > 0)[ids]
+    ).tolist():
+        sendings[int(ids[claim])].append(claim)
+
+    def earlier(one: int, other: int) -> bool:
+        same = (
+            claims.writer[one] == claims.writer[other] and np.ptp(places_of(claims.spot[[one, other]])) == 0
+        )
+        return bool(same and claims.turn[one] < claims.turn[other])
+
+    tried = (
+        tried[
+            [all(earlier(each, claim) for each in sendings[int(ids[claim])][-2:]) for claim in tried.tolist()]
+        ]
+        if len(tried)
+        else tried
+    )
+    return np.asarray(tried[nth(ids[tried]) == 0])
 
 
 def _by_topic(ledger: Ledger, kind: str, claims: Column) -> list[Doubt]:

@@ -7,7 +7,7 @@ processed twice can stand in for one that was skipped, so only a count that come
 
 import numpy as np
 
-from kafkalab.verdict.flow import ABORTED, OLDER, Column, Doubt, Found, Reader, find, joined
+from kafkalab.verdict.flow import ABORTED, OLDER, Column, Doubt, Found, Reader, find
 from kafkalab.verdict.ledger import Ledger, nth
 
 
@@ -44,7 +44,7 @@ def repeated(ledger: Ledger, reader: Reader) -> Found:
 def _counts(ledger: Ledger, reader: Reader) -> tuple[Column, Column, Column]:
     """For each id: its listings, the records with it that the reader could get, and whether those are unlike."""
     state, ids = ledger.contents.state[reader.rows], ledger.row_ids[reader.rows]
-    processed = ledger.count(find(ledger.ids, joined([()]) if reader.listed is None else reader.listed))
+    processed = ledger.count(find(ledger.ids, np.asarray(reader.listed)))
     offered, older = ledger.count(ids[state < ABORTED]), ledger.count(ids[state == OLDER])
     recent = offered - older
     # Retries double a few records, and never most of them.

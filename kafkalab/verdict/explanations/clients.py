@@ -78,7 +78,7 @@ def _client(
 ) -> WireClient:
     sent = [each for each in events if isinstance(each, Produced)]
     fetched = [each for each in events if isinstance(each, Fetched)]
-    written = [each for each in sent if each.outcome in ("acknowledged", "sent")]
+    written = [each for each in sent if each.taken_for_written]
     progress: Sequence[_Own] = written or [each for each in events if isinstance(each, Committed)] or fetched
     acks = min((each.acks for each in sent), default=None)
     judged = not sent or any(each.topic in read for each in sent)

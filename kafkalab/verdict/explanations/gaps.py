@@ -32,8 +32,11 @@ _KINDS: dict[str, tuple[str, str | None]] = {
         _AGAIN,
     ),
     "no_epochs": ("the history does not tell which records were fetched before the log was cut back", _AGAIN),
-    "killed": ("it was killed, and the tap cannot see what it had fetched and not yet processed", None),
-    "processing": ("the tap cannot see how often a record is processed", None),
+    "killed": (
+        "it was killed, and the tap cannot see what it had fetched from {topic} and not yet processed",
+        None,
+    ),
+    "processing": ("the tap cannot see how often a record of {topic} is processed", None),
     "covered": ("one of its consumers passed over records of {topic} that another one fetched", None),
     "shared_client": (
         "the groups {names} read {topic} under one client id",

@@ -6,61 +6,42 @@ from kafkalab.history.wire_events import Bounds
 from kafkalab.phrases import counted, listed
 from kafkalab.verdict.result import RunResult
 
+_BEFORE_SENDING = (
+    "what it dropped before it sent or after an abort, since only records that reached Kafka were judged "
+    "(list ids in KAFKALAB_ACKS to judge the rest)"
+)
+_AFTER_FETCHING = "what it did with the records that it fetched (list ids in KAFKALAB_SEEN to judge that)"
+
 
 def proof(history: History, result: RunResult) -> str:
     faults = sum(fault.verb.breaks for fault in history.of(Fault))
     through = f"Through {counted(faults, 'fault')}" if faults else "Through these steps"
     if not (client := history.start.client):
-        records, expected = (
-            counted(result.records.acknowledged, "acknowledged record"),
-            "as the scenario expects",
-        )
-        kept = (
-            f"{result.records.lost:,} of {records} went missing"
-            if result.records.lost
-            else f"kept all {records}"
-        )
-        return f"{through}, Kafka did {expected}, and {kept}. No service of yours was tested."
-    seen = {each.witness: each.counts for each in result.tallies}
+        records, lost = counted(result.records.acknowledged, "acknowledged record"), result.records.lost
+        kept = f"{lost:,} of {records} went missing" if lost else f"kept all {records}"
+        return f"{through}, Kafka did as the scenario expects, and {kept}. No service of yours was tested."
+    seen, gaps = {each.witness: each.counts for each in result.tallies}, result.not_checked
     tap, ids, fed = seen.get("tap", {}), seen.get("ids", {}), result.pipeline
-    once, proved, unseen = client.guarantee == "exactly-once", [], []
-    if fed:
-        proved.append(f"gave each of {counted(fed.fed, 'input')} its output{' exactly once' if once else ''}")
-        unseen.append("effects outside Kafka, and whether an output's content is right")
-    elif (acknowledged := result.service_counts[0]) is not None:
-        verb = "lost or doubled" if once and "duplicates" not in result.not_checked else "lost"
-        of = (
-            "the records that retention left"
-            if any(b.expired for b in history.of(Bounds))
-            else counted(acknowledged, "acknowledged record")
-        )
-        proved += [f"{verb} none of {of}"] * ("loss" not in result.not_checked)
-        if "lost" not in ids:
-            unseen.append(
-                "what it dropped before it sent, since only records that reached Kafka were judged "
-                "(list ids in KAFKALAB_ACKS to judge the rest)"
-            )
-    if not fed and "skips" not in result.not_checked:
-        if "skipped" in ids:
-            proved.append(f"processed every record{' once' if once else ''}")
-        elif "skipped" in tap:
-            proved.append("fetched every record")
-            unseen.append(
-                "what it did with the records that it fetched (list ids in KAFKALAB_SEEN to judge that)"
-            )
-    if "reordered" in tap and not tap["reordered"] and not fed:
-        proved.append("kept them in order" if len(proved) == 1 else "wrote in order")
-    if "recovery" not in result.not_checked:
-        proved.append(
-            "went on working"
-            if client.instances == 1
-            else f"went on working in all {client.instances} instances"
-        )
-    if "tap" not in seen:
-        unseen.append("all that it did not list or name, since no tap saw its requests")
-    allowed = (
-        f" As you allowed, {listed(result.not_checked, 5)} went unchecked." if result.not_checked else ""
-    )
-    did = listed(proved, 5) or "did not crash"
-    outside = "; ".join(unseen or ["whatever it did not list"])
+    once = client.guarantee == "exactly-once" and "duplicates" not in gaps
+    acknowledged, aged = result.service_counts[0], any(bounds.expired for bounds in history.of(Bounds))
+    records = "the records that retention left" if aged else counted(acknowledged or 0, "acknowledged record")
+    writes, reads = not fed and acknowledged is not None, not fed and "skips" not in gaps
+    proved = {
+        f"gave each of {counted(fed.fed if fed else 0, 'input')} its output{' exactly once' * once}": fed,
+        f"lost{' or doubled' * once} none of {records}": writes and "loss" not in gaps,
+        "wrote in order": writes and tap.get("reordered") == 0 and "order" not in gaps,
+        f"processed every record that has an id{' once' * once}": reads and "skipped" in ids,
+        "passed over no record in fetching": reads and "skipped" in tap and "skipped" not in ids,
+        f"went on working{f' in all {client.instances} instances' * (client.instances > 1)}": "recovery"
+        not in gaps,
+    }
+    unseen = {
+        "effects outside Kafka, and whether an output's content is right": fed,
+        _BEFORE_SENDING: writes and "lost" not in ids,
+        _AFTER_FETCHING: reads and "skipped" in tap and "skipped" not in ids,
+        "all that it did not list or name, since no tap saw its requests": "tap" not in seen,
+    }
+    did = listed([what for what, holds in proved.items() if holds], 5) or "did not crash"
+    allowed = f" As you allowed, {listed(gaps, 5)} went unchecked." if gaps else ""
+    outside = "; ".join(what for what, holds in unseen.items() if holds) or "whatever it did not list"
     return f"{through}, your service {did}.{allowed} Outside kafkalab's sight: {outside}."

@@ -9,10 +9,12 @@ import numpy as np
 
 from kafkalab.history.loading import History
 from kafkalab.history.service_events import Inputs
+from kafkalab.history.wire_events import Committed, Produced
 from kafkalab.verdict.flow import ACKNOWLEDGED, ALLOWED, OWN, Claims, Contents, Doubt, Flow
+from kafkalab.verdict.witnesses.topics import Topics
 
 
-def feeder_flow(history: History) -> Flow | None:
+def feeder_flow(history: History, topics: Topics) -> Flow | None:
     """An id stands for one input's outputs in one sink. A claim's source is the input."""
     client, traced = history.start.client, next(reversed(history.of(Inputs)), None)
     if not (client and traced and traced.inputs):
@@ -32,9 +34,12 @@ def feeder_flow(history: History) -> Flow | None:
             copies += [id] * (useful if useful < due else each.outputs[sink])
     ids, outcome, source = np.array(claims, np.int64).reshape(-1, 3).T
     sent = np.array([each.sent for each in traced.inputs])[source]
+    # A record that goes astray on its way through the service's own topics shows in the outputs too.
+    between = {each.topic for each in history.of(Produced)} & {each.topic for each in history.of(Committed)}
+    sight = {client.input or "", *client.outputs, *between, *topics.tables}
     return Flow(
         "feeder",
-        dict.fromkeys(("lost", "duplicated", "skipped", "repeated")),
+        dict.fromkeys(("lost", "duplicated", "skipped", "repeated"), frozenset(sight)),
         Claims(ids, outcome, sent, source=source),
         Contents(np.array(copies, np.int64), np.full(len(copies), -1), np.full(len(copies), OWN, np.int8)),
         exact=True,

@@ -5,14 +5,15 @@ nothing. Clients in no such group are due all between their first fetch and thei
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
+from operator import attrgetter
 
 import numpy as np
 
 from kafkalab.history.events import Fault
 from kafkalab.history.loading import History
-from kafkalab.history.wire_events import ClientSeen, Committed, Deleted, Fetched, Joined, Undecoded
+from kafkalab.history.wire_events import KAFKAS_OWN, ClientSeen, Committed, Fetched, Joined, Undecoded
 from kafkalab.spec.views import Key
 from kafkalab.verdict.flow import OLDER, Column, Doubt, Reader, offsets_of
 from kafkalab.verdict.libraries import library_of
@@ -23,67 +24,85 @@ class Fetches:
     def __init__(self, history: History, topics: Topics) -> None:
         self._history, self._topics = history, topics
         self._clients = {seen.client: seen for seen in history.of(ClientSeen)}
-        deleted = {each.topic: each.t for each in history.of(Deleted)}
+        deleted = topics.deleted
         self._fetches: dict[Key, list[Fetched]] = defaultdict(list)
         self._commits: dict[Key, dict[str, list[Committed]]] = defaultdict(lambda: defaultdict(list))
         for fetched in history.of(Fetched):
-            if fetched.t > deleted.get(fetched.topic, -inf) and not fetched.topic.startswith("__"):
+            if fetched.t > deleted.get(fetched.topic, -inf) and fetched.topic not in KAFKAS_OWN:
                 self._fetches[fetched.topic, fetched.partition].append(fetched)
         self._members: dict[str, set[int]] = defaultdict(set)
         for commit in history.of(Committed):
             self._members[commit.group].add(commit.client)
-            if commit.t > deleted.get(commit.topic, -inf):
+            if commit.t > deleted.get(commit.topic, -inf) and commit.offset >= 0:
                 self._commits[commit.topic, commit.partition][commit.group].append(commit)
+        self._asked: dict[str, set[str]] = defaultdict(set)
+        self._groups_of: dict[int, set[str]] = defaultdict(set)
         for joined in history.of(Joined):
             self._members[joined.group].add(joined.client)
+            self._asked[joined.group].update(joined.topics)
+            self._groups_of[joined.client].add(joined.group)
         self._unread = {
             e.client for e in history.of(Undecoded) if "Produce" not in e.what and "Share" not in e.what
         }
         self._fetching = {each.client for each in history.of(Fetched)} | self._unread - {None}
         self._committing = {each.group for each in history.of(Committed)}
         self._doubts: list[Doubt] = []
+        # The topics in which a record of this run was due to a reader.
+        self.consumed: frozenset[str] = frozenset()
 
     def readers(self) -> tuple[list[Reader], list[Doubt]]:
         found: list[Reader] = []
         for key in sorted({*self._fetches, *self._commits}):
             if key in self._topics.bounds:
-                found += (*self._groups(key), *self._loners(key), *self._dirty(key))
+                owing = [*self._groups(key), *self._loners(key)]
+                found += (*owing, *self._dirty(key))
+                if any((self._topics.state[reader.rows] < OLDER).any() for reader in owing):
+                    self.consumed |= {key[0]}
             elif self._commits[key] or any(each.first < each.end for each in self._fetches[key]):
                 self._doubts.append(Doubt("skipped", "unread", topic=key[0]))
         history = self._history
-        if found and any(fault.instances and fault.verb.node == "killed" for fault in history.of(Fault)):
-            self._doubts.append(Doubt("skipped", "killed"))
+        if any(fault.instances and fault.verb.node == "killed" for fault in history.of(Fault)):
+            self._doubts += (Doubt("skipped", "killed", topic=topic) for topic in sorted(self.consumed))
         if history.start.format < 3 and found and history.start.outcome.get("lost") != "none":
             self._doubts.append(Doubt("skipped", "no_epochs"))
         return found, self._doubts
 
     def _groups(self, key: Key) -> Iterator[Reader]:
+        by_client = _by_client(self._fetches[key])
         for group, made in self._commits[key].items():
             # A fetch names no group. If no member fetches at all, any client's fetch may be theirs.
             fetchers = self._members[group] & self._fetching or self._fetching
             if fetchers & self._unread:
                 continue
-            own = [fetched for fetched in self._fetches[key] if fetched.client in fetchers]
-            # Nothing tells where a group reads that never commits.
-            others = (self._commits[key].keys() | self._members.keys() - self._committing) - {group}
-            clients = {fetched.client for fetched in own}
-            if rivals := [other for other in sorted(others) if clients & self._members[other]]:
+            clients = {client for client in fetchers if client is not None and client in by_client}
+            own = sorted(
+                (fetched for client in clients for fetched in by_client[client]), key=attrgetter("t")
+            )
+            others = {other for client in clients for other in self._groups_of[client]} - {group}
+            if rivals := sorted(other for other in others if self._may_read(other, key)):
                 self._doubts.append(Doubt("skipped", "shared_client", names=(group, *rivals), topic=key[0]))
             yield self._reader(
                 group, key, own, own[0].first if own and not rivals else made[0].offset, made[-1].offset
             )
 
+    def _may_read(self, group: str, key: Key) -> bool:
+        """One that never commits shows where it reads only by the offsets that it asks for."""
+        if group in self._committing:
+            return group in self._commits[key]
+        return key[0] in self._asked[group] or not self._asked[group]
+
     def _loners(self, key: Key) -> Iterator[Reader]:
-        """They are judged together, since a partition may pass from one to another."""
+        """They are judged together, since a partition may pass from one to another.
+
+        A service restores its own table from wherever its copy ends, and is not due what it wrote there itself.
+        """
         grouped = {client for group in self._commits[key] for client in self._members[group]}
         own = [fetched for fetched in self._fetches[key] if fetched.client not in grouped]
-        if not own or self._unread & {fetched.client for fetched in own}:
+        if not own or key[0] in self._topics.tables or self._unread & {fetched.client for fetched in own}:
             return
         together = self._reader("", key, own, own[0].first, max(fetched.end for fetched in own))
         yield together
-        apart: dict[int, list[Fetched]] = defaultdict(list)
-        for fetched in own:
-            apart[fetched.client].append(fetched)
+        apart = _by_client(own)
         for fetches in apart.values() if len(apart) > 1 else ():
             if not self._has_all(self._reader("", key, fetches, fetches[0].first, fetches[-1].end)):
                 self._doubts.append(Doubt("skipped", "covered", topic=key[0]))
@@ -91,11 +110,9 @@ class Fetches:
 
     def _dirty(self, key: Key) -> Iterator[Reader]:
         """A broker sends aborted records to every client. These hand them on, and are due nothing."""
-        dirty: dict[int, list[Fetched]] = defaultdict(list)
-        for fetched in self._fetches[key]:
-            if reads_aborted(fetched, self._clients):
-                dirty[fetched.client].append(fetched)
-        for fetches in dirty.values():
+        for fetches in _by_client(
+            each for each in self._fetches[key] if reads_aborted(each, self._clients)
+        ).values():
             reader = self._reader("", key, fetches, fetches[0].first, max(each.end for each in fetches))
             yield Reader("", reader.rows, np.zeros_like(reader.due), reader.given, client=reader.client)
 
@@ -115,6 +132,13 @@ class Fetches:
         return Reader(
             name, rows, np.ones(len(rows), bool), given, client=fetches[-1].client if fetches else None
         )
+
+
+def _by_client(fetches: Iterable[Fetched]) -> dict[int, list[Fetched]]:
+    found = defaultdict(list)
+    for fetched in fetches:
+        found[fetched.client].append(fetched)
+    return found
 
 
 def reads_aborted(fetched: Fetched, clients: dict[int, ClientSeen]) -> bool:

@@ -29,10 +29,11 @@ from kafkalab.verdict.flow import (
     joined,
     offsets_of,
     places_of,
+    repeats,
     spots,
 )
+from kafkalab.verdict.ledger import nth
 from kafkalab.verdict.result import Anomaly
-from kafkalab.verdict.witnesses.tap import deletions
 from kafkalab.verdict.witnesses.topics import Topics
 
 
@@ -57,7 +58,7 @@ def ids_flow(history: History, topics: Topics) -> Flow | None:
         # What the lab never read can excuse an id only in a topic that the file speaks of.
         spoken = _topics(topics.places, spot[find(np.sort(claims.id), ids) >= 0])
         missed = sum(b.missed for b in topics.bounds.values() if b.topic in spoken or not spoken)
-        deleted = deletions(history)
+        deleted = topics.deleted
         missed += sum(
             len(sent.offsets) for sent in history.of(Produced) if sent.t <= deleted.get(sent.topic, -1)
         )
@@ -65,7 +66,39 @@ def ids_flow(history: History, topics: Topics) -> Flow | None:
     if seen:
         reader = _reader(history, topics, contents, joined(each.ids for each in seen))
     labels = {id: text for each in history.of(Labels) for id, text in each.texts.items()}
-    return _flow(claims, contents, reader, topics.places, labels, nameless)
+    spread = _spread(contents, topics.places, claims.id if claims else ids[:0])
+    contents.state[spread] = OTHERS
+    flow = _flow(claims, contents, reader, topics.places, labels, nameless)
+    sees, doubts = dict(flow.sees), [*flow.doubts]
+    if "lost" in sees and len(spread):
+        shared = _topics(topics.places, spot[find(distinct(ids[spread]), ids) >= 0])
+        sees["lost"] = (sees["lost"] or frozenset()) - shared
+    for topic in sees.get("skipped") or ():
+        rows = joined(
+            ids[topics.rows(key, b.ready, b.until)] for key, b in topics.bounds.items() if key[0] == topic
+        )
+        # A tombstone or a heartbeat may have no id. Most records must.
+        if (count := int((rows == 0).sum())) > len(rows) / 2:
+            doubts.append(Doubt("skipped", "nameless", count))
+    return replace(flow, sees=sees, doubts=doubts)
+
+
+def _spread(contents: Contents, places: Sequence[Place], listed: Column) -> Column:
+    """Where an id is in more topics than it is listed, its first row in each further one.
+
+    That is no duplicate. But one listing cannot tell which topic was to have it, and so vouches for neither.
+    """
+    names = [*dict.fromkeys(place.topic for place in places)]
+    topic = np.array([names.index(place.topic) for place in places], np.int32)
+    own = np.flatnonzero(contents.state == OWN) if len(names) > 1 else listed[:0]
+    own = own[find(distinct(repeats(np.sort(contents.id[own]))), contents.id[own]) >= 0]
+    if not len(own):
+        return own
+    where = find(distinct(contents.id[own]), contents.id[own]).astype(np.int64) * len(names)
+    firsts = own[nth(where + topic[places_of(contents.spot[own])]) == 0]
+    ids, ordered = contents.id[firsts], np.sort(listed)
+    times = np.searchsorted(ordered, ids, "right") - np.searchsorted(ordered, ids)
+    return np.asarray(firsts[nth(ids) >= times.clip(min=1)])
 
 
 def _reader(history: History, topics: Topics, contents: Contents, listed: Column) -> Reader:
@@ -81,10 +114,10 @@ def _reader(history: History, topics: Topics, contents: Contents, listed: Column
     for key in (key for key in topics.bounds if key[0] in read):
         offered[topics.rows(key)] = True
     ordered = np.sort(ids[offered[: len(ids)] & (state < ABORTED)])
-    unique = find(ordered[1:][ordered[1:] == ordered[:-1]], ids) < 0
+    surely = processed & (find(repeats(ordered), ids) < 0) & (state < OLDER)
     for key, bounds in topics.bounds.items():
         rows = topics.rows(key)
-        sure = offsets_of(topics.spot[rows][(processed & unique & (state < OLDER))[rows]][:1])
+        sure = offsets_of(topics.spot[rows][surely[rows]][:1])
         due[topics.rows(key, min([bounds.ready, *sure.tolist()]), bounds.until)] = True
     # One that the cleanup removed before the consumer came to it was not skipped.
     offered[len(ids) :] = np.isin(
@@ -125,8 +158,8 @@ def _flow(
     elif claims and (len(stored) or not nameless):
         listed = np.sort(claims.id)
         sees["lost"] = _topics(places, contents.spot[own & (find(listed, contents.id) >= 0)]) or None
-        again = listed[1:][listed[1:] == listed[:-1]]
-        if len(again) and (find(stored[1:][stored[1:] == stored[:-1]], again) < 0).all():
+        again = repeats(listed)
+        if len(again) and (find(repeats(stored), again) < 0).all():
             # Nothing shows that ids are reused, and the file may only repeat its lines.
             doubts.append(Doubt("lost", "shared_ids", len(again), (labels.get(int(again[0]), ""),)))
             once = np.sort(np.unique(claims.id, return_index=True)[1])

@@ -12,7 +12,7 @@ import numpy as np
 
 from kafkalab.history.events import Fault
 from kafkalab.history.loading import History
-from kafkalab.history.wire_events import ClientSeen, Deleted, Ended, Produced, Undecoded
+from kafkalab.history.wire_events import ClientSeen, Ended, Produced, Undecoded
 from kafkalab.verdict.flow import (
     ABORTED,
     ACKNOWLEDGED,
@@ -37,9 +37,6 @@ from kafkalab.verdict.result import Anomaly
 from kafkalab.verdict.witnesses.fetches import Fetches
 from kafkalab.verdict.witnesses.topics import Topics
 
-_PROMISING = ("acknowledged", "sent")
-# Seconds for which brokers still take writes to a topic that is being deleted.
-_DELETING = 0.5
 # An odd number with well-mixed bits, by which equal contents in different topics get different ids.
 _TOPIC_APART = 0x2545F4914F6CDD1D
 
@@ -67,7 +64,7 @@ def tap_flow(history: History, topics: Topics) -> Flow | None:
     sees = dict.fromkeys(written, frozenset(sent.topic for sent in produced))
     return Flow(
         "tap",
-        {**sees, "aborted_read": None, **({"skipped": None} if readers else {})},
+        {**sees, "aborted_read": None, **({"skipped": fetches.consumed} if fetches.consumed else {})},
         claims,
         Contents(ids, topics.spot, state),
         topics.places,
@@ -78,11 +75,6 @@ def tap_flow(history: History, topics: Topics) -> Flow | None:
         crowded=crowded,
         doubts=doubts,
     )
-
-
-def deletions(history: History) -> dict[str, float]:
-    """For each topic that the program deleted, the time up to which its records went with it."""
-    return {each.topic: each.t + _DELETING for each in history.of(Deleted)}
 
 
 def _ids(history: History, topics: Topics) -> tuple[Column, Column]:
@@ -99,7 +91,7 @@ def _ids(history: History, topics: Topics) -> tuple[Column, Column]:
 def _claims(
     history: History, topics: Topics, ids: Column, endings: dict[int, int]
 ) -> tuple[Claims, list[int]]:
-    produced, deleted, in_flight = history.of(Produced), deletions(history), _in_flight(history)
+    produced, deleted = history.of(Produced), topics.deleted
     sizes = [len(sent.digests) for sent in produced]
     committed = {number for number, ending in endings.items() if ENDINGS[ending] == "committed"}
     writers: dict[tuple[int, int], int] = {}
@@ -112,13 +104,13 @@ def _claims(
         untold = sent.transactional and sent.transaction not in endings
         if sent.t <= deleted.get(sent.topic, -inf):
             return EXCUSED
-        if sent.outcome in _PROMISING:
+        if sent.taken_for_written:
             key = sent.topic, sent.partition
             at = find(topics.spot, spots(topics.numbers[key], sent.offsets)) if untold else ()
             return EXCUSED if any(row >= 0 and topics.state[row] >= ABORTED for row in at) else ACKNOWLEDGED
         # A program that does not commit knows that its records are not written.
         withdrawn = sent.transactional and sent.transaction not in committed
-        return EXCUSED if withdrawn or in_flight(sent) else UNKNOWN
+        return EXCUSED if withdrawn else UNKNOWN
 
     def transaction(sent: Produced) -> int:
         return sent.transaction or 0 if sent.transaction in endings and outcome(sent) == ACKNOWLEDGED else -1
@@ -141,6 +133,7 @@ def _claims(
         turn=order,
         transaction=each(transaction, np.int32),
         source=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
+        in_flight=each(_in_flight(history), bool),
     )
     return claims, [number for (_, producer), number in writers.items() if producer < 0]
 
@@ -155,18 +148,22 @@ def _in_flight(history: History) -> Callable[[Produced], bool]:
         fault for fault in history.of(Fault) if fault.instances and fault.verb.node in ("killed", "stopped")
     ]
     recovered = Moments.of(history).recovered or 0
-    written: dict[tuple[int, str, int], list[float]] = defaultdict(list)
+    written: dict[tuple[int | None, str, int], list[float]] = defaultdict(list)
+    last = {sent.transaction: sent.t for sent in history.of(Produced) if sent.transaction is not None}
     for sent in history.of(Produced):
-        if sent.outcome in _PROMISING:
-            written[sent.client, sent.topic, sent.partition].append(sent.t)
+        if sent.taken_for_written:
+            written[instances.get(sent.client), sent.topic, sent.partition].append(sent.t)
 
     def ask(sent: Produced) -> bool:
+        if sent.taken_for_written and sent.transaction is None:
+            return False
+        t = sent.t if sent.transaction is None else last[sent.transaction]
         own = (fault for fault in ends if instances.get(sent.client) in (None, *fault.instances))
         # What a dying program had sent is noted a moment after the signal.
-        end = next((fault.t for fault in own if fault.t > sent.t - 1), inf)
-        times = written[sent.client, sent.topic, sent.partition]
-        went_on = bisect_right(times, sent.t + 1) < bisect_left(times, end)
-        return not went_on and (end < inf or sent.t > recovered)
+        end = next((fault.t for fault in own if fault.t > t - 1), inf)
+        times = written[instances.get(sent.client), sent.topic, sent.partition]
+        went_on = bisect_right(times, t + 1) < bisect_left(times, end)
+        return not went_on and (end < inf or t > recovered)
 
     return ask
 

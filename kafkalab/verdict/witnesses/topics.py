@@ -8,16 +8,20 @@ import numpy as np
 
 from kafkalab.history.events import FOREIGN
 from kafkalab.history.loading import History
-from kafkalab.history.wire_events import Bounds, Produced, Stored
+from kafkalab.history.wire_events import Bounds, Deleted, Produced, Stored
 from kafkalab.spec.views import Key
 from kafkalab.verdict.flow import ABORTED, OLDER, OPEN, OTHERS, OWN, Column, Place, find, joined, spots
 from kafkalab.verdict.witnesses.workload import reads
+
+# Seconds for which brokers still serve a topic that is being deleted.
+_DELETING = 0.5
 
 
 class Topics:
     """The rows of each partition that was read lie together, in the order of their offsets.
 
-    `places` also has the partitions that were written to and not read.
+    `places` also has the partitions that were written to and not read. `deleted` has each topic that the program
+    deleted, with the time up to which its records went with it. `tables` are the compacted topics that it writes.
     """
 
     def __init__(self, history: History) -> None:
@@ -33,6 +37,8 @@ class Topics:
             *(Place(*key, b.start, b.end, b.compacted, b.expired) for key, b in self.bounds.items()),
             *(Place(*key) for key in unread if key not in self.bounds),
         ]
+        self.deleted = {each.topic: each.t + _DELETING for each in history.of(Deleted)}
+        self.tables = {key[0] for key in unread if key in self.bounds and self.bounds[key].compacted}
         self.numbers = {(place.topic, place.partition): number for number, place in enumerate(self.places)}
         self.spot = joined(
             spots(self.numbers[part.topic, part.partition], part.offsets) for part in self._all()
