@@ -30,7 +30,11 @@ def tell(evidence: Evidence) -> list[str]:
     moments = [(fault.t, _fault(fault, until, evidence)) for fault, until in spans]
     moments += [(fault.t, request_fault(fault, history)) for fault in told if fault.request]
     if client := history.start.client:
-        moments += [(fault.t, _service_fault(fault, client)) for fault in told if fault.instances]
+        moments += [
+            (fault.t, _service_fault(fault, client))
+            for fault in told
+            if fault.instances and not fault.request
+        ]
     if rest := faults[len(told) :]:
         moments.append(
             (rest[0].t, f"{len(rest)} more faults and repairs followed, until {moment(rest[-1].t)}.")

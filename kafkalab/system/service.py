@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from kafkalab.faults.base import ProcessFault
 from kafkalab.history.events import Trouble
 from kafkalab.history.service_events import Awaited, Exited, Habit, Stage, Symptoms
@@ -15,7 +13,7 @@ from kafkalab.phrases import listed
 from kafkalab.proxy.tap.control import NoTap
 from kafkalab.system.description import MOST_RECORDS, TOO_MANY, Description
 from kafkalab.system.evictions import Evictions
-from kafkalab.system.ids import IdFile, Numbers, id_reader
+from kafkalab.system.ids import Numbers, id_reader
 from kafkalab.system.instances import Instances
 from kafkalab.system.participant import Participant
 from kafkalab.system.patience import COURTESY, GaveUp, Patience
@@ -26,10 +24,10 @@ from kafkalab.system.recovery.signs import Commits, Processed, Writes
 from kafkalab.system.recovery.symptoms import symptoms
 from kafkalab.system.view import ClusterView, Mark
 from kafkalab.system.witnesses.follower import Follower
+from kafkalab.system.witnesses.lists import Lists
 from kafkalab.system.witnesses.pipeline import Pipeline
-from kafkalab.system.witnesses.read_back import File, FinalRead
+from kafkalab.system.witnesses.read_back import FinalRead
 from kafkalab.system.witnesses.tap import Listening, Traffic
-from kafkalab.verdict.flow import joined
 from kafkalab.workers import Worker
 from kafkalab.workload.records import Record
 
@@ -60,7 +58,7 @@ class Service(Participant):
         )
         self._patience = patience = Patience(view.recorder, self.check, self._symptoms)
         self.traffic, self._numbers, self._id_of = Traffic(), Numbers(), id_reader(described.id_source)
-        self._acked, self._seen = self._id_file("acked", folder), self._id_file("seen", folder)
+        self._lists = lists = Lists(described, view, self._numbers, folder, cleanup)
         self._pipeline = Pipeline(described, view, self.traffic, patience) if described.input else None
         # Taken first, so that all which the tap will see lies beyond it. The tap may find any topic to be theirs.
         self._starts = view.mark(None if described.tap else self._topics()).ends
@@ -68,7 +66,7 @@ class Service(Participant):
         self._follower = Follower(view, self._topics, self._starts, self._meet)
         cleanup.callback(self._follower.close)
         self._learner = Learner(
-            described, view, self._follower, self.traffic, (self._acked, self._seen), patience
+            described, view, self._follower, self.traffic, (lists.acked, lists.seen), patience
         )
         self.instances = Instances(view, described, *self._told(), folder / "logs", token)
         cleanup.callback(self.instances.end)
@@ -105,7 +103,7 @@ class Service(Participant):
             view.lab,
             habits.topics,
             habits.groups,
-            consumes=bool(habits.group) or self._seen.exists,
+            consumes=bool(habits.group) or self._lists.seen.exists,
             transactional=any(isinstance(sign, Writes) and sign.transactional for sign in habits.signs),
         )
         self._recovery = Recovery(view, self._follower, habits, self._patience)
@@ -126,8 +124,7 @@ class Service(Participant):
         self.check()  # a kill must not hide a crash
         members = self._members(self.instances.ports(numbers)) if fault.signal in ("kill", "stop") else ()
         self.instances.signal(fault, numbers)
-        for file in (self._acked, self._seen):  # the next start may empty them
-            file.look()
+        self._lists.look()  # the next start may empty them
         self._learner.restarted |= fault.signal in ("kill", "stop")
         self._evictions.add(members)
 
@@ -168,10 +165,10 @@ class Service(Participant):
         if not patience.gave_up:
             self.instances.restore()
         healed = view.mark(habits.topics)
+        listed_since = partial(self._lists.reach_past, healed, self._follower)
         with suppress(GaveUp):
             until = until if patience.gave_up else self._require_final_recovery()
-            if self._acked.size():
-                patience.linger(partial(self._lists_after, healed))
+            patience.linger(listed_since)
         self._doing("reading your records back")
         if pipeline:
             pipeline.stop_feeding(view.lab.within)
@@ -183,13 +180,12 @@ class Service(Participant):
             self._listening.stop()
         if view.lab.state.temporary:  # on any other lab, the ids may be those of a running service
             self._evictions.abort_transactions(self.traffic.transactional_ids)
-        self._acked.look()
-        if self._acked.size() and not (patience.gave_up or self._lists_after(healed)):
+        self._lists.look()
+        if not (patience.gave_up or listed_since()):
             view.recorder.add(
-                Awaited(view.now(), healed.at, "listing", missing=Habit("lists", self._acked.path.name))
+                Awaited(view.now(), healed.at, "listing", missing=Habit("lists", self._lists.acked.path.name))
             )
-        both: dict[File, IdFile] = {"acked": self._acked, "seen": self._seen}
-        files = {name: file for name, file in both.items() if file.exists}
+        files = self._lists.existing()
         # A pipeline's outputs may rightly share an id, and are counted by input.
         id_of = self._id_of if files or (self._described.id_from and not pipeline) else None
         final = FinalRead(
@@ -198,30 +194,6 @@ class Service(Participant):
         final.record(files, self._starts, habits.ready, until)
         if pipeline:
             view.recorder.add(pipeline.collect(final.kept, habits.groups))
-
-    def _id_file(self, name: File, folder: Path) -> IdFile:
-        """A program may list a password. So its own file lies with the lab, and the run's folder gets a copy."""
-        view, named = self._view, getattr(self._described, name)
-        file = IdFile(
-            named or view.lab.store.folder / "ids" / f"{name}.txt", self._numbers, view.now, named=bool(named)
-        )
-
-        def move(to: Path) -> None:
-            if file.path.is_file():
-                with file.path.open("rb") as source, to.open("wb") as sink:
-                    view.mask.copy(iter(partial(source.read, 1 << 20), b""), sink)
-                file.path.unlink()
-
-        if not named:
-            file.path.parent.mkdir(exist_ok=True)
-            file.path.unlink(missing_ok=True)
-            self._cleanup.callback(move, folder / file.path.name)
-        elif self._described.command and file.size():
-            move(folder / f"{name}.before.txt")
-            view.note(f"{file.path.name} held ids from before this run: they are in {name}.before.txt now")
-        file.look()
-        file.growth.clear()
-        return file
 
     def _listen(self, token: str) -> Listening | None:
         if not self._described.tap:
@@ -255,22 +227,14 @@ class Service(Participant):
         return words, {
             "KAFKA_BOOTSTRAP_SERVERS": words["bootstrap"],
             "KAFKALAB_TOPIC": topic,
-            "KAFKALAB_ACKS": str(self._acked.path),
-            "KAFKALAB_SEEN": str(self._seen.path),
+            "KAFKALAB_ACKS": str(self._lists.acked.path),
+            "KAFKALAB_SEEN": str(self._lists.seen.path),
             **lab.access.variables(),
         }
 
     def _look(self) -> None:
         self._evictions.carry_out()
         self._learner.look()
-
-    def _lists_after(self, mark: Mark) -> bool:
-        """Whether the acknowledged ids reach past the mark. If they match no record, the judge will say that."""
-        follower, keys = self._follower, self._follower.partitions()
-        if np.isin(joined(follower.after(key, mark)["id"] for key in keys), self._acked.ids(mark.at)).any():
-            return True
-        first = self._acked.ids()[:1000]
-        return bool(len(first)) and not any(np.isin(first, follower.since(key)["id"]).any() for key in keys)
 
     def _members(self, ports: Sequence[int] | None) -> Sequence[tuple[str, str]]:
         return self._listening.members(ports) if self._listening else ()
@@ -333,8 +297,8 @@ class Service(Participant):
                 patience.give_up(Awaited(view.now(), until.at, "catch_up", limit, sign.habit, detail=detail))
         if self._pipeline:
             self._pipeline.drain()
-        if self._seen.exists:
-            processed = Processed(self._follower, self._seen)
+        if self._lists.seen.exists:
+            processed = Processed(self._follower, self._lists.seen)
             all_seen = partial(processed.has_all, habits.ready, until)
             if any(isinstance(sign, Processed) for sign in habits.signs):
                 patience.linger(lambda: not processed.missing(until) or all_seen(), limit)

@@ -7,6 +7,7 @@ from kafkalab.history.events import Fault, RequestHit
 from kafkalab.report.junit import junit_xml
 from tests.history.building import changed, in_order, leader_kill, step, without
 from tests.report.runs import chaos_document, judged, reported, story
+from tests.verdict.stories import service
 
 TEXT = "drop the answer to Produce"
 SKIPPED = step(1.0, TEXT, "drop_answer", ok=None, skipped="your service has written nothing")
@@ -82,3 +83,12 @@ def test_a_stall_is_measured_from_a_fault_at_a_request():
         judged(run_with(Fault(2.05, "refuse", (), request="Produce", rule="1"), base=events))[1].write_stall
         > 2
     )
+
+
+def test_a_fault_at_a_request_that_also_names_instances_is_told_once(tmp_path):
+    refusal = Fault(3.0, "refuse", (), request="Produce", rule="1", instances=(1,))
+    reported(
+        tmp_path,
+        service(refusal, RequestHit(3.0, "1", "refuse", "Produce", "app", 1, error="NOT_ENOUGH_REPLICAS")),
+    )
+    assert (tmp_path / "report.html").read_text().count("refused with NOT_ENOUGH_REPLICAS") == 1

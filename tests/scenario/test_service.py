@@ -4,6 +4,7 @@ import pytest
 
 from kafkalab.errors import UsageError
 from kafkalab.scenario.loading import read_scenario
+from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.service import service_words
 from kafkalab.system.description import Description, require_service
 
@@ -63,3 +64,25 @@ def test_a_scenario_is_refused_without_the_instances_that_it_aims_at(options, me
 def test_pipeline_flags_that_do_not_go_together(given, message):
     with pytest.raises(UsageError, match=message):
         Description(PROGRAM, **given).check(read())
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"topics": ("",)}, '"" cannot be a topic'),
+        ({"topics": ("a b",)}, '"a b" cannot be a topic'),
+        ({"topics": ("a",), "allow_unchecked": ("los",)}, 'did you mean "loss"'),
+    ],
+)
+def test_a_bad_name_is_refused_before_a_lab_starts(given, message):
+    with pytest.raises(UsageError, match=message):
+        Description(**given).check(Scenario("", None, "", ()))
+
+
+@pytest.mark.parametrize(
+    "given", [{"guarantee": "exactly-once"}, {"ordered": True}, {"allow_unchecked": ("loss",)}]
+)
+def test_a_promise_with_no_service_is_refused(given):
+    with pytest.raises(UsageError, match="is about your service, and none is given"):
+        Description(**given).or_none()
+    assert Description().or_none() is None

@@ -19,7 +19,13 @@ def play(steps, oddity, *flags, code):
 
 def test_one_instance_does_not_cover_for_another():
     run = play(
-        "{drop_answer: Produce, for: 300ms}", "second-hangs", "--instances", 2, "--recover-within", 5, code=1
+        "{kill: leader, as: old}, {start: old}",
+        "second-hangs",
+        "--instances",
+        2,
+        "--recover-within",
+        5,
+        code=1,
     )
     assert run["reason"].startswith("service-2 ")
 
@@ -56,6 +62,16 @@ def test_a_late_resend_is_counted_and_fails_only_if_order_is_promised():
     steps = "{refuse: Produce, with: NOT_ENOUGH_REPLICAS}, {wait: 1s}"
     assert play(steps, "late", code=0)["tallies"][-1]["reordered"] == 1
     assert "first sent later" in play(steps, "late", "--ordered", code=1)["reason"]
+
+
+def test_a_run_stops_at_the_limit_and_its_records_are_judged(lab, monkeypatch):
+    monkeypatch.setattr("kafkalab.system.service.MOST_RECORDS", 1500)
+    Path("long.yaml").write_text(f"steps: [{BRIEF}, {{wait: 5m}}, {{expect: {{isr: all}}}}]\n")
+    result = lab.run(
+        "long.yaml", command=[sys.executable, str(Path(__file__).with_name("odd_service.py")), "none"]
+    )
+    assert (result.verdict, result.clients[0].lost) == ("error", 0)
+    assert result.reason.startswith("the run was stopped at kafkalab's limit")
 
 
 @pytest.mark.extra

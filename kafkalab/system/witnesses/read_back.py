@@ -21,6 +21,7 @@ from kafkalab.system.contents import Log, read_log
 from kafkalab.system.ids import IdFile, Numbers
 from kafkalab.system.view import ClusterView, Mark
 from kafkalab.system.witnesses.follower import Follower
+from kafkalab.system.witnesses.lists import File
 from kafkalab.system.witnesses.tap import Traffic
 from kafkalab.verdict.evidence_text import quoted
 from kafkalab.verdict.flow import Column, distinct, find, joined, repeats
@@ -32,8 +33,6 @@ _AN_EVENT = 5000
 _LONGEST_LABEL, MOST_LABELS = 200, 100_000
 # Seconds for the markers of a transaction that has just ended.
 _MARKERS = 3.0
-
-File = Literal["acked", "seen"]
 
 
 class FinalRead:

@@ -57,6 +57,7 @@ class _Causes:
         self._client, self._gives = history.start.client, history.of(Inputs)[-1].gives
         self._topic = topic = self._client.input
         self._faults = [fault for fault in history.of(Fault) if fault.verb.breaks]
+        self._kills = [fault for fault in self._faults if fault.instances and not fault.request]
         self._commits: dict[int, list[Committed]] = defaultdict(list)
         for commit in history.of(Committed):
             if commit.topic == topic:
@@ -75,7 +76,7 @@ class _Causes:
         for input in (each for each in inputs if each.copies):
             commit = self._passing(input)
             kill = self._next_fault(commit.t) if commit else None
-            if commit and kill and kill.instances and kill.t - commit.t < _IN_FLIGHT:
+            if commit and kill and kill in self._kills and kill.t - commit.t < _IN_FLIGHT:
                 by_kill[kill].append(commit)
             else:
                 others[self._last_fault(commit.t if commit else input.sent)].append(commit)
@@ -101,7 +102,7 @@ class _Causes:
             # A commit in a transaction may have been undone, so the kill is looked for from the sending on.
             commit = self._passing(input)
             until = commit.t + _IN_FLIGHT * commit.transactional if commit else float("inf")
-            if kill := next((f for f in self._faults if f.instances and input.sent <= f.t <= until), None):
+            if kill := next((f for f in self._kills if input.sent <= f.t <= until), None):
                 by_kill[kill].append(input)
             else:
                 others[self._last_fault(commit.t if commit else input.sent)].append(input)

@@ -43,5 +43,7 @@ def proof(history: History, result: RunResult) -> str:
     }
     did = listed([what for what, holds in proved.items() if holds], 5) or "did not crash"
     allowed = f" As you allowed, {listed(gaps, 5)} went unchecked." if gaps else ""
-    outside = "; ".join(what for what, holds in unseen.items() if holds) or "whatever it did not list"
+    outside = (
+        "; ".join(what for what, holds in unseen.items() if holds) or "any work for which it listed no id"
+    )
     return f"{through}, your service {did}.{allowed} Outside kafkalab's sight: {outside}."
