@@ -212,7 +212,8 @@ class Bounds:
     """The final read covered this partition from `start` up to but not including `end`.
 
     `expired` means that retention has deleted records that were written during the run. Those that came before
-    the lab could read them are `missed`. The log ended at `began` when the run did, and at `ready` before the first
+    the lab could read them are `missed`, or were aborted if it is `transactional`.
+    The log ended at `began` when the run did, and at `ready` before the first
     fault. The service had time for all below `until`.
     """
 
@@ -228,6 +229,7 @@ class Bounds:
     ready: int = 0
     until: int = 0
     missed: int = 0
+    transactional: bool = False
 
 
 TapEvent = (

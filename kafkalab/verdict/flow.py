@@ -128,13 +128,15 @@ class Claims:
 class Contents:
     """What the sink holds at the end, a row for each record. Where claims have offsets, it is in the order of spots.
 
-    Up to `unidentified` more records are there, or were, whose ids nobody knows.
+    Up to `unidentified` more records may be there, whose ids nobody knows. Kafka's cleanup or a deletion surely took
+    `unread` more before the lab had seen them.
     """
 
     id: Column
     spot: Column
     state: Column
     unidentified: int = 0
+    unread: int = 0
 
 
 @dataclass(frozen=True)

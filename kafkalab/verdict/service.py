@@ -196,8 +196,8 @@ def _weigh(
 
 def _notes(history: History) -> Iterator[Check]:
     """What no user could have given evidence for."""
-    if aged := [each.topic for each in history.of(Bounds) if each.expired]:
-        text = f"Retention deleted the oldest records of {listed(aged)}, which could not be checked."
+    if aged := [each.topic for each in history.of(Bounds) if each.expired or each.missed]:
+        text = f"Kafka's cleanup deleted the oldest records of {listed(aged)}, which could not be checked."
         yield Check("retention", None, text, note=True)
     for each in history.of(Deleted):
         text = f"Your program deleted the topic {each.topic} at {each.t:.1f} s, so its records are not lost."

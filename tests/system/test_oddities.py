@@ -12,7 +12,7 @@ BRIEF = "{pause: follower, as: old}, {resume: old}"
 
 
 def play(steps, oddity, *flags, code):
-    Path("steps.yaml").write_text(f"steps: [{steps}, {{expect: {{isr: all}}}}]\n")
+    Path("steps.yaml").write_text(f"wait_for_service: false\nsteps: [{steps}, {{expect: {{isr: all}}}}]\n")
     program = [sys.executable, Path(__file__).with_name("odd_service.py"), oddity]
     return chaos("steps.yaml", *flags, "--", *program, code=code)[0]
 
@@ -66,7 +66,9 @@ def test_a_late_resend_is_counted_and_fails_only_if_order_is_promised():
 
 def test_a_run_stops_at_the_limit_and_its_records_are_judged(lab, monkeypatch):
     monkeypatch.setattr("kafkalab.system.service.MOST_RECORDS", 1500)
-    Path("long.yaml").write_text(f"steps: [{BRIEF}, {{wait: 5m}}, {{expect: {{isr: all}}}}]\n")
+    Path("long.yaml").write_text(
+        f"wait_for_service: false\nsteps: [{BRIEF}, {{wait: 5m}}, {{expect: {{isr: all}}}}]\n"
+    )
     result = lab.run(
         "long.yaml", command=[sys.executable, str(Path(__file__).with_name("odd_service.py")), "none"]
     )

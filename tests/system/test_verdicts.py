@@ -100,9 +100,14 @@ def test_a_consumer_that_shows_after_the_first_fault_must_work_after_the_last(to
 
 
 @pytest.mark.extra
-def test_ids_that_an_earlier_run_gave_out_leave_skips_unchecked(topic):
-    first, second = chaos("blip.yaml", *topic(), "--repeat", 2, *SERVICE, "group=reader-{pid}", code=3)
-    assert [run["not_checked"] for run in (first, second)] == [[], ["skips"]]
+def test_an_earlier_runs_records_do_not_stand_in_for_skipped_ones(topic):
+    named = topic()
+    chaos("blip.yaml", *named, *SERVICE, "group=reader-{pid}")
+    assert chaos("blip.yaml", *named, *SERVICE, "group=reader-{pid}")[0]["not_checked"] == []
+    assert kafkalab("chaos", "blip.yaml", *named, *SERVICE, "group=reader-{pid}", "drops").returncode in (
+        1,
+        3,
+    )
 
 
 def test_aborted_records_are_no_traffic(topic):

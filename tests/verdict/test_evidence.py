@@ -224,12 +224,17 @@ def test_retention_is_a_note():
     assert [check.name for check in result.checks if check.note] == ["retention"]
 
 
-@pytest.mark.parametrize(("topic", "verdict"), [("settings", "fail"), ("orders", "error")])
-def test_what_the_lab_never_read_excuses_no_id_of_another_topic(topic, verdict):
+@pytest.mark.parametrize(
+    ("topic", "transactional", "verdict"),
+    [("settings", False, "fail"), ("orders", False, "pass"), ("orders", True, "error")],
+)
+def test_what_the_lab_never_read_excuses_no_id_of_another_topic(topic, transactional, verdict):
     logs = [
         event
         for name, log in (("orders", [1]), ("settings", [9]))
-        for event in stored(log, ids=True, topic=name, missed=2 * (name == topic))
+        for event in stored(
+            log, ids=True, topic=name, missed=2 * (name == topic), transactional=transactional
+        )
     ]
     assert judged(*logs, *listed("acked", [1, 2, 3])).verdict == verdict
 

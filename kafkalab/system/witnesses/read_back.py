@@ -117,7 +117,15 @@ class FinalRead:
         if self._meet:
             self.kept[key] = np.setdiff1d(joined([log.offsets, removed]), hidden)
         bounds = Bounds(
-            view.now(), key[0], key[1], log.start, end, compacted, log.start > began, missed=missed
+            view.now(),
+            key[0],
+            key[1],
+            log.start,
+            end,
+            compacted,
+            log.start > began,
+            missed=missed,
+            transactional=self._transactional(log),
         )
         view.recorder.add(
             replace(bounds, began=began, ready=ready.ends.get(key, began), until=until.ends.get(key, began))
@@ -143,8 +151,11 @@ class FinalRead:
                 self._view.recorder.add(Removed(self._view.now(), *key, by, part["offset"].tolist(), ids))
         known = distinct(joined([read["offset"], left, log.markers]))
         return read["offset"][expired | compacted], holes(
-            known, began, reach, transactional=bool(log.markers) or self._traffic.transactional
+            known, began, reach, transactional=self._transactional(log)
         )
+
+    def _transactional(self, log: Log) -> bool:
+        return bool(log.markers) or self._traffic.transactional
 
     def _readable_end(self, key: Key) -> int:
         """The leader's log end, once the high watermark has passed it. An acks=1 write is acknowledged sooner."""

@@ -37,7 +37,8 @@ def lost(ledger: Ledger) -> Found:
         doubts += _by_topic(ledger, kind, gone[unclear])
         met[gone[unclear]] = True
     gone = np.flatnonzero(ledger.promised & ~met)
-    sure = len(gone) - ledger.contents.unidentified
+    gone = gone[: len(gone) * (len(gone) > ledger.contents.unread)]
+    sure = len(gone) - ledger.contents.unidentified - ledger.contents.unread
     if len(gone) and sure <= 0:
         return Found(0, doubts=[*doubts, Doubt("lost", "unidentified", len(gone))])
     if not ledger.flow.exact and len(shared):

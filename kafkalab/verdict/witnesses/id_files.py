@@ -57,12 +57,13 @@ def ids_flow(history: History, topics: Topics) -> Flow | None:
         claims = Claims(joined(each.ids for each in acked), t=times)
         # What the lab never read can excuse an id only in a topic that the file speaks of.
         spoken = _topics(topics.places, spot[find(np.sort(claims.id), ids) >= 0])
-        missed = sum(b.missed for b in topics.bounds.values() if b.topic in spoken or not spoken)
-        deleted = topics.deleted
-        missed += sum(
-            len(sent.offsets) for sent in history.of(Produced) if sent.t <= deleted.get(sent.topic, -1)
+        missed = [b for b in topics.bounds.values() if b.topic in spoken or not spoken]
+        deleted = (sent for sent in history.of(Produced) if sent.t <= topics.deleted.get(sent.topic, -1))
+        unread = sum(b.missed for b in missed if not b.transactional) + sum(
+            len(sent.offsets) for sent in deleted
         )
-        contents = replace(contents, unidentified=nameless + missed)
+        unsure = nameless + sum(b.missed for b in missed if b.transactional)
+        contents = replace(contents, unidentified=unsure, unread=unread)
     if seen:
         reader = _reader(history, topics, contents, joined(each.ids for each in seen))
     labels = {id: text for each in history.of(Labels) for id, text in each.texts.items()}
