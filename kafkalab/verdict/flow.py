@@ -69,9 +69,11 @@ def find(ordered: Column, wanted: Column) -> Column:
     """The first index of each wanted number, or -1."""
     found = np.full(len(wanted), -1, np.int32)
     for first in range(0, len(wanted) if len(ordered) else 0, _AT_ONCE):
-        part = wanted[first : first + _AT_ONCE]
+        # Hashed ids would send each search to memory that no cache holds, unless they are sorted first.
+        order = first + np.argsort(wanted[first : first + _AT_ONCE])
+        part = wanted[order]
         at = np.searchsorted(ordered, part).clip(max=len(ordered) - 1)
-        found[first : first + _AT_ONCE] = np.where(ordered[at] == part, at, -1)
+        found[order] = np.where(ordered[at] == part, at, -1)
     return found
 
 
