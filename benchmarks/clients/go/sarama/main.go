@@ -18,7 +18,8 @@ func produce(ctx context.Context) error {
 	if *app.Safe {
 		config.Producer.RequiredAcks = sarama.WaitForAll
 		config.Producer.Idempotent = true
-		config.Net.MaxOpenRequests = 1 // Sarama refuses idempotence with more.
+		config.Net.MaxOpenRequests = 1  // Sarama refuses idempotence with more.
+		config.Producer.Retry.Max = 600 // The default of 3 is used up in 0.3 s, before a new leader is elected.
 	}
 	producer, err := sarama.NewAsyncProducer(app.Servers, config)
 	if err != nil {
