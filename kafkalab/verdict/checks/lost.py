@@ -37,7 +37,8 @@ def lost(ledger: Ledger) -> Found:
         doubts += _by_topic(ledger, kind, gone[unclear])
         met[gone[unclear]] = True
     gone = np.flatnonzero(ledger.promised & ~met)
-    gone = gone[: len(gone) * (len(gone) > ledger.contents.unread)]
+    if len(gone) <= ledger.contents.unread:
+        gone = gone[:0]
     sure = len(gone) - ledger.contents.unidentified - ledger.contents.unread
     if len(gone) and sure <= 0:
         return Found(0, doubts=[*doubts, Doubt("lost", "unidentified", len(gone))])
@@ -91,13 +92,10 @@ def _given_up(ledger: Ledger) -> Column:
         )
         return bool(same and claims.turn[one] < claims.turn[other])
 
-    tried = (
-        tried[
-            [all(earlier(each, claim) for each in sendings[int(ids[claim])][-2:]) for claim in tried.tolist()]
-        ]
-        if len(tried)
-        else tried
-    )
+    last_tries = [
+        all(earlier(each, claim) for each in sendings[int(ids[claim])][-2:]) for claim in tried.tolist()
+    ]
+    tried = tried[np.array(last_tries, bool)]
     return np.asarray(tried[nth(ids[tried]) == 0])
 
 
