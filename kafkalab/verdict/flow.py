@@ -145,7 +145,8 @@ class Contents:
 class Reader:
     """The deliveries to one reader. Of the `rows` of the contents that it could get, some were `due` to it.
 
-    A witness tells either which of those rows it was `given`, or only the ids that it `listed` as processed.
+    A witness tells either which of those rows it was `given`, or only the ids that it `listed` as processed. It had
+    listed the first `early` of those before any row that is due was written.
     """
 
     name: str
@@ -154,6 +155,7 @@ class Reader:
     given: Column | None = None
     listed: Column | None = None
     client: int | None = None
+    early: int = 0
 
 
 class Doubt(NamedTuple):

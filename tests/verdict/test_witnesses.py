@@ -12,7 +12,7 @@ from kafkalab.history.service_events import Listed
 from kafkalab.history.wire_events import Undecoded
 from kafkalab.verdict.judge import judge
 from tests.history.building import history
-from tests.verdict.stories import WITNESSES, Story, by_workload, told_by
+from tests.verdict.stories import WITNESSES, Story, by_workload, judged, stored, told_by
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=12)
 places = st.integers(4, 30).flatmap(lambda count: st.tuples(st.just(count), st.integers(2, count - 1)))
@@ -126,3 +126,11 @@ def test_nothing_that_was_found_is_allowed_away(plant, seen):
     allowed = ("loss", "skips", "duplicates", "order", "recovery")
     events = told_by(planted(plant, (9, 4)), ["tap"], allowed=allowed, **STRICT)
     assert judge(history(events)).verdict == "fail"
+
+
+@pytest.mark.parametrize(("later", "verdict"), [(3, "pass"), (2, "fail")])
+def test_listings_from_before_the_first_fault_do_not_stand_in_for_later_records(later, verdict):
+    """All nine records share one id. Six came before the first fault, and the consumer listed those then."""
+    lines = [Listed(5.0, "acked", [7] * 9), Listed(1.0, "seen", [7] * 6), Listed(5.0, "seen", [7] * later)]
+    result = judged(*stored([7] * 9, ids=True, ready=6), *lines)
+    assert (result.verdict, result.count_of("skipped")) == (verdict, 3 - later)

@@ -24,9 +24,12 @@ def skipped(ledger: Ledger, reader: Reader) -> Found:
         owed = np.minimum(copies, ledger.meant.clip(min=1))
     elif (shared & (processed > 1) & (ledger.copies > 1)).any():  # which shows that it drops no copies
         owed = copies
-    rows = rows[(owed > processed)[ledger.row_ids[rows]]]
+    early = ledger.count(find(ledger.ids, np.asarray(reader.listed)[: reader.early]))
+    # An id that was listed only once may be one whose later copies are dropped on purpose.
+    short = owed - processed + early * (shared & (early > 1))
+    rows = rows[(short > 0)[ledger.row_ids[rows]]]
     ids = ledger.row_ids[rows]
-    rows = rows[nth(ids) < (owed - processed)[ids]]
+    rows = rows[nth(ids) < short[ids]]
     unclear = np.flatnonzero(shared & (copies > 0) & (processed != offered))
     doubts = [
         Doubt("skipped", "shared_ids", len(unclear), (ledger.name(each) or "",)) for each in unclear[:1]

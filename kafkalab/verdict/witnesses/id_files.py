@@ -10,7 +10,7 @@ import numpy as np
 
 from kafkalab.history.format2_events import ClientIds
 from kafkalab.history.loading import History
-from kafkalab.history.service_events import Labels, Listed, Removed
+from kafkalab.history.service_events import Labels, Learnt, Listed, Removed
 from kafkalab.history.wire_events import Fetched, Produced, Stored
 from kafkalab.verdict.flow import (
     ABORTED,
@@ -116,16 +116,19 @@ def _reader(history: History, topics: Topics, contents: Contents, listed: Column
         offered[topics.rows(key)] = True
     ordered = np.sort(ids[offered[: len(ids)] & (state < ABORTED)])
     surely = processed & (find(repeats(ordered), ids) < 0) & (state < OLDER)
+    ready = min((each.t for each in history.of(Learnt)), default=-1)
+    early = sum(len(each.ids) for each in history.of(Listed) if each.file == "seen" and each.t < ready)
     for key, bounds in topics.bounds.items():
         rows = topics.rows(key)
         sure = offsets_of(topics.spot[rows][surely[rows]][:1])
+        early *= not (sure < bounds.ready).any()
         due[topics.rows(key, min([bounds.ready, *sure.tolist()]), bounds.until)] = True
     # One that the cleanup removed before the consumer came to it was not skipped.
     offered[len(ids) :] = np.isin(
         places_of(contents.spot[len(ids) :]), [topics.numbers[k] for k in topics.bounds if k[0] in read]
     )
     chosen = np.flatnonzero(offered & (contents.id != 0)).astype(np.int32)
-    return Reader("your consumer", chosen, due[chosen], listed=listed)
+    return Reader("your consumer", chosen, due[chosen], listed=listed, early=early)
 
 
 def _flow(
