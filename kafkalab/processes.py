@@ -15,7 +15,8 @@ import psutil
 
 # Every process that a lab starts carries the lab's token here, so that none is lost and no stranger is hit.
 MARK = "KAFKALAB_LAB_TOKEN"
-INSTANCE = "KAFKALAB_INSTANCE"
+# Which instance of a user's process it is, counted within that process, and among all of the run.
+INSTANCE, NUMBER = "KAFKALAB_INSTANCE", "KAFKALAB_LAB_INSTANCE"
 
 _children: dict[int, subprocess.Popen[bytes]] = {}
 # psutil knows a process that it has once met by a start time that no step of the clock moves.
@@ -143,7 +144,7 @@ def instance_at(token: str, port: int) -> int | None:
     """The instance of a user's program whose connection comes from this port."""
     for process in find_marked(token) * 2:  # the kernel's table is read in pieces, and a row can be missed
         with suppress(psutil.Error, OSError, KeyError, ValueError):
-            if (number := int(_environ(process)[INSTANCE])) and port in ports_of(process):
+            if (number := int(_environ(process)[NUMBER])) and port in ports_of(process):
                 return number
     return None
 

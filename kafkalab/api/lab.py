@@ -284,9 +284,9 @@ class Lab:
         acked: File | None = None,
         seen: File | None = None,
         id_from: str | None = None,
-        ready_timeout: float = 60,
-        recover_within: float = 180,
-        guarantee: str = "at-least-once",
+        ready_timeout: float | None = None,
+        recover_within: float | None = None,
+        guarantee: str | None = None,
         tap: bool = True,
         input: str | None = None,
         outputs: Sequence[str] = (),
@@ -294,17 +294,21 @@ class Lab:
         instances: int = 1,
         ordered: bool = False,
         allow_unchecked: Sequence[str] = (),
+        system: File | None = None,
+        allow_remote: bool = False,
     ) -> RunResult:
         """Play a bundled scenario or a file on this lab, as `kafkalab chaos` does, and hand the lab back healthy.
 
         A failed run is a result and no exception: assert on `passed`. A scenario that changes the nodes, damages
-        a disk or expects loss is played on a temporary lab like this one.
+        a disk or expects loss is played on a temporary lab like this one. `system` is a system file, whose URLs
+        must be on this machine unless you pass `allow_remote`.
         """
         from kafkalab.run.batch import Batch
         from kafkalab.run.plan import Asked, PlannedRun, plan
         from kafkalab.run.runner import RunOptions
         from kafkalab.scenario.catalogue import find
-        from kafkalab.system.description import Description
+        from kafkalab.system.file import described
+        from kafkalab.system.parts import program
 
         live, source = self._live, os.fspath(scenario)
         live.refresh()
@@ -314,8 +318,9 @@ class Lab:
                 "command, topics, groups, outputs and allow_unchecked are lists, and one of them is a string",
                 "put it in a list",
             )
-        client = Description(
-            command=tuple(command),
+        client = described(
+            Path(system) if system else None,
+            processes=program(command, instances),
             topics=tuple(topics),
             groups=tuple(groups),
             acked=Path(acked) if acked else None,
@@ -328,10 +333,14 @@ class Lab:
             input=input,
             outputs=tuple(dict.fromkeys(outputs)),
             feed=feed,
-            instances=instances,
-            ordered=ordered,
+            ordered=ordered or None,
             allow_unchecked=tuple(allow_unchecked),
         ).or_none()
+        if client and client.remote_hosts and not allow_remote:
+            raise UsageError(
+                f"{system} has a URL on {client.remote_hosts[0]}, which is not this machine",
+                "pass allow_remote=True to send test inputs there",
+            )
         plays = plan(
             [(source, find(source))],
             [Asked(hosting=Hosting(live.blueprint.runtime))],

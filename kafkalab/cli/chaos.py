@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperCommand
 
 from kafkalab.cli.flags import AsJson, ClusterFlags, LabFlags, grouped, option
-from kafkalab.cli.service_flags import ServiceFlags, service_arguments
+from kafkalab.cli.service_flags import ServiceFlags, ask_before_calling, service_arguments
 from kafkalab.cli.terminal import progress
 from kafkalab.errors import UsageError
 
@@ -75,7 +75,7 @@ def chaos(
 
     After --, a program of yours runs under the faults, with KAFKA_BOOTSTRAP_SERVERS, KAFKALAB_TOPIC,
     KAFKALAB_INSTANCE, KAFKALAB_ACKS and KAFKALAB_SEEN set. A secured lab also sets
-    KAFKA_SASL_PASSWORD and its like.
+    KAFKA_SASL_PASSWORD and its like. For several processes, or to judge from request to row, use --system.
 
     Example: kafkalab chaos leader-kill --min-isr 2
     """
@@ -97,7 +97,7 @@ def chaos(
             "an attached cluster is as it is, and cluster flags cannot change it",
             "use --from FILE for a copy",
         )
-    theirs_runs_by_itself = bool(client and not client.command)
+    theirs_runs_by_itself = bool(client and not client.processes)
     if client and theirs_runs_by_itself:  # or a forgotten program would be reported as a missing lab
         client.check(Scenario("", None, "", ()))
     must_run = reading or where.name or theirs_runs_by_itself
@@ -113,10 +113,13 @@ def chaos(
         skip_misfits=everything,
     )
     if running and attached:
-        feeds = (
-            f"will write test records to your topic {client.input}, and " if client and client.input else ""
+        fed = client and (client.send.topic if client.send else client.input)
+        feeds = f"will write test records to your topic {fed}, and " if fed else ""
+        services = [each.compose for each in client.processes if each.compose] if client else []
+        where.consent(
+            running, plan.touched(plays, attached), f"{feeds}may stop, kill, pause or cut off", services
         )
-        where.consent(running, plan.touched(plays, attached), f"{feeds}may stop, kill, pause or cut off")
+    ask_before_calling(client, yes=where.yes)
     origins = {key: f"{each.file}:{each.line}" for key, each in reading.effective.items()} if reading else {}
     listener = Commentary(quiet=as_json)
     batch = Batch(

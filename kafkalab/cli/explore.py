@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kafkalab.cli.flags import WHERE, AsJson, ClusterFlags, LabFlags, grouped, option
-from kafkalab.cli.service_flags import ServiceFlags, seconds, service_arguments
+from kafkalab.cli.service_flags import ServiceFlags, ask_before_calling, seconds, service_arguments
 from kafkalab.errors import UsageError, suggest
 
 if TYPE_CHECKING:
@@ -60,6 +60,10 @@ def explore(
             "--name", metavar="NAME", help="With --topic and no program: the lab that it uses.", under=WHERE
         ),
     ] = None,
+    yes: Annotated[
+        bool,
+        option("--yes", help="Do not ask before calling a URL that is not on this machine.", under=WHERE),
+    ] = False,
 ) -> None:
     """Search for a failure with random faults, and shrink it.
 
@@ -89,18 +93,20 @@ def explore(
             f'explore has no use for "{word}"', f"if it is your program, put -- before it: -- {word}"
         )
     limits, described = _limits(runs, duration, shrink_for), service.options(context.obj)
-    if service.guarantee not in GUARANTEES:
+    if described.guarantee not in GUARANTEES:
         raise UsageError(
-            f'--guarantee cannot be "{service.guarantee}"', suggest(service.guarantee, GUARANTEES)
+            f'--guarantee cannot be "{described.guarantee}"', suggest(described.guarantee, GUARANTEES)
         )
     # With no service, the guarantee is the lab's own.
     if client := replace(described, guarantee=GUARANTEES[0]).or_none() and described:
         client.check(Scenario("", None, "", ()))
+        client.check_project(())
+        ask_before_calling(client, yes=yes)
     producer = ProducerPlan(plan.parse_acks(acks) if acks else None, False if no_idempotence else None)
     asked = plan.Asked(cluster.options(), cluster.hosting())
     asked.hosting.check()
     running = None
-    if client and not client.command:
+    if client and not client.processes:
         running = LabFlags(name).lab()
     elif name:
         raise UsageError(
@@ -110,7 +116,7 @@ def explore(
     inherited = running.state.options if running else None
     spec = (asked.options.inheriting(inherited) if inherited else asked.options).spec()
     scope = scope_of(spec, client, faults or ())
-    pins = Pins(asked.options, producer, not client and service.guarantee == "exactly-once")
+    pins = Pins(asked.options, producer, not client and described.guarantee == "exactly-once")
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     folder, view = new_search_folder(out, seed), explore_view.Progress()
     again = cluster.origin()

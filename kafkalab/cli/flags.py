@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -155,21 +155,33 @@ class LabFlags:
             )
         return named_lab(self.name)
 
-    def consent(self, lab: "LiveLab", nodes: Iterable[str], to: str) -> None:
-        """An attached project is not ours: say what will be touched, and get a yes."""
+    def consent(self, lab: "LiveLab", nodes: Iterable[str], to: str, services: Iterable[str] = ()) -> None:
+        """An attached project is not ours: say what will be touched, and get a yes. `services` are no nodes."""
+        from kafkalab.runtimes.docker.services import ComposeService
+
         if lab.traits.ours:
             return
         processes = lab.runtime.processes.states()
-        say(f"kafkalab {to} these containers of yours:", stream=sys.stderr)
-        for node in nodes:
-            say(f"  {processes[node].container} ({node})", stream=sys.stderr)
-        if self.yes:
-            return
-        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            raise UsageError("there is no terminal to ask, so nothing was touched", "add --yes to go ahead")
-        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise UsageError("nothing was touched")
+        touched = [f"{processes[node].container} ({node})" for node in nodes]
+        for name in services:
+            touched += [
+                f"{each} ({name})" for each in ComposeService.beside(lab.blueprint, name).containers()
+            ]
+        ask_first(f"kafkalab {to} these containers of yours:", touched, yes=self.yes)
+
+
+def ask_first(heading: str, touched: Sequence[str], *, yes: bool) -> None:
+    if not touched:
+        return
+    for line in (heading, *(f"  {each}" for each in touched)):
+        say(line, stream=sys.stderr)
+    if yes:
+        return
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        raise UsageError("there is no terminal to ask, so nothing was touched", "add --yes to go ahead")
+    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise UsageError("nothing was touched")
 
 
 def named_lab(name: str | None) -> "LiveLab":

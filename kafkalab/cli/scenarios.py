@@ -6,11 +6,12 @@ The parser and the models are imported inside the commands that need them, so th
 import json
 import sys
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from kafkalab.cli.flags import AsJson
+from kafkalab.cli.flags import AsJson, option
 from kafkalab.cli.terminal import print_json, progress, say, write
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.scenario import catalogue
@@ -67,11 +68,27 @@ def show(scenario: Annotated[str, typer.Argument(help="A bundled scenario's name
 
 @app.command(epilog="Example: kafkalab scenarios validate mine.yaml other.yaml")
 def validate(
-    scenarios: Annotated[list[str], typer.Argument(help="Files, or bundled scenarios' names.")],
+    scenarios: Annotated[
+        list[str] | None, typer.Argument(help="Files, or bundled scenarios' names.", show_default=False)
+    ] = None,
+    system: Annotated[
+        Path | None, option(metavar="FILE", help="Check this system file too, and know its processes.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Report every mistake in scenario files. It starts no cluster."""
-    results = [_check(name) for name in scenarios]
+    from kafkalab.system.file import read_system
+
+    if not scenarios and not system:
+        raise UsageError("no file is named", "give a scenario, or --system FILE")
+    results, processes = [], list[str]()
+    if system:
+        try:
+            processes = read_system(system).targets
+            results.append(Checked(str(system)))
+        except UsageError as error:
+            results.append(Checked(str(system), error=error))
+    results += [_check(name, processes) for name in scenarios or ()]
     if as_json:
         print_json(_as_document(results))
     else:
@@ -89,19 +106,21 @@ def validate(
 
 
 @app.command(epilog="Example: kafkalab scenarios schema > scenario.schema.json")
-def schema() -> None:
+def schema(system: Annotated[bool, option("--system", help="That of system files.")] = False) -> None:
     """Print the format's JSON Schema, for an editor."""
-    from kafkalab.scenario.schema import json_schema
+    from kafkalab.scenario.schema import json_schema as of_scenarios
+    from kafkalab.system.file import json_schema as of_systems
 
+    json_schema = of_systems if system else of_scenarios
     write([json.dumps(json_schema(), indent=2), "\n"])
 
 
-def _check(name: str) -> Checked:
+def _check(name: str, processes: list[str]) -> Checked:
     from kafkalab.scenario.loading import read_scenario
     from kafkalab.scenario.pins import misfit_without_flags
 
     try:
-        variants = read_scenario(catalogue.find(name))
+        variants = read_scenario(catalogue.find(name), processes=processes)
     except UsageError as error:
         return Checked(name, error=error)
     notes = [

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from kafkalab.cli.flags import flag_group, option
+from kafkalab.cli.flags import ask_first, flag_group, option
 from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
@@ -18,6 +16,10 @@ SERVICE = "Your service"
 @flag_group
 @dataclass(frozen=True)
 class ServiceFlags:
+    system: Annotated[
+        Path | None,
+        option(metavar="FILE", help="A file with your processes, the way in and the sinks.", under=SERVICE),
+    ] = None
     topic: Annotated[
         list[str] | None, option(metavar="NAME", help="A topic of your service. Repeatable.", under=SERVICE)
     ] = None
@@ -26,13 +28,13 @@ class ServiceFlags:
         option(metavar="ID", help="A consumer group of your service. Repeatable.", under=SERVICE),
     ] = None
     guarantee: Annotated[
-        str,
-        typer.Option(
+        str | None,
+        option(
             metavar="at-least-once|exactly-once",
-            help="What your service promises. Under exactly-once, a duplicate fails the run.",
-            rich_help_panel=SERVICE,
+            help="What your service promises. Under exactly-once, a duplicate fails. Default: at-least-once.",
+            under=SERVICE,
         ),
-    ] = "at-least-once"
+    ] = None
     ordered: Annotated[
         bool,
         option("--ordered", help="Fail if records are stored out of the order of sending.", under=SERVICE),
@@ -65,9 +67,9 @@ class ServiceFlags:
         ),
     ] = None
     ready_timeout: Annotated[
-        str,
-        typer.Option(metavar="SECONDS", help="How long to wait for your traffic.", rich_help_panel=SERVICE),
-    ] = "60"
+        str | None,
+        option(metavar="SECONDS", help="How long to wait for your traffic. Default: 60.", under=SERVICE),
+    ] = None
     recover_within: Annotated[
         str | None,
         option(
@@ -98,31 +100,41 @@ class ServiceFlags:
 
     def options(self, command: tuple[str, ...] | None) -> "Description":
         """`command` is what follows --."""
-        from kafkalab.system.description import RECOVER_WITHIN, Description
+        from kafkalab.system.file import described
+        from kafkalab.system.parts import program
 
         if command == ():
             raise UsageError("there is no command after --", "name your program, or leave out the --")
-        within, allowed = self.recover_within, ",".join(self.allow_unchecked or ())
-        return Description(
-            command=command or (),
+        ready, within, allowed = self.ready_timeout, self.recover_within, ",".join(self.allow_unchecked or ())
+        return described(
+            self.system,
+            processes=program(command or (), 1 if self.instances is None else self.instances),
             topics=tuple(dict.fromkeys(self.topic or ())),
             groups=tuple(dict.fromkeys(self.group or ())),
             acked=self.acked,
             seen=self.seen,
             id_from=self.id_from,
-            ready_timeout=seconds("--ready-timeout", self.ready_timeout),
-            recover_within=RECOVER_WITHIN if within is None else seconds("--recover-within", within),
+            ready_timeout=None if ready is None else seconds("--ready-timeout", ready),
+            recover_within=None if within is None else seconds("--recover-within", within),
             guarantee=self.guarantee,
-            tap=not self.no_tap,
+            tap=False if self.no_tap else None,
             input=self.input,
             outputs=tuple(dict.fromkeys(self.output or ())),
             feed=self.feed,
-            instances=1 if self.instances is None else self.instances,
-            ordered=self.ordered,
+            ordered=self.ordered or None,
             allow_unchecked=tuple(name.strip() for name in allowed.split(","))
             if self.allow_unchecked
             else (),
         )
+
+
+def ask_before_calling(client: "Description | None", *, yes: bool) -> None:
+    hosts = client.remote_hosts if client else ()
+    ask_first(
+        "kafkalab will send test inputs or requests to these hosts, which are not this machine:",
+        hosts,
+        yes=yes,
+    )
 
 
 def seconds(flag: str, text: str) -> float:
@@ -135,23 +147,29 @@ def seconds(flag: str, text: str) -> float:
 
 def service_arguments(client: "Description") -> list[str]:
     """The end of a command that gives these options again."""
-    usual = type(client)()
+    from kafkalab.system.file import described
+
+    usual, command = described(client.file), client.recorded().command
     flags: list[tuple[str, object]] = [
-        *(("--topic", name) for name in client.topics),
-        *(("--group", name) for name in client.groups),
+        ("--system", client.file),
+        *(("--topic", name) for name in client.topics if client.topics != usual.topics),
+        *(("--group", name) for name in client.groups if client.groups != usual.groups),
         ("--input", client.input),
         *(("--output", name) for name in client.outputs),
         ("--feed", client.feed),
-        ("--instances", client.instances != usual.instances and client.instances),
+        ("--instances", command and client.instances != 1 and client.instances),
         ("--acked", client.acked),
         ("--seen", client.seen),
         ("--id-from", client.id_from),
         ("--guarantee", client.guarantee != usual.guarantee and client.guarantee),
-        ("--allow-unchecked", ",".join(client.allow_unchecked)),
+        (
+            "--allow-unchecked",
+            client.allow_unchecked != usual.allow_unchecked and ",".join(client.allow_unchecked),
+        ),
         ("--ready-timeout", client.ready_timeout != usual.ready_timeout and f"{client.ready_timeout:g}"),
         ("--recover-within", client.recover_within != usual.recover_within and f"{client.recover_within:g}"),
     ]
     words = [word for flag, value in flags if value for word in (flag, str(value))]
     words += [] if client.tap else ["--no-tap"]
     words += ["--ordered"] if client.ordered else []
-    return [*words, "--", *client.command] if client.command else words
+    return [*words, "--", *command] if command else words

@@ -71,6 +71,8 @@ def draw_fault(kind: str, scope: Scope, draws: Draws) -> Fault:
         requests = ("Produce", "OffsetCommit", "OffsetCommit", "TxnOffsetCommit", "EndTxn", None, None)
         if kind == "kill_service" and scope.tapped and (request := draws.one_of(requests)):
             keys = {"at": request, **_waiting_for(request, scope)}
+        if scope.processes:  # one may be down already, for lack of its database
+            choices, keys = list(scope.processes), keys | {"optional": True}
     elif family == "disks":
         choices = replica
         keys = {"keep": draws.one_of(("20%", "50%", "90%"))} if kind == "lose_tail" else {}

@@ -39,7 +39,8 @@ def commonest(seed: int, scope: Scope) -> list[Schedule]:
 def _outages(kinds: Sequence[str], scope: Scope, draws: Draws) -> Iterator[Schedule]:
     """Each is played alone, since a fault that restarts the service would hide that it had given up."""
     length = Lengths(Deadlines.of(scope.spec)).outage
-    for target in chain([words.BROKERS], draws.in_turn((words.COORDINATOR, words.LEADER, words.BROKERS))):
+    first = [words.BROKERS, *([words.DEPENDENCIES] if scope.processes else [])]
+    for target in chain(first, draws.in_turn((words.COORDINATOR, words.LEADER, *first))):
         for kind in kinds:
             yield Begin(Fault(kind, (target,))), Wait(length)
 

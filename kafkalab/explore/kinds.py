@@ -23,7 +23,7 @@ class Scope:
     """All that a schedule depends on, beside its seed. `left_out` says why each other kind is not drawn.
 
     `instances` counts the user's programs that kafkalab runs. `theirs` says whether there is any service, and
-    `tapped` whether a step can wait for a request.
+    `tapped` whether a step can wait for a request. `processes` are the targets that a system file has named.
     """
 
     spec: ClusterSpec
@@ -32,6 +32,7 @@ class Scope:
     instances: int
     theirs: bool
     tapped: bool
+    processes: tuple[str, ...] = ()
 
 
 def scope_of(spec: ClusterSpec, client: Description | None, asked: Sequence[str] = ()) -> Scope:
@@ -51,15 +52,21 @@ def scope_of(spec: ClusterSpec, client: Description | None, asked: Sequence[str]
             reason = left_out[FAMILIES.get(word, (word,))[-1]]
             raise UsageError(f"--faults asks for {word}, but {reason}", "leave it out of --faults")
     kinds = tuple(kind for kind in FAMILY if kind not in left_out)
-    instances = client.instances if client and client.command else 0
-    return Scope(spec, kinds, left_out, instances, client is not None, not client or client.tap)
+    instances = client.instances if client else 0
+    reached = [each for each in client.processes if not each.in_container] if client and client.file else []
+    names = tuple(
+        word
+        for each in reached
+        for word in (each.name, *(each.instance_names() if each.instances > 1 else ()))
+    )
+    return Scope(spec, kinds, left_out, instances, client is not None, not client or client.tap, names)
 
 
 def _ruled_out(kind: str, spec: ClusterSpec, client: Description | None) -> str | None:
     family = FAMILY[kind]
-    if family == "service" and not (client and client.command):
-        return "no program is given after --"
-    if family == "service" and client and client.in_container:
+    if family == "service" and not (client and client.processes):
+        return "no program is given, after -- or in a system file"
+    if family == "service" and client and all(each.in_container for each in client.processes):
         return "a signal to your command would not reach its container"
     if family == "outages" and not client:
         return "there is no service, whose timeouts it would outlast"
@@ -68,7 +75,7 @@ def _ruled_out(kind: str, spec: ClusterSpec, client: Description | None) -> str 
     if kind == "throttle" and spec.replication_factor == 1:
         return "with one replica nothing is copied"
     if family == "disks":
-        if client and not client.command:
+        if client and not client.processes:
             return "kafkalab damages no disk of a lab of yours"
         if min(spec.min_isr, spec.replication_factor) < 2:
             return "with min ISR 1 the settings promise to survive no lost disk"

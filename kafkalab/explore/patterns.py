@@ -32,6 +32,7 @@ class Patterns:
             self.stale_replica,
             self.lost_answer,
             self.crash_before_write,
+            *([self.crash_before_commit, self.crash_after_commit] if scope.processes else []),
         )
         self.others: Sequence[Callable[[], list[Timed]]] = (
             self.unreplicated_tail,
@@ -39,6 +40,7 @@ class Patterns:
             self.failover_without_quorum,
             self.lost_coordinator,
             self.crash_in_slow_write,
+            *([self.lost_store] if scope.processes else []),
         )
 
     def deposed_leader(self) -> list[Timed]:
@@ -60,13 +62,22 @@ class Patterns:
 
     def crash_before_write(self) -> list[Timed]:
         """The service dies with work in hand."""
-        kinds = ["kill_service"] * self._scope.tapped
-        return self._one(kinds, [words.SERVICE], 0, SHORTEST_WAIT, at="Produce", within="5s")
+        return self._crash(words.PRODUCERS, at="Produce", within="5s")
 
     def crash_in_slow_write(self) -> list[Timed]:
         """An automatic commit, which comes every five seconds, gets ahead of the write."""
-        kinds = ["kill_service"] * self._scope.tapped
-        return self._one(kinds, [words.SERVICE], 0, SHORTEST_WAIT, at="Produce", after="6s", within="5s")
+        return self._crash(words.PRODUCERS, at="Produce", after="6s", within="5s")
+
+    def crash_before_commit(self) -> list[Timed]:
+        """What it has stored comes again."""
+        return self._crash(words.CONSUMERS, at="OffsetCommit", within="6s")
+
+    def crash_after_commit(self) -> list[Timed]:
+        """What it has yet to store never comes again."""
+        return self._crash(words.CONSUMERS, at="OffsetCommit", answered=True, within="6s")
+
+    def lost_store(self) -> list[Timed]:
+        return self._one(["kill_service"], [words.DEPENDENCIES], 0, self._lengths.past_lag, optional=True)
 
     def unreplicated_tail(self) -> list[Timed]:
         """The leader dies with records that no follower has."""
@@ -93,6 +104,10 @@ class Patterns:
 
     def lost_coordinator(self) -> list[Timed]:
         return self._one(["kill", "stop"], [words.COORDINATOR], 0, self._lengths.past_session)
+
+    def _crash(self, role: str, **keys: Any) -> list[Timed]:
+        target = role if self._scope.processes else words.SERVICE
+        return self._one(["kill_service"] * self._scope.tapped, [target], 0, SHORTEST_WAIT, **keys)
 
     def _both(self, first: list[Timed], second: list[Timed]) -> list[Timed]:
         return first + second if first and second and self._factor > 1 else []

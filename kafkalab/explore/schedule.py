@@ -206,7 +206,11 @@ def summary(schedule: Schedule) -> str:
     """Such as "cut leader, drop_answer Produce"."""
 
     def words(fault: Fault) -> str:
-        at = f" at {fault.keys['at']}" if "at" in fault.keys else ""
+        at = (
+            f" at {'the answer to ' * ('answered' in fault.keys)}{fault.keys['at']}"
+            if "at" in fault.keys
+            else ""
+        )
         return f"{fault.kind.removesuffix('_service')} {' and '.join(dict.fromkeys(fault.target))}{at}"
 
     return ", ".join(map(words, faults_of(schedule))) or "no fault"

@@ -130,7 +130,7 @@ class Search:
             expected = 0 if len(failed) == 1 else self._last_took
             return (self._now() - began + expected) / seconds
 
-        usual = _usual_families(check)
+        usual = _usual_families(check, of_system=bool(self._scope.processes))
         others = [each for each in commonest(self._seed, self._scope) if faults_of(each)[0].family in usual]
         shrinker = Shrinker(
             first.schedule, self._scope.spec, fails, spent, _suspects(first.made, usual), others
@@ -164,12 +164,12 @@ def new_search_folder(out: Path, seed: int) -> Path:
         raise UsageError(f"cannot write to {out}: {error.strerror}", "choose another --out") from None
 
 
-def _usual_families(check: str) -> tuple[str, ...]:
+def _usual_families(check: str, *, of_system: bool) -> tuple[str, ...]:
     """The families of faults that most often cause this failure."""
     if "duplicate" in check:
         return ("requests", "service")
     if check in ("lost", "loss", "conflicting", "diverged"):
-        return ("nodes", "links", "disks")
+        return ("service",) if of_system else ("nodes", "links", "disks")
     return ("service",)
 
 

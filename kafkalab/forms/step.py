@@ -108,10 +108,12 @@ class Placed(Waiting):
     shared: ClassVar[Mapping[str, Key]] = {
         "at": Key(REQUEST, "the request that waits until this step is done, like Produce"),
         "after": Key(DURATION, "with at: how long the request waits before the step acts, like 6s"),
+        "answered": Key(SWITCH, "with at: true to let Kafka accept the request, and keep its answer waiting"),
         **Waiting.shared,
     }
 
     at: str | None = None
+    answered: bool = False
     after: float | None = None  # seconds
 
     @property
@@ -119,7 +121,7 @@ class Placed(Waiting):
         return self.at
 
     def flaws(self) -> Iterator[Flaw]:
-        for key in ("within", "optional", "after"):
+        for key in ("within", "optional", "after", "answered"):
             if getattr(self, key) and not self.at:
                 message = f'"{key}" is for a step that waits for a request, and this one does not'
                 yield Flaw(key, message, "leave it out, or add one like at: Produce")

@@ -7,7 +7,7 @@ A reader ignores a field that it does not know, so raise `FORMAT` when a verdict
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from kafkalab.history.format2_events import ClientCheck, ClientIds
 from kafkalab.history.service_events import ServiceEvent
@@ -30,9 +30,18 @@ class LabInfo:
     temporary: bool
 
 
+class ProcessInfo(NamedTuple):
+    name: str
+    instances: int
+
+
 @dataclass(frozen=True, slots=True)
 class ClientInfo:
-    """The user's own program and traffic. `allowed` names the checks that may go without evidence."""
+    """The user's own program and traffic. `allowed` names the checks that may go without evidence.
+
+    A system file gives `processes` in place of a `command`. All their `instances` are counted in one row, from 1.
+    With `ends`, the lab sent the inputs and read the sinks.
+    """
 
     command: tuple[str, ...]
     topics: tuple[str, ...]
@@ -44,11 +53,36 @@ class ClientInfo:
     instances: int = 1
     ordered: bool = False
     allowed: tuple[str, ...] = ()
+    processes: tuple[ProcessInfo, ...] = ()
+    ends: bool = False
+
+    @property
+    def started(self) -> bool:
+        return bool(self.command or self.processes)
+
+    @property
+    def replicated(self) -> list[int]:
+        """The instances of those processes that have several."""
+        counts = [count for _, count in self.processes or [("", self.instances)] for _ in range(count)]
+        return [number for number, count in enumerate(counts, 1) if count > 1]
+
+    def names(self, instances: Sequence[int]) -> list[str]:
+        """Such as "db" and "worker-2". A process goes by its own name where all of its instances are meant."""
+        found, first = list[str](), 1
+        for name, count in self.processes or [ProcessInfo("service", self.instances)]:
+            own = [number - first + 1 for number in instances if first <= number < first + count]
+            found += [name] if len(own) == count else [f"{name}-{number}" for number in own]
+            first += count
+        return found
 
     def called(self, instances: Sequence[int]) -> str:
-        """Such as "the service", or "service-2"."""
-        whole = len(instances) == self.instances
-        return "the service" if whole else listed(f"service-{number}" for number in instances)
+        """Such as "the service", "service-2" or "api and worker"."""
+        whole = len(instances) == self.instances and not self.processes
+        return "the service" if whole else listed(self.names(instances))
+
+    def one(self, instance: int) -> str:
+        """Such as "your program", or "worker-2" where there are several."""
+        return self.called([instance]) if self.processes or self.instances > 1 else "your program"
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple
 
 @dataclass(frozen=True, slots=True)
 class Habit:
-    """Something that the service keeps doing. `subject` is the topic, the group or the file.
+    """Something that the service keeps doing. `subject` is the topic, the group, the file or the sink.
 
     `topic` and `partition` narrow it to one place, and `instance` and `client` to one doer.
     """
 
-    doing: Literal["writes", "commits", "reads", "lists", "belongs"]
+    doing: Literal["writes", "commits", "reads", "lists", "belongs", "accepts", "stores", "verifies"]
     subject: str
     topic: str | None = None
     partition: int | None = None
@@ -70,6 +70,18 @@ class Exited:
     code: int
     last_words: str = ""
     kind: Literal["exited"] = "exited"
+
+
+@dataclass(frozen=True, slots=True)
+class Orphaned:
+    """An instance ended by itself `without` these, which it depends on. It is started again once they are back."""
+
+    t: float
+    instance: int
+    code: int
+    without: tuple[int, ...]
+    last_words: str = ""
+    kind: Literal["orphaned"] = "orphaned"
 
 
 class GroupState(NamedTuple):
@@ -191,6 +203,75 @@ class Inputs:
     kind: Literal["inputs"] = "inputs"
 
 
+Answer = Literal["accepted", "refused", "unknown"]
+
+
+class Journey(NamedTuple):
+    """One input of a whole system. It was `sent` at that second, and `answered` as `said`, such as "HTTP 503".
+
+    `places` are the topic, partition and offset of the first few records that hold its id. The rest has an entry
+    for each sink: its final `copies`, when it was first `seen`, and between which two reads it was `gone` again.
+    """
+
+    id: str
+    sent: float
+    answered: float
+    answer: Answer
+    said: str
+    places: tuple[tuple[str, int, int], ...]
+    copies: tuple[int, ...]
+    seen: tuple[float | None, ...]
+    gone: tuple[tuple[float, float] | None, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Journeys:
+    """Every input that the lab sent to the `entrance`, which is a process, a topic or unnamed.
+
+    The sinks hold all that they ever will only if the system `drained`. Those that are `crowded` showed several ids
+    in one line. `producers` and `consumers` are instances.
+    """
+
+    t: float
+    entrance: str | None
+    sinks: tuple[str, ...]
+    inputs: Sequence[Journey]
+    drained: bool
+    crowded: tuple[str, ...] = ()
+    producers: tuple[int, ...] = ()
+    consumers: tuple[int, ...] = ()
+    kind: Literal["journeys"] = "journeys"
+
+
+@dataclass(frozen=True, slots=True)
+class Verified:
+    """What the user's `verify` command made of this many `accepted` and `unknown` ids, once it had had its time.
+
+    It is `fooled` if it also passes ids that were never sent, and `silent` if it did not end. `final` is the last.
+    """
+
+    t: float
+    outcome: Literal["passed", "failed", "fooled", "silent"]
+    accepted: int
+    unknown: int
+    said: str = ""
+    fault: str = ""
+    final: bool = False
+    kind: Literal["verified"] = "verified"
+
+
 ServiceEvent = (
-    Learnt | Awaited | Exited | Symptoms | ClientProgress | Listed | Removed | Labels | ReadBack | Inputs
+    Learnt
+    | Awaited
+    | Exited
+    | Orphaned
+    | Symptoms
+    | ClientProgress
+    | Listed
+    | Removed
+    | Labels
+    | ReadBack
+    | Inputs
+    | Journeys
+    | Verified
 )

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ from kafkalab.lab.live import LiveLab
 from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.lab.reaper import Reaper
 from kafkalab.lab.state import Borrowed
+from kafkalab.runtimes.docker.services import ComposeService
 from kafkalab.waiting import wait_until
 
 
@@ -52,13 +53,24 @@ def record_program(lab: LiveLab, pid: int) -> None:
     lab.update(borrowed=replace(loan, programs=(*loan.programs, ProcessGroup(pid, time.time()))))
 
 
+def record_containers(lab: LiveLab, ids: Sequence[str]) -> None:
+    """Write down the user's containers before any is touched."""
+    loan = lab.state.borrowed
+    assert loan
+    lab.update(borrowed=replace(loan, containers=(*loan.containers, *ids)))
+
+
 def hand_back(lab: LiveLab, *, keep: bool = False) -> None:
     loan = lab.state.borrowed
     assert loan
     loan.kill_program()
     if lab.state.down or lab.state.network:
         lab.progress("healing the lab")
-    Injector(lab).restore()
+    try:
+        Injector(lab).restore()
+    finally:
+        if loan.containers:
+            ComposeService(loan.containers).revive()
     if not keep:
         try:
             clear(lab, loan.prefix)

@@ -38,9 +38,17 @@ class ProcessGroup:
         self.seen = now
         return [process for process in found if not processes.ended(process, 0)]
 
+    def family(self) -> set[psutil.Process]:
+        """The members and their descendants. PostgreSQL's each take a session of their own, and wipe the token."""
+        found = set(self.members())
+        for member in list(found):
+            with suppress(psutil.Error):
+                found.update(each for each in member.children(recursive=True) if not processes.ended(each, 0))
+        return found
+
     def kill(self) -> None:
         """A member may fork as it is killed, so go on until none is left. One that `sudo` made root is out of reach."""
-        while killed := [process for process in self.members() if _killed(process)]:
+        while killed := [process for process in self.family() if _killed(process)]:
             if not all(processes.ended(process, 30) for process in killed):
                 return
 

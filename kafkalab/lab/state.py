@@ -86,11 +86,15 @@ def rules_of(faults: Iterable[NetworkFault]) -> list[LinkRule]:
 
 @dataclass(frozen=True)
 class Borrowed:
-    """A run is using the lab. Its program carries `token`; its topics and groups start with `prefix`."""
+    """A run is using the lab. Its program carries `token`; its topics and groups start with `prefix`.
+
+    `containers` are the user's own that it may stop or pause, and must leave running.
+    """
 
     token: str
     prefix: str
     programs: tuple[ProcessGroup, ...] = ()
+    containers: tuple[str, ...] = ()
 
     def kill_program(self) -> None:
         for program in self.programs:

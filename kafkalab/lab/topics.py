@@ -85,6 +85,12 @@ def wait_until_led(lab: LiveLab, topic: str, count: int = 1) -> None:
     wait_until(f"the topic {topic} to be ready", pending, lab.within + lab.deadlines.start, interval)
 
 
+def ensure(lab: LiveLab, names: Sequence[str], partitions: int) -> None:
+    """Create those that are missing."""
+    for name in set(names) - {topic for view in lab.views(names).values() for topic, _ in view.partitions}:
+        create(lab, name, assignment=spread(lab, partitions, lab.spec.replication_factor))
+
+
 def spread(lab: LiveLab, count: int, factor: int, first: Sequence[int] = ()) -> list[list[int]]:
     """Replicas for `count` partitions, over as many racks as there are. `first` fixes partition 0's.
 

@@ -50,6 +50,7 @@ def _run(result: RunResult) -> dict[str, Any]:
         "client": asdict(result.client) if result.client else None,
         "clients": [asdict(client) for client in result.clients],
         "pipeline": asdict(result.pipeline) if result.pipeline else None,
+        "system": asdict(result.system) if result.system else None,
         "tallies": [
             {"witness": t.witness, "acknowledged": t.acknowledged, **t.counts} for t in result.tallies
         ],

@@ -7,7 +7,15 @@ from dataclasses import replace
 
 from kafkalab.history.events import Fault
 from kafkalab.phrases import counted, listed, one_line
-from kafkalab.verdict.result import Anomaly, ClientRecords, Records, RunResult, Transactions, WireClient
+from kafkalab.verdict.result import (
+    Anomaly,
+    ClientRecords,
+    Records,
+    RunResult,
+    SystemRecords,
+    Transactions,
+    WireClient,
+)
 
 # The probe's own names for a write that reached no broker. It counts as refused, but Kafka refused nothing.
 UNSENT = {"NO_LEADER": "there was no leader", "UNREACHABLE": "the broker was out of reach"}
@@ -57,6 +65,8 @@ def transactions_line(told: Transactions) -> str:
 
 def service_line(result: RunResult) -> str:
     """The user's own figures. One that was not measured is left out, and never shown as 0."""
+    if result.system:
+        return _system_line(result.system)
     records = result.client or ClientRecords()
     counts = {
         "written": records.written or None,
@@ -75,6 +85,14 @@ def service_line(result: RunResult) -> str:
     if records.longest_stall is not None:
         parts.append(f"longest stall {seconds(records.longest_stall)} ({records.stalled})")
     return " · ".join(parts) or "nothing was measured"
+
+
+def _system_line(inputs: SystemRecords) -> str:
+    words = ("accepted", "refused", "unknown", "lost", "duplicated")
+    parts = [f"{count:,} {word}" for word in words if (count := getattr(inputs, word)) is not None]
+    return " · ".join(
+        parts + ([] if inputs.verified is None else [f"verify {'passed' if inputs.verified else 'failed'}"])
+    )
 
 
 def client_lines(clients: Sequence[WireClient]) -> list[tuple[str, WireClient]]:

@@ -32,8 +32,9 @@ def request_fault(fault: Fault, history: History) -> str:
 
 def kept_waiting(history: History) -> Iterator[tuple[float, str]]:
     for hit in history.of(RequestHit):
-        if hit.action == "at":
+        if hit.action in ("at", "at_answer"):
             request = f"one {hit.request} request {_of(history)} to {history.broker_name(hit.broker)}"
+            request = request if hit.action == "at" else f"the answer to {request}"
             yield hit.t, f"At {moment(hit.t)} {request} was made to wait for the next action."
 
 

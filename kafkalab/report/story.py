@@ -83,8 +83,8 @@ def _fault(fault: Fault, until: float, evidence: Evidence) -> str:
 
 def _service_fault(fault: Fault, client: ClientInfo) -> str:
     who = client.called(fault.instances)
-    done = fault.verb.done.format(was="was" if len(fault.instances) in (1, client.instances) else "were")
-    return f"{who.replace('the', 'The', 1)} {done} at {moment(fault.t)}."
+    done = fault.verb.done.format(was=_were(len(client.names(fault.instances))))
+    return f"{who if client.processes else who.replace('the', 'The', 1)} {done} at {moment(fault.t)}."
 
 
 def _subject(fault: Fault, timeline: Timeline) -> str:
@@ -196,6 +196,11 @@ def _truncations(evidence: Evidence) -> Iterator[tuple[float, str]]:
 
 def _client(result: RunResult) -> Iterator[str]:
     client, (acknowledged, lost, _) = result.client or ClientRecords(), result.service_counts
+    if inputs := result.system:
+        fates = [(inputs.lost, "lost"), (inputs.duplicated, "stored more than once")]
+        told = [f"{count or 'none'} {_were(count)} {fate}" for count, fate in fates if count is not None]
+        yield f"Your system accepted {counted(inputs.accepted, 'input')}{': ' * bool(told)}{', and '.join(told)}."
+        return
     if traced := result.pipeline:
         missing, doubled = (
             f"{count:,}" if count else "none" for count in (traced.missing, traced.duplicated)

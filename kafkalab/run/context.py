@@ -41,7 +41,6 @@ class RunContext:
     focus: Key
     group: str
     origins: Mapping[str, str]
-    instances: int = 0  # of the user's program
     transactions: TransactionalProducer | None = None
     their_ids: Callable[[], Sequence[str]] = tuple
     _threads: list[threading.Thread] = field(default_factory=list)

@@ -155,8 +155,12 @@ def plan(
 ) -> list[PlannedRun | RunResult]:
     """A play for each variant, or with `skip_misfits` a skipped result where it contradicts the flags."""
     services = [node.name for node in attached.nodes] if attached else []
+    if client:
+        client.check_project(services)
     read = [
-        (source, scenario) for source, given in files for scenario in read_scenario(given, services, source)
+        (source, scenario)
+        for source, given in files
+        for scenario in read_scenario(given, services, source, client.targets if client else ())
     ]
     known = dict.fromkeys(scenario.variant for _, scenario in read if scenario.variant)
     for variant in variants:

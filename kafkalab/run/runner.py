@@ -37,6 +37,8 @@ from kafkalab.system.participant import Participant
 from kafkalab.system.patience import GaveUp
 from kafkalab.system.service import Service
 from kafkalab.system.view import ClusterView
+from kafkalab.system.watched import WatchedService
+from kafkalab.system.whole import WholeSystem
 from kafkalab.verdict.judge import judge
 from kafkalab.verdict.result import RunResult
 from kafkalab.waiting import wait_until
@@ -110,7 +112,6 @@ class Runner:
             (topic, 0),
             next(iter(their_groups), own_group(topic)),
             options.origins,
-            theirs.instances if theirs and theirs.command else 0,
         )
         self._theirs, self._token = theirs, loan.token
 
@@ -175,7 +176,8 @@ class Runner:
             self._lab, self._recorder, context.watch, context.topic, self._clients, self._mask, is_labs, nudge
         )
         waits = self._scenario.wait_for_service
-        return Service(described, view, self._folder, self._token, self._doing, cleanup, waits=waits)
+        kind = WholeSystem if described.send else WatchedService
+        return kind(described, view, self._folder, self._token, self._doing, cleanup, waits=waits)
 
     def _set_up(self, cleanup: ExitStack, service: Service | None) -> tuple[_Producer, GroupConsumer]:
         """The lab's first partition has the same replicas as the service's busiest, so a fault hits both alike."""
@@ -321,7 +323,6 @@ class Runner:
 
     def _start_event(self, topic: str, command: tuple[str, ...], theirs: Description | None) -> events.Start:
         scenario, lab = self._scenario, self._lab
-        theirs = theirs and replace(theirs, command=tuple(map(self._mask.text, theirs.command)))
         outcome = scenario.expected()
         if not self._groups_work:
             del outcome["skipped"]
@@ -342,6 +343,6 @@ class Runner:
             outcome=outcome,
             changed_timers=changed_timers(lab.spec),
             command=tuple(map(self._mask.text, command)),
-            client=theirs.recorded() if theirs else None,
+            client=theirs.recorded(self._mask.text) if theirs else None,
             version=__version__,
         )

@@ -20,7 +20,8 @@ _TRANSACTION = {
 def describe(step: Step) -> str:
     where = f" on partition {step.partition}" if step.partition else ""
     if isinstance(step, Placed) and step.at:
-        where += f" at {step.at}" + (f", after {step.after:g} s" if step.after else "")
+        where += f" at {'the answer to ' * step.answered}{step.at}"
+        where += f", after {step.after:g} s" if step.after else ""
     return _words(step) + where
 
 

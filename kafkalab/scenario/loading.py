@@ -72,7 +72,9 @@ FILE = Keys(
     "a scenario",
     {
         "about": Key(PROSE, "what the scenario shows, in a sentence"),
-        "needs": Key(choice("needs", "pipeline"), "pipeline, if it proves nothing without --input"),
+        "needs": Key(
+            choice("needs", "pipeline", "system"), "what it proves nothing without: --input, or --system"
+        ),
         **blocks.BLOCKS,
         "wait_for_service": Key(SWITCH, "false to wait for your service only once all is healed"),
         "steps": Key(STEPS, "a list of what to do and what to expect", required=True),
@@ -95,7 +97,10 @@ FILE = Keys(
 
 
 def read_scenario(
-    source: Path | Mapping[str, Any], services: Sequence[str] = (), name: str = "scenario"
+    source: Path | Mapping[str, Any],
+    services: Sequence[str] = (),
+    name: str = "scenario",
+    processes: Sequence[str] = (),
 ) -> tuple[Scenario, ...]:
     """One valid Scenario per variant, in order; one with no variant when there are none.
 
@@ -106,7 +111,10 @@ def read_scenario(
     else:
         tree = yaml_input.parse(yaml_input.to_yaml(source), name)
     problems: list[Problem] = []
-    variants = tuple(replace(each, services=tuple(services)) for each in _load(tree, name, problems))
+    variants = tuple(
+        replace(each, services=tuple(services), processes=tuple(processes))
+        for each in _load(tree, name, problems)
+    )
     validate(variants, problems)
     return variants
 
@@ -115,6 +123,12 @@ def _load(tree: Value, name: str, problems: list[Problem]) -> list[Scenario]:
     """As much as can be understood, so that validating finds the other mistakes in the same pass."""
     if isinstance(tree, Table) and "services" in tree.entries and "steps" not in tree.entries:
         raise mistake(tree, "this is a compose file, not a scenario", "kafkalab audit reads those")
+    if (
+        isinstance(tree, Table)
+        and {"processes", "send"} & tree.entries.keys()
+        and "steps" not in tree.entries
+    ):
+        raise mistake(tree, "this is a system file, not a scenario", "put --system before it")
     if not isinstance(tree, Table):
         raise wrong_kind(tree, "a scenario", 'write "steps:", and the list of steps below it')
     top = FILE.read(tree, problems)

@@ -108,8 +108,13 @@ def _complaint(scenario: Scenario, moment: Moment, mention: Mention, word: str) 
         )
     digits = "".join(filter(str.isdecimal, word)).lstrip("0")[:4]
     nodes = [f"{role}-{digits}" for role in ("broker", "controller", "zookeeper") if digits]
-    near = nearest(word, scenario.services or nodes) or nearest(
-        word, [*moment.names, *targets.WORDS, *targets.LATER_WORDS, *mention.special, *scenario.cluster.rack]
+    near = (
+        nearest(word, scenario.processes)
+        or nearest(word, scenario.services or nodes)
+        or nearest(
+            word,
+            [*moment.names, *targets.WORDS, *targets.LATER_WORDS, *mention.special, *scenario.cluster.rack],
+        )
     )
     fix = f'did you mean "{near}"?' if near else 'give it with "as" or "name" in an earlier step'
     return f"unknown target {quote(word)}", fix

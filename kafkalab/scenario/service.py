@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 
 from kafkalab.scenario.mentions import Moment, mentions, moments
 from kafkalab.scenario.resolved import Scenario
-from kafkalab.spec.targets import instances_of
+from kafkalab.spec.targets import is_service_word
 
 
 def means_service(scenario: Scenario, moment: Moment, word: str) -> bool:
-    """Whether the word is `service` or `service-2`, or a name that was given to one of these."""
+    """Whether the word stands for the user's processes, itself or as a name that was given to some."""
     return any(_is_instance(scenario, root) for pick in moment.picks((word,)) for root in pick.words)
 
 
@@ -22,4 +22,4 @@ def service_words(scenario: Scenario, racks: Collection[str] = ()) -> Iterator[s
 
 def _is_instance(scenario: Scenario, word: str) -> bool:
     taken = word in scenario.services or word in scenario.cluster.rack
-    return not taken and instances_of(word, 1) is not None
+    return not taken and (is_service_word(word) or word in scenario.processes)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 # What the tap can do at a request.
-RuleAction = Literal["drop_answer", "refuse", "hold", "await", "at"]
+RuleAction = Literal["drop_answer", "refuse", "hold", "await", "at", "at_answer"]
 
 _BY_KEY = """
     Produce Fetch ListOffsets Metadata LeaderAndIsr StopReplica UpdateMetadata ControlledShutdown

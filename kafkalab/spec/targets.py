@@ -37,18 +37,17 @@ RACK_PREFIX = "rack-"
 # Every instance of the user's program.
 SERVICE = "service"
 MAX_INSTANCES = 16
+# The user's processes that write to Kafka, those that read from it, and those that do neither.
+PRODUCERS, CONSUMERS, DEPENDENCIES = ROLES = ("producers", "consumers", "dependencies")
 
 # These came after the first release, so they are not reserved: a name, a rack or a node that has one wins.
-LATER_WORDS = (TRANSACTION_COORDINATOR, SERVICE)
+LATER_WORDS = (TRANSACTION_COORDINATOR, SERVICE, *ROLES)
 
 
 def is_node_name(word: str) -> bool:
     return re.fullmatch(r"(broker|controller|zookeeper)-[0-9]{1,9}", word) is not None
 
 
-def instances_of(word: str, count: int) -> list[int] | None:
-    """The numbers that `service` or `service-2` stands for, among `count` instances. None for any other word."""
-    if word == SERVICE:
-        return list(range(1, count + 1))
-    found = re.fullmatch(rf"{SERVICE}-([1-9][0-9]{{0,8}})", word)
-    return [int(found[1])] if found else None
+def is_service_word(word: str) -> bool:
+    """Whether it stands for the user's processes whatever those are called, as `service-2` and `consumers` do."""
+    return word in ROLES or re.fullmatch(rf"{SERVICE}(-[1-9][0-9]{{0,8}})?", word) is not None

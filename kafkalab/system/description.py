@@ -1,22 +1,27 @@
-"""What the user says of their own program and traffic."""
+"""What the user says of their own system and traffic, in flags or in a file."""
 
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, fields
+from graphlib import TopologicalSorter
+from ipaddress import ip_address
 from math import inf
 from pathlib import Path
 
+from urllib3.util import parse_url
+
 from kafkalab.errors import UsageError, suggest
-from kafkalab.history.events import ClientInfo
+from kafkalab.history.events import ClientInfo, ProcessInfo
 from kafkalab.phrases import counted
 from kafkalab.runtimes.traits import Traits
 from kafkalab.scenario import steps
 from kafkalab.scenario.requests import require_no_tap_needed
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.service import service_words
-from kafkalab.spec.targets import MAX_INSTANCES, instances_of
+from kafkalab.spec.targets import MAX_INSTANCES, ROLES, SERVICE
 from kafkalab.system.ids import id_reader
+from kafkalab.system.parts import DOCKER_ONLY, Command, Process, Send, Sink, Way
 from kafkalab.workload.feed import read_template
 from kafkalab.yaml_input import quote
 
@@ -29,8 +34,7 @@ MOST_RECORDS = 2_000_000
 TOO_MANY = (
     f"the run was stopped at kafkalab's limit of {MOST_RECORDS:,} records; lower the rate, or shorten the run"
 )
-_CONTAINER_CLIENTS = ("docker", "docker-compose", "podman", "nerdctl")
-_DOCKER_ONLY = ("{network}", "{container_bootstrap}")
+TOPIC_NAME = r"(?!__|\.\.?$)[A-Za-z0-9_.-]{1,249}"
 
 
 def alters_topic(scenario: Scenario) -> str | None:
@@ -45,7 +49,13 @@ def alters_topic(scenario: Scenario) -> str | None:
 
 @dataclass(frozen=True)
 class Description:
-    command: tuple[str, ...] = ()
+    """`file` is the system file that it was read from, if any.
+
+    With `send`, the lab gives the system its inputs, and judges by what is `stored` and by `verify`. A system that
+    lacks an input is given `drain` seconds after it last did anything.
+    """
+
+    processes: tuple[Process, ...] = ()
     topics: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     acked: Path | None = None
@@ -58,14 +68,18 @@ class Description:
     input: str | None = None
     outputs: tuple[str, ...] = ()
     feed: str | None = None
-    instances: int = 1
     ordered: bool = False
     allow_unchecked: tuple[str, ...] = ()
+    send: Send | None = None
+    stored: tuple[Sink, ...] = ()
+    verify: Command = ()
+    drain: float = 60
+    file: Path | None = None
 
     def or_none(self) -> "Description | None":
         """None if it names no service. A setting for a service that is not there is refused, and not ignored."""
-        piped = self.input is not None or self.outputs or self.feed is not None or self.instances != 1
-        if self.command or self.topics or self.groups or self.acked or self.seen or piped:
+        piped = self.input is not None or self.outputs or self.feed is not None
+        if self.processes or self.send or self.topics or self.groups or self.acked or self.seen or piped:
             return self
         for field in fields(self):
             if getattr(self, field.name) != field.default:
@@ -90,15 +104,79 @@ class Description:
         """Where the ids of its files are in a record. A fed record has its id as its key."""
         return self.id_from or ("key" if self.input else "value")
 
-    def recorded(self) -> ClientInfo:
-        named = (self.command, self.topics, self.groups, self.id_source, self.guarantee)
-        return ClientInfo(
-            *named, self.input, self.outputs, self.instances, self.ordered, self.allow_unchecked
+    @property
+    def folder(self) -> Path:
+        """Where its commands run."""
+        return self.file.absolute().parent if self.file else Path.cwd()
+
+    @property
+    def instances(self) -> int:
+        return sum(process.instances for process in self.processes)
+
+    @property
+    def targets(self) -> list[str]:
+        """The names that a file has given to its processes and their instances."""
+        return [word for each in self.processes if self.file for word in (each.name, *each.instance_names())]
+
+    @property
+    def levels(self) -> list[tuple[str, ...]]:
+        """The names of its processes. Each level needs only those before it."""
+        order, found = TopologicalSorter({each.name: each.needs for each in self.processes}), []
+        order.prepare()
+        while level := order.get_ready():
+            found.append(level)
+            order.done(*level)
+        return found
+
+    @property
+    def ways(self) -> list[Way]:
+        return list(filter(None, [self.send, *self.stored, *(each.ready for each in self.processes)]))
+
+    @property
+    def remote_hosts(self) -> list[str]:
+        """Those in its URLs that are not plainly this machine."""
+        return list(
+            dict.fromkeys(host for way in self.ways if way.url and not _is_local(host := host_of(way.url)))
         )
+
+    def numbers(self, word: str) -> list[int]:
+        """The instances that `worker`, `worker-2` or `service` stands for. All are counted in one row, from 1."""
+        names = [(each.name, name) for each in self.processes for name in each.instance_names()]
+        found = [number for number, own in enumerate(names, 1) if word in own]
+        return found or list(range(1, len(names) + 1)) * (word == SERVICE)
+
+    def is_needed(self, process: Process) -> bool:
+        return any(process.name in other.needs for other in self.processes)
+
+    def recorded(self, masked: Callable[[str], str] = str) -> ClientInfo:
+        """A file's commands stay out of it, since they may hold the passwords of the user's own stores."""
+        command = () if self.file else tuple(masked(word) for each in self.processes for word in each.run)
+        return ClientInfo(
+            *(command, self.topics, self.groups, self.id_source, self.guarantee, self.input, self.outputs),
+            instances=self.instances or 1,
+            ordered=self.ordered,
+            allowed=self.allow_unchecked,
+            processes=tuple(ProcessInfo(each.name, each.instances) for each in self.processes if self.file),
+            ends=bool(self.send),
+        )
+
+    def check_project(self, nodes: Sequence[str]) -> None:
+        """`nodes` are those of the attached project, if there is one."""
+        for each in self.processes:
+            if each.compose and not nodes:
+                raise UsageError(
+                    f"the process {each.name} is a Compose service, and no project is attached",
+                    "use kafkalab chaos with --attach compose.yaml, or give it a command under run",
+                )
+            if self.file and (taken := {each.name, each.compose} & set(nodes)):
+                raise UsageError(
+                    f"{taken.pop()} is one of Kafka's nodes, and cannot be a process of your system too",
+                    f"rename or remove {each.name} in {self.file}",
+                )
 
     def check(self, scenario: Scenario) -> None:
         for name in (*self.topics, *self.outputs, *([] if self.input is None else [self.input])):
-            if not re.fullmatch(r"(?!__|\.\.?$)[\w.-]{1,249}", name, re.ASCII):
+            if not re.fullmatch(TOPIC_NAME, name):
                 raise UsageError(
                     f"{quote(name)} cannot be a topic of {'your service' if name in self.topics else 'a pipeline'}",
                     "use letters, digits, dots, hyphens and underscores, and give the flag once for each topic",
@@ -108,18 +186,14 @@ class Description:
             raise UsageError("--group is empty", "give the id of your consumer group")
         if unknown := next((name for name in self.allow_unchecked if name not in CHECKS), None):
             raise UsageError(f"--allow-unchecked cannot be {quote(unknown)}", suggest(unknown, CHECKS))
+        self._check_program()
         self._check_pipeline()
         id_reader("value" if self.id_from is None else self.id_from)
         if self.guarantee not in GUARANTEES:
             raise UsageError(f'--guarantee cannot be "{self.guarantee}"', suggest(self.guarantee, GUARANTEES))
         if not 0 < self.recover_within < inf:
             raise UsageError(f"recover_within cannot be {self.recover_within}", "give seconds, like 90")
-        if self.command and not shutil.which(self.command[0]):
-            raise UsageError(
-                f'cannot run "{self.command[0]}": there is no such program, or it is not executable',
-                "the command runs with no shell: for pipes and variables, use -- sh -c '…'",
-            )
-        if not self.command and not self.written:
+        if not (self.processes or self.written or self.send):
             raise UsageError(
                 "with no program to run, kafkalab needs the name of the topic that your service uses",
                 "add --topic NAME, or give the program after --",
@@ -138,11 +212,20 @@ class Description:
                 altering, "choose another scenario, or leave out --topic and write to KAFKALAB_TOPIC"
             )
 
+    def _check_program(self) -> None:
+        """That of the flags. A file's are checked as it is read."""
+        for each in () if self.file else self.processes:
+            if not 1 <= each.instances <= MAX_INSTANCES:
+                raise UsageError(f"--instances cannot be {each.instances}", f"give 1 to {MAX_INSTANCES}")
+            if not each.run:
+                raise UsageError("--instances needs a program to start", "give it after --")
+            if not shutil.which(each.run[0]):
+                raise UsageError(
+                    f'cannot run "{each.run[0]}": there is no such program, or it is not executable',
+                    "the command runs with no shell: for pipes and variables, use -- sh -c '…'",
+                )
+
     def _check_pipeline(self) -> None:
-        if not 1 <= self.instances <= MAX_INSTANCES:
-            raise UsageError(f"--instances cannot be {self.instances}", f"give 1 to {MAX_INSTANCES}")
-        if self.instances > 1 and not self.command:
-            raise UsageError("--instances needs a program to start", "give it after --")
         if self.input is None and (self.outputs or self.feed is not None):
             raise UsageError(
                 f"{'--output' if self.outputs else '--feed'} needs --input", "name the topic to feed"
@@ -163,15 +246,28 @@ class Description:
     @property
     def needs_docker(self) -> str | None:
         """The placeholder in the command that only a lab on Docker can fill."""
-        return next((name for name in _DOCKER_ONLY if any(name in word for word in self.command)), None)
+        return next((name for name in DOCKER_ONLY if any(name in text for text in self._texts())), None)
 
-    @property
-    def in_container(self) -> bool:
-        return bool(self.needs_docker or (self.command and Path(self.command[0]).stem in _CONTAINER_CLIENTS))
+    def _texts(self) -> Iterator[str]:
+        yield from (text for process in self.processes for text in process.texts())
+        yield from (text for way in self.ways for text in way.texts())
+        yield from self.verify
 
     def check_runtime(self, traits: Traits) -> None:
         if not traits.containers and self.needs_docker:
             raise UsageError(f"{self.needs_docker} needs a lab on Docker", "add --runtime docker")
+
+
+def host_of(url: str) -> str:
+    """Raises ValueError for what is no URL. A placeholder for a port or an id stands for digits."""
+    return (parse_url(re.sub(r"\{([\w.-]+\.)?(port|id)\}", "1", url)).host or "").strip("[]")
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def require_service(scenario: Scenario, options: Description | None, racks: Collection[str]) -> None:
@@ -182,16 +278,29 @@ def require_service(scenario: Scenario, options: Description | None, racks: Coll
             f"{name} needs a pipeline",
             f"name its topics and its program: kafkalab chaos {name} --input orders --output invoices -- ./service",
         )
+    if scenario.needs == "system" and not options.send:
+        raise UsageError(
+            f"{name} needs a system file with send, and stored or verify",
+            f"see docs/systems.md, and run: kafkalab chaos {name} --system kafkalab.yaml",
+        )
     for word in service_words(scenario, racks):
-        if not options.command:
-            raise UsageError(f'{name} aims at "{word}", so it needs a program', "give yours after --")
-        if (highest := max(instances_of(word, 1) or [1])) > options.instances:
+        if not options.processes:
+            fix = f"list yours under processes in {options.file}" if options.file else "give yours after --"
+            raise UsageError(f'{name} aims at "{word}", so it needs a program', fix)
+        numbers = set(options.numbers(word))
+        if not numbers and word not in ROLES and options.file:
+            raise UsageError(
+                f'{name} aims at "{word}", and {options.file} has no such process',
+                suggest(word, options.targets),
+            )
+        if not numbers and word not in ROLES:
             raise UsageError(
                 f'{name} aims at "{word}", and only {counted(options.instances, "instance")} would run',
-                f"add --instances {highest}",
+                f"add --instances {word.rpartition('-')[2]}",
             )
-        if options.in_container:
+        hit = [each for each in options.processes if numbers & set(options.numbers(each.name))]
+        if all(each.in_container for each in options.processes) or any(each.in_container for each in hit):
             raise UsageError(
                 f'{name} aims at "{word}", and a signal to your command would not reach its container',
-                "run the service itself, outside a container",
+                "run the service itself, outside a container, or name it as a compose service under --attach",
             )

@@ -1,7 +1,6 @@
 """One instance of the user's program: started with no shell, and ended as a service manager would end it."""
 
 import os
-import re
 import signal
 import threading
 import time
@@ -15,7 +14,7 @@ import psutil
 from kafkalab import processes
 from kafkalab.errors import LabError, WaitTimeout
 from kafkalab.lab.process_group import ProcessGroup
-from kafkalab.processes import INSTANCE
+from kafkalab.processes import NUMBER
 from kafkalab.spec.masking import Mask
 from kafkalab.waiting import wait_until
 
@@ -26,26 +25,25 @@ class Program:
     def __init__(
         self,
         command: Sequence[str],
-        words: Mapping[str, str],
         env: Mapping[str, str],
         log: Path,
         token: str,
         on_start: Callable[[int], None] = lambda _: None,
         mask: Mask | None = None,
+        folder: Path | None = None,
     ) -> None:
         """`on_start` is given its pid, which is also the id of its process group. Its output passes the `mask`."""
         self.log, self._token = log, token
-        self._marks = {INSTANCE: env[INSTANCE]} if INSTANCE in env else {}
-        # Only the known names are replaced, so that JSON and format strings pass through.
-        pattern = re.compile("|".join(re.escape(f"{{{name}}}") for name in words))
-        arguments = [pattern.sub(lambda found: words[found[0][1:-1]], word) for word in command]
+        self._marks = {NUMBER: env[NUMBER]} if NUMBER in env else {}
         pipe, self._copier = None, None
         if mask:
             source, pipe = os.pipe()
             self._copier = threading.Thread(target=_copy, args=(source, log, mask), daemon=True)
             self._copier.start()
         try:
-            self._process = processes.spawn(arguments, log, processes.marked(token, env), Path.cwd(), pipe)
+            self._process = processes.spawn(
+                command, log, processes.marked(token, env), folder or Path.cwd(), pipe
+            )
         except OSError as error:
             raise LabError(
                 f'cannot run "{command[0]}": {error.strerror}', "a script needs a #! line"
@@ -108,7 +106,11 @@ class Program:
 
     def kill(self) -> None:
         # All at once, so that no wrapper sees its child die and starts it again.
+        family = self._group.family()
         self._send(getattr(signal, "SIGKILL", signal.SIGTERM))
+        for process in family:
+            with suppress(psutil.AccessDenied):
+                processes.kill(process)
         self._group.kill()
         processes.kill_marked(self._token, self._marks)
         if self._copier:
@@ -118,7 +120,7 @@ class Program:
         first = self._process.find() if self.exit_code() is None else None
         return {
             *filter(None, [first]),
-            *self._group.members(),
+            *self._group.family(),
             *processes.find_marked(self._token, self._marks),
         }
 

@@ -1,41 +1,39 @@
 """Following the user's service through a run. It must be seen to work under each fault that Kafka survives."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from kafkalab.faults.base import ProcessFault
 from kafkalab.history.events import Trouble
-from kafkalab.history.service_events import Awaited, Exited, Habit, Stage, Symptoms
+from kafkalab.history.service_events import Awaited, Stage, Symptoms
 from kafkalab.phrases import listed
 from kafkalab.proxy.tap.control import NoTap
 from kafkalab.system.description import MOST_RECORDS, TOO_MANY, Description
 from kafkalab.system.evictions import Evictions
-from kafkalab.system.ids import Numbers, id_reader
+from kafkalab.system.ids import Numbers
 from kafkalab.system.instances import Instances
 from kafkalab.system.participant import Participant
 from kafkalab.system.patience import COURTESY, GaveUp, Patience
 from kafkalab.system.recovery.habits import Habits, Learner
 from kafkalab.system.recovery.obstacles import Needs, Obstacle
-from kafkalab.system.recovery.recovery import Recovery
-from kafkalab.system.recovery.signs import Commits, Processed, Writes
 from kafkalab.system.recovery.symptoms import symptoms
+from kafkalab.system.roles import Roles
+from kafkalab.system.surroundings import Surroundings
 from kafkalab.system.view import ClusterView, Mark
 from kafkalab.system.witnesses.follower import Follower
 from kafkalab.system.witnesses.lists import Lists
-from kafkalab.system.witnesses.pipeline import Pipeline
-from kafkalab.system.witnesses.read_back import FinalRead
 from kafkalab.system.witnesses.tap import Listening, Traffic
 from kafkalab.workers import Worker
 from kafkalab.workload.records import Record
 
 
-class Service(Participant):
+class Service(Participant, ABC):
     """It is made before the lab's own topic, and started after it unless the service has named topics.
 
     With `waits`, each fault is held until the service has been seen to cope. `cleanup` is given all that must end.
+    What it means to cope is for the two kinds to say: `WatchedService` and `WholeSystem`.
     """
 
     def __init__(
@@ -49,26 +47,27 @@ class Service(Participant):
         *,
         waits: bool,
     ) -> None:
-        self._described, self._view, self._doing, self._cleanup, self._waits = (
-            described,
-            view,
-            doing,
-            cleanup,
-            waits,
-        )
-        self._patience = patience = Patience(view.recorder, self.check, self._symptoms)
-        self.traffic, self._numbers, self._id_of = Traffic(), Numbers(), id_reader(described.id_source)
+        self._described, self._view, self._doing = described, view, doing
+        self._cleanup, self._waits = cleanup, waits
+        self._patience = Patience(view.recorder, self.check, self._symptoms)
+        self.traffic, self._numbers = Traffic(), Numbers()
         self._lists = lists = Lists(described, view, self._numbers, folder, cleanup)
-        self._pipeline = Pipeline(described, view, self.traffic, patience) if described.input else None
-        # Taken first, so that all which the tap will see lies beyond it. The tap may find any topic to be theirs.
-        self._starts = view.mark(None if described.tap else self._topics()).ends
+        files = {"KAFKALAB_ACKS": str(lists.acked.path), "KAFKALAB_SEEN": str(lists.seen.path)}
+        self._around, self._roles = (
+            Surroundings(view, described, files, token),
+            Roles(described, self.traffic),
+        )
+        cleanup.callback(self._around.close)
+        self._prepare()
+        # Taken first, so that all which the tap will see lies beyond it. Any topic may turn out to be theirs.
+        self._starts = view.mark(None if described.tap or described.send else self._topics()).ends
         self._listening = self._listen(token)
         self._follower = Follower(view, self._topics, self._starts, self._meet)
         cleanup.callback(self._follower.close)
         self._learner = Learner(
-            described, view, self._follower, self.traffic, (lists.acked, lists.seen), patience
+            described, view, self._follower, self.traffic, (lists.acked, lists.seen), self._patience
         )
-        self.instances = Instances(view, described, *self._told(), folder / "logs", token)
+        self.instances = Instances(view, described, self._around, self._roles, folder / "logs")
         cleanup.callback(self.instances.end)
         self._evictions = Evictions(view)
         self._looker = Worker("follow your service", self._look, 0.2)
@@ -83,30 +82,25 @@ class Service(Participant):
         return bool(self.traffic.written or self.traffic.read or self.traffic.groups)
 
     def start(self) -> Habits:
-        """Run the program, and learn what it does. The other methods need that."""
+        """Run the processes, and learn what they do. The other methods need that."""
         view, named = self._view, self._described.written
-        if self._pipeline:
-            self._pipeline.feed(self._follower)
-            self._cleanup.callback(self._pipeline.stop_feeding, 0)
-        self.instances.launch()
-        if self._pipeline:
-            self._pipeline.learn()
-        self.habits = habits = self._learner.learn()
+        self.habits = habits = self._begin()
         if len(named) > 1:
             first = "--topic" if self._described.topics else "--output"
             view.note(
                 f"leader means the leader of {named[0]}, the first {first}; the others may have had no failover"
             )
-        if self._listening and not self.tapped:
-            view.note("none of your traffic passed the tap, so it is judged by its ids alone")
+        if apart := [
+            each.name for each in self._described.processes if each.in_container and self._described.file
+        ]:
+            view.note(f"no fault was aimed at {listed(apart)}, since a signal would not reach its container")
         self._needs = Needs(
             view.lab,
             habits.topics,
             habits.groups,
             consumes=bool(habits.group) or self._lists.seen.exists,
-            transactional=any(isinstance(sign, Writes) and sign.transactional for sign in habits.signs),
+            transactional=habits.transactional,
         )
-        self._recovery = Recovery(view, self._follower, habits, self._patience)
         return habits
 
     def check(self) -> None:
@@ -116,11 +110,11 @@ class Service(Participant):
         if max(self._follower.count, self.traffic.count) > MOST_RECORDS:
             self.instances.end()
             self._patience.give_up(Trouble(self._view.now(), TOO_MANY))
-        for number, code, program in self.instances.exited():
-            self._patience.give_up(Exited(self._view.now(), number, code, program.last_words()))
+        for crash in self.instances.crashes():
+            self._patience.give_up(crash)
 
     def signal(self, fault: ProcessFault, numbers: Sequence[int]) -> None:
-        """Make a fault on these instances of the program."""
+        """Make a fault on these instances."""
         self.check()  # a kill must not hide a crash
         members = self._members(self.instances.ports(numbers)) if fault.signal in ("kill", "stop") else ()
         self.instances.signal(fault, numbers)
@@ -159,20 +153,17 @@ class Service(Participant):
         self._patience.pause(changed + 2 * self.habits.period - view.now())
 
     def finish(self) -> None:
-        """Whatever came of the service, its program is ended and its records are read back."""
-        view, habits, patience, pipeline = self._view, self.habits, self._patience, self._pipeline
-        until = habits.ready  # if it fails, what it never got to is no skip
+        """Whatever came of the service, its processes are ended and its records are read back."""
+        view, patience = self._view, self._patience
+        until = self.habits.ready  # if it fails, what it never got to is no skip
         if not patience.gave_up:
             self.instances.restore()
-        healed = view.mark(habits.topics)
-        listed_since = partial(self._lists.reach_past, healed, self._follower)
+        healed = view.mark(self.habits.topics)
         with suppress(GaveUp):
-            until = until if patience.gave_up else self._require_final_recovery()
-            patience.linger(listed_since)
+            until = until if patience.gave_up else self._settle(healed)
         self._doing("reading your records back")
-        if pipeline:
-            pipeline.stop_feeding(view.lab.within)
-        members = self._members(None) if self._described.command else ()
+        self._let_go(healed)
+        members = self._members(None) if self._described.processes else ()
         self.instances.end()
         self._looker.close(5)
         self._evictions.clear_away(members)
@@ -180,20 +171,47 @@ class Service(Participant):
             self._listening.stop()
         if view.lab.state.temporary:  # on any other lab, the ids may be those of a running service
             self._evictions.abort_transactions(self.traffic.transactional_ids)
-        self._lists.look()
-        if not (patience.gave_up or listed_since()):
-            view.recorder.add(
-                Awaited(view.now(), healed.at, "listing", missing=Habit("lists", self._lists.acked.path.name))
-            )
-        files = self._lists.existing()
-        # A pipeline's outputs may rightly share an id, and are counted by input.
-        id_of = self._id_of if files or (self._described.id_from and not pipeline) else None
-        final = FinalRead(
-            view, self._follower, self.traffic, self._numbers, id_of, pipeline.meet if pipeline else None
-        )
-        final.record(files, self._starts, habits.ready, until)
-        if pipeline:
-            view.recorder.add(pipeline.collect(final.kept, habits.groups))
+        self._read_back(healed, until)
+
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Before anything is watched or started."""
+
+    @abstractmethod
+    def _topics(self) -> Sequence[str]:
+        """Those to read along, as far as they are known."""
+
+    @abstractmethod
+    def _meet(self, record: Record) -> tuple[int, bool]:
+        """A record's id, and whether it is the service's."""
+
+    @abstractmethod
+    def _begin(self) -> Habits:
+        """Launch the processes, and wait until they work."""
+
+    @abstractmethod
+    def _await_recovery(self, wait: Awaited, limit: float) -> None:
+        """Wait for up to `limit` seconds, and then record this wait with its outcome, or give up with it."""
+
+    @abstractmethod
+    def _settle(self, healed: Mark) -> Mark:
+        """All is healed. Returns the mark up to which their consumer has had the time to process everything."""
+
+    @abstractmethod
+    def _let_go(self, healed: Mark) -> None:
+        """The processes are about to end."""
+
+    @abstractmethod
+    def _read_back(self, healed: Mark, until: Mark) -> None:
+        """The processes have ended."""
+
+    def _require_recovery(self, stage: Stage) -> None:
+        now, holding, limit = self._view.now(), self._holding(), self._described.recover_within
+        self._doing("waiting for your service to recover")
+        deposed = self._needs.deposed() if holding else None
+        wait = Awaited(now, now, stage, limit, holding=holding, fault=self._fault, deposed=deposed)
+        self._await_recovery(wait, limit if deposed is None else min(limit, COURTESY))
+        self._changed = None
 
     def _listen(self, token: str) -> Listening | None:
         if not self._described.tap:
@@ -201,36 +219,12 @@ class Service(Participant):
         try:
             controller = self._view.lab.tap()
         except NoTap as error:
-            self._view.note(f"{error.message}, so your service is judged by its ids alone")
+            if not self._described.send:
+                self._view.note(f"{error.message}, so your service is judged by its ids alone")
             return None
         self._cleanup.callback(controller.close)
         several = self._described.instances > 1
         return Listening(self._view, controller, self.traffic, self._numbers, token if several else None)
-
-    def _topics(self) -> Sequence[str]:
-        found = sorted(self.traffic.written | self.traffic.read)
-        named = dict.fromkeys((*self._described.of_pipeline[:1], *self._described.written))
-        return tuple(named) or found or (self._view.topic,)
-
-    def _meet(self, record: Record) -> tuple[int, bool]:
-        # A pipeline may copy the lab's records to a topic of its own.
-        labs = record.topic == self._view.topic and self._view.is_labs(record.value)
-        fed = bool(self._pipeline and self._pipeline.meet(record) and record.topic == self._described.input)
-        return self._numbers.of_text(self._id_of(record)), not (labs or fed)
-
-    def _told(self) -> tuple[dict[str, str], dict[str, str]]:
-        """The words to fill into the program's arguments, and its environment."""
-        lab, described = self._view.lab, self._described
-        topic = next(iter(described.topics), described.input or self._view.topic)
-        words = {"bootstrap": lab.blueprint.bootstrap, "topic": topic}
-        words |= zip(("network", "container_bootstrap"), lab.runtime.container_network() or (), strict=False)
-        return words, {
-            "KAFKA_BOOTSTRAP_SERVERS": words["bootstrap"],
-            "KAFKALAB_TOPIC": topic,
-            "KAFKALAB_ACKS": str(self._lists.acked.path),
-            "KAFKALAB_SEEN": str(self._lists.seen.path),
-            **lab.access.variables(),
-        }
 
     def _look(self) -> None:
         self._evictions.carry_out()
@@ -240,7 +234,7 @@ class Service(Participant):
         return self._listening.members(ports) if self._listening else ()
 
     def _symptoms(self) -> Symptoms:
-        groups = self._described.groups or self.traffic.groups
+        groups = self._described.groups or (*self.traffic.groups, *self._learner.listed_groups)
         requests = self._listening.last_requests() if self._listening else {}
         return symptoms(self._view, self._topics(), groups, requests, self.instances)
 
@@ -248,63 +242,6 @@ class Service(Participant):
         """Nothing says that the other instances can do the work of one that is down."""
         out = self.instances.out()
         return Obstacle(listed(out), 0) if out else self._needs.obstacle()
-
-    def _require_recovery(self, stage: Stage) -> None:
-        view, holding, limit = self._view, self._holding(), self._described.recover_within
-        self._doing("waiting for your service to recover")
-        deposed, began = self._needs.deposed() if holding else None, view.now()
-        lack = self._recovery.lacking(
-            limit if deposed is None else min(limit, COURTESY), last=stage == "healed"
-        )
-        self._changed = None
-        wait = Awaited(view.now(), began, stage, limit, holding=holding, fault=self._fault)
-        if lack:
-            wait = replace(wait, missing=lack.habit, lack=lack.lack, deposed=deposed)
-        if not lack or deposed is not None:
-            view.recorder.add(wait)
-        elif obstacle := self._needs.obstacle():
-            self._patience.give_up(replace(wait, obstacle=f"Kafka faltered too: {obstacle.text}"))
-        elif self._pipeline and (starved := self._pipeline.starved()):
-            self._patience.give_up(replace(wait, obstacle=f"the lab could not feed {starved}"))
-        elif lack.habit.doing == "writes" and (topics := self._learner.taken_up(self.habits)):
-            self._patience.give_up(replace(wait, lack="moved", detail=listed(topics)))
-        else:
-            self._recovery.require_lab_kept_up()
-            if self._listening:
-                self._listening.catch_up()
-            behind = None if lack.ask_again() else "the lab had fallen behind in reading its records"
-            self._patience.give_up(replace(wait, obstacle=behind))
-
-    def _require_final_recovery(self) -> Mark:
-        """Returns the mark up to which their consumer has had the time to process everything."""
-        view, habits, patience, limit = (
-            self._view,
-            self.habits,
-            self._patience,
-            self._described.recover_within,
-        )
-        healed = view.mark(habits.topics)
-        self._require_recovery("healed")
-        for late in self._learner.late_groups(habits):
-            if not patience.linger(partial(_went_on, late, healed)):
-                view.recorder.add(Awaited(view.now(), healed.at, "joined_late", missing=late.habit))
-        if self._pipeline:
-            self._pipeline.stop_feeding(view.lab.within)
-        until = view.mark(habits.topics)
-        for sign in habits.signs:
-            if isinstance(sign, Commits) and not patience.linger(partial(_caught_up, sign, until), limit):
-                detail = sign.behind(until) or ""
-                patience.give_up(Awaited(view.now(), until.at, "catch_up", limit, sign.habit, detail=detail))
-        if self._pipeline:
-            self._pipeline.drain()
-        if self._lists.seen.exists:
-            processed = Processed(self._follower, self._lists.seen)
-            all_seen = partial(processed.has_all, habits.ready, until)
-            if any(isinstance(sign, Processed) for sign in habits.signs):
-                patience.linger(lambda: not processed.missing(until) or all_seen(), limit)
-            patience.linger(all_seen, COURTESY / 2)
-        self.check()
-        return until
 
     def _holding(self) -> str:
         """The faults that hold, such as "broker-1 was paused"."""
@@ -314,11 +251,3 @@ class Service(Participant):
         ]
         down += [f"{name} had a failed disk" for name in state.failed_disks if name not in state.down]
         return listed([*down, *(f"{each.node} was {each.fault.held}" for each in state.network)])
-
-
-def _went_on(commits: Commits, mark: Mark) -> bool:
-    return commits.missing(mark) is None
-
-
-def _caught_up(commits: Commits, mark: Mark) -> bool:
-    return commits.behind(mark) is None

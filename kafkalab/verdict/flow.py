@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from kafkalab.verdict.result import Anomaly
 
 Column = NDArray[Any]
-Witness = Literal["workload", "tap", "ids", "feeder"]
+Witness = Literal["workload", "tap", "ids", "feeder", "ends"]
 
 # What a writer was told. A copy that is `ALLOWED` may be stored, and need not be. An `EXCUSED` claim owes nothing.
 ACKNOWLEDGED, REFUSED, UNKNOWN, ALLOWED, EXCUSED = range(5)

@@ -78,6 +78,7 @@ def judge(history: History) -> RunResult:
         warnings=service.warnings,
         clients=service.clients,
         pipeline=service.pipeline,
+        system=service.system,
         transactions=transactions if start.producer.transactional else None,
         tallies=(
             *([tally(history, ledger, found)] if Moments.of(history).read is not None else []),

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from kafkalab.history.events import ClientInfo
 from kafkalab.history.format2_events import ClientCheck
 from kafkalab.history.loading import History
-from kafkalab.history.service_events import Awaited, Exited, Learnt
+from kafkalab.history.service_events import Awaited, Exited, Learnt, Orphaned
 from kafkalab.history.wire_events import ClientSeen, Committed, Undecoded
-from kafkalab.phrases import listed
+from kafkalab.phrases import counted, listed
 from kafkalab.verdict.evidence_text import sentences
 from kafkalab.verdict.explanations.stalls import doer, doing, known_cause, never_did, stayed_with, symptoms
 from kafkalab.verdict.result import Check
@@ -52,6 +52,7 @@ def judge_recovery(history: History, client: ClientInfo) -> tuple[list[Check], l
             )
     elif all(check.note for check in checks):
         checks.append(Check(NAME, None, "Your service was not seen to recover, so nothing was proved."))
+    checks += _restarts(history, client)
     if rare := [doing(habit) for learnt in history.of(Learnt) for habit in learnt.rare]:
         text = f"It had finished {listed(rare)} before the first fault, or did so too seldom to be expected to go on."
         checks.append(Check("habits", None, text, note=True))
@@ -59,12 +60,23 @@ def judge_recovery(history: History, client: ClientInfo) -> tuple[list[Check], l
 
 
 def _exit(history: History, client: ClientInfo, ended: Exited) -> Check:
-    name = "your program" if client.instances == 1 else f"service-{ended.instance}"
+    name = client.one(ended.instance)
     how = f"with exit code {ended.code}" if ended.code > 0 else f"on signal {-ended.code}"
     text = f"{name} crashed {how}" + (f": {ended.last_words}" if ended.last_words else "")
     if not ended.code:
         text = f"{name} ended before the run did, so nothing was proved"
     return Check("program", False if ended.code else None, text, symptoms(history, ended.t))
+
+
+def _restarts(history: History, client: ClientInfo) -> Iterator[Check]:
+    for instance in dict.fromkeys(each.instance for each in history.of(Orphaned)):
+        first, *later = (each for each in history.of(Orphaned) if each.instance == instance)
+        again = f", and {counted(len(later), 'more time')}" if later else ""
+        text = (
+            f"{client.one(instance)} exited with code {first.code} at {first.t:.1f} s, for lack of "
+            f"{client.called(first.without)}{again}. kafkalab started it again, as its supervisor would."
+        )
+        yield Check("restarts", None, text, tuple(filter(None, [first.last_words])), note=True)
 
 
 def _unmet(history: History, client: ClientInfo, wait: Awaited) -> Check:
@@ -88,7 +100,10 @@ def _unmet(history: History, client: ClientInfo, wait: Awaited) -> Check:
             if spec.secured
             else None
         )
-        return no_verdict(sentences(f"{who} {lack} in {limit}, so nothing was proved", admits), "traffic")
+        why = f": {wait.obstacle or wait.detail}" if wait.obstacle or wait.detail else ""
+        why += f" ({wait.detail})" if wait.obstacle and habit.doing == "accepts" else ""
+        text = f"{who} {lack} in {limit}, so nothing was proved{why}"
+        return no_verdict(sentences(text, admits), "traffic")
     if wait.stage == "tracing":
         return no_verdict(
             f"outputs cannot be traced to inputs: {wait.detail}. Every input must give the same number of records "
@@ -120,7 +135,7 @@ def _unmet(history: History, client: ClientInfo, wait: Awaited) -> Check:
     text = {
         "catch_up": f"{who} did not catch up in {limit}: {wait.detail}",
         "outputs": f"{who} did not finish its last inputs in {limit}: {wait.detail}",
-    }.get(wait.stage, f"{who} {stopped} {when}, and {late}")
+    }.get(wait.stage, f"{who} {stopped} {when}, and {late}" + (f": {wait.detail}" if wait.detail else ""))
     cause = known_cause(history, wait)
     fault = f'The last fault was "{wait.fault}"' if wait.fault and not cause else None
     return Check(NAME, False, sentences(cause, text, fault), symptoms(history, wait.t))
@@ -129,9 +144,9 @@ def _unmet(history: History, client: ClientInfo, wait: Awaited) -> Check:
 def _unwatched(history: History, client: ClientInfo) -> Iterator[str]:
     """What could have stopped unseen."""
     habits = [habit for learnt in history.of(Learnt) for habit in learnt.habits]
-    if client.instances > 1 and (
-        idle := set(range(1, client.instances + 1)) - {habit.instance for habit in habits}
-    ):
+    if client.ends:
+        return
+    if client.instances > 1 and (idle := set(client.replicated) - {habit.instance for habit in habits}):
         if any(seen.instance for seen in history.of(ClientSeen)):
             who = client.called(sorted(idle))
             yield f"{who} showed no steady traffic before the first fault. Run fewer --instances."

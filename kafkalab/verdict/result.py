@@ -20,6 +20,8 @@ CHECK_OF: dict[Anomaly, str] = {
     "repeated": "duplicates",
     "reordered": "order",
 }
+# What shows between a system's inputs and its sinks, wherever in between it happened.
+OF_THE_ENDS: tuple[Anomaly, ...] = ("lost", "duplicated", "skipped", "repeated")
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,25 @@ class PipelineRecords:
 
 
 @dataclass(frozen=True)
+class SystemRecords:
+    """A whole system's inputs, by their answers. `partial` counts the lost ones that some other sink has.
+
+    `lost` and `duplicated` count inputs, and are None where no sink could tell. `verified` is None if `verify`
+    was not asked.
+    """
+
+    accepted: int
+    refused: int
+    unknown: int
+    lost: int | None = None
+    partial: int | None = None
+    duplicated: int | None = None
+    lost_ids: tuple[str, ...] = ()
+    duplicated_ids: tuple[str, ...] = ()
+    verified: bool | None = None
+
+
+@dataclass(frozen=True)
 class WireClient:
     """One of the user's clients, as the tap saw it. A setting is None if it sent no request that shows it.
 
@@ -201,12 +222,17 @@ class RunResult:
     tallies: tuple[Tally, ...] = ()
     proved: str | None = None
     version: str | None = None
+    system: SystemRecords | None = None
 
     def tally_of(self, anomaly: str) -> Tally | None:
         """Of the witnesses to the service, the one that saw most of this anomaly, or else the nearest to it.
 
-        They watch the same records, so their counts do not add up.
+        They watch the same records, so their counts do not add up. A system's ends alone say what came of its inputs.
         """
+        if self.system and anomaly in OF_THE_ENDS:
+            return next(
+                (each for each in self.tallies if each.witness == "ends" and anomaly in each.counts), None
+            )
         able = (each for each in self.tallies if each.witness != "workload" and anomaly in each.counts)
         return max(able, key=lambda each: each.counts[anomaly], default=None)
 

@@ -7,7 +7,15 @@ from dataclasses import dataclass, field, replace
 from kafkalab.history.events import ClientInfo
 from kafkalab.history.format2_events import ClientIds
 from kafkalab.history.loading import History
-from kafkalab.history.service_events import ClientProgress, Inputs, Learnt, Listed, ReadBack, Removed
+from kafkalab.history.service_events import (
+    ClientProgress,
+    Inputs,
+    Journeys,
+    Learnt,
+    Listed,
+    ReadBack,
+    Removed,
+)
 from kafkalab.history.wire_events import Bounds, Committed, Deleted, Produced, Undecoded
 from kafkalab.phrases import counted, listed, one_line
 from kafkalab.verdict.evidence_text import were
@@ -16,20 +24,24 @@ from kafkalab.verdict.explanations.clients import attempts, clients_of, unsafe_s
 from kafkalab.verdict.explanations.gaps import explain_doubt
 from kafkalab.verdict.explanations.late_end import late_ends
 from kafkalab.verdict.explanations.pipeline import inputs_of
+from kafkalab.verdict.explanations.verification import verifications
 from kafkalab.verdict.flow import OWN, Doubt, Flow, Found, Witness
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.recovery import judge_recovery
 from kafkalab.verdict.result import (
     CHECK_OF,
+    OF_THE_ENDS,
     Anomaly,
     Check,
     ClientRecords,
     PipelineRecords,
+    SystemRecords,
     Tally,
     WireClient,
 )
 from kafkalab.verdict.tally import examine, tally
 from kafkalab.verdict.timing import longest_gap, watched
+from kafkalab.verdict.witnesses.ends import ends_flow, excused, system_records
 from kafkalab.verdict.witnesses.feeder import feeder_flow
 from kafkalab.verdict.witnesses.id_files import ids_flow
 from kafkalab.verdict.witnesses.tap import tap_flow
@@ -53,6 +65,7 @@ class Service:
     warnings: tuple[str, ...] = ()
     clients: tuple[WireClient, ...] = ()
     pipeline: PipelineRecords | None = None
+    system: SystemRecords | None = None
 
 
 @dataclass(frozen=True)
@@ -71,11 +84,15 @@ def judge_service(history: History) -> Service:
     topics, older = Topics(history), history.of(ClientIds)
     written = int((topics.state == OWN).sum()) + sum(len(each.offsets) for each in history.of(Removed))
     read_back = bool(older or history.of(ReadBack)) and bool(history.of(Inputs) or not client.input)
+    read_back &= bool(history.of(Journeys) or not client.ends)
     records = ClientRecords(written=older[-1].written if older else written if read_back else None)
     service = Service(records=_with_stall(history, records), clients=clients_of(history, None, {}))
     checks, warnings = judge_recovery(history, client)
+    checks = [*verifications(history), *checks]
     if read_back:
+        service.system = system_records(history)
         found = (
+            _hear(history, client, ends_flow(history), service),
             _hear(history, client, feeder_flow(history, topics), service),
             _hear(history, client, ids_flow(history, topics), service),
             _hear(history, client, tap_flow(history, topics), service),
@@ -109,6 +126,8 @@ def _hear(history: History, client: ClientInfo, flow: Flow | None, service: Serv
     for anomaly, each in found.items():
         if each.count:
             fails = client.guarantee == "exactly-once" or anomaly not in ("duplicated", "repeated")
+            if client.ends and flow.witness != "ends" and anomaly in ("duplicated", "repeated"):
+                continue  # a sink may keep only one of two records
             if anomaly == "reordered":
                 fails = client.ordered or any(
                     sent.idempotent for sent, _ in attempts(history, ledger, each.claims)
@@ -119,6 +138,8 @@ def _hear(history: History, client: ClientInfo, flow: Flow | None, service: Serv
     service.tallies = [*service.tallies, tally(history, ledger, found)]
     if flow.witness == "tap":
         service.clients = clients_of(history, ledger, found)
+    elif flow.witness == "ends":
+        service.system = system_records(history, ledger, found)
     elif flow.witness == "feeder":
         missing, doubled = (
             tuple(each.id for each in inputs_of(history, ledger, found[name]))
@@ -150,6 +171,12 @@ def _due(history: History, client: ClientInfo, heard: Sequence[_Testimony]) -> d
     due: dict[Anomaly, set[str | None]] = {"lost": writes, "skipped": reads}
     if client.guarantee == "exactly-once":
         due |= {"duplicated": writes, "repeated": reads}
+    if client.ends:  # `verify` answers for itself
+        due = {
+            name: {None}
+            for name in due
+            if any(each.witness == "ends" and name in each.sees for each in heard)
+        }
     # A history of format 2 has no order of sending, which is a note.
     ordered: set[str | None] = {sent.topic for sent in history.of(Produced) if sent.idempotent and sent.turns}
     due["reordered"] = writes or {None} if client.ordered else ordered
@@ -161,8 +188,8 @@ def _weigh(
 ) -> Iterator[Check]:
     """The tap's doubts are lifted by a witness that sees the program's own side. The reverse never holds."""
     name, clean = CHECK_OF[anomaly], _CLEAN.get(anomaly)
-    # The feeder and the tap know causes, so they speak first.
-    speakers = sorted(heard, key=lambda each: ("feeder", "tap", "ids").index(each.witness))
+    # Those that know causes speak first.
+    speakers = sorted(heard, key=lambda each: ("ends", "feeder", "tap", "ids").index(each.witness))
     if found := sorted(
         (each.found[anomaly] for each in speakers if anomaly in each.found), key=lambda c: bool(c.ok)
     ):
@@ -172,6 +199,9 @@ def _weigh(
         )
         if not first.ok:
             return
+
+    if client.ends and anomaly in OF_THE_ENDS:
+        heard = [each for each in heard if each.witness == "ends"]
 
     def covered(topic: str | None, witnesses: Sequence[_Testimony]) -> bool:
         sights = [each.sees[anomaly] for each in witnesses if anomaly in each.sees]
@@ -205,6 +235,13 @@ def _notes(history: History) -> Iterator[Check]:
     if strays := sum(each.count for each in history.of(Undecoded) if each.client is None):
         text = f"The tap met bytes that are not Kafka's protocol {counted(strays, 'time')}, as from a health check."
         yield Check("stray bytes", None, text, note=True)
+    for journeys in history.of(Journeys):
+        if early := len(excused(journeys)):
+            text = (
+                f"{were(early, 'input')} accepted as the system started, and never stored. A consumer that begins at "
+                "the latest offset owes nothing for those. Set auto.offset.reset=earliest to keep them."
+            )
+            yield Check("first inputs", None, text, note=True)
     if history.start.format < 3 and history.of(Produced):
         yield Check(
             "order", None, "This run was recorded before kafkalab noted the order of sending.", note=True

@@ -36,23 +36,27 @@ def read_template(given: str | None) -> str:
     raise UsageError(f"{where} has no {_PLACE}, so no output could be traced to its input", fix)
 
 
-@dataclass(frozen=True)
-class Feed:
+@dataclass(frozen=True, kw_only=True)
+class Ids:
     """An id is 15 digits: a prefix for the run, and a number. All are equally long, so none lies inside another.
 
     Digits survive a change of case, and are a number in JSON that even JavaScript reads exactly.
     """
 
-    template: str
     prefix: str = field(default_factory=lambda: str(30_000_000 + secrets.randbelow(60_000_000)))
 
     def id(self, number: int) -> str:
         return f"{self.prefix}{number:0{_DIGITS}}"
 
-    def value(self, number: int) -> bytes:
-        return self.template.replace(_PLACE, self.id(number)).encode(errors="surrogateescape")
-
     def numbers_in(self, data: bytes) -> set[int]:
         return {
             int(digits) for digits in re.findall(rb"%b([0-9]{%d})" % (self.prefix.encode(), _DIGITS), data)
         }
+
+
+@dataclass(frozen=True)
+class Feed(Ids):
+    template: str
+
+    def value(self, number: int) -> bytes:
+        return self.template.replace(_PLACE, self.id(number)).encode(errors="surrogateescape")

@@ -16,8 +16,9 @@ from kafkalab.faults.base import DiskFault
 from kafkalab.run.plan import Asked, plan
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.system.description import Description
+from kafkalab.system.parts import program
 
-PROGRAM = Description(("true",))
+PROGRAM = Description(program(("true",)))
 SETUPS = {
     "kraft": (ClusterOptions(), None),
     "zookeeper": (ClusterOptions(mode="zookeeper"), None),
@@ -26,7 +27,7 @@ SETUPS = {
     "two": (ClusterOptions(brokers=2, controllers=1, min_isr=2), None),
     "wide": (ClusterOptions(brokers=5, replication_factor=5, racks=3, timers="kafka"), None),
     "program": (ClusterOptions(), PROGRAM),
-    "no-tap": (ClusterOptions(), Description(("true",), tap=False, instances=3)),
+    "no-tap": (ClusterOptions(), Description(program(["true"], 3), tap=False)),
 }
 
 

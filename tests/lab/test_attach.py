@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -111,6 +113,28 @@ def test_the_example_passes_and_is_left_as_it_was(example):
         assert [group for node in lab.brokers for group in lab._live.coordinators.groups_of(node.id)] == [
             "billing"
         ]
+        assert (containers(), rules()) == before
+
+        Path("worker.yaml").write_text(
+            "steps: [expect: {isr: all}, pause: billing, resume: billing, kill: billing, wait: 1s]"
+        )
+        whole = ["worker.yaml", *ATTACH, "--system", "kafkalab.yaml"]
+        refused = kafkalab("chaos", *whole)
+        assert (refused.returncode, "(billing)" in refused.stderr) == (2, True)
+        started_at = [
+            "inspect",
+            "--format",
+            "{{.State.StartedAt}}",
+            compose("ps", "--quiet", "billing").strip(),
+        ]
+        first_start = docker(*started_at)
+
+        (run,) = chaos(*whole, "--yes")
+
+        seen = Counter(re.findall(r"^[0-9]{15}$", Path("seen.txt").read_text(), re.MULTILINE))
+        assert (run["system"]["accepted"], run["system"]["lost"], run["not_checked"]) == (len(seen), 0, [])
+        assert run["system"]["duplicated"] == sum(count > 1 for count in seen.values())
+        assert docker(*started_at) != first_start
         assert (containers(), rules()) == before
 
 

@@ -28,7 +28,7 @@ from kafkalab.system.program import Program
 lab = LiveLab(Store("fake"), Store("fake").load(), print)
 with borrowing.borrow(lab, keep=False, discard=True) as loan:
     record = lambda pid: borrowing.record_program(lab, pid)
-    program = Program(["sh", "-c", sys.argv[1]], {"topic": ""}, {}, pathlib.Path("log"), loan.token, record)
+    program = Program(["sh", "-c", sys.argv[1]], {}, pathlib.Path("log"), loan.token, record)
     while program.last_words() != "ready" or (program.exit_code() is None and "wait" not in sys.argv[1]):
         time.sleep(0.05)
     print(program.log.read_text().split()[0], flush=True)

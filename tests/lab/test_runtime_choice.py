@@ -16,6 +16,7 @@ from kafkalab.runtimes.docker import engine
 from kafkalab.scenario.catalogue import find
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.system.description import Description
+from kafkalab.system.parts import program
 from tests.fake_lab import fake_runtimes
 
 NO_PULL = LabError("Docker could not pull apache/kafka:4.3.2", "no route to host", "check the network")
@@ -124,7 +125,7 @@ def test_containers_that_could_not_be_removed_are_not_forgotten(runtimes, monkey
 
 def played_on(tmp_path, scenario, word, beside):
     running = beside and lifecycle.up("a", ClusterOptions(), Hosting(beside), print)
-    labs = Batch(RunOptions(tmp_path, client=Description(("echo", word))), running)._labs
+    labs = Batch(RunOptions(tmp_path, client=Description(program(("echo", word)))), running)._labs
     with labs.lab_for(plan([(scenario, find(scenario))], [Asked()])[0], None) as (lab, _):
         return lab.blueprint.runtime
 

@@ -7,6 +7,7 @@ from kafkalab.scenario.loading import read_scenario
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.service import service_words
 from kafkalab.system.description import Description, require_service
+from kafkalab.system.parts import program
 
 PROGRAM = ("true",)
 
@@ -38,8 +39,8 @@ def test_only_signals_reach_a_program(step):
     [
         (None, "so it needs a program"),
         (Description(topics=("orders",)), "so it needs a program"),
-        (Description(PROGRAM), "add --instances 2"),
-        (Description(("docker", "run", "mine"), instances=2), "would not reach its container"),
+        (Description(program(PROGRAM)), "add --instances 2"),
+        (Description(program(["docker", "run", "mine"], 2)), "would not reach its container"),
     ],
 )
 def test_a_scenario_is_refused_without_the_instances_that_it_aims_at(options, message):
@@ -58,12 +59,12 @@ def test_a_scenario_is_refused_without_the_instances_that_it_aims_at(options, me
         ({"input": "", "outputs": ("b",)}, "cannot be a topic"),
         ({"input": "__consumer_offsets", "outputs": ("b",)}, "cannot be a topic"),
         ({"input": "a", "outputs": ("b",), "feed": "@absent.json"}, "cannot read absent.json"),
-        ({"instances": 0}, "give 1 to 16"),
+        ({"processes": program(PROGRAM, 0)}, "give 1 to 16"),
     ],
 )
 def test_pipeline_flags_that_do_not_go_together(given, message):
     with pytest.raises(UsageError, match=message):
-        Description(PROGRAM, **given).check(read())
+        Description(**{"processes": program(PROGRAM), **given}).check(read())
 
 
 @pytest.mark.parametrize(

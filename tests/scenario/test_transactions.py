@@ -15,6 +15,7 @@ from kafkalab.spec.cluster import TXN_RF
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.views import Situation
 from kafkalab.system.description import Description
+from kafkalab.system.parts import program
 from tests.fake_lab import fake_lab
 
 WORD = "transaction-coordinator"
@@ -94,7 +95,10 @@ def test_a_cluster_that_can_have_no_coordinator_is_refused_before_it_starts(file
 
 def test_late_commit_tears_the_labs_transaction_only_where_there_is_no_service():
     files = [("late-commit", find("late-commit"))]
-    (alone,), (beside,) = plan(files, [Asked()]), plan(files, [Asked()], client=Description(("true",)))
+    (alone,), (beside,) = (
+        plan(files, [Asked()]),
+        plan(files, [Asked()], client=Description(program(("true",)))),
+    )
     assert (alone.scenario.expected()["torn"], alone.needs_own_lab) == ("some", None)
     assert "torn" not in beside.scenario.expected()
     with pytest.raises(UsageError, match="is played only with your service"):

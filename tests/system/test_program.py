@@ -15,6 +15,7 @@ from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.spec.masking import Mask
 from kafkalab.spec.security import Security
 from kafkalab.system import program as programs
+from kafkalab.system.surroundings import filled
 from kafkalab.waiting import wait_until
 
 WORDS = {"bootstrap": "127.0.0.1:9092", "topic": "orders"}
@@ -46,7 +47,7 @@ def start(tmp_path, monkeypatch, token):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "logs").mkdir()
     log = tmp_path / "logs" / "program.log"
-    return lambda *command: programs.Program(command, WORDS, {"KAFKALAB_TOPIC": "orders"}, log, token)
+    return lambda *command: programs.Program(command, {"KAFKALAB_TOPIC": "orders"}, log, token)
 
 
 def python(script, *arguments):
@@ -78,10 +79,10 @@ def test_no_shell_reads_the_arguments(start):
     assert not Path("out.txt").exists()
 
 
-def test_only_known_placeholders_are_filled(start):
+def test_only_known_placeholders_are_filled():
     given = ["--to={bootstrap}/{topic}", '{"topic": "{topic}"}', "{}", "{0}", "{other}"]
-    filled = ["--to=127.0.0.1:9092/orders", '{"topic": "orders"}', "{}", "{0}", "{other}"]
-    assert received(start, *given) == filled
+    expected = ["--to=127.0.0.1:9092/orders", '{"topic": "orders"}', "{}", "{0}", "{other}"]
+    assert [filled(word, WORDS) for word in given] == expected
 
 
 def test_it_runs_in_the_users_folder_and_environment_with_nothing_on_stdin(start, monkeypatch):
@@ -169,7 +170,7 @@ def test_on_start_is_given_the_group_and_its_failure_ends_the_program(tmp_path, 
         raise OSError("No space left on device")
 
     with pytest.raises(OSError, match="No space"):
-        programs.Program(python(DEAF), WORDS, {}, tmp_path / "log", token, full)
+        programs.Program(python(DEAF), {}, tmp_path / "log", token, full)
     ((process, group),) = told
     assert (process.pid, processes.ended(process, 0)) == (group, True)
 
@@ -177,5 +178,5 @@ def test_on_start_is_given_the_group_and_its_failure_ends_the_program(tmp_path, 
 def test_its_last_words_show_no_part_of_a_password(tmp_path, token):
     security = Security("SASL_PLAINTEXT", "PLAIN", "app", "correct-horse-battery")
     command = python(f"print('x' * 190 + '{security.password}')")
-    program = ended(programs.Program(command, WORDS, {}, tmp_path / "log", token, mask=Mask(security)))
+    program = ended(programs.Program(command, {}, tmp_path / "log", token, mask=Mask(security)))
     assert program.last_words() == "x" * 190 + "********"

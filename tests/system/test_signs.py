@@ -9,6 +9,7 @@ from kafkalab.history.service_events import Habit
 from kafkalab.history.wire_events import Asked, ClientSeen, Fetched, Joined
 from kafkalab.system.description import Description
 from kafkalab.system.ids import IdFile, Numbers
+from kafkalab.system.parts import program
 from kafkalab.system.recovery.habits import Learner
 from kafkalab.system.recovery.signs import Commits, Doer, Fetches, pace
 from kafkalab.system.view import Mark
@@ -127,7 +128,7 @@ def test_a_group_must_catch_up_from_where_it_began(second, named, lag):
 @pytest.fixture
 def groups(tmp_path):
     offsets, traffic, file = {}, Traffic(), IdFile(tmp_path / "ids", Numbers(), float, named=False)
-    learner = Learner(Description(("true",)), view_of(offsets), Logs(), traffic, (file, file), None)
+    learner = Learner(Description(program(("true",))), view_of(offsets), Logs(), traffic, (file, file), None)
 
     def commit(group, key, offset):
         offsets.setdefault(group, {})

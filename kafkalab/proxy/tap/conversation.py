@@ -10,7 +10,7 @@ from kafkalab.proxy.tap.frames import Framer, read_header
 from kafkalab.proxy.tap.refusals import refusal
 from kafkalab.proxy.tap.rules import LAB_CLIENT, Action, Armed
 from kafkalab.proxy.tap.transactions import of_another_producer, transactional_id
-from kafkalab.proxy.tap.witness import Exchange, Witness, decode_request
+from kafkalab.proxy.tap.witness import Exchange, Witness, accepts, decode_request
 
 if TYPE_CHECKING:
     from kafkalab.proxy.tap.tap import Tap
@@ -159,7 +159,7 @@ class Conversation:
         holds = self._tap.rules.get(("hold", "EndTxn", exchange.whose))
         if (
             holds
-            and action in ("await", "at")
+            and action in ("await", "at", "at_answer")
             and of_another_producer(exchange.header.name, exchange.request, holds)
         ):
             return []
@@ -228,7 +228,7 @@ class Conversation:
             return
         dropping = None if self._muted or self._client_gone else self._claim("drop_answer", exchange)
         self._witness.learn(exchange, frame)
-        delivered = not dropping and self._deliver(frame)
+        delivered = not (dropping or self._withheld(exchange, frame)) and self._deliver(frame)
         error = self._witness.answered(exchange, frame, delivered)
         self._in_hand = None
         if dropping:
@@ -240,6 +240,15 @@ class Conversation:
             for armed in self._rules("await", exchange):
                 if armed.claim():
                     self._witness.hit(armed, error)
+
+    def _withheld(self, exchange: Exchange, frame: bytes) -> bool:
+        """An answer that says yes may wait for a step. Whether that step has killed its client."""
+        if self._client_gone or not self._rules("at_answer", exchange) or not accepts(exchange, frame):
+            return False
+        if not (armed := self._claim("at_answer", exchange)):
+            return False
+        self._witness.hit(armed)
+        return armed.wait() == "discard"
 
     def _match(self, correlation: int) -> Exchange | None:
         """A broker answers in order, so the requests before this one will get no answer."""

@@ -74,6 +74,15 @@ def decode_request(header: Header, frame: bytes) -> Any:
         return None
 
 
+def accepts(exchange: Exchange, frame: bytes) -> bool:
+    """Whether the broker's answer holds no error."""
+    try:
+        shape = answer_layout(exchange.header)
+        return not (shape and list(shape.errors(shape.decode(frame, _ANSWER_BODY))))
+    except Exception:
+        return False
+
+
 class Witness:
     """No method raises, whatever the bytes."""
 

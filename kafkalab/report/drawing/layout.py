@@ -7,7 +7,7 @@ from kafkalab.report.drawing.canvas import Canvas, Shape, round_step
 from kafkalab.report.drawing.lanes import draw_brokers, draw_quorum
 from kafkalab.report.drawing.log_ends import draw_log_ends
 from kafkalab.report.drawing.marks import draw_expectations, draw_fault_lines, draw_faults
-from kafkalab.report.drawing.service import draw_anomalies, draw_service
+from kafkalab.report.drawing.service import draw_anomalies, draw_service, draw_system
 from kafkalab.report.drawing.transactions import draw_transactions
 from kafkalab.report.drawing.writes import draw_latency, draw_writes
 from kafkalab.report.evidence import Evidence
@@ -46,6 +46,7 @@ def full_drawing(evidence: Evidence) -> Drawing:
     draw_brokers(canvas, evidence.timeline)
     canvas.y += 4
     draw_quorum(canvas, evidence.timeline, troubled_only=False)
+    draw_system(canvas, evidence.history)
     draw_service(canvas, evidence.history)
     draw_anomalies(canvas, evidence.result.tally_of)
     acks = evidence.history.start.producer.acks_in_force

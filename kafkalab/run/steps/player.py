@@ -19,7 +19,7 @@ from kafkalab.run.steps.causes import Explainer
 from kafkalab.run.steps.changes import RunReshaper
 from kafkalab.run.steps.expect import await_expectation
 from kafkalab.run.steps.requests import NotPlayed, Requests
-from kafkalab.run.steps.targets import NoSuchNode, Targets
+from kafkalab.run.steps.targets import NoSuchNode, Targets, instance_name
 from kafkalab.scenario import steps
 from kafkalab.scenario.changes import Change
 from kafkalab.scenario.describing import describe
@@ -84,8 +84,8 @@ class Stepper:
         if step.target == (words.RACKS,):
             rounds = [tuple(node.name for node in rack) for rack in context.lab.spec.racks.values()]
         else:
-            rounds = [(name,) for name in self._targets(step).resolve(step.target)]
-        if not rounds:
+            rounds = self._targets(step).rounds(step.target)
+        if not rounds and not set(step.target) <= set(words.ROLES):  # a system need not have every role
             raise LabError(f'"{describe(step)}" has nothing to go through')
         outer = dict(self._names)
         for nodes in rounds:
@@ -149,7 +149,7 @@ class Stepper:
             self._names |= done.names
             if isinstance(step, steps.Action) and step.as_:
                 # An action on the topic as a whole stands for its leader.
-                names = (*(node.name for node in done.nodes), *map(_instance_name, done.instances))
+                names = (*(node.name for node in done.nodes), *map(instance_name, done.instances))
                 self._names[step.as_] = names or targets.resolve([words.LEADER])
             return _Ended(self._with_nodes(step, done), done.writes, done.problem)
         except (NoSuchNode, KafkaRefusal) as error:
@@ -209,7 +209,10 @@ class Stepper:
             raise LabError(f"there is no node to {parts[0].verb} among {', '.join(step.target)}")
         if service and instances and not nodes and isinstance(parts[0], ProcessFault) and not step.mends:
             service.instances.require(parts[0], instances)
-        topics = list(dict.fromkeys([context.focus[0], context.topic]))
+        topics, done = (
+            list(dict.fromkeys([context.focus[0], context.topic])),
+            Done(nodes, instances=instances),
+        )
         for place, part in enumerate(parts):
             # A service whose request is kept waiting cannot be expected to work.
             if place and part.mends and not step.at:
@@ -218,14 +221,16 @@ class Stepper:
                 context.injector.apply(part.resolved(targets.resolve, nodes), nodes, topics)
             if service and instances and isinstance(part, ProcessFault):
                 service.signal(part, instances)
-            self._participant.changed(None if part.mends else self._with_nodes(step, Done(nodes)))
-        return Done(nodes, instances=instances)
+            self._participant.changed(None if part.mends else self._with_nodes(step, done))
+        return done
 
     def _with_nodes(self, step: steps.Step, done: Done) -> str:
         """The step's words, and the nodes that it acted on unless it names them itself."""
         names = [node.name for node in done.nodes]
         named = {word for mention in mentions(step) for word in mention.words}
-        if len(names) < len(self._context.lab.spec.nodes) and not named.issuperset(names):
+        if self._service and words.ALL not in named:
+            names += self._service.instances.named(done.instances)
+        if len(done.nodes) < len(self._context.lab.spec.nodes) and not named.issuperset(names):
             return f"{describe(step)} ({', '.join(names)})"
         return describe(step)
 
@@ -251,13 +256,9 @@ class Stepper:
             context.group,
             self._names,
             optional.patience(step, context.lab),
-            {_instance_name(number): number for number in range(1, context.instances + 1)},
+            self._service.instances.meant_by if self._service else lambda _: None,
             context.transactional_id,
         )
-
-
-def _instance_name(number: int) -> str:
-    return f"instance {number}"
 
 
 def _breaks(step: steps.Step) -> TypeGuard[Fault]:

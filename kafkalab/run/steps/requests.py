@@ -20,6 +20,7 @@ from kafkalab.run.context import RunContext
 from kafkalab.run.steps.rules import ActiveRule, Rules
 from kafkalab.scenario.describing import describe
 from kafkalab.scenario.requests import tap_steps
+from kafkalab.spec.request_names import RuleAction
 from kafkalab.system.participant import Participant
 from kafkalab.system.service import Service
 
@@ -70,7 +71,8 @@ class Requests:
         if not step.optional or (begun and begun.hits):
             return
         request = self._as_sent(request) if isinstance(step, Placed) else request
-        reason = self._never_sent(request, step.verb in _NEED_AN_ANSWER)
+        answered = isinstance(step, Placed) and step.answered
+        reason = self._never_sent(request, answered or step.verb in _NEED_AN_ANSWER)
         if not provoked and isinstance(step, RequestStep) and step.overlap:
             reason = reason or "the step that should provoke its request was skipped"
         if reason:
@@ -127,7 +129,8 @@ class Requests:
             return
         fatal = bool(instances) and isinstance(step, Kill)
         ports = self._service.instances.ports(instances) if self._service and instances else None
-        active = self._rules.add("at", self._as_sent(step.at), ports=ports, halts=fatal and not step.after)
+        action: RuleAction = "at_answer" if step.answered else "at"
+        active = self._rules.add(action, self._as_sent(step.at), ports=ports, halts=fatal and not step.after)
         try:
             self._wait(step, active)
             time.sleep(step.after or 0)

@@ -46,7 +46,7 @@ class ActiveRule:
             if not self._until(lambda: len(self.hits) > come, within, meanwhile):
                 if come:
                     return f"only {come:,} of {wanted:,} {request} requests came, and no more in {within:g} s"
-                answered = self.rule.action in ("drop_answer", "await")
+                answered = self.rule.action in ("drop_answer", "await", "at_answer")
                 return f"no {request} request {'was answered' if answered else 'came'} in {within:g} s"
         if self._timer:
             self._until(lambda: self.over, float("inf"), meanwhile)

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import chain
 
 from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import KafkaRefusal, UsageError, WaitTimeout, suggest
@@ -11,6 +12,13 @@ from kafkalab.spec import targets as words
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.views import Key, Situation
 from kafkalab.waiting import wait_until
+
+# No node's name has a space.
+_INSTANCE = "instance "
+
+
+def instance_name(number: int) -> str:
+    return f"{_INSTANCE}{number}"
 
 
 class NoSuchNode(WaitTimeout):
@@ -27,8 +35,8 @@ class Targets:
     group: str
     names: Mapping[str, tuple[str, ...]]
     patience: float
-    # The instances of the user's program, by names that no node can have.
-    service: Mapping[str, int] = field(default_factory=dict)
+    # The instances of the user's processes that a word stands for, in groups to go through. None for other words.
+    service: Callable[[str], Sequence[Sequence[int]] | None] = lambda _: None
     transactional_id: str | None = None
 
     @classmethod
@@ -47,7 +55,7 @@ class Targets:
         """A group, such as `brokers`, leaves out members that are not in one of `states`."""
         found: list[str] = []
         for word in target:
-            names = tuple(name for name in self.resolve([word], found) if name not in self.service)
+            names = tuple(name for name in self.resolve([word], found) if not name.startswith(_INSTANCE))
             if states and (len(names) > 1 or word == words.ALL):
                 processes = self.lab.runtime.processes.states()
                 names = tuple(name for name in names if processes[name].state in states)
@@ -55,17 +63,27 @@ class Targets:
         return [self.lab.spec.node(name) for name in dict.fromkeys(found)]
 
     def instances(self, target: Sequence[str]) -> list[int]:
-        """The instances of the user's program among it. No node is looked for."""
-        named = (self.names.get(word) or self._of_service(word) for word in target)
-        found = self.service if words.ALL in target else [name for names in named for name in names]
-        return sorted({self.service[name] for name in found if name in self.service})
+        """The instances of the user's processes among it. No node is looked for."""
+        meant = [words.SERVICE] if words.ALL in target else target
+        names = (
+            name for word in meant for name in self.names.get(word) or chain(*self._of_service(word) or ())
+        )
+        return sorted({int(name.removeprefix(_INSTANCE)) for name in names if name.startswith(_INSTANCE)})
 
-    def _of_service(self, word: str) -> Sequence[str]:
+    def rounds(self, target: Sequence[str]) -> list[tuple[str, ...]]:
+        """What an `each` goes through: nodes and instances one by one, and a role process by process."""
+        found: list[tuple[str, ...]] = []
+        for word in target:
+            groups = None if word in self.names else self._of_service(word)
+            found += [(name,) for name in self._word(word, [*chain(*found)])] if groups is None else groups
+        return list(dict.fromkeys(found))
+
+    def _of_service(self, word: str) -> list[tuple[str, ...]] | None:
         spec = self.lab.spec
         if word in spec.racks or any(node.name == word for node in spec.nodes):
-            return ()
-        numbers = words.instances_of(word, len(self.service)) or ()
-        return [name for name, number in self.service.items() if number in numbers]
+            return None
+        groups = self.service(word)
+        return None if groups is None else [tuple(map(instance_name, group)) for group in groups]
 
     def _word(self, word: str, avoid: Collection[str]) -> Sequence[str]:
         spec = self.lab.spec
@@ -81,8 +99,8 @@ class Targets:
             return [word]
         if nodes := fixed.get(word) or (() if word in words.WORDS else spec.rack(word)):
             return [node.name for node in nodes]
-        if instances := self._of_service(word):
-            return instances
+        if (groups := self._of_service(word)) is not None:
+            return [*chain(*groups)]
         if word == words.TRANSACTION_COORDINATOR and self.transactional_id is None:
             raise UsageError(
                 f'"{word}" needs a transactional id, which only a scenario has', "name the broker"

@@ -32,6 +32,7 @@ class Habits:
     group: str | None
     topics: Sequence[str]
     groups: Sequence[str]
+    transactional: bool
 
 
 class Learner:
@@ -49,23 +50,25 @@ class Learner:
         self._described, self._view, self._follower = described, view, follower
         self._traffic, (self._acked, self._seen), self._patience = traffic, files, patience
         self._writes: dict[str, Writes] = {}
-        self._commits = {
+        self.commits = {
             group: Commits(view, follower, traffic, group, named=True) for group in described.groups
         }
         self._rare: list[Sign] = []
         self.restarted = False
+        # With no tap, groups may be found by asking the brokers.
+        self.listed_groups: Sequence[str] = ()
 
     def look(self) -> None:
         """Keep the signs current. It is called all through the run, from one thread."""
         view, named = self._view, self._described.groups
         view.watch.follow(self._follower.topics())
-        for group in () if named else self._traffic.groups:
-            if group not in self._commits:
+        for group in () if named else (*self._traffic.groups, *self.listed_groups):
+            if group not in self.commits:
                 found = Commits(view, self._follower, self._traffic, group, named=False)
-                for earlier in self._commits.values() if self.restarted else ():
+                for earlier in self.commits.values() if self.restarted else ():
                     earlier.later += (found,)
-                self._commits = {**self._commits, group: found}
-        moved = [f"commits of {group}" for group, sign in self._commits.items() if sign.look()]
+                self.commits = {**self.commits, group: found}
+        moved = [f"commits of {group}" for group, sign in self.commits.items() if sign.look()]
         moved += [f"ids in {self._seen.path.name}"] if self._seen.look() and not named else []
         self._acked.look()
         for activity in moved:
@@ -74,7 +77,7 @@ class Learner:
     def learn(self) -> Habits:
         described, patience, view = self._described, self._patience, self._view
         self._require(self._not_begun, "absent")
-        if described.acked and not described.command:
+        if described.acked and not described.processes:
             # A running service has older ids in its file. Those listed after its next write are this run's.
             lists, since = Habit("lists", self._acked.path.name), view.now()
             self._require(lambda: None if len(self._acked.ids(since)) else lists, "absent")
@@ -95,7 +98,9 @@ class Learner:
             since = max(began.at, float(sign.times().min(initial=view.now())))
             sign.learn(Mark(since, began.ends), view.now(), described.recover_within / 10)
         if described.instances > 1 and any(each.instance for each in list(self._traffic.times)):
-            everyone = set(range(1, described.instances + 1))
+            everyone = {
+                n for each in described.processes if each.instances > 1 for n in described.numbers(each.name)
+            }
             patience.linger(
                 lambda: everyone <= {sign.habit.instance for sign in self._doers(writes)},
                 min(described.ready_timeout, _OTHER_INSTANCES),
@@ -106,8 +111,9 @@ class Learner:
         )
         groups = described.groups or [sign.group for sign in consuming if isinstance(sign, Commits)]
         group = next(iter(groups or self._traffic.groups), None)
+        topics, transactional = self._follower.topics(), any(sign.transactional for sign in writes)
         return Habits(
-            signs, period, self._mark(), self._busiest(writes), group, self._follower.topics(), groups
+            signs, period, self._mark(), self._busiest(writes), group, topics, groups, transactional
         )
 
     def late_groups(self, habits: Habits) -> list[Commits]:
@@ -116,7 +122,7 @@ class Learner:
         known = {each for sign in signs if isinstance(sign, Commits) for each in (sign, *sign.later)}
         return [
             sign
-            for sign in self._commits.values()
+            for sign in self.commits.values()
             if sign not in known
             and sign.group in self._traffic.committing
             and sign.topics != {self._described.input}
@@ -145,20 +151,18 @@ class Learner:
         described, written = self._described, self._written()
         silent = [sign.habit for sign in written if not len(sign.times())]
         absent = silent if described.written or len(silent) == len(written) else []
-        absent += [
-            self._commits[group].habit for group in described.groups if not self._commits[group].topics
-        ]
+        absent += [self.commits[group].habit for group in described.groups if not self.commits[group].topics]
         reading = self._traffic.read or described.groups
         # A program may well flush its file only as it ends, but nothing else may show that it reads.
-        if self._seen.exists and not reading and not (written and described.command):
+        if self._seen.exists and not reading and not (written and described.processes):
             absent += [] if self._seen.growth else [Habit("lists", self._seen.path.name)]
         elif not written and not reading:
             absent.append(Habit("writes", self._view.topic))
         return next(iter(absent), None)
 
     def _consumer_has_shown(self) -> bool:
-        committed = all(sign.topics for sign in self._commits.values())
-        found = set(self._traffic.groups) <= self._commits.keys()
+        committed = all(sign.topics for sign in self.commits.values())
+        found = set(self._traffic.groups) <= self.commits.keys()
         return bool(
             self._described.groups or (committed and found and (self._seen.growth or not self._seen.exists))
         )
@@ -166,8 +170,8 @@ class Learner:
     def _consuming(self, began: Mark, read: Mapping[Key, int]) -> list[Sign]:
         """A consumer whose topics get no new record has nothing to show."""
         if self._described.groups:
-            return list(self._commits.values())
-        commits = [sign for sign in self._commits.values() if sign.is_fed(began)]
+            return list(self.commits.values())
+        commits = [sign for sign in self.commits.values() if sign.is_fed(began)]
         fetched = self._traffic.fetched
         fed = {key for key in fetched if len(self._follower.after(key, began))}
         if self._seen.growth and (fed or not fetched):

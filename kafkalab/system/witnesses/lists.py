@@ -32,7 +32,7 @@ class Lists:
                 own.parent.mkdir(exist_ok=True)
                 own.unlink(missing_ok=True)
                 cleanup.callback(self._move, own, folder / own.name)
-            elif described.command and file.size():
+            elif described.processes and file.size():
                 self._move(path, folder / f"{name}.before.txt")
                 view.note(f"{path.name} held ids from before this run: they are in {name}.before.txt now")
             file.look()

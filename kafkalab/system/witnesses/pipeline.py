@@ -40,13 +40,8 @@ class Pipeline:
             described.input,
             described.outputs,
         )
-        lab, names = view.lab, described.of_pipeline
-        for name in set(names) - {
-            topic for each in lab.views(names).values() for topic, _ in each.partitions
-        }:
-            count = max(_PARTITIONS, described.instances)
-            topics.create(lab, name, assignment=topics.spread(lab, count, lab.spec.replication_factor))
-        self._partitions = len(topics.partitions(lab, self._input))
+        topics.ensure(view.lab, described.of_pipeline, max(_PARTITIONS, described.instances))
+        self._partitions = len(topics.partitions(view.lab, self._input))
         self._trace = tracer(self._feed, self._input, described.id_from)
         self._traces: dict[tuple[Key, int], Trace] = {}
         # In each partition, the lowest and the highest input that has an output.

@@ -8,6 +8,7 @@ from kafkalab.phrases import counted, listed
 from kafkalab.verdict.checks.skipped import skipped
 from kafkalab.verdict.evidence_text import MOST_LINES, capped, numbered, quoted, were
 from kafkalab.verdict.explanations import clients
+from kafkalab.verdict.explanations.journeys import explain_journeys
 from kafkalab.verdict.explanations.pipeline import explain_inputs
 from kafkalab.verdict.flow import ABORTED, Column, Found, offsets_of, places_of
 from kafkalab.verdict.ledger import Ledger
@@ -18,7 +19,9 @@ Told = tuple[str, tuple[str, ...]]
 
 
 def explain(history: History, ledger: Ledger, anomaly: Anomaly, found: Found, *, fails: bool) -> Told:
-    """The tap and the feeder know a cause. Ids tell only which records."""
+    """Ids tell only which records. The other witnesses know a cause."""
+    if ledger.flow.witness == "ends":
+        return explain_journeys(history, anomaly, found, fails=fails)
     if ledger.flow.witness == "feeder":
         return explain_inputs(history, ledger, anomaly, found, fails=fails)
     if ledger.flow.witness == "tap" and anomaly == "lost":

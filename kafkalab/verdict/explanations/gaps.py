@@ -58,6 +58,14 @@ _KINDS: dict[str, tuple[str, str | None]] = {
         _ID_FROM,
     ),
     "empty": ("your file of acknowledged ids is empty", _ACKS),
+    "forgetful": (
+        "{names} stopped showing {records} with no fault to explain it, as a page or a window of rows would",
+        "Have it list every row",
+    ),
+    "crowded": (
+        "{names} gives several ids in one line, where a second copy would not show",
+        "Have it give one row a line, or a JSON list",
+    ),
     "nothing_due": ("no record was due to your consumer", "Keep writing to its topic through the run"),
 }
 

@@ -24,7 +24,7 @@ _FIX = (
 def late_ends(history: History) -> Iterator[Check]:
     """Only a scenario that placed its release with `at` set out to show this, and has no verdict without it."""
     clients = {seen.client: seen for seen in history.of(ClientSeen)}
-    placed = any(hit.action == "at" for hit in history.of(RequestHit))
+    placed = any(hit.action in ("at", "at_answer") for hit in history.of(RequestHit))
     answers = history.of(LateEnd)
     for late in answers:
         library = library_of(clients[late.client]).name

@@ -1,10 +1,11 @@
 """What a PASS proved, and what lay outside its sight."""
 
-from kafkalab.history.events import Fault
+from kafkalab.history.events import ClientInfo, Fault
 from kafkalab.history.loading import History
+from kafkalab.history.service_events import Journeys
 from kafkalab.history.wire_events import Bounds
 from kafkalab.phrases import counted, listed
-from kafkalab.verdict.result import RunResult
+from kafkalab.verdict.result import RunResult, SystemRecords
 
 _BEFORE_SENDING = (
     "what it dropped before it sent or after an abort, since only records that reached Kafka were judged "
@@ -20,6 +21,8 @@ def proof(history: History, result: RunResult) -> str:
         records, lost = counted(result.records.acknowledged, "acknowledged record"), result.records.lost
         kept = f"{lost:,} of {records} went missing" if lost else f"kept all {records}"
         return f"{through}, Kafka did as the scenario expects, and {kept}. No service of yours was tested."
+    if result.system:
+        return f"{through}, {_of_system(history, client, result.system)}{_allowed(result)} {_unseen(result.system)}"
     seen, gaps = {each.witness: each.counts for each in result.tallies}, result.not_checked
     tap, ids, fed = seen.get("tap", {}), seen.get("ids", {}), result.pipeline
     once = client.guarantee == "exactly-once" and "duplicates" not in gaps
@@ -42,8 +45,30 @@ def proof(history: History, result: RunResult) -> str:
         "all that it did not list or name, since no tap saw its requests": "tap" not in seen,
     }
     did = listed([what for what, holds in proved.items() if holds], 5) or "did not crash"
-    allowed = f" As you allowed, {listed(gaps, 5)} went unchecked." if gaps else ""
     outside = (
         "; ".join(what for what, holds in unseen.items() if holds) or "any work for which it listed no id"
     )
-    return f"{through}, your service {did}.{allowed} Outside kafkalab's sight: {outside}."
+    return f"{through}, your service {did}.{_allowed(result)} Outside kafkalab's sight: {outside}."
+
+
+def _allowed(result: RunResult) -> str:
+    return f" As you allowed, {listed(result.not_checked, 5)} went unchecked." if result.not_checked else ""
+
+
+def _of_system(history: History, client: ClientInfo, records: SystemRecords) -> str:
+    inputs, sinks = counted(records.accepted, "accepted input"), history.of(Journeys)[-1].sinks
+    how = (
+        " exactly once"
+        if client.guarantee == "exactly-once" and records.duplicated == 0
+        else " at least once"
+    )
+    stored = f"each of {inputs} reached {listed(sinks)}{how}" if records.lost == 0 else None
+    verified = f"verify passed the results of {'them' if stored else inputs}" if records.verified else None
+    return f"{listed(filter(None, [stored, verified])) or 'your system went on working'}."
+
+
+def _unseen(records: SystemRecords) -> str:
+    unseen = (
+        "whatever verify does not check" if records.verified else "whether a stored row's content is right"
+    )
+    return f"Outside kafkalab's sight: {unseen}, and any effect that is in no sink."

@@ -26,11 +26,12 @@ def doer(history: History, client: ClientInfo, habit: Habit | None = None) -> st
         ][-1:]
         instance = next((seen.instance for seen in history.of(ClientSeen) if seen.client in last), None)
     if instance and client.instances > 1:
-        return f"service-{instance}"
+        return client.one(instance)
     names = [
         quoted(seen.client_id) for seen in history.of(ClientSeen) if habit and seen.client == habit.client
     ]
-    return f"your client {names[0]}" if names else "your program" if client.command else "your service"
+    whole = "your program" if client.command else "your system" if client.ends else "your service"
+    return f"your client {names[0]}" if names else whole
 
 
 def doing(habit: Habit) -> str:
@@ -43,12 +44,17 @@ def doing(habit: Habit) -> str:
         "reads": f"reading {habit.subject}",
         "lists": f"adding the ids of new records to {habit.subject}",
         "belongs": "taking part in its group",
+        "accepts": "accepting inputs",
+        "stores": f"storing new inputs in {habit.subject}",
+        "verifies": "giving results that verify passes",
     }[habit.doing]
 
 
 def never_did(habit: Habit) -> str:
     return {
         "writes": f"wrote nothing to {habit.subject} that a read_committed consumer can see",
+        "accepts": "accepted no input",
+        "stores": f"got no input into {habit.subject}",
         "commits": f"committed nothing on {habit.topic} as the group {habit.subject}",
     }.get(habit.doing, f"added no id to {habit.subject}")
 

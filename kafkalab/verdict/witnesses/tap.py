@@ -170,7 +170,7 @@ def _in_flight(history: History) -> Callable[[Produced], bool]:
 
 def _bypassed(history: History, topics: Topics, unclaimed: Column) -> Iterator[Doubt]:
     """A service that the lab did not start writes before the tap listens, and after."""
-    started, counts = bool(history.start.client and history.start.client.command), Counter[str]()
+    started, counts = bool(history.start.client and history.start.client.started), Counter[str]()
     written = {sent.topic for sent in history.of(Produced)}
     for key in topics.bounds if unclaimed.any() else ():
         rows = topics.rows(key)

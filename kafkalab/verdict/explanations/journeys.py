@@ -1,0 +1,225 @@
+"""Following a lost or doubled input through a system, to the place where it went wrong."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from itertools import accumulate
+from math import inf
+from typing import NamedTuple
+
+from kafkalab.history.events import Fault
+from kafkalab.history.loading import History
+from kafkalab.history.service_events import Journey, Journeys, Orphaned
+from kafkalab.history.wire_events import Committed, Produced
+from kafkalab.phrases import counted, listed
+from kafkalab.verdict.evidence_text import capped, sentences
+from kafkalab.verdict.flow import Found
+from kafkalab.verdict.result import Anomaly
+from kafkalab.verdict.witnesses.ends import inputs_in
+
+# Seconds for which work may lie in a process's memory, and by which an automatic commit follows its records.
+_IN_HAND, _AUTO_COMMIT = 12.0, 6.0
+# A commit is noted as its answer passes, and an answer that a kill waited for passes after it.
+_NOTED_LATE = 1.0
+
+_ANSWER_LAST = "Answer only once Kafka has acknowledged"
+_HAND_OVER_LAST = "Let go of an input only once Kafka has acknowledged it, and retry until it has"
+_ONE_WRITE = "That is a dual write. Write to one place, and derive the other from it, as an outbox does"
+_COMMIT_LAST = "Commit an offset only once its record is stored"
+_KEEP_TRYING = "An error handler gave up on it. Retry for as long as the store is away, and commit only then"
+_IDEMPOTENT = "Make the write idempotent, such as with a unique key on the id"
+_TRANSACT = "For exactly-once into a topic, write the records and the offsets in one transaction"
+
+
+class _Outage(NamedTuple):
+    """Some instances were `how` from `t` until `end`."""
+
+    t: float
+    end: float
+    instances: tuple[int, ...]
+    how: str
+
+
+def explain_journeys(
+    history: History, anomaly: Anomaly, found: Found, *, fails: bool
+) -> tuple[str, tuple[str, ...]]:
+    """The commonest cause comes first, told through one of its inputs."""
+    journeys = history.of(Journeys)[-1]
+    inputs, tracer = inputs_in(journeys, found), _Tracer(history, journeys)
+    by_advice = defaultdict(list)
+    for each in inputs:
+        story, advice = tracer.of_lost(each) if anomaly == "lost" else tracer.of_doubled(each)
+        by_advice[advice].append(f"Input {each.id} {tracer.answer(each)}; {story}")
+    (advice, stories), *others = sorted(by_advice.items(), key=lambda pair: -len(pair[1]))
+    count, accepted = len(inputs), sum(each.answer == "accepted" for each in journeys.inputs)
+    if anomaly == "lost" and all(any(each.copies) for each in inputs):
+        what = f"{counted(count, 'input')} reached some sinks and not others"
+    else:
+        fate = "lost" if anomaly == "lost" else "stored more than once"
+        of = (
+            f"{accepted:,} accepted"
+            if all(e.answer == "accepted" for e in inputs)
+            else f"{len(journeys.inputs):,}"
+        )
+        what = f"{count:,} of {of} inputs {'was' if count == 1 else 'were'} {fate}"
+    evidence = capped(
+        others, lambda pair: sentences(f"{len(pair[1]):,} of them: {pair[1][0]}", pair[0]), "cause"
+    )
+    return sentences(what, stories[0], advice if fails else None), (
+        *evidence,
+        f"ids: {listed(each.id for each in inputs)}",
+    )
+
+
+class _Tracer:
+    """Each of `of_lost` and `of_doubled` gives the rest of an input's story, and the advice."""
+
+    def __init__(self, history: History, journeys: Journeys) -> None:
+        assert history.start.client
+        self._client, self._journeys, self._outages = history.start.client, journeys, _outages(history)
+        self._stores = set(range(1, self._client.instances + 1)) - {*journeys.producers, *journeys.consumers}
+        self._faults = [fault for fault in history.of(Fault) if fault.verb.breaks]
+        # An id may be encoded in Kafka, so that its absence there says nothing.
+        self._traceable = any(each.places for each in journeys.inputs)
+        self._weak_acks = next((sent.acks for sent in history.of(Produced) if sent.acks != "all"), None)
+        commits = defaultdict(list)
+        for commit in history.of(Committed):
+            commits[commit.topic, commit.partition, commit.group].append(commit)
+        self._commits = {
+            key: (list(accumulate((commit.offset for commit in each), max)), each)
+            for key, each in commits.items()
+        }
+
+    def answer(self, input: Journey) -> str:
+        if input.answer != "accepted":
+            return f"was sent at {input.sent:.1f} s, and was not accepted ({input.said})"
+        by = f" by {self._journeys.entrance}" if self._journeys.entrance else ""
+        return f"was accepted{by} at {input.answered:.1f} s"
+
+    def of_lost(self, input: Journey) -> tuple[str, str]:
+        sinks = self._journeys.sinks
+        has = [sink for sink, count in zip(sinks, input.copies, strict=True) if count]
+        lacks = listed(sink for sink in sinks if sink not in has)
+        for sink, seen, gone in zip(sinks, input.seen, input.gone, strict=True):
+            if gone and (death := self._death(None, gone[0] - _NOTED_LATE, gone[1])):
+                story = f"{sink} had it at {seen:.1f} s, and no longer after {self._told(death)}"
+                return story, "Have the store make a write durable before it reports success"
+        where = f"it is in {listed(has)} and not in {lacks}; " if has else ""
+        if has and (input.answer != "accepted" or (self._traceable and not input.places)):
+            death = self._death(self._journeys.producers, input.sent, input.answered + _IN_HAND)
+            return where + (
+                f"{self._told(death)} between the two writes" if death else self._meanwhile(input.sent)
+            ), _ONE_WRITE
+        if input.places:
+            story, advice = self._dropped_after_kafka(input)
+        elif self._traceable:
+            story, advice = self._dropped_before_kafka(input)
+        else:
+            story = f"it never reached {lacks}; {self._meanwhile(input.answered)}"
+            advice = "No record showed an id as text, so kafkalab cannot tell on which side of Kafka it went"
+        return where + story, advice
+
+    def of_doubled(self, input: Journey) -> tuple[str, str]:
+        sink, copies = max(zip(self._journeys.sinks, input.copies, strict=True), key=lambda pair: pair[1])
+        times = "twice" if copies == 2 else f"{copies:,} times"
+        topics = Counter(topic for topic, _, _ in input.places)
+        commit = self._commit(input)
+        until = commit.t + _NOTED_LATE if commit else input.answered + 5 * _IN_HAND
+        if resent := [topic for topic, count in topics.items() if count > 1]:
+            story = f"it was written to {resent[0]} more than once, and is in {sink} {times}"
+            if death := self._death(self._journeys.producers, input.sent, until):
+                fix = _TRANSACT if sink in topics else _IDEMPOTENT
+                return f"{self._told(death)} before it had noted its progress; {story}", fix
+            return (
+                f"{story}; {self._meanwhile(input.answered)}",
+                "Use an idempotent producer, and leave retries to it",
+            )
+        if death := self._death(self._journeys.consumers, input.sent, until):
+            return (
+                f"{self._told(death)} after storing it and before committing it, so {sink} has it {times}",
+                _IDEMPOTENT,
+            )
+        return (
+            f"{sink} has it {times}; {self._meanwhile(commit.t if commit else input.answered)}",
+            _IDEMPOTENT,
+        )
+
+    def _dropped_before_kafka(self, input: Journey) -> tuple[str, str]:
+        if self._journeys.entrance == "Kafka":
+            return (
+                f"Kafka itself lost it; {self._meanwhile(input.answered)}",
+                "Raise min.insync.replicas, and allow no unclean election",
+            )
+        fix = _ANSWER_LAST if self._journeys.entrance else _HAND_OVER_LAST
+        if death := self._death(self._journeys.producers, input.sent, input.answered + _IN_HAND):
+            return f"{self._told(death)} before it had sent the record", fix
+        if self._weak_acks:
+            story = f"its record was sent with acks={self._weak_acks}, and is not in Kafka"
+            return f"{story}; {self._meanwhile(input.answered)}", "Set acks=all"
+        return f"its record never reached Kafka; {self._meanwhile(input.answered)}", fix
+
+    def _dropped_after_kafka(self, input: Journey) -> tuple[str, str]:
+        commit, (topic, _, _) = self._commit(input), input.places[0]
+        done = commit.t if commit else input.answered
+        death = self._death(self._journeys.consumers, done - _NOTED_LATE, done + _IN_HAND)
+        done = min(done, death.t) if death else done
+        passed = (
+            f"the group {commit.group} committed past it at {done:.1f} s" if commit else f"it reached {topic}"
+        )
+        away = [
+            each
+            for each in self._outages
+            if self._stores & set(each.instances)
+            and each.t <= done <= each.end + _AUTO_COMMIT
+            and input.sent < each.end
+        ]
+        # A frozen store merely keeps the record waiting in memory, where a kill finds it.
+        if store := next((each for each in away if each.how != "paused" or not death), None):
+            return f"{self._told(store)}, and {passed} although it was never stored", _KEEP_TRYING
+        if death:
+            return f"{passed}, and {self._told(death)} before it had stored it", _COMMIT_LAST
+        return (
+            f"{passed}, and it was never stored; {self._meanwhile(done)}",
+            f"{_COMMIT_LAST}. If your system filters its inputs, judge it with verify",
+        )
+
+    def _commit(self, input: Journey) -> Committed | None:
+        """The last group to pass any of its records."""
+        found = [
+            commits[at]
+            for topic, partition, offset in input.places
+            for key, (highest, commits) in self._commits.items()
+            if key[:2] == (topic, partition) and (at := bisect_right(highest, offset)) < len(commits)
+        ]
+        return max(found, key=lambda commit: commit.t, default=None)
+
+    def _death(self, among: Collection[int] | None, first: float, last: float) -> _Outage | None:
+        for each in self._outages:
+            own = tuple(number for number in each.instances if among is None or number in among)
+            if own and each.how != "paused" and first - 0.2 <= each.t <= last:
+                return each._replace(instances=own)
+        return None
+
+    def _told(self, outage: _Outage) -> str:
+        was = "was" if len(self._client.names(outage.instances)) == 1 else "were"
+        how = outage.how if outage.how == "exited" else f"{was} {outage.how}"
+        return f"{self._client.called(outage.instances)} {how} at {outage.t:.1f} s"
+
+    def _meanwhile(self, t: float) -> str:
+        if not (fault := next((each for each in reversed(self._faults) if each.t <= t + _NOTED_LATE), None)):
+            return "that was before any fault"
+        subject = (
+            self._client.called(fault.instances) if fault.instances else fault.request or listed(fault.nodes)
+        )
+        return f'the last fault was "{fault.action} {subject}", at {fault.t:.1f} s'
+
+
+def _outages(history: History) -> list[_Outage]:
+    faults = [each for each in history.of(Fault) if each.instances]
+    began = [(each.t, each.instances, each.verb.node or "") for each in faults if each.verb.breaks]
+    began += [(each.t, (each.instance,), "exited") for each in history.of(Orphaned)]
+
+    def end(t: float, instance: int) -> float:
+        return next((e.t for e in faults if e.t > t and not e.verb.breaks and instance in e.instances), inf)
+
+    return [_Outage(t, end(t, instances[0]), instances, how) for t, instances, how in sorted(began)]
