@@ -148,6 +148,10 @@ class Description:
     def is_needed(self, process: Process) -> bool:
         return any(process.name in other.needs for other in self.processes)
 
+    def uses_port_of(self, process: Process) -> bool:
+        own = any("{port}" in text for text in process.texts())
+        return own or any(f"{{{process.name}.port}}" in text for text in self._texts())
+
     def recorded(self, masked: Callable[[str], str] = str) -> ClientInfo:
         """A file's commands stay out of it, since they may hold the passwords of the user's own stores."""
         command = () if self.file else tuple(masked(word) for each in self.processes for word in each.run)

@@ -1,7 +1,6 @@
 """From a system file to a `Description`, or to all of its mistakes at once."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ from kafkalab.scenario.validation import MAX_PROBLEMS
 from kafkalab.system import keys
 from kafkalab.system.description import Description
 from kafkalab.system.keys import Entries, command_problem
-from kafkalab.system.parts import DOCKER_ONLY, Process, Send, Sink, Way
+from kafkalab.system.parts import DOCKER_ONLY, WORD, Process, Send, Sink, Way
 from kafkalab.yaml_input import Items, Scalar, Table, Value, quote
 
 MOST_BODY = 1_000_000
@@ -185,7 +184,7 @@ class _Reader:
             usual = "the sink" if len(written) == 1 else f"sink {number}"
             sink = Sink(**{"name": found.get("topic", usual), **found})
             if sink.name in names:
-                place = next(entries[key].value for key in ("name", "topic") if key in entries)
+                place = next(entries[key].value for key in ("name", *entries) if key in entries)
                 self._note(place, f"two sinks are called {quote(sink.name)}", "give each a name of its own")
             if send and sink.topic and sink.topic == send.topic:
                 message = (
@@ -203,8 +202,7 @@ class _Reader:
                 if complaint := command_problem(entry.meaning[0], self._folder, path):
                     self._note(entry.value, *complaint)
             for scalar in _scalars(entry.value) if key in keys.WITH_WORDS else ():
-                # ${NAME} is a shell's, or Spring's.
-                for word in re.findall(r"(?<!\$)\{([\w.-]+)\}", scalar.text):
+                for word in WORD.findall(scalar.text):
                     if complaint := self._word_problem(word, also, own):
                         self._note(scalar, *complaint)
 

@@ -74,6 +74,12 @@ class Instances:
             if process.compose:
                 self._services[process.name] = service = ComposeService.beside(lab.blueprint, process.compose)
                 borrowing.record_containers(lab, service.ids)
+                self._around.ports[process.name] = ports = service.published()
+                if not ports and self._described.uses_port_of(process):
+                    raise UsageError(
+                        f"{{{process.name}.port}} is used, and the service {process.compose} publishes no port",
+                        "add one under its ports in the compose file",
+                    )
         for level in self._levels(self._all):
             for number in level:
                 self._start(number)

@@ -1,5 +1,6 @@
 """The keys of a system file, and the form of each value."""
 
+import os
 import re
 import shlex
 import shutil
@@ -80,7 +81,7 @@ def command_problem(program: str, folder: Path, path: str | None) -> tuple[str, 
         return None
     if "=" in program:
         return f"{quote(program)} is no program", "put variables under env"
-    if "/" not in program and (folder / program).is_file():
+    if "/" not in program and os.path.isfile(folder / program):
         return f"{quote(program)} is not on the PATH", f"write ./{program}"
     where = "paths start at this file's folder" if "/" in program else "install it, or give its path"
     return f"cannot run {quote(program)}: there is no such program, or it is not executable", where

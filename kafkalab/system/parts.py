@@ -1,5 +1,6 @@
 """The parts of a user's system: its processes, the way in, and the sinks."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,8 @@ from kafkalab.workload.feed import DEFAULT_TEMPLATE
 
 Command = tuple[str, ...]
 
+# A word in braces. With a dollar sign before it, it is a shell's or Spring's.
+WORD = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 DOCKER_ONLY = ("{network}", "{container_bootstrap}")
 _CONTAINER_CLIENTS = ("docker", "docker-compose", "podman", "nerdctl")
 
@@ -61,7 +64,7 @@ class Process:
     def has_port(self) -> bool:
         """Whether it is told one, and so is expected to listen there."""
         told = (*self.run, *self.env.values())
-        return any("{port}" in text or f"{{{self.name}.port}}" in text for text in told)
+        return any(word in ("port", f"{self.name}.port") for text in told for word in WORD.findall(text))
 
     @property
     def in_container(self) -> bool:

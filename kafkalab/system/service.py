@@ -121,6 +121,7 @@ class Service(Participant, ABC):
         self._lists.look()  # the next start may empty them
         self._learner.restarted |= fault.signal in ("kill", "stop")
         self._evictions.add(members)
+        self.check()  # those that were waiting for their database start now
 
     def changed(self, fault: str | None) -> None:
         self._fault = fault or self._fault

@@ -1,12 +1,12 @@
 """What the user's commands and URLs are given: a folder, variables, and the words in braces. And calling them."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from urllib3.exceptions import ConnectTimeoutError, HTTPError, LocationValueErro
 from kafkalab import processes
 from kafkalab.lab import host_ports
 from kafkalab.system.description import Description
-from kafkalab.system.parts import Way
+from kafkalab.system.parts import WORD, Way
 from kafkalab.system.view import ClusterView
 
 MOST_OUTPUT = 64 * 2**20
@@ -41,7 +41,7 @@ class Reply:
 
 def filled(text: str, words: Words) -> str:
     """Only the known names are replaced, so that JSON and format strings pass through."""
-    return re.sub(r"\{([\w.-]+)\}", lambda found: words.get(found[1], found[0]), text)
+    return WORD.sub(lambda found: words.get(found[1], found[0]), text)
 
 
 class Surroundings:
@@ -50,12 +50,12 @@ class Surroundings:
     def __init__(
         self, view: ClusterView, described: Description, files: Mapping[str, str], token: str
     ) -> None:
-        lab, fed = view.lab, described.send.topic if described.send else described.input
+        lab, sent_to = view.lab, described.send and described.send.topic
         self._mask, self.token, self.folder = view.mask, token, described.folder
         self.scratch = lab.store.folder / "scratch"
         self.close()
         self.scratch.mkdir()
-        topic = next(iter(described.topics), fed or view.topic)
+        topic = sent_to or next(iter(described.topics), described.input or view.topic)
         self._words = {"bootstrap": lab.blueprint.bootstrap, "topic": topic}
         self._words |= zip(
             ("network", "container_bootstrap"), lab.runtime.container_network() or (), strict=False
@@ -91,7 +91,7 @@ class Surroundings:
         headers = {
             name: filled(value, words).encode().decode("latin-1") for name, value in way.headers.items()
         }
-        return _request(filled(way.url, words), headers, timeout, body)
+        return request(filled(way.url, words), headers, timeout, body)
 
     def run(
         self,
@@ -143,20 +143,22 @@ class Surroundings:
         return lines[-1].strip()[:200] if lines else ""
 
 
-def _request(url: str, headers: Mapping[str, str], timeout: float, body: bytes | None) -> Reply:
+def request(url: str, headers: Mapping[str, str], timeout: float, body: bytes | None) -> Reply:
     """One attempt on a connection of its own. A retry would be a second input, and a redirect may lead anywhere."""
+    deadline, output = time.monotonic() + timeout, bytearray()
     try:
         with urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(total=timeout)) as pool:
             method = "GET" if body is None else "POST"
             answer = pool.request(method, url, body, headers=headers, preload_content=False)
             with answer:
-                output = answer.read(MOST_OUTPUT + 1)
-                # A short read is an error only once the end is asked for.
-                output += answer.read(1)
+                while len(output) <= MOST_OUTPUT and (piece := answer.read1(1 << 16)):
+                    output += piece
+                    if time.monotonic() > deadline:
+                        return Reply(False, f"its answer did not end in {timeout:g} s")
     except (ConnectTimeoutError, LocationValueError):
         return Reply(False, "no connection could be made", reached=False)
     except ReadTimeoutError:
         return Reply(False, f"no answer came in {timeout:g} s")
     except (HTTPError, OSError) as error:
         return Reply(False, f"the connection failed with {type(error).__name__}")
-    return Reply(200 <= answer.status < 300, f"HTTP {answer.status}", answer.status, output)
+    return Reply(200 <= answer.status < 300, f"HTTP {answer.status}", answer.status, bytes(output))

@@ -144,8 +144,11 @@ class WholeSystem(Service):
             stuck = f"the lab could not write to {self._send.topic}" if self._send.topic else None
             return replace(wait, missing=Habit("accepts", ""), detail=detail, obstacle=stuck)
         lagging = min(sinks.holdings, key=lambda each: (not each.problem, len(each.copies.keys() & accepted)))
+        page = ", as one page of results would" * (len(lagging.copies) % 10 == 0 and bool(lagging.copies))
         unread = lagging.problem and f"{lagging.sink.name} could not be read: {lagging.problem}"
-        detail = f"it shows {len(lagging.copies):,} of the {len(sender.numbers('accepted')):,} accepted ids"
+        detail = (
+            f"it shows {len(lagging.copies):,} of the {len(sender.numbers('accepted')):,} accepted ids{page}"
+        )
         return replace(wait, missing=Habit("stores", lagging.sink.name), detail=detail, obstacle=unread)
 
     def _settle(self, healed: Mark) -> Mark:
@@ -153,13 +156,15 @@ class WholeSystem(Service):
         self._require_recovery("healed")
         self._doing("waiting for your system to drain")
         self._stop_sending()
-        stopped = view.now()
+        if not self.tapped:  # a group may have made its first commit since
+            self._discover()
+        until = view.mark(self._topics())
 
         def complete() -> bool:
             anywhere = {number for each in sinks.holdings for number in each.copies}
             due = anywhere | {n for n in self._sender.numbers("accepted") if n >= min(anywhere, default=0)}
             read = min(each.read for each in sinks.holdings)
-            return due <= sinks.everywhere and read > max(stopped, sinks.changed, self._lagged) + _SPREAD
+            return due <= sinks.everywhere and read > max(until.at, sinks.changed, self._lagged) + _SPREAD
 
         if sinks.holdings:
             self._drain(complete)
@@ -168,15 +173,17 @@ class WholeSystem(Service):
         if self._verifier:
             self._verify(self._verifier, "", canary=True, final=True)
         self.check()
-        # A group that is still behind has skipped nothing yet.
-        return self.habits.ready if self._behind(until := view.mark(self.habits.topics)) else until
+        return until
 
     def _stop_sending(self) -> None:
         self._sender.hold()
         self._patience.linger(lambda: not self._sender.busy, self._send.timeout + COURTESY)
 
     def _behind(self, mark: Mark) -> tuple[Habit, str] | None:
-        lags = ((each.habit, each.behind(mark)) for each in self._learner.commits.values() if each.topics)
+        """Others may keep writing to its topics. So beyond the mark, only the records of inputs count."""
+        ends = {key: max(mark.ends.get(key, 0), end) for key, end in self._sinks.ends().items()}
+        due = Mark(mark.at, {**mark.ends, **ends})
+        lags = ((each.habit, each.behind(due)) for each in self._learner.commits.values() if each.topics)
         return next(((habit, lag) for habit, lag in lags if lag), None)
 
     def _drain(self, done: Callable[[], bool]) -> None:
@@ -184,22 +191,20 @@ class WholeSystem(Service):
 
         A group that is behind may yet bring what is missing, or a second copy. So it has the time of a recovery.
         """
-        view, described = self._view, self._described
-        began = self._lagged = view.now()
+        view, limit, quiet = self._view, self._described.recover_within, self._described.drain
+        began = view.mark(self._topics())
+        self._lagged = began.at
         while True:
-            behind = self._behind(view.mark(self._topics()))
-            overdue = view.now() > began + described.recover_within
-            if behind and not overdue:
+            if behind := self._behind(began):
                 self._lagged = view.now()
-            elif done():
+                if view.now() > began.at + limit:
+                    habit, detail = behind
+                    self._patience.give_up(
+                        Awaited(view.now(), began.at, "catch_up", limit, habit, detail=detail)
+                    )
+            elif done() or view.now() > max(self._lagged, self._sinks.changed) + quiet:
                 return
-            elif behind and view.now() > began + described.recover_within + COURTESY:
-                habit, detail = behind
-                wait = Awaited(view.now(), began, "catch_up", described.recover_within, habit, detail=detail)
-                self._patience.give_up(wait)
-            elif not behind and view.now() > max(self._lagged, self._sinks.changed) + described.drain:
-                return
-            elif view.now() > began + described.recover_within + described.drain + COURTESY:
+            elif view.now() > began.at + limit + quiet + COURTESY:
                 text = "your sinks were still changing when recover_within was over, so nothing was counted"
                 self._patience.give_up(Trouble(view.now(), f"{text}; raise it, or lower the rate of send"))
             self._patience.pause(0.3)

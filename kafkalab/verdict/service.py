@@ -236,7 +236,7 @@ def _notes(history: History) -> Iterator[Check]:
         text = f"The tap met bytes that are not Kafka's protocol {counted(strays, 'time')}, as from a health check."
         yield Check("stray bytes", None, text, note=True)
     for journeys in history.of(Journeys):
-        if early := len(excused(journeys)):
+        if early := len(excused(history, journeys)):
             text = (
                 f"{were(early, 'input')} accepted as the system started, and never stored. A consumer that begins at "
                 "the latest offset owes nothing for those. Set auto.offset.reset=earliest to keep them."

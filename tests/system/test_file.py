@@ -116,6 +116,8 @@ def test_a_file_as_windows_saves_it_reads_the_same(read, file, encoding):
         ("stored: {topic: a}", 1, "add send"),
         ("send: {topic: a}\nstored: {topic: a}", 2, "would pass for its own result"),
         ("send: {topic: a}\nstored: [{topic: b}, {topic: b}]", 2, "two sinks"),
+        ("send: {topic: a}\nstored: [{name: sink 2, run: cat}, {run: cat}]", 2, "two sinks"),
+        (f"processes: {{a: {{run: {'x' * 300}}}}}", 1, "no such program"),
         ("send: {post: localhost/a}\nverify: 'true'", 1, "http://"),
         ("send: {post: 'http://me:pw@localhost/a'}\nverify: 'true'", 1, "Authorization"),
         ("send: {post: 'http://localhost/', body: x}\nverify: 'true'", 1, "has no {id}"),

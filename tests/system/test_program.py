@@ -80,8 +80,8 @@ def test_no_shell_reads_the_arguments(start):
 
 
 def test_only_known_placeholders_are_filled():
-    given = ["--to={bootstrap}/{topic}", '{"topic": "{topic}"}', "{}", "{0}", "{other}"]
-    expected = ["--to=127.0.0.1:9092/orders", '{"topic": "orders"}', "{}", "{0}", "{other}"]
+    given = ["--to={bootstrap}/{topic}", '{"topic": "{topic}"}', "{}", "{0}", "{other}", "${topic}"]
+    expected = ["--to=127.0.0.1:9092/orders", '{"topic": "orders"}', "{}", "{0}", "{other}", "${topic}"]
     assert [filled(word, WORDS) for word in given] == expected
 
 

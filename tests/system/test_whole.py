@@ -108,6 +108,20 @@ def test_a_worker_that_exits_without_its_database_is_started_again_and_no_other_
     assert (result.verdict, result.reason.startswith("worker-2 crashed with exit code 1")) == ("fail", True)
 
 
+def test_a_worker_that_stores_and_has_stopped_committing_fails(shop):
+    change(
+        "shop/worker.py",
+        "def commit() -> None:",
+        "def commit() -> None:\n    if open('starts').read() != '.': return",
+    )
+    change(
+        "shop/worker.py", "stopping = ", "print(end='.', file=open('starts', 'a'), flush=True)\nstopping = "
+    )
+    change("shop/kafkalab.yaml", "instances: 2", "instances: 1")
+    (run,) = chaos(scenario({"restart": "worker"}), *SYSTEM, "--recover-within", "10", code=1)
+    assert "did not catch up in 10 s" in run["reason"]
+
+
 def test_a_retry_that_comes_late_is_no_loss(shop):
     """It is not even in Kafka meanwhile, so no group is behind."""
     change("shop/kafkalab.yaml", "drain: 3s", "drain: 20s")

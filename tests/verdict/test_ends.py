@@ -48,7 +48,7 @@ def test_a_pass_says_what_reached_where():
 @pytest.mark.parametrize("answer", ["refused", "unknown"])
 @pytest.mark.parametrize("copies", [0, 1])
 def test_an_input_that_was_not_accepted_may_be_stored_or_not(answer, copies):
-    result = system({6: {"answer": answer, "copies": (copies,)}})
+    result = system({6: {"answer": answer, "copies": (copies,), "seen": (3.5 if copies else None,)}})
     assert (result.verdict, result.system.accepted, getattr(result.system, answer)) == ("pass", 9, 1)
 
 
@@ -135,11 +135,27 @@ def test_nothing_is_lost_until_the_system_has_drained():
 
 
 def test_only_the_very_first_inputs_are_excused_and_only_those_that_reached_kafka():
-    late = {0: {"copies": (0,)}, 1: {"copies": (0,)}}
-    assert system(late).passed
-    assert system({**late, 7: {"copies": (0,)}}).system.lost_ids == ("id7",)
-    assert system({1: {"copies": (0,)}}).system.lost_ids == ("id1",)
-    assert system({0: {"copies": (0,), "places": ()}}).system.lost_ids == ("id0",)
+    never = {"copies": (0,), "seen": (None,)}
+    late = {0: never, 1: never}
+    assert "each of 8 accepted inputs" in system(late).proved
+    assert system({**late, 7: never}).system.lost_ids == ("id7",)
+    assert system({1: never}).system.lost_ids == ("id1",)
+    assert system({0: {**never, "places": ()}}).system.lost_ids == ("id0",)
+    assert system({0: {"copies": (0,)}}).system.lost_ids == ("id0",)  # the sink once had it
+    assert system(dict.fromkeys(range(6), never)).system.lost_ids == ("id5",)  # it follows the first fault
+
+
+def test_a_store_that_is_wiped_as_it_starts_again_has_lost_its_rows():
+    result = system(
+        {2: {"copies": (0,), "gone": ((7.0, 7.5),)}}, fault(3, "kill", DB), fault(3.1, "start", DB)
+    )
+    assert "no longer after db was killed" in result.reason
+
+
+def test_a_window_of_rows_is_not_blamed_for_those_that_passed_unseen():
+    window = {n: {"copies": (0,), "gone": ((3 + n, 3.5 + n),)} for n in range(4)}
+    result = system({**window, 5: {"copies": (0,), "seen": (None,)}}, fault(2.5, "kill", WORKER))
+    assert (result.verdict, result.not_checked) == ("error", ("loss", "duplicates"))
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,10 @@ class Sinks:
         """Those that inputs pass through."""
         return {topic for topic, _, _ in list(self._traces)}
 
+    def ends(self) -> dict[Key, int]:
+        """In each partition, the offset after the last record of an input."""
+        return {(topic, partition): offset + 1 for topic, partition, offset in sorted(self._traces.copy())}
+
     def meet(self, record: Record) -> bool:
         """Note a record of the system's topics. Whether it holds the id of an input."""
         parts = (record.key, record.value, *(value for _, value in record.headers))

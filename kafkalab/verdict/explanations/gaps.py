@@ -59,7 +59,7 @@ _KINDS: dict[str, tuple[str, str | None]] = {
     ),
     "empty": ("your file of acknowledged ids is empty", _ACKS),
     "forgetful": (
-        "{names} stopped showing {records} with no fault to explain it, as a page or a window of rows would",
+        "{names} stopped showing rows with no fault to explain it, as a page or a window of rows would",
         "Have it list every row",
     ),
     "crowded": (

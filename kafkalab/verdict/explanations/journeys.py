@@ -101,9 +101,13 @@ class _Tracer:
         has = [sink for sink, count in zip(sinks, input.copies, strict=True) if count]
         lacks = listed(sink for sink in sinks if sink not in has)
         for sink, seen, gone in zip(sinks, input.seen, input.gone, strict=True):
-            if gone and (death := self._death(None, gone[0] - _NOTED_LATE, gone[1])):
-                story = f"{sink} had it at {seen:.1f} s, and no longer after {self._told(death)}"
-                return story, "Have the store make a write durable before it reports success"
+            deaths = [each for each in self._outages if gone and each.how != "paused" and each.t <= gone[1]]
+            if deaths:
+                story = f"{sink} had it at {seen:.1f} s, and no longer after {self._told(deaths[-1])}"
+                return (
+                    story,
+                    "Make a write durable before it is reported, and keep the rows through a restart",
+                )
         where = f"it is in {listed(has)} and not in {lacks}; " if has else ""
         if has and (input.answer != "accepted" or (self._traceable and not input.places)):
             death = self._death(self._journeys.producers, input.sent, input.answered + _IN_HAND)

@@ -6,6 +6,7 @@ from kafkalab.history.service_events import Journeys
 from kafkalab.history.wire_events import Bounds
 from kafkalab.phrases import counted, listed
 from kafkalab.verdict.result import RunResult, SystemRecords
+from kafkalab.verdict.witnesses.ends import excused
 
 _BEFORE_SENDING = (
     "what it dropped before it sent or after an abort, since only records that reached Kafka were judged "
@@ -56,7 +57,9 @@ def _allowed(result: RunResult) -> str:
 
 
 def _of_system(history: History, client: ClientInfo, records: SystemRecords) -> str:
-    inputs, sinks = counted(records.accepted, "accepted input"), history.of(Journeys)[-1].sinks
+    journeys = history.of(Journeys)[-1]
+    early = sum(journeys.inputs[number].answer == "accepted" for number in excused(history, journeys))
+    inputs, sinks = counted(records.accepted - early, "accepted input"), journeys.sinks
     how = (
         " exactly once"
         if client.guarantee == "exactly-once" and records.duplicated == 0
@@ -70,5 +73,8 @@ def _of_system(history: History, client: ClientInfo, records: SystemRecords) -> 
 def _unseen(records: SystemRecords) -> str:
     unseen = (
         "whatever verify does not check" if records.verified else "whether a stored row's content is right"
+    )
+    unseen += ", such as an input that counted twice" * (
+        records.duplicated is None and bool(records.verified)
     )
     return f"Outside kafkalab's sight: {unseen}, and any effect that is in no sink."
