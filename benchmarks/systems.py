@@ -130,7 +130,7 @@ def play(name: str, case: Case, home: Path, out: Path) -> bool:
     prepare(case, home)
     command = [sys.executable, "-m", "kafkalab", "chaos", "system-safety", "--json", "--out", str(out)]
     command += ["--system", str(home / "kafkalab.yaml")]
-    lab = Lab.start(name=f"systems-{os.getpid()}") if name in STACKS else None
+    lab = Lab.start(name=f"systems-{os.getpid()}", runtime="local") if name in STACKS else None
     try:
         began = time.monotonic()
         done = subprocess.run(

@@ -80,8 +80,8 @@ class Program:
         return "".join(self.last_lines(1))[:200]
 
     def ports(self) -> list[int]:
-        """Those that its connections come from."""
-        return [port for process in self._members() for port in processes.ports_of(process)]
+        """Those that its connections come from. The kernel's table is read in pieces, and a row can be missed."""
+        return sorted({port for process in [*self._members()] * 2 for port in processes.ports_of(process)})
 
     def pause(self) -> None:
         for process in self._members():

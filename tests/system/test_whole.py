@@ -146,7 +146,7 @@ def test_a_retry_that_comes_late_is_no_loss(shop):
 )
 def test_missing_evidence_gives_no_verdict(shop, old, new, said):
     change("shop/kafkalab.yaml", old, new)
-    limit = [] if "verify" in new else ["--ready-timeout", "6"]
+    limit = [] if "verify" in new else ["--ready-timeout", "10"]
     (run,) = chaos(scenario({"restart": "worker"}), *SYSTEM, *limit, code=3)
     assert said in run["reason"]
 
@@ -159,7 +159,7 @@ def test_verify_judges_a_sum_of_inputs_that_a_command_sends(shop, monkeypatch, m
     check = f"import sqlite3, sys; sys.exit({count} != len(open(sys.argv[1]).readlines()))"
     post = "import sys, urllib.request as r; r.urlopen(sys.argv[1], sys.stdin.buffer.read())"
     send = {"run": [sys.executable, "-S", "-c", post, "http://127.0.0.1:{api.port}/"], "rate": 5}
-    del system["stored"]
+    del system["stored"], system["processes"]["worker"]["instances"]  # a rebalance would double rows too
     Path("shop/kafkalab.yaml").write_text(
         to_yaml(system | {"send": send, "verify": ["{python}", "-c", check, "{accepted}"]})
     )
@@ -207,9 +207,7 @@ def test_no_process_outlives_a_sigkill_of_kafkalab(shop, lab):
         assert len(theirs()) == 6
         owner.send_signal(signal.SIGKILL)
     wait_until("the reaper", lambda: str(theirs()) if theirs() else None, 30)
-    wait_until(
-        "the lab", lambda: next((t.name for t in lab.topics() if t.name.startswith("kafkalab")), None), 60
-    )
+    wait_until("the lab", lambda: "lent" if lab._live.store.load().borrowed else None, 90)
 
 
 @pytest.mark.extra

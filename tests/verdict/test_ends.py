@@ -60,8 +60,12 @@ def test_an_input_that_was_not_accepted_may_be_stored_or_not(answer, copies):
             [fault(3.1, "kill", API)],
             "api was killed at 3.1 s before it had sent the record. Answer only",
         ),
-        ({"places": ()}, [fault(3.1, "kill", WORKER)], "its record never reached Kafka"),
-        ({"places": ()}, [JAVA, wrote([1], 0, acks="1", idempotent=False), *stored([1])], "Set acks=all"),
+        ({"places": ()}, [fault(3.1, "kill", WORKER)], "its record is not in Kafka"),
+        (
+            {"places": ()},
+            [JAVA, wrote([1], 0, acks="1", idempotent=False), *stored([1]), fault(9, "kill", API)],
+            "Set acks=all",
+        ),
         (
             {},
             [commit(3.2), fault(3.3, "kill", WORKER)],

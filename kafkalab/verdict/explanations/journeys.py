@@ -1,8 +1,8 @@
 """Following a lost or doubled input through a system, to the place where it went wrong."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import accumulate
 from math import inf
 from typing import NamedTuple
@@ -28,6 +28,8 @@ _ONE_WRITE = "That is a dual write. Write to one place, and derive the other fro
 _COMMIT_LAST = "Commit an offset only once its record is stored"
 _KEEP_TRYING = "An error handler gave up on it. Retry for as long as the store is away, and commit only then"
 _IDEMPOTENT = "Make the write idempotent, such as with a unique key on the id"
+_DURABLE = "Make a write durable before it is reported, and keep the rows through a restart"
+_UNTRACED = "No record showed an id as text, so kafkalab cannot tell on which side of Kafka it went"
 _TRANSACT = "For exactly-once into a topic, write the records and the offsets in one transaction"
 
 
@@ -40,40 +42,49 @@ class _Outage(NamedTuple):
     how: str
 
 
+class _Cause(NamedTuple):
+    """The rest of an input's story. Where no fault explains it, `near` is the second at which it went wrong."""
+
+    story: str
+    advice: str
+    near: float | None = None
+
+
 def explain_journeys(
     history: History, anomaly: Anomaly, found: Found, *, fails: bool
 ) -> tuple[str, tuple[str, ...]]:
-    """The commonest cause comes first, told through one of its inputs."""
+    """The commonest cause comes first, told through the first of its inputs that a fault explains."""
     journeys = history.of(Journeys)[-1]
     inputs, tracer = inputs_in(journeys, found), _Tracer(history, journeys)
     by_advice = defaultdict(list)
     for each in inputs:
-        story, advice = tracer.of_lost(each) if anomaly == "lost" else tracer.of_doubled(each)
-        by_advice[advice].append(f"Input {each.id} {tracer.answer(each)}; {story}")
-    (advice, stories), *others = sorted(by_advice.items(), key=lambda pair: -len(pair[1]))
-    count, accepted = len(inputs), sum(each.answer == "accepted" for each in journeys.inputs)
-    if anomaly == "lost" and all(any(each.copies) for each in inputs):
-        what = f"{counted(count, 'input')} reached some sinks and not others"
-    else:
-        fate = "lost" if anomaly == "lost" else "stored more than once"
-        of = (
-            f"{accepted:,} accepted"
-            if all(e.answer == "accepted" for e in inputs)
-            else f"{len(journeys.inputs):,}"
+        cause = tracer.of_lost(each) if anomaly == "lost" else tracer.of_doubled(each)
+        by_advice[cause.advice].append((each, cause))
+    told = [
+        (
+            len(own),
+            tracer.tell(*min(own, key=lambda pair: pair[1].near is not None)),
+            advice if fails else None,
         )
-        what = f"{count:,} of {of} inputs {'was' if count == 1 else 'were'} {fate}"
-    evidence = capped(
-        others, lambda pair: sentences(f"{len(pair[1]):,} of them: {pair[1][0]}", pair[0]), "cause"
-    )
-    return sentences(what, stories[0], advice if fails else None), (
-        *evidence,
-        f"ids: {listed(each.id for each in inputs)}",
-    )
+        for advice, own in by_advice.items()
+    ]
+    (_, story, advice), *others = sorted(told, key=lambda each: -each[0])
+    evidence = capped(others, lambda each: sentences(f"For {each[0]:,} of them: {each[1]}", each[2]), "cause")
+    headline = sentences(_count(journeys, inputs, anomaly), story, advice)
+    return headline, (*evidence, f"ids: {listed(each.id for each in inputs)}")
+
+
+def _count(journeys: Journeys, inputs: Sequence[Journey], anomaly: Anomaly) -> str:
+    if anomaly == "lost" and all(any(each.copies) for each in inputs):
+        return f"{counted(len(inputs), 'input')} reached some sinks and not others"
+    among = counted(len(journeys.inputs), "input")
+    if all(each.answer == "accepted" for each in inputs):
+        among = counted(sum(each.answer == "accepted" for each in journeys.inputs), "accepted input")
+    fate = "lost" if anomaly == "lost" else "stored more than once"
+    return f"{len(inputs):,} of {among} {'was' if len(inputs) == 1 else 'were'} {fate}"
 
 
 class _Tracer:
-    """Each of `of_lost` and `of_doubled` gives the rest of an input's story, and the advice."""
-
     def __init__(self, history: History, journeys: Journeys) -> None:
         assert history.start.client
         self._client, self._journeys, self._outages = history.start.client, journeys, _outages(history)
@@ -81,7 +92,7 @@ class _Tracer:
         self._faults = [fault for fault in history.of(Fault) if fault.verb.breaks]
         # An id may be encoded in Kafka, so that its absence there says nothing.
         self._traceable = any(each.places for each in journeys.inputs)
-        self._weak_acks = next((sent.acks for sent in history.of(Produced) if sent.acks != "all"), None)
+        self._weak = [sent for sent in history.of(Produced) if sent.acks != "all" and sent.taken_for_written]
         commits = defaultdict(list)
         for commit in history.of(Committed):
             commits[commit.topic, commit.partition, commit.group].append(commit)
@@ -90,13 +101,19 @@ class _Tracer:
             for key, each in commits.items()
         }
 
-    def answer(self, input: Journey) -> str:
-        if input.answer != "accepted":
-            return f"was sent at {input.sent:.1f} s, and was not accepted ({input.said})"
+    def tell(self, input: Journey, cause: _Cause) -> str:
         by = f" by {self._journeys.entrance}" if self._journeys.entrance else ""
-        return f"was accepted{by} at {input.answered:.1f} s"
+        answer = f"was accepted{by} at {input.answered:.1f} s"
+        if input.answer != "accepted":
+            answer = f"was sent at {input.sent:.1f} s, and was not accepted ({input.said})"
+        parts = (
+            f"Input {input.id} {answer}",
+            cause.story,
+            cause.near is not None and self._meanwhile(cause.near),
+        )
+        return "; ".join(part for part in parts if part)
 
-    def of_lost(self, input: Journey) -> tuple[str, str]:
+    def of_lost(self, input: Journey) -> _Cause:
         sinks = self._journeys.sinks
         has = [sink for sink, count in zip(sinks, input.copies, strict=True) if count]
         lacks = listed(sink for sink in sinks if sink not in has)
@@ -104,65 +121,53 @@ class _Tracer:
             deaths = [each for each in self._outages if gone and each.how != "paused" and each.t <= gone[1]]
             if deaths:
                 story = f"{sink} had it at {seen:.1f} s, and no longer after {self._told(deaths[-1])}"
-                return (
-                    story,
-                    "Make a write durable before it is reported, and keep the rows through a restart",
-                )
-        where = f"it is in {listed(has)} and not in {lacks}; " if has else ""
+                return _Cause(story, _DURABLE)
+        where = f"it is in {listed(has)} and not in {lacks}"
         if has and (input.answer != "accepted" or (self._traceable and not input.places)):
-            death = self._death(self._journeys.producers, input.sent, input.answered + _IN_HAND)
-            return where + (
-                f"{self._told(death)} between the two writes" if death else self._meanwhile(input.sent)
-            ), _ONE_WRITE
+            if death := self._death(self._journeys.producers, input.sent, input.answered + _IN_HAND):
+                return _Cause(f"{where}; {self._told(death)} between the two writes", _ONE_WRITE)
+            return _Cause(where, _ONE_WRITE, input.sent)
         if input.places:
-            story, advice = self._dropped_after_kafka(input)
+            cause = self._dropped_after_kafka(input)
         elif self._traceable:
-            story, advice = self._dropped_before_kafka(input)
+            cause = self._dropped_before_kafka(input)
         else:
-            story = f"it never reached {lacks}; {self._meanwhile(input.answered)}"
-            advice = "No record showed an id as text, so kafkalab cannot tell on which side of Kafka it went"
-        return where + story, advice
+            cause = _Cause(f"it never reached {lacks}", _UNTRACED, input.answered)
+        return cause._replace(story=f"{where}; {cause.story}") if has else cause
 
-    def of_doubled(self, input: Journey) -> tuple[str, str]:
+    def of_doubled(self, input: Journey) -> _Cause:
         sink, copies = max(zip(self._journeys.sinks, input.copies, strict=True), key=lambda pair: pair[1])
-        times = "twice" if copies == 2 else f"{copies:,} times"
-        topics = Counter(topic for topic, _, _ in input.places)
-        commit = self._commit(input)
+        has_it = f"{sink} has it {'twice' if copies == 2 else f'{copies:,} times'}"
+        topics, commit = Counter(topic for topic, _, _ in input.places), self._commit(input)
         until = commit.t + _NOTED_LATE if commit else input.answered + 5 * _IN_HAND
-        if resent := [topic for topic, count in topics.items() if count > 1]:
-            story = f"it was written to {resent[0]} more than once, and is in {sink} {times}"
+        if resent := next((topic for topic, count in topics.items() if count > 1), None):
+            again = f"it was written to {resent} again" + (f", so {has_it}" if resent != sink else "")
             if death := self._death(self._journeys.producers, input.sent, until):
-                fix = _TRANSACT if sink in topics else _IDEMPOTENT
-                return f"{self._told(death)} before it had noted its progress; {story}", fix
-            return (
-                f"{story}; {self._meanwhile(input.answered)}",
-                "Use an idempotent producer, and leave retries to it",
-            )
+                story = f"{self._told(death)} before it had noted its progress, and {again}"
+                return _Cause(story, _TRANSACT if sink in topics else _IDEMPOTENT)
+            return _Cause(again, "Use an idempotent producer, and leave retries to it", input.answered)
         if death := self._death(self._journeys.consumers, input.sent, until):
-            return (
-                f"{self._told(death)} after storing it and before committing it, so {sink} has it {times}",
-                _IDEMPOTENT,
+            return _Cause(
+                f"{self._told(death)} after storing it and before committing it, so {has_it}", _IDEMPOTENT
             )
-        return (
-            f"{sink} has it {times}; {self._meanwhile(commit.t if commit else input.answered)}",
-            _IDEMPOTENT,
-        )
+        return _Cause(has_it, _IDEMPOTENT, commit.t if commit else input.answered)
 
-    def _dropped_before_kafka(self, input: Journey) -> tuple[str, str]:
+    def _dropped_before_kafka(self, input: Journey) -> _Cause:
         if self._journeys.entrance == "Kafka":
-            return (
-                f"Kafka itself lost it; {self._meanwhile(input.answered)}",
-                "Raise min.insync.replicas, and allow no unclean election",
-            )
+            fix = "Raise min.insync.replicas, and allow no unclean election"
+            return _Cause("Kafka itself lost it", fix, input.answered)
+        fault = self._last_fault(input.answered)
+        after = bisect_left(self._weak, input.sent, key=lambda sent: sent.t)
+        for sent in self._weak[after : after + 1] if fault and fault.nodes else ():
+            if sent.t < input.answered + _NOTED_LATE:
+                story = f"its record was sent with acks={sent.acks}, and Kafka did not keep it"
+                return _Cause(story, "Set acks=all", input.answered)
         fix = _ANSWER_LAST if self._journeys.entrance else _HAND_OVER_LAST
         if death := self._death(self._journeys.producers, input.sent, input.answered + _IN_HAND):
-            return f"{self._told(death)} before it had sent the record", fix
-        if self._weak_acks:
-            story = f"its record was sent with acks={self._weak_acks}, and is not in Kafka"
-            return f"{story}; {self._meanwhile(input.answered)}", "Set acks=all"
-        return f"its record never reached Kafka; {self._meanwhile(input.answered)}", fix
+            return _Cause(f"{self._told(death)} before it had sent the record", fix)
+        return _Cause("its record is not in Kafka", f"{fix}, with acks=all", input.answered)
 
-    def _dropped_after_kafka(self, input: Journey) -> tuple[str, str]:
+    def _dropped_after_kafka(self, input: Journey) -> _Cause:
         commit, (topic, _, _) = self._commit(input), input.places[0]
         done = commit.t if commit else input.answered
         death = self._death(self._journeys.consumers, done - _NOTED_LATE, done + _IN_HAND)
@@ -179,13 +184,11 @@ class _Tracer:
         ]
         # A frozen store merely keeps the record waiting in memory, where a kill finds it.
         if store := next((each for each in away if each.how != "paused" or not death), None):
-            return f"{self._told(store)}, and {passed} although it was never stored", _KEEP_TRYING
+            return _Cause(f"{self._told(store)}, and {passed} although it was never stored", _KEEP_TRYING)
         if death:
-            return f"{passed}, and {self._told(death)} before it had stored it", _COMMIT_LAST
-        return (
-            f"{passed}, and it was never stored; {self._meanwhile(done)}",
-            f"{_COMMIT_LAST}. If your system filters its inputs, judge it with verify",
-        )
+            return _Cause(f"{passed}, and {self._told(death)} before it had stored it", _COMMIT_LAST)
+        fix = f"{_COMMIT_LAST}. If your system filters its inputs, judge it with verify"
+        return _Cause(f"{passed}, and it was never stored", fix, done)
 
     def _commit(self, input: Journey) -> Committed | None:
         """The last group to pass any of its records."""
@@ -209,8 +212,11 @@ class _Tracer:
         how = outage.how if outage.how == "exited" else f"{was} {outage.how}"
         return f"{self._client.called(outage.instances)} {how} at {outage.t:.1f} s"
 
+    def _last_fault(self, t: float) -> Fault | None:
+        return next((each for each in reversed(self._faults) if each.t <= t + 0.2), None)
+
     def _meanwhile(self, t: float) -> str:
-        if not (fault := next((each for each in reversed(self._faults) if each.t <= t + _NOTED_LATE), None)):
+        if not (fault := self._last_fault(t)):
             return "that was before any fault"
         subject = (
             self._client.called(fault.instances) if fault.instances else fault.request or listed(fault.nodes)
