@@ -29,11 +29,12 @@ HERE = Path(__file__).resolve().parent
 
 @dataclass(frozen=True)
 class Case:
-    """`says` is a part of the reason for which it must fail. With none it must pass."""
+    """`says` is a part of the reason for which it must fail. With none it must pass. `build` is for Maven."""
 
     source: Path
     env: Mapping[str, str]
     says: str | None = None
+    build: tuple[str, ...] = ()
 
 
 def shop(mistake: str, says: str | None) -> Case:
@@ -52,6 +53,10 @@ STACKS = {
     "spring-careless": Case(HERE / "stacks/spring", {}, "Answer only once Kafka has acknowledged"),
     "spring-careful": Case(HERE / "stacks/spring", {"SPRING_PROFILES_INCLUDE": "careful"}),
     "debezium": Case(HERE / "stacks/debezium", {}),
+    # This release gives its task up for good if the database is still down when it tries to start again.
+    "debezium-3.1": Case(
+        HERE / "stacks/debezium", {}, "stopped storing", ("-Ddebezium.version=3.1.3.Final",)
+    ),
     "rsyslog": Case(HERE / "stacks/rsyslog", {}, "lost"),
     "streams-at-least-once": Case(HERE / "stacks/streams", {"GUARANTEE": "at_least_once"}, "verify failed"),
     "streams-exactly-once": Case(HERE / "stacks/streams", {"GUARANTEE": "exactly_once_v2"}),
@@ -72,7 +77,7 @@ def postgres_on_path(folder: Path) -> str:
 def prepare(case: Case, home: Path) -> None:
     shutil.copytree(case.source, home)
     if (home / "pom.xml").exists():
-        run("mvn", "-B", "-q", "package", cwd=home)
+        run("mvn", "-B", "-q", "package", *case.build, cwd=home)
     if "postgres" in (home / "kafkalab.yaml").read_text():
         home.chmod(0o777)
         run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", cwd=home)
@@ -89,7 +94,7 @@ def rows(home: Path) -> list[str]:
 
 def records(lab: Lab, topic: str) -> list[tuple[bytes, bytes]]:
     """Keys and values, as a stock consumer is given them."""
-    consumer = Consumer({**lab.client_config(), "group.id": "own-count", "enable.partition.eof": True})
+    consumer = Consumer({**lab.client_config, "group.id": "own-count", "enable.partition.eof": True})
     left, found = set(consumer.list_topics(topic, 10).topics[topic].partitions), []
     consumer.assign([TopicPartition(topic, number, 0) for number in left])
     while left and (message := consumer.poll(30)) is not None:
@@ -107,7 +112,7 @@ def own_count(name: str, home: Path, lab: Lab, run: dict[str, Any]) -> dict[str,
     accepted = [each.id for each in inputs if each.answer == "accepted"]
     if name.startswith("spring"):
         stored = rows(home)
-    elif name == "debezium":
+    elif name.startswith("debezium"):
         accepted = rows(home)
         stored = [json.loads(value)["after"]["id"] for _, value in records(lab, "shop.public.orders")]
     elif name == "rsyslog":
@@ -146,7 +151,9 @@ def play(name: str, case: Case, home: Path, out: Path) -> bool:
         if lab:
             lab.down()
     right = done.returncode == bool(case.says) and (case.says or "") in (result["reason"] or "")
-    agrees = all(counts[key] == value for key, value in own.items())
+    agrees = all(
+        counts[key] in (value, None) for key, value in own.items()
+    )  # a stalled system has no loss yet
     figures = {key: counts.get(key) for key in ("accepted", "lost", "duplicated", "verified")}
     print(
         f"{name}: {'right' if right and agrees else 'WRONG'}, {result['verdict']} in {seconds:.0f} s, {figures}"

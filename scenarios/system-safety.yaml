@@ -1,5 +1,6 @@
 about: Your whole system is killed at each moment that matters, loses its database, and then loses Kafka.
 # Made for your own system: kafkalab chaos system-safety --system kafkalab.yaml
+# The brokers fail last, since a later restart could send again what a client had dropped, and hide that.
 # The fix: answer after Kafka's acknowledgement, commit after the write, write idempotently, and never give up.
 needs: system
 steps:
@@ -13,6 +14,15 @@ steps:
         optional: true
         why: A write is slow, and it dies. What it has accepted or committed meanwhile is lost.
       - start: producer
+  - cut: brokers
+    from: clients
+    optional: true
+  - wait: 2s
+  - kill: producers
+    optional: true
+    why: What they have accepted with no broker in reach is only in their memory. This needs no tap.
+  - heal: all
+  - start: producers
   - each: consumers
     as: consumer
     steps:
@@ -56,11 +66,7 @@ steps:
   - heal: all
   - expect: {isr: all, writes: accepted}
   - kill: brokers
-  - wait: 3s
+  - wait: 5s
     why: Inputs keep coming. None may be accepted and then dropped.
-  - kill: producers
-    optional: true
-    why: What it has accepted with no broker to take it is only in its memory.
   - start: brokers
-  - start: producers
   - expect: {isr: all, writes: accepted, commits: accepted}

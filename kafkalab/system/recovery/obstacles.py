@@ -65,8 +65,9 @@ class Needs:
 
     def _obstacles(self, now: Situation, key: Key) -> Iterator[Obstacle]:
         lab, where = self._lab, f"partition {key[1]} of {key[0]}"
-        # With no quorum nothing changes. With one, a dead or slow replica is replaced in time.
-        changing = lab.within if has_quorum(now.spec, now.down) else 0
+        # With no quorum or no broker, nothing changes. Otherwise a dead or slow replica is replaced in time.
+        alive = has_quorum(now.spec, now.down) and any(node.name not in now.down for node in now.spec.brokers)
+        changing = lab.within if alive else 0
         brief = min(changing, lab.deadlines.failover)
         seen = now.partition(key)
         if (gap := now.gap(key)) or seen is None:
