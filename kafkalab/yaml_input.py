@@ -5,8 +5,9 @@ Scalars keep their raw text (`3.10` stays "3.10"), and the reader of each format
 
 import json
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
@@ -23,7 +24,9 @@ MAX_DEPTH = 32
 MAX_VALUES = 50_000  # counted with every alias expanded
 MAX_CHARACTERS = 1_000_000  # likewise
 
+_BYTES_PER_STEP = 64 * 1024  # too few to hold that many values, unless aliases multiply them
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_PIPED: ContextVar[Mapping[Path, bytes]] = ContextVar("piped")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -72,14 +75,34 @@ Value: TypeAlias = Scalar | Items | Table
 
 def read_text(path: Path) -> str:
     """A file's text, whether it was saved as UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ends."""
+    return as_text(read_bytes(path), str(path))
+
+
+def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
+    if (data := _PIPED.get({}).get(path)) is None:
+        try:
+            with path.open("rb") as file:
+                data = file.read(most + 1)
+        except OSError as error:
+            raise UsageError(f"cannot read {path}: {error.strerror}", "check the path") from None
+    if len(data) > most:
+        limit = f"{most >> 20} MiB" if most >> 20 else f"{most >> 10} KiB"
+        raise UsageError(f"{path} is larger than the limit of {limit}", "check the path")
+    return data
+
+
+@contextmanager
+def piped(contents: Mapping[Path, bytes]) -> Iterator[None]:
+    """A pipe gives its bytes only once. Inside the block, these paths give again what was read from them."""
+    token = _PIPED.set(contents)
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}", "check the path") from None
-    if len(data) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 1024} KiB", "check the path")
-    return decode(data, str(path)).replace("\r\n", "\n").replace("\r", "\n")
+        yield
+    finally:
+        _PIPED.reset(token)
+
+
+def as_text(data: bytes, file: str) -> str:
+    return decode(data, file).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decode(data: bytes, file: str) -> str:
@@ -106,9 +129,9 @@ def parse(text: str, file: str) -> Value:
     return documents[0] if documents else Scalar(Place(file, 1, 1), "")
 
 
-def parse_all(text: str, file: str) -> list[Value]:
-    """The documents in `text` that are not empty."""
-    builder = _Builder(text, file)
+def parse_all(text: str, file: str, *, large: bool = False) -> list[Value]:
+    """The documents in `text` that are not empty. With `large`, the limits grow in step with the text."""
+    builder = _Builder(text, file, 1 + len(text) // _BYTES_PER_STEP if large else 1)
     if control := _CONTROL.search(text):
         line, column = (
             text.count("\n", 0, control.start()),
@@ -174,8 +197,9 @@ _Representer.add_representer(None, _Representer.represent_other)
 class _Builder:
     """Builds the tree from parser events, so that a limit is met before anything is expanded."""
 
-    def __init__(self, text: str, file: str) -> None:
+    def __init__(self, text: str, file: str, scale: int) -> None:
         self._file = file
+        self._scale = scale
         self._lines = text.split("\n")
         self._events = YAML(typ="safe", pure=True).parse(text)
         self._anchors: dict[str, tuple[Value, int, int, int]] = {}
@@ -256,8 +280,8 @@ class _Builder:
                 [place.problem(f"nested deeper than the limit of {MAX_DEPTH} levels", "flatten it")]
             )
         for what, count, most in (
-            ("values", self._values, MAX_VALUES),
-            ("characters", self._characters, MAX_CHARACTERS),
+            ("values", self._values, MAX_VALUES * self._scale),
+            ("characters", self._characters, MAX_CHARACTERS * self._scale),
         ):
             if count > most:
                 message = f"the file expands to more than the limit of {most:,} {what}"

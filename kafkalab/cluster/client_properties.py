@@ -3,8 +3,10 @@
 No error quotes a line of it, since any line may hold a password.
 """
 
+import codecs
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +34,7 @@ _HANDLERS = ("sasl.client.callback.handler.class", "sasl.login.callback.handler.
 _JAAS = "sasl.jaas.config"
 _JAAS_FORM = f'write it as {_JAAS}=….PlainLoginModule required username="…" password="…";'
 _LARGEST_STORE = 16 << 20
+_BLANKS = "".join(map(chr, range(33)))  # what Java trims
 
 
 def read_security(path: Path) -> Security:
@@ -51,14 +54,18 @@ class _File:
         self._path = path
         self._values: dict[str, str] = {}
         self._lines: dict[str, int] = {}
-        text, line = yaml_input.read_text(path), 1
+        data = yaml_input.read_bytes(path)
+        text, line = yaml_input.as_text(data, str(path)), 1
         if _ONLY_LIBRDKAFKA.search(text) and not _ONLY_JAVA.search(text):
             text = text.replace("\\", "\\\\")  # librdkafka's tools know no escapes
+        elif b"\0" not in data:  # UTF-16 is no file that Java can read, so it is taken as it was meant
+            # Java reads Latin-1 whatever the file was saved as, and that decides the password that it sends.
+            text = re.sub("\r\n?", "\n", data.removeprefix(codecs.BOM_UTF8).decode("latin-1"))
         try:
             for entry in javaproperties.parse(text):
                 if isinstance(entry, javaproperties.KeyValue):
                     key = entry.key.lower()
-                    self._values[key], self._lines[key] = entry.value.strip(), line
+                    self._values[key], self._lines[key] = entry.value.strip(_BLANKS), line
                 line += entry.source.count("\n")
         except javaproperties.InvalidUEscapeError:
             message = "Java cannot read this entry: \\u is not followed by four hexadecimal digits"
@@ -99,8 +106,13 @@ class _File:
 
     def _bytes(self, name: str) -> bytes:
         # Kafka looks from the working folder. A file that came with its stores has them beside it.
-        path = Path(os.path.expanduser(name))
-        path = path if path.exists() else self._path.parent / path
+        names = [name]
+        with suppress(UnicodeError):
+            names.append(name.encode("latin-1").decode())  # a path in a UTF-8 file, as it was typed
+        paths = [
+            folder / os.path.expanduser(each) for each in names for folder in (Path(), self._path.parent)
+        ]
+        path = next(filter(Path.exists, paths), paths[0])
         if path.is_dir():
             return b"\n".join(item.read_bytes() for item in sorted(path.iterdir()) if item.is_file())
         with path.open("rb") as file:
@@ -166,6 +178,9 @@ def _own_certificate(file: _File) -> Store | None:
         return None
     store = file.store(key, file.get("ssl.keystore.password"), with_key=True)
     if not store.key:
+        pem = (file.get("ssl.keystore.type") or "").upper() == "PEM"
+        if key == "ssl.keystore.location" and not (chain or pem):
+            return None  # Java takes such a store, and sends no certificate
         raise file.error(key, f"{key} holds no private key", "a client certificate needs its key")
     certificates = file.store(chain).certificates if chain else store.certificates
     own = [item for item in certificates if item.public_key() == store.key.public_key()]

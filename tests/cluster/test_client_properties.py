@@ -132,3 +132,33 @@ def test_what_cannot_work_is_named_and_no_password_is_quoted(folder, text, words
     with pytest.raises(InputError, match=words) as raised:
         read(folder, text)
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("store", ["trust.jks", "trust.p12"])
+def test_a_key_store_with_no_key_gives_no_client_certificate(folder, store):
+    lines = [f"ssl.{use}store.location={store}\nssl.{use}store.password=stored\n" for use in ("trust", "key")]
+    assert read(folder, SSL + "".join(lines)) == Security("SSL", None, None, None, AUTHORITY)
+
+
+def test_a_pem_key_store_needs_its_key(folder):
+    with pytest.raises(InputError, match="holds no private key"):
+        read(folder, f"{SSL}ssl.keystore.type=PEM\nssl.keystore.location=own.pem")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "password"),
+    [
+        (JAAS + 'required username="app" password="déjà";', "utf-8", "dÃ©jÃ\xa0"),
+        (JAAS + 'required username="app" password="déjà";', "utf-8-sig", "dÃ©jÃ\xa0"),
+        (JAAS + 'required username="app" password="déjà";', "latin-1", "déjà"),
+        (JAAS + 'required username="app" password="Åse";', "utf-8", "Ã\x85se"),
+        (SASL + "sasl.mechanisms=PLAIN\nsasl.username=app\nsasl.password=déjà", "utf-8", "déjà"),
+    ],
+)
+def test_a_password_is_the_one_that_the_files_own_tools_send(tmp_path, text, encoding, password):
+    assert read(tmp_path, text, encoding).password == password
+
+
+def test_a_path_in_a_utf_8_file_is_found(tmp_path):
+    (tmp_path / "voilà").write_text(AUTHORITY)
+    assert read(tmp_path, f"{SSL}ssl.truststore.location=voilà").trusted_certificates == AUTHORITY
