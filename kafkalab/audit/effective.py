@@ -29,6 +29,10 @@ def readers(nodes: Sequence[Node], setting: str) -> list[Node]:
 
 def _deciders(nodes: Sequence[Node], setting: str, kafka: str | None) -> list[Node]:
     # A broker's default factor serves auto-created topics, and the controller's serves CreateTopics.
+    # From 4.3 a broker that sets none leaves both to the controller.
+    if setting == DEFAULT_RF and versions.numbers(kafka or "") >= (4, 3):
+        own = [node for node in nodes if node.votes or node.settings[setting].origin is not Origin.KAFKA]
+        return own or list(nodes)
     if setting != MIN_ISR or kafka is None:
         return readers(nodes, setting)
     # From 4.1 ELR is on, and the controller's min ISR becomes a cluster default that outranks the brokers'.

@@ -26,13 +26,15 @@ N = TypeVar("N", bound=Node, covariant=True)
 class Doubt:
     """Something that a verdict needs and the files do not tell. One is enough to make the verdict unknown.
 
-    `settings` are the replication settings that it leaves unknown.
+    `settings` are the replication settings that it leaves unknown. With `lab_can_copy`, the nodes as they were
+    read still make a fair lab.
     """
 
     message: str
     place: Located = field(repr=False)
     advice: str
     settings: tuple[str, ...] = ()
+    lab_can_copy: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,8 @@ class Reading(Generic[N]):
 
     def spec(self) -> ClusterSpec:
         """The cluster under its own names. An id that the files leave to Kafka is a placeholder from 1001."""
-        if self.doubts:
-            lines = (f"{doubt.message} ({doubt.place.file}:{doubt.place.line})" for doubt in self.doubts)
+        if doubts := [doubt for doubt in self.doubts if not doubt.lab_can_copy]:
+            lines = (f"{doubt.message} ({doubt.place.file}:{doubt.place.line})" for doubt in doubts)
             raise UsageError("the files leave part of this cluster unknown", *lines, "see: kafkalab audit")
         first = max(_FIRST_GENERATED_ID, *((node.id or 0) + 1 for node in self.nodes))
         unused = iter(range(first, first + len(self.nodes)))

@@ -60,7 +60,10 @@ DYNAMIC = {VOTERS: None, "controller.quorum.bootstrap.servers": "host1:9093,host
         ([node(1), node(2), node(3)], 1, set()),
         ([*(node(n, "controller") for n in (1, 2, 3)), *(node(n, "broker") for n in (4, 5, 6))], 1, set()),
         ([broker(1), broker(2), broker(3, "z3,z1:2181, z2:2181/kafka")], 1, set()),
-        ([broker(n, "z1:2181") for n in (1, 2, 3)], 0, {"single-metadata-node"}),
+        ([broker(n, "10.0.0.1:2181") for n in (1, 2, 3)], 0, {"single-metadata-node"}),
+        ([broker(n, "[::1]:2181") for n in (1, 2, 3)], 0, {"single-metadata-node"}),
+        ([broker(n, "localhost/kafka") for n in (1, 2, 3)], 0, {"single-metadata-node"}),
+        ([broker(n, "ensemble.internal:2181/kafka") for n in (1, 2, 3)], None, {"unknown"}),
         ([node(1), node(2), node(3) | {MIN_ISR: 3}], 0, {"min-isr-equals-rf"}),
         ([node(1), node(2), node(3) | {MIN_ISR: "2 # two"}], 0, {"will-not-start", "unknown"}),
         ([broker(1), broker(2), broker(2)], 0, {"duplicate-id"}),
@@ -181,3 +184,8 @@ def test_a_broker_that_leaves_its_id_to_zookeeper_is_a_node():
 def test_with_zookeeper_every_broker_needs_a_rack_if_one_has(make, errors):
     result = audit(make(1) | {"broker.rack": "a"}, make(2) | {"broker.rack": "b"}, make(3))
     assert (kinds(result, "error"), result.passed) == (errors, not errors)
+
+
+def test_a_lab_can_copy_a_cluster_whose_ensemble_has_one_name():
+    spec = audit(*(broker(n, "ensemble:2181") for n in (1, 2, 3))).reading.lab_options()[0].spec()
+    assert (spec.mode, len(spec.brokers), len(spec.quorum)) == ("zookeeper", 3, 1)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from kafkalab.audit.checks import share_groups
 from kafkalab.audit.effective import readers
 from kafkalab.audit.findings import Edit, Finding, Severity, edits_for, error, manifest_line, warning
 from kafkalab.audit.nodes import MAX_NODES, UNCLEAN, Node, Origin
@@ -58,6 +59,7 @@ def check(reading: Reading[Node], survive: int) -> Iterator[Finding]:
         yield from review.availability(topic)
     yield from review.durability()
     yield from _unclean(reading)
+    yield from share_groups.check(reading, survive, good_settings(reading, survive))
 
 
 def good_settings(reading: Reading[Node], survive: int) -> dict[str, str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kafkalab.audit.findings import Finding, blocker
-from kafkalab.audit.listeners import split
+from kafkalab.audit.listeners import is_address, split
 from kafkalab.audit.nodes import BOOTSTRAP, MAX_NODES, ROLES, VOTERS, ZOOKEEPER_CONNECT, Node, Origin
 from kafkalab.audit.reading import Doubt
 from kafkalab.phrases import counted, listed
@@ -67,7 +67,18 @@ def doubt(nodes: Sequence[Node]) -> Doubt | None:
         if node.votes and not _voters(node) and sum(each.votes for each in nodes) > 1:
             message = "the quorum is dynamic, so which controllers vote depends on how they were formatted"
             return Doubt(message, node.place(BOOTSTRAP), live)
-    return None
+    return None if first.value(ROLES) else _one_name(first)
+
+
+def _one_name(node: Node) -> Doubt | None:
+    """A DNS name may stand for a whole ensemble, as a Kubernetes service or a load balancer does."""
+    servers = _ensemble(node)[0]
+    host = servers[0].rpartition(":")[0].strip("[]") if len(servers) == 1 else None
+    if not host or host == "localhost" or is_address(host):
+        return None
+    message = f"{ZOOKEEPER_CONNECT} holds one name, {host}, which may stand for any number of servers"
+    advice = f"list every server of the ensemble in {ZOOKEEPER_CONNECT}"
+    return Doubt(message, node.place(ZOOKEEPER_CONNECT), advice, lab_can_copy=True)
 
 
 def mismatch(nodes: Sequence[Node]) -> Iterator[Finding]:
