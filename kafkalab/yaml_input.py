@@ -158,10 +158,14 @@ def plain(value: Value) -> Any:
     return None if value.is_null else value.text
 
 
-def to_yaml(data: Mapping[str, Any]) -> str:
-    """Plain data as YAML, in its own order. `parse` reads every text in it back unchanged."""
+def to_yaml(data: Mapping[str, Any], *, block: bool = False) -> str:
+    """Plain data as YAML, in its own order. `parse` reads every text in it back unchanged.
+
+    With `block`, not even the innermost mappings and lists go on one line.
+    """
     yaml, text = YAML(typ="safe", pure=True), StringIO()
     yaml.Representer, yaml.width = _Representer, MAX_CHARACTERS
+    yaml.default_flow_style = False if block else None
     yaml.representer.sort_base_mapping_type_on_output = False
     try:
         yaml.dump(data, text)

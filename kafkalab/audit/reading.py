@@ -10,6 +10,7 @@ from kafkalab.audit.effective import Effective, in_force
 from kafkalab.audit.findings import Finding
 from kafkalab.audit.lab_shape import lab_options
 from kafkalab.audit.nodes import UNCLEAN, ZOOKEEPER_CONNECT, Node
+from kafkalab.audit.survival import Survival
 from kafkalab.compose_reader.documents import Located
 from kafkalab.errors import UsageError, suggest
 from kafkalab.spec import versions
@@ -55,7 +56,9 @@ class DeclaredTopic:
 class Reading(Generic[N]):
     """`kafka` is the oldest version among the nodes, or None when the files do not tell.
 
-    `check` gives the findings that suit this source, for a number of failures to survive.
+    `check` gives the findings that suit this source, for a number of failures to survive. `check_losses` gives
+    those that need to know what a loss stops, and is also told whether a rack must be survived.
+    `machines` holds the nodes that must share one, and so fail together. `notes` tell how the files were read.
     """
 
     project: str
@@ -67,6 +70,9 @@ class Reading(Generic[N]):
     more_brokers: bool = False  # whether the files show that some of the nodes are missing from them
     topics: tuple[DeclaredTopic, ...] = ()
     rack_advice: str = "give every broker a broker.rack"
+    machines: tuple[tuple[str, ...], ...] = ()
+    check_losses: Callable[[Survival, int, bool], Iterable[Finding]] | None = field(default=None, repr=False)
+    notes: tuple[Finding, ...] = ()
 
     @property
     def brokers(self) -> tuple[N, ...]:

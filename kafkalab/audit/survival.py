@@ -38,11 +38,15 @@ class Survival:
     """`lifelines` maps the few quorum members that a broker knows of to that broker.
 
     `topics` maps a declared topic's name to the settings in which it differs from the cluster's defaults.
+    `machines` holds the nodes that share one. Its loss counts as one failure. With `rack_aware`, Kafka is told of
+    racks. A machine whose rack is not known then gets the best case, a rack of its own.
     """
 
     spec: ClusterSpec
     lifelines: Mapping[Nodes, str] = field(default_factory=dict)
     topics: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    machines: Sequence[Nodes] = ()
+    rack_aware: bool = False
 
     def survives(self) -> int:
         """The most failures under which every use works. 0 too when one fails with nothing down."""
@@ -50,7 +54,33 @@ class Survival:
         return next(size for size in sizes if self.stops(size)) - 1
 
     def stops(self, size: int) -> tuple[Stop, ...]:
-        return self._worst(self._sequences(size))
+        stops = self._worst(self._sequences(size))
+        if self.machines:
+            judge = self.with_racks(self.machines) if self.rack_aware else self
+            stops = (*judge._worst(judge._by_machine(size)), *stops)
+        found = {stop.use: stop for stop in stops}
+        return tuple(found[use] for use in Use if use in found)
+
+    def with_racks(self, racks: Iterable[Nodes]) -> "Survival":
+        """Each broker whose rack is not known is in one of these, or else alone."""
+        first = {name: names[0] for names in racks for name in names}
+        nodes = tuple(
+            replace(node, rack=f"of {first.get(node.name, node.name)}")
+            if node.is_broker and not node.rack
+            else node
+            for node in self.spec.nodes
+        )
+        return replace(self, spec=replace(self.spec, nodes=nodes))
+
+    def stops_without(self, names: Iterable[str]) -> tuple[Stop, ...]:
+        return self._worst([self._together(names)])
+
+    def worst_first(self) -> list[str]:
+        """The brokers in the order in which their loss takes the most replicas of a partition, then the others."""
+        return [
+            *across_racks(self.spec.brokers),
+            *(node.name for node in self.spec.nodes if not node.is_broker),
+        ]
 
     def table(self, up_to: int = 2) -> tuple[Outage, ...]:
         rows = [Outage("nothing", 0, at_rest)] if (at_rest := self.stops(0)) else []
@@ -59,12 +89,28 @@ class Survival:
                 label = {1: "any one node", 2: "any two nodes"}.get(size, f"any {size} nodes")
                 rows.append(Outage(label, size, self.stops(size)))
         for rack, nodes in self.spec.racks.items():
-            # They fail together, so no broker is replaced before the rack's voters are gone.
-            names = tuple(
-                node.name for node in sorted(nodes, key=lambda node: (node.is_broker, not node.votes))
-            )
+            names = self._together(node.name for node in nodes)
             rows.append(Outage(f"rack {rack}", len(names), self._worst([names]), rack))
         return tuple(rows)
+
+    def _together(self, names: Iterable[str]) -> Nodes:
+        """Nodes that fail at once, in an order in which no broker is replaced before the voters are gone."""
+        down = set(names)
+        nodes = sorted(self.spec.nodes, key=lambda node: (node.is_broker, not node.votes))
+        return tuple(node.name for node in nodes if node.name in down)
+
+    def _by_machine(self, size: int) -> list[Nodes]:
+        """Each shared machine, with the others that hold the most brokers, and with those that hold the most voters."""
+        shared = {name for machine in self.machines for name in machine}
+        machines = [*self.machines, *((name,) for name in self.worst_first() if name not in shared)]
+        found = []
+        for nodes in (self.spec.brokers, self.spec.quorum) if size else ():
+            names = {node.name for node in nodes}
+            fullest = sorted(machines, key=lambda machine: -len(names.intersection(machine)))
+            for first in self.machines:
+                lost = [first, *(each for each in fullest if each != first)][:size]
+                found.append(self._together(name for machine in lost for name in machine))
+        return list(dict.fromkeys(found))
 
     def _sequences(self, size: int) -> list[Nodes]:
         if size == 0:

@@ -24,7 +24,8 @@ def audit(
         typer.Argument(
             metavar="FILE",
             help="Compose files, merged in order as with -f; Strimzi manifests; "
-            "or the server.properties of every node. Default: compose.yaml and its relatives.",
+            "or the server.properties of every node. A folder, or - for standard input. "
+            "Default: compose.yaml and its relatives.",
             show_default=False,
         ),
     ] = None,

@@ -103,6 +103,8 @@ def _verdict(verdict: Verdict, scope: str, when: str, unit: str) -> str:
             if unchecked
             else ""
         )
+        if any(each.kind == "may-share-machine" for each in verdict.findings):
+            caveat += " That holds only while its pods are on different machines."
         return f"{survived}{rack}, {scope}.{caveat}"
     if verdict.survives == 0:
         return f"Does not survive the loss of one {unit}: {errors}."

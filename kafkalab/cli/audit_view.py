@@ -13,6 +13,7 @@ from kafkalab.compose_reader.documents import shown
 from kafkalab.model.uses import Use
 from kafkalab.phrases import counted, listed
 
+_MOST_FILES = 20
 _HEADINGS = dict(zip(Use, ("acks=all", "acks=1", "reads", "groups", "transactions", "failover"), strict=True))
 
 
@@ -74,7 +75,8 @@ def _cluster(page: Page, audit: Audit) -> None:
     elif voters:
         shape += f", {counted(voters, 'ZooKeeper' if reading.mode == 'zookeeper' else 'controller')}"
     mode = "mode unknown" if reading.mode == "unknown" else reading.mode
-    page.wrapped(", ".join(map(shown, reading.files)), ("read", "bold"))
+    files = [shown(path) for path in reading.files]
+    page.wrapped(listed(files, _MOST_FILES) if files[_MOST_FILES:] else ", ".join(files), ("read", "bold"))
     page.wrapped(f"Kafka {reading.kafka or 'version unknown'} · {mode} · {shape}", ("cluster", "bold"))
     page.table([("node", "id", "roles", "rack", "image"), *map(_node_row, reading.nodes)])
 

@@ -74,7 +74,7 @@ DYNAMIC = {VOTERS: None, "controller.quorum.bootstrap.servers": "host1:9093,host
         ([node(n) | DYNAMIC for n in (1, 2, 3)], None, {"unknown"}),
         ([broker(1), broker(2), broker(3, "other:2181")], None, {"unknown"}),
         ([node(1), node(2), node(3), broker(4)], None, {"unknown"}),
-        ([node(1), node(2), node(3) | {MIN_ISR: "{{ min_isr }}"}], None, {"unknown"}),
+        ([node(1), node(2), node(3) | {MIN_ISR: "${MIN_ISR}"}], None, {"unknown"}),
     ],
 )
 def test_what_a_set_of_files_survives(nodes, survives, errors):

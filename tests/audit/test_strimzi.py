@@ -1,7 +1,6 @@
 """Strimzi's resources, written for these tests."""
 
 import json
-import os
 from copy import deepcopy
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ruamel.yaml import YAML
 
 from kafkalab.audit.assessment import assess
 from kafkalab.audit.sources.kinds import read_files
-from kafkalab.errors import InputError, UsageError
+from kafkalab.errors import UsageError
 from tests.audit.building import kinds, write
 
 CONFIG = """\
@@ -27,6 +26,14 @@ ZONE = """\
             nodeSelectorTerms:
               - matchExpressions: [{{key: zone, operator: In, values: [{}]}}]
 """
+APART = """\
+  template:
+    pod:
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {strimzi.io/cluster: shop}}}
+"""
 
 
 def resource(kind, name, spec, metadata="  labels: {strimzi.io/cluster: shop}\n"):
@@ -39,6 +46,7 @@ def kafka(more="", annotations="", config=CONFIG, name="shop", version="3.9.0"):
 
 
 def pool(name, replicas, roles="broker, controller", more=""):
+    more += "" if "template:" in more else APART
     return resource("KafkaNodePool", name, f"  replicas: {replicas}\n  roles: [{roles}]\n{more}")
 
 
@@ -178,7 +186,7 @@ def test_topics_count_in_the_namespace_that_the_operator_watches(watched, found)
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("", "topics.yaml is empty"), ("#\n" * 200_000, "split into smaller files")],
+    [("", "topics.yaml is empty"), ("#" * (2**26 + 1), "topics.yaml is larger than the limit of 64 MiB")],
     ids=["empty", "large"],
 )
 def test_a_file_of_topics_that_cannot_be_read_is_not_passed_over(text, words):
@@ -194,6 +202,14 @@ def test_a_file_of_topics_that_cannot_be_read_is_not_passed_over(text, words):
         ("auto.create.topics.enable: 'no'", {"will-not-start"}),
         ("auto.create.topics.enable: no", set()),
         ("listeners: dropped by the operator", set()),
+        ("broker.id: dropped by the operator", set()),
+        ("controller.quorum.request.timeout.ms: dropped by the operator", set()),
+        ("broker.session.timeout.ms: 9s", {"will-not-start"}),
+        ("controller.quorum.election.timeout.ms: soon", {"will-not-start"}),
+        ("zookeeper.connection.timeout.ms: soon", {"will-not-start"}),
+        ("log.retention.bytes: 1.073741824e+09", set()),
+        ("log.retention.bytes: '1.073741824e+09'", {"will-not-start"}),
+        ("log.retention.bytes: 1.5", {"will-not-start"}),
     ],
 )
 def test_a_value_that_kafka_refuses(line, errors):
@@ -213,43 +229,63 @@ def test_both_of_two_declarations_of_one_topic_count(factors):
     assert not audit(*SOUND, *twins).passed
 
 
-def test_a_folder_that_gives_no_file_is_not_passed_over():
-    write(Path(), {"kafka.yaml": "---\n".join(SOUND), "topics/orders/t.yaml": topic("t", "replicas: 1")})
-    with pytest.raises(UsageError, match="topics holds no file to audit"):
-        read_files([Path("kafka.yaml"), Path("topics")])
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("1.048576e+07", "10485760"),
+        ("1e3", "1000"),
+        ("3.0", "3"),
+        ("1_000_000", "1000000"),
+        ("0x10", "16"),
+        ("010", "8"),
+        ("089", "89"),
+        ("-1", "-1"),
+        ("9223372036854775807", "9223372036854775807"),
+        ("0.5", "0.5"),
+        ("1e999", "1e999"),
+        ("'010'", "010"),
+        ("!!str 1e3", "1e3"),
+        ("1:30", "1:30"),
+    ],
+)
+def test_a_number_is_read_as_kubernetes_reads_it(written, read):
+    result = audit(*SOUND[:2], kafka(config=f"{CONFIG}      some.setting: {written}\n"))
+    assert result.reading.brokers[0].value("some.setting") == read
+
+
+def test_counts_and_a_topics_settings_are_read_so_too():
+    spec = "{replicas: 3.0, config: {min.insync.replicas: 2e0, unclean.leader.election.enable: yes}}"
+    result = audit(kafka(), SOUND[0], pool("data", "0x4", "broker"), topic("t", spec))
+    (declared,) = result.reading.topics
+    assert (len(result.reading.brokers), declared.factor, declared.min_isr) == (4, 3, 2)
+    assert kinds(result) == {"unclean-election"}
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("version", "api", "annotations"),
     [
-        "resources: [kafka.yaml, ../topics]",
-        "resources: [kafka.yaml]\ncommonLabels: {strimzi.io/cluster: shop}",
-        "resources: [kafka.yaml]\npatches: []",
+        ("4.1.0", "v1beta2", ""),
+        ("4.1.0", "v1beta2", "strimzi.io/kraft: disabled"),
+        ("", "v1beta2", ""),
+        ("", "v1", ""),
     ],
 )
-def test_a_kustomization_that_does_more_than_list_the_files_is_to_be_rendered(text):
-    write(Path(), {"kafka.yaml": "---\n".join(SOUND), "kustomization.yaml": "resources: [./kafka.yaml]"})
-    assert assess(read_files([Path()])).passed
-    Path("kustomization.yaml").write_text(text)
-    with pytest.raises(UsageError, match="kubectl kustomize"):
-        read_files([Path()])
+@pytest.mark.parametrize(("voters", "errors"), [(3, set()), (1, {"single-metadata-node"})])
+def test_fields_left_over_from_zookeeper_do_not_hide_the_pools(version, api, annotations, voters, errors):
+    pools = [text.replace("v1beta2", api) for text in (pool("voters", voters, "controller"), SOUND[1])]
+    result = audit(kafka(OLD, annotations, version=version), *pools)
+    assert (result.reading.mode, len(result.reading.brokers), len(result.reading.quorum)) == (
+        "kraft",
+        3,
+        voters,
+    )
+    assert (kinds(result, "error"), kinds(result, "note")) == (errors, {"ignored-setting"})
 
 
-@pytest.mark.parametrize("literal", ["*hunter2", "password=hunter2: a: b"])
-def test_an_error_in_a_kustomization_does_not_quote_its_secrets(literal):
-    text = f"resources: [kafka.yaml]\nsecretGenerator:\n  - literals:\n      - {literal}\n"
-    write(Path(), {"kafka.yaml": "---\n".join(SOUND), "kustomization.yaml": text})
-    with pytest.raises(InputError, match=r"kustomization\.yaml:4") as caught:
-        read_files([Path()])
-    assert "hunter2" not in str(caught.value)
-
-
-def test_manifests_from_a_pipe_are_to_be_saved_first():
-    out, into = os.pipe()
-    with os.fdopen(into, "w") as pipe:
-        pipe.write("---\n".join(SOUND))
-    with os.fdopen(out), pytest.raises(UsageError, match="to a file first"):
-        read_files([Path(f"/dev/fd/{out}")])
+def test_pools_that_an_old_strimzi_ignores_are_named():
+    result = audit(kafka(OLD), *SOUND[:2])
+    (finding,) = (each for each in result.findings if each.kind == "stray-resource")
+    assert (result.reading.mode, "voters and data" in finding.message) == ("zookeeper", True)
 
 
 def test_a_folder_and_the_list_that_kubectl_prints():
@@ -273,7 +309,7 @@ def test_what_the_files_do_not_tell_is_unknown(documents):
 
 
 @pytest.mark.parametrize(("zones", "survives"), [("abc", True), ("aab", False), ("", None)])
-def test_racks_are_known_only_from_node_affinity(zones, survives):
+def test_racks_from_node_affinity(zones, survives):
     pools = [pool(f"p{n}", 1, more=ZONE.format(zone)) for n, zone in enumerate(zones)] or [pool("all", 3)]
     result = audit(kafka("    rack: {topologyKey: zone}\n"), *pools, rack=True)
     assert (result.survives, result.survives_rack, result.passed) == (1, survives, bool(survives))

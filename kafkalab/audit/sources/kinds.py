@@ -1,47 +1,26 @@
-"""Which source the named files are. Whatever is no other is left to Compose's reader."""
+"""Hands the named files to the reader for their kind. Whatever is of no other kind is left to Compose's."""
 
-import os
 import re
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kafkalab import yaml_input
-from kafkalab.audit.nodes import Node
+from kafkalab.audit.findings import Finding, note
+from kafkalab.audit.nodes import Line, Node
 from kafkalab.audit.reading import Reading
+from kafkalab.audit.sources import kustomize, templates
 from kafkalab.audit.sources.compose.cluster import read_cluster
-from kafkalab.audit.sources.properties import describes_a_node, read_properties
+from kafkalab.audit.sources.gathering import Inputs, gather, other_clusters
+from kafkalab.audit.sources.properties import read_properties
+from kafkalab.audit.sources.recognition import JUDGED, Kind, kind_of, refusal, without_comments
 from kafkalab.audit.sources.strimzi.cluster import read_strimzi
-from kafkalab.audit.sources.strimzi.resources import Resource
-from kafkalab.compose_reader.documents import entries, items, quoting_nothing, shown
-from kafkalab.compose_reader.project import NAMES
+from kafkalab.compose_reader.documents import shown
 from kafkalab.errors import InputError, UsageError
+from kafkalab.phrases import listed
 
-_COMPOSE, _STRIMZI, _PROPERTIES = "a compose file", "a Strimzi manifest", "a server.properties file"
-_TERRAFORM, _HELM, _TEMPLATE = "Terraform", "Helm values", "a Helm template"
-_CLOUDFORMATION, _KUBERNETES = "CloudFormation", "Kubernetes"
-_LIVE = "audit the running cluster instead: kafkalab audit --bootstrap-server HOST:PORT"
-_YAML = (".yaml", ".yml", ".json")
-_TERRAFORM_NAMES = (".tf", ".tfvars", ".hcl", ".tf.json", ".tfvars.json", ".tfstate")
-_HELM_KEYS = (
-    " *replicaCount|kraft|extraConfig|overrideConfiguration|configurationOverrides"
-    "|defaultReplicationFactor|provisioning|externalAccess|fullnameOverride|cp-kafka"
-)
-# What the files leave to a chart's version, a module or a provider's defaults is what decides the verdict.
-_NOT_JUDGED = {
-    _TERRAFORM: ("is Terraform, which leaves too much to variables and the provider's defaults", _LIVE),
-    _CLOUDFORMATION: ("is CloudFormation, which leaves too much to the provider's defaults", _LIVE),
-    _KUBERNETES: (
-        "is a Kubernetes manifest with none of Strimzi's resources",
-        "render a kustomization of them with `kubectl kustomize` first",
-        f"or {_LIVE}",
-    ),
-    _HELM: ("holds Helm values, whose meaning depends on the chart and its version", _LIVE),
-    _TEMPLATE: (
-        "is a Helm template",
-        "save the output of `helm template` to a file, and audit that",
-        f"or {_LIVE}",
-    ),
-}
+Kinds = Mapping[Path, Kind | None]
 
 
 def read_files(
@@ -51,111 +30,115 @@ def read_files(
     env_files: Sequence[Path] = (),
     cluster: str | None = None,
 ) -> Reading[Node]:
-    """A folder stands for its compose file, or else for the files in it."""
-    within = [_within(path) for path in files]
-    paths = [Path(os.path.abspath(each)) for found in within for each in found]
-    # A pipe can be read only once, so it is not looked into.
-    texts = {path: _text(path) for path in paths if os.path.isfile(path)}
-    kinds = {kind: path for path, text in reversed(texts.items()) if (kind := _kind(path, text))}
-    readable = [kind for kind in (_COMPOSE, _STRIMZI, _PROPERTIES) if kind in kinds]
-    if len(readable) > 1:
-        one, other = (f"{shown(kinds[kind])} is {kind}" for kind in readable[:2])
-        raise UsageError(f"{one}, and {other}", "audit one kind of file at a time")
-    if readable in ([], [_COMPOSE]):
-        if not readable:
-            _refuse_others(kinds, texts)
-        return read_cluster(files, profiles=profiles, env_files=env_files, cluster=cluster)
-    for folder, found in zip(files, within, strict=True):
-        if not found:
-            raise UsageError(
-                f"{folder} holds no file to audit", "folders inside it are not read: name each of those"
-            )
-    for path in paths:
-        if path not in texts:
-            raise UsageError(f"cannot read {shown(path)}: it is not a regular file", "check the path")
-    if profiles or env_files or (cluster and readable == [_PROPERTIES]):
-        flag = "--profile" if profiles else "--env-file" if env_files else "--cluster"
-        raise UsageError(f"{flag} does not apply to {readable[0]}", "leave it out")
+    """A folder stands for its compose file or its kustomization, or else for all that is in it."""
+    inputs = gather(files)
+    kinds = {path: kind_of(path, text) for path, text in inputs.texts.items()}
+    chosen = _choose(inputs, kinds)
+    texts = {path: text for path, text in inputs.texts.items() if kinds[path] is chosen}
+    _refuse_templates(chosen, texts, inputs)
+    reading: Reading[Node]
+    try:
+        if chosen is Kind.COMPOSE:
+            with yaml_input.piped(inputs.piped):
+                reading = read_cluster(files, profiles=profiles, env_files=env_files, cluster=cluster)
+            unread = [path for folder in inputs.projects for path in other_clusters(folder, reading.files)]
+        else:
+            _refuse_gaps(inputs)
+            if profiles or env_files or (cluster and chosen is Kind.PROPERTIES):
+                flag = "--profile" if profiles else "--env-file" if env_files else "--cluster"
+                raise UsageError(f"{flag} does not apply to {chosen.removeprefix('is ')}", "leave it out")
+            if chosen is Kind.STRIMZI:
+                reading = read_strimzi(texts, cluster)
+                read = set(reading.files)
+            else:
+                # Their reader tells of those that describe no node.
+                texts = {
+                    path: text for path, text in inputs.texts.items() if path in texts or _is_properties(path)
+                }
+                reading, read = read_properties(texts), set(texts)
+            unread = [*(path for path in inputs.texts if path not in read), *inputs.unread]
+    except InputError as error:
+        for path, text in texts.items():
+            if shown(path) == error.problems[0].file and templates.explains(text, error.problems[0].line):
+                raise templates.refusal(shown(path), text) from None
+        raise
+    return replace(reading, notes=tuple(_notes(unread, inputs.rendered)))
+
+
+def _is_properties(path: Path) -> bool:
+    return path.suffix.lower() == ".properties"
+
+
+def _choose(inputs: Inputs, kinds: Kinds) -> Kind:
+    """What was named, or lies at the top of a named folder, outranks what lies deeper."""
+    top = {kind: path for path, kind in reversed(list(kinds.items())) if path not in inputs.nested}
+    if inputs.projects:
+        top.setdefault(Kind.COMPOSE, inputs.projects[0])
+    anywhere: dict[Kind | None, Path] = {
+        kind: path for path, kind in reversed(list(kinds.items())) if kind is not Kind.COMPOSE
+    }
+    for found in (top, anywhere):
+        judged = [kind for kind in JUDGED if kind in found]
+        if len(judged) > 1:
+            one, other = (f"{shown(found[kind])} {kind}" for kind in judged[:2])
+            raise UsageError(f"{one}, and {other}", "audit one kind of file at a time")
+        if judged:
+            return judged[0]
+    if deeper := next((path for path, kind in kinds.items() if kind is Kind.COMPOSE), None):
+        advice = f"name it: kafkalab audit {shlex.quote(shown(deeper))}"
+        raise UsageError(f"there is a compose file only in an inner folder, {shown(deeper.parent)}", advice)
+    for kind in Kind:
+        if path := anywhere.get(kind):
+            raise refusal(kind, path, inputs.texts[path])
+    for path in filter(_is_properties, kinds):
+        raise UsageError(
+            f"{shown(path)} describes no broker or controller",
+            "a node's file sets process.roles, node.id, broker.id or log.dirs",
+            f"for a managed service's settings, {templates.LIVE}",
+        )
+    if inputs.rendered:
+        raise UsageError(f"`{kustomize.command(inputs.rendered[0])}` printed nothing", "check its resources")
+    if inputs.piped:
+        raise UsageError(
+            "what was piped in is no compose file, Strimzi manifest or server.properties file",
+            "check the command that writes it",
+        )
+    return Kind.COMPOSE
+
+
+def _refuse_templates(kind: Kind, texts: Mapping[Path, str], inputs: Inputs) -> None:
+    """YAML that is no template may hold the same marks, so there they count only where they are read."""
+    charts = [path.parent for path in inputs.texts if path.name == "Chart.yaml"]
     for path, text in texts.items():
+        for chart in (each for each in charts if path.is_relative_to(each / "templates")):
+            raise templates.helm_refusal(f"{shown(chart)} is a Helm chart", shlex.quote(shown(chart)), True)
+        marked = kind is Kind.PROPERTIES and templates.has_mark(
+            re.sub("(?m)^!.*", "", without_comments(text))
+        )
+        # Compose fills in its own variables, so a name alone does not make its file a template.
+        named = templates.is_named_so(path) and (kind is not Kind.COMPOSE or templates.has_mark(text))
+        if marked or named:
+            raise templates.refusal(shown(path), text)
+
+
+def _refuse_gaps(inputs: Inputs) -> None:
+    for folder in inputs.barren:
+        raise UsageError(f"{folder} holds no file to audit", "manifests end in .yaml, .yml or .json")
+    for path in inputs.missing:
+        raise UsageError(f"cannot read {shown(path)}: there is no such file", "check the path")
+    for path, text in inputs.texts.items():
         if not text.strip():
             raise UsageError(f"{shown(path)} is empty", "copy it again, or leave it out")
-    if readable == [_PROPERTIES]:
-        return read_properties(texts)
-    return _read_manifests(texts, cluster)
 
 
-def _text(path: Path) -> str:
-    try:
-        return yaml_input.read_text(Path(shown(path)))
-    except UsageError as error:
-        if path.stat().st_size <= yaml_input.MAX_BYTES:
-            raise
-        advice = "if it holds Kubernetes manifests, put only Strimzi's in a folder, split into smaller files"
-        raise UsageError(error.message, *error.advice, advice) from None
-
-
-def _within(path: Path) -> list[Path]:
-    if not os.path.isdir(path) or any(os.path.isfile(path / name) for name in NAMES):
-        return [path]
-    suffixes = (*_YAML, ".properties", ".tf")
-    return sorted(each for each in path.glob("*") if each.suffix.lower() in suffixes and os.path.isfile(each))
-
-
-def _kind(path: Path, text: str) -> str | None:
-    suffix = path.suffix.lower()
-    if re.search(r"""(?m)^["']?(services|include)["']?\s*:""", text):
-        return _COMPOSE
-    if re.search(r"""apiVersion["']?\s*:\s*["']?kafka\.strimzi\.io/""", text):
-        return _STRIMZI
-    if suffix in _YAML and re.search(r'"services"\s*:', text):
-        return _COMPOSE
-    if path.name.lower().endswith(_TERRAFORM_NAMES) or re.search(r'(?m)^(resource|module|provider) +"', text):
-        return _TERRAFORM
-    if "AWS::MSK::" in text:
-        return _CLOUDFORMATION
-    if suffix not in _YAML:
-        return _PROPERTIES if describes_a_node(text) else None
-    if re.search(r"\{\{-? *(\.Values|\.Release|include )", text):
-        return _TEMPLATE
-    named = re.search(r"(^|[-_.])values([-_.]|$)|^chart$", path.stem.lower())
-    if named or re.search(rf"(?m)^({_HELM_KEYS}):|^kind: HelmRelease", text):
-        return _HELM
-    return _KUBERNETES if re.search(r'(?m)^(apiVersion|\s*"apiVersion"):', text) else None
-
-
-def _refuse_others(kinds: Mapping[str, Path], texts: Mapping[Path, str]) -> None:
-    for kind, path in kinds.items():
-        what, *advice = _NOT_JUDGED[kind]
-        raise UsageError(f"{shown(path)} {what}", *advice)
-    for path in texts:
-        if path.suffix.lower() == ".properties":
-            raise UsageError(
-                f"{shown(path)} describes no broker or controller",
-                "a node's file sets process.roles, node.id, broker.id or log.dirs",
-                f"for a managed service's settings, {_LIVE}",
-            )
-
-
-def _read_manifests(texts: Mapping[Path, str], cluster: str | None) -> Reading[Node]:
-    for path in texts:
-        if path.stem.lower() == "kustomization" and not _only_lists(path, texts):
-            advice = "save the output of `kubectl kustomize` to a file, and audit that"
-            raise UsageError(f"{shown(path)} changes the manifests, or adds others", advice)
-    manifests = {path: text for path, text in texts.items() if _kind(path, text) == _STRIMZI}
-    try:
-        return read_strimzi(manifests, cluster)
-    except InputError as error:
-        for path, text in manifests.items():
-            if shown(path) == error.problems[0].file and re.search(r"\{\{.*\.(Values|Release)", text):
-                _refuse_others({_TEMPLATE: path}, {})
-        raise
-
-
-def _only_lists(kustomization: Path, texts: Mapping[Path, str]) -> bool:
-    """Whether it does no more than to put files that are being read into a namespace."""
-    with quoting_nothing():
-        keys = entries(yaml_input.parse(texts[kustomization], shown(kustomization)), "a kustomization")
-    listed = (Resource(each).text() for each in items(keys.get("resources")))
-    return keys.keys() <= {"apiVersion", "kind", "metadata", "namespace", "resources"} and all(
-        Path(os.path.abspath(kustomization.parent / name)) in texts for name in listed
-    )
+def _notes(unread: Sequence[Path], rendered: Sequence[Path]) -> Iterator[Finding]:
+    for folder in rendered:
+        message = (
+            f"Read as `{kustomize.command(folder)}` prints it. Lines are those of that output, "
+            "and a file that the kustomization does not list was not read."
+        )
+        yield note("rendered", Line(shown(folder), 0), message, "make each change in the files that it lists")
+    if unread:
+        message = f"No part of this audit: {listed(map(shown, unread), most=20)}."
+        advice = "if one of them describes this cluster, name it"
+        yield note("passed-over", Line(shown(unread[0]), 0), message, advice)

@@ -32,7 +32,7 @@ def parse_properties(text: str, file: str, line: int = 1) -> dict[str, Setting]:
 
 
 def misread_by_java(path: Path) -> bool:
-    return bool(_MISREAD_BY_JAVA.match(path.read_bytes()))
+    return path.is_file() and bool(_MISREAD_BY_JAVA.match(path.read_bytes()))
 
 
 def over_defaults(written: Mapping[str, Setting], file: str, line: int) -> dict[str, Setting]:

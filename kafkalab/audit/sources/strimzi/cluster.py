@@ -1,6 +1,5 @@
 """The cluster that one Kafka resource describes, with its node pools and its topics."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,11 +7,22 @@ from pathlib import Path
 from kafkalab.audit.checks import replication, topics
 from kafkalab.audit.checks.quorum import quorum_size
 from kafkalab.audit.checks.unread import misspelt, refusals, unknowns
-from kafkalab.audit.findings import Edit, Finding, blocker, manifest_line, warning
+from kafkalab.audit.findings import Edit, Finding, blocker, manifest_line, note, warning
 from kafkalab.audit.nodes import MAX_NODES, UNCLEAN, Node
 from kafkalab.audit.reading import DeclaredTopic, Doubt, Reading
-from kafkalab.audit.sources.strimzi.nodes import Group, pods, pool_group, section
+from kafkalab.audit.sources.strimzi import losses
+from kafkalab.audit.sources.strimzi.groups import (
+    Group,
+    annotation,
+    has_only_kraft,
+    kafka_version,
+    read_groups,
+)
+from kafkalab.audit.sources.strimzi.nodes import nodes_of
+from kafkalab.audit.sources.strimzi.placement import Placement
+from kafkalab.audit.sources.strimzi.racks import rack_variable, read_racks
 from kafkalab.audit.sources.strimzi.resources import CLUSTER_LABEL, Resource, read_resources
+from kafkalab.audit.sources.strimzi.scheduling import MACHINE
 from kafkalab.compose_reader.documents import refuse, shown
 from kafkalab.errors import UsageError, suggest
 from kafkalab.phrases import listed
@@ -28,35 +38,52 @@ def read_strimzi(texts: Mapping[Path, str], cluster: str | None) -> Reading[Node
     kafkas = [each for each in resources if each.kind == "Kafka"]
     kafka = _choose(kafkas, cluster, texts)
     own = [each for each in resources if each.belongs_to(kafka)]
-    groups = _groups(kafka, [each for each in own if each.kind == "KafkaNodePool"])
+    pools = [each for each in own if each.kind == "KafkaNodePool"]
+    groups, version = read_groups(kafka, pools), kafka_version(kafka)
     kraft = not any("zookeeper" in group.roles for group in groups)
-    written = kafka.text("spec", "kafka", "version")
-    version = written if re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}", written) else None
-    nodes = [node for group in groups for node in pods(kafka, group, kraft, version)]
-    if not any(node.is_broker for node in nodes):
+    if not any("broker" in group.roles and group.pods for group in groups):
         refuse(
             kafka.place(),
             f"{kafka.name} has no broker in these files",
             "name the files of all its node pools",
         )
-    if len(nodes) > MAX_NODES:
+    if sum(len(group.pods) for group in groups) > MAX_NODES:
         raise UsageError(f"{kafka.name} has more than the limit of {MAX_NODES} nodes", _LIVE)
+    placement = Placement(groups)
+    racks = read_racks(kafka, placement)
+    nodes = [node for group in groups for node in nodes_of(group, kraft, racks)]
     declared = [each for each in own if each.kind == "KafkaTopic"]
-    strays = [each for each in resources if each not in kafkas and not any(map(each.belongs_to, kafkas))]
-    notes = [*_ephemeral(groups), *_unclean(declared), *_strays(strays, kafka)]
+    strays = [each for each in resources if each.kind != "Kafka" and not any(map(each.belongs_to, kafkas))]
+    notes = [
+        *_ephemeral(groups),
+        *_unclean(declared),
+        *_strays(strays, kafka),
+        *_ignored(kafka, pools, groups),
+    ]
+    notes += losses.unschedulable(placement)
+    used = {each.place().file for each in resources}
     if not kraft and versions.numbers(version or "") >= (4,):
         place, message = kafka.place("spec", "kafka", "version"), f"Kafka {version} has no ZooKeeper mode."
         notes.append(blocker("latest-needs-kraft", place, message, "move to KRaft on 3.9 first"))
     return Reading(
         project=kafka.name,
-        files=tuple(texts),
+        files=tuple(path for path in texts if shown(path) in used),
         nodes=tuple(nodes),
         kafka=version,
         check=partial(_check, notes),
-        member_doubts=tuple(_doubts(kafka, nodes)),
+        member_doubts=tuple(_doubts(kafka, nodes, has_only_kraft(kafka, pools))),
         topics=tuple(map(_topic, declared)),
-        rack_advice=f"set spec.kafka.rack, and tie each node pool to one zone by node affinity; or {_LIVE}",
+        rack_advice=f"{_rack_advice(kafka)}; or {_LIVE}",
+        machines=tuple(crowd.names for crowd in placement.forced(MACHINE)),
+        check_losses=partial(losses.check, placement),
     )
+
+
+def _rack_advice(kafka: Resource) -> str:
+    if variable := rack_variable(kafka):
+        return f"give {variable} a value in template.kafkaContainer.env of each pool of brokers"
+    place = "tie each node pool to one zone by node affinity, or spread it over at least three"
+    return place if kafka.get("spec", "kafka", "rack") else f"set spec.kafka.rack, and {place}"
 
 
 def _choose(kafkas: Sequence[Resource], wanted: str | None, texts: Mapping[Path, str]) -> Resource:
@@ -75,31 +102,10 @@ def _choose(kafkas: Sequence[Resource], wanted: str | None, texts: Mapping[Path,
     return named[wanted] if wanted else kafkas[0]
 
 
-def _annotation(kafka: Resource, name: str) -> str:
-    return kafka.text("metadata", "annotations", f"strimzi.io/{name}").lower()
-
-
-def _groups(kafka: Resource, pools: Sequence[Resource]) -> list[Group]:
-    """Older files keep `replicas` and `zookeeper` beside node pools, only because the schema demanded them."""
-    if not kafka.get("spec", "kafka"):
-        refuse(kafka.place("spec"), f"{kafka.name} has no spec.kafka", "check the indentation")
-    zookeeper = kafka.get("spec", "zookeeper")
-    old_shape = zookeeper and kafka.get("spec", "kafka", "replicas")
-    if old_shape and _annotation(kafka, "node-pools") != "enabled":
-        groups = [section(kafka, "kafka", "broker")]
-    elif pools:
-        groups = list(map(pool_group, pools))
-    else:
-        fix = f"name their files too; each needs the label {CLUSTER_LABEL}: {kafka.name}"
-        refuse(kafka.place(), f"{kafka.name} takes its nodes from KafkaNodePools, and none is here", fix)
-    kraft = _annotation(kafka, "kraft") == "enabled" or any("controller" in group.roles for group in groups)
-    return [*groups, section(kafka, "zookeeper", "zookeeper")] if zookeeper and not kraft else groups
-
-
-def _doubts(kafka: Resource, nodes: Sequence[Node]) -> Iterator[Doubt]:
-    place, state = kafka.place("metadata", "annotations", "strimzi.io/kraft"), _annotation(kafka, "kraft")
+def _doubts(kafka: Resource, nodes: Sequence[Node], only_kraft: bool) -> Iterator[Doubt]:
+    place, state = kafka.place("metadata", "annotations", "strimzi.io/kraft"), annotation(kafka, "kraft")
     controllers = any("controller" in node.roles for node in nodes)
-    if state in ("migration", "rollback") or (state == "disabled" and controllers):
+    if not only_kraft and (state in ("migration", "rollback") or (state == "disabled" and controllers)):
         yield Doubt(f"{kafka.name} is between ZooKeeper and KRaft", place, _LIVE)
     elif not any(node.votes for node in nodes):
         message = f"{kafka.name} has neither controllers nor ZooKeeper in these files"
@@ -146,11 +152,34 @@ def _ephemeral(groups: Sequence[Group]) -> Iterator[Finding]:
 
 def _unclean(declared: Sequence[Resource]) -> Iterator[Finding]:
     keys = ("spec", "config", UNCLEAN)
-    if risky := [topic for topic in declared if topic.text(*keys).lower() == "true"]:
+    if risky := [topic for topic in declared if topic.typed(*keys).lower() == "true"]:
         names, place = tuple(_topic(topic).name for topic in risky), risky[0].place(*keys)
         message = f"{UNCLEAN} is true for {listed(names)}, so acknowledged records can be lost."
         edits = replication.topic_edits(list(map(_topic, risky)), "spec.config", UNCLEAN, "false")
         yield warning("unclean-election", place, message, "", edits, UNCLEAN, topics=names)
+
+
+def _ignored(kafka: Resource, pools: Sequence[Resource], groups: Sequence[Group]) -> Iterator[Finding]:
+    """What is written, and has no effect or may have none."""
+    if pools and not any(group.pool for group in groups):
+        message = (
+            f"Left out: the KafkaNodePool {listed(pool.name for pool in pools)}. With ZooKeeper, Strimzi uses "
+            "node pools only if the Kafka is annotated for them."
+        )
+        advice = f"annotate {kafka.name} with strimzi.io/node-pools: enabled, or remove the pools"
+        yield warning("stray-resource", pools[0].place(), message, advice)
+    elif kafka.get("spec", "zookeeper") and not any("zookeeper" in group.roles for group in groups):
+        message = (
+            "The nodes are those of the node pools, so spec.zookeeper and spec.kafka.replicas have no effect."
+        )
+        yield note("ignored-setting", kafka.place("spec", "zookeeper"), message, "remove them")
+    if unsure := [group for group in groups if group.inherits("pod") is None]:
+        message = (
+            f"{listed(group.name for group in unsure)} takes spec.kafka.template.pod only from Strimzi 0.49, since "
+            "it has a template of its own. Rules there that tie pods down were counted, and none that part them."
+        )
+        advice = "copy the pod template into the pool, or use apiVersion kafka.strimzi.io/v1"
+        yield warning("uncertain-template", unsure[0].spec.place("template"), message, advice)
 
 
 def _strays(strays: Sequence[Resource], kafka: Resource) -> Iterator[Finding]:

@@ -8,6 +8,8 @@ from pathlib import Path
 from unicodedata import normalize
 
 from kafkalab import yaml_input
+from kafkalab.audit.sources import templates
+from kafkalab.audit.sources.strimzi.scalars import as_kubernetes_reads
 from kafkalab.compose_reader.documents import entries, is_null, items, quoting_nothing, refuse, shown
 from kafkalab.errors import suggest
 from kafkalab.yaml_input import Place, Scalar, Table, Value
@@ -49,10 +51,21 @@ class Resource:
         value = self.get(*keys)
         if value is not None and not isinstance(value, Scalar):
             refuse(value.place, f"{'.'.join(keys)} must be a single value", "check the indentation")
+        if value and templates.has_mark(value.text):
+            refuse(value.place, f"{'.'.join(keys)} is a template's placeholder", "render the template first")
         return value.text.strip() if value else ""
 
+    def typed(self, *keys: str) -> str:
+        """For a field that may be a number or a boolean."""
+        text, value = self.text(*keys), self.get(*keys)
+        return as_kubernetes_reads(value) if isinstance(value, Scalar) else text
+
+    def texts(self, *keys: str) -> dict[str, str]:
+        """A mapping of single values, such as labels."""
+        return {name: self.text(*keys, name) for name in entries(self.get(*keys), ".".join(keys))}
+
     def number(self, *keys: str, least: int = 1) -> int | None:
-        if not (text := self.text(*keys)):
+        if not (text := self.typed(*keys)):
             return None
         if not re.fullmatch("[0-9]{1,5}", text) or int(text) < least:
             refuse(
@@ -84,7 +97,7 @@ def read_resources(texts: Mapping[Path, str]) -> list[Resource]:
     found: dict[tuple[str, ...], Resource] = {}
     for path, text in texts.items():
         with quoting_nothing():
-            documents = yaml_input.parse_all(text, shown(path))
+            documents = yaml_input.parse_all(text, shown(path), large=True)
         for resource in (each for document in documents for each in _strimzi(Resource(document))):
             if not resource.name:
                 refuse(resource.place("metadata"), f"this {resource.kind} has no name", "set metadata.name")
@@ -103,6 +116,10 @@ def _strimzi(resource: Resource) -> Iterator[Resource]:
     if resource.kind.endswith("List"):  # as `kubectl get -o yaml` prints several
         for item in resource.each("items"):
             yield from _strimzi(item)
+    elif resource.kind == "Template" and any(any(_strimzi(each)) for each in resource.each("objects")):
+        refuse(
+            resource.place("kind"), "this is an OpenShift template", "oc process -f FILE | kafkalab audit -"
+        )
     elif (version := resource.text("apiVersion")).startswith("kafka.strimzi.io/") or not version:
         # A resource that is passed over for a slip of the pen could hide a failure.
         kind = normalize("NFKC", resource.kind).lower()
