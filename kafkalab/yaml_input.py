@@ -25,6 +25,7 @@ MAX_VALUES = 50_000  # counted with every alias expanded
 MAX_CHARACTERS = 1_000_000  # likewise
 
 _BYTES_PER_STEP = 64 * 1024  # too few to hold that many values, unless aliases multiply them
+_LARGE_DEPTH = 100  # the schema of a Kubernetes resource is nested deeper than MAX_DEPTH
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _PIPED: ContextVar[Mapping[Path, bytes]] = ContextVar("piped")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -130,8 +131,8 @@ def parse(text: str, file: str) -> Value:
 
 
 def parse_all(text: str, file: str, *, large: bool = False) -> list[Value]:
-    """The documents in `text` that are not empty. With `large`, the limits grow in step with the text."""
-    builder = _Builder(text, file, 1 + len(text) // _BYTES_PER_STEP if large else 1)
+    """The documents in `text` that are not empty. With `large`, the limits suit Kubernetes' manifests."""
+    builder = _Builder(text, file, large)
     if control := _CONTROL.search(text):
         line, column = (
             text.count("\n", 0, control.start()),
@@ -201,9 +202,10 @@ _Representer.add_representer(None, _Representer.represent_other)
 class _Builder:
     """Builds the tree from parser events, so that a limit is met before anything is expanded."""
 
-    def __init__(self, text: str, file: str, scale: int) -> None:
+    def __init__(self, text: str, file: str, large: bool) -> None:
         self._file = file
-        self._scale = scale
+        self._scale = 1 + len(text) // _BYTES_PER_STEP if large else 1
+        self._max_depth = _LARGE_DEPTH if large else MAX_DEPTH
         self._lines = text.split("\n")
         self._events = YAML(typ="safe", pure=True).parse(text)
         self._anchors: dict[str, tuple[Value, int, int, int]] = {}
@@ -279,9 +281,9 @@ class _Builder:
         self._values += values
         self._characters += characters
         self._deepest = max(self._deepest, depth)
-        if depth > MAX_DEPTH:
+        if depth > self._max_depth:
             raise InputError(
-                [place.problem(f"nested deeper than the limit of {MAX_DEPTH} levels", "flatten it")]
+                [place.problem(f"nested deeper than the limit of {self._max_depth} levels", "flatten it")]
             )
         for what, count, most in (
             ("values", self._values, MAX_VALUES * self._scale),

@@ -260,6 +260,18 @@ def test_a_chart_is_to_be_rendered():
         audited("chart")
 
 
+@pytest.mark.parametrize("helper", ["node.id={{ .Values.id }}", "{{/* none */}}"])
+def test_a_chart_without_strimzi_is_not_to_be_rendered(helper):
+    write(Path(), {"chart/Chart.yaml": "apiVersion: v2", "chart/templates/_helpers.tpl": helper})
+    with pytest.raises(UsageError, match=r"chart is a Helm chart\s+audit the running cluster"):
+        audited("chart")
+
+
+def test_a_deep_schema_among_the_manifests_is_no_obstacle():
+    schema = "kind: CustomResourceDefinition\nspec: " + "{properties: " * 40 + "}" * 40
+    assert piped(f"{schema}\n---\n{CLUSTER}").exit_code == 0
+
+
 def test_marks_where_nothing_is_read_make_no_template():
     alert = "kind: PrometheusRule\ntext: |\n  {{ $labels.pod }} is down\n"
     write(

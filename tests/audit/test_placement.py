@@ -177,6 +177,7 @@ def test_kafka_parts_the_replicas_when_a_machine_is_its_rack():
     [
         ({}, {}, MUST),
         ({"pod": apart(HOST)}, {}, set()),
+        ({"pod": {"metadata": {}}}, {}, MAY),
         ({"podSet": {}}, {}, MUST),
         ({"podSet": {}}, {"api": "v1beta2", "version": "3.9.0"}, MAY),
         ({"podSet": {}}, {"api": "v1beta2", "version": "4.0.0"}, MUST | {"uncertain-template"}),

@@ -87,6 +87,8 @@ def _choose(inputs: Inputs, kinds: Kinds) -> Kind:
     if deeper := next((path for path, kind in kinds.items() if kind is Kind.COMPOSE), None):
         advice = f"name it: kafkalab audit {shlex.quote(shown(deeper))}"
         raise UsageError(f"there is a compose file only in an inner folder, {shown(deeper.parent)}", advice)
+    for chart in (path for path in kinds if path.name == templates.CHART):
+        raise templates.chart_refusal(chart.parent, "strimzi" in inputs.texts[chart])
     for kind in Kind:
         if path := anywhere.get(kind):
             raise refusal(kind, path, inputs.texts[path])
@@ -108,10 +110,10 @@ def _choose(inputs: Inputs, kinds: Kinds) -> Kind:
 
 def _refuse_templates(kind: Kind, texts: Mapping[Path, str], inputs: Inputs) -> None:
     """YAML that is no template may hold the same marks, so there they count only where they are read."""
-    charts = [path.parent for path in inputs.texts if path.name == "Chart.yaml"]
+    charts = [path.parent for path in inputs.texts if path.name == templates.CHART]
     for path, text in texts.items():
         for chart in (each for each in charts if path.is_relative_to(each / "templates")):
-            raise templates.helm_refusal(f"{shown(chart)} is a Helm chart", shlex.quote(shown(chart)), True)
+            raise templates.chart_refusal(chart, kind is Kind.STRIMZI)
         marked = kind is Kind.PROPERTIES and templates.has_mark(
             re.sub("(?m)^!.*", "", without_comments(text))
         )

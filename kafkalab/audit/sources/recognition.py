@@ -64,7 +64,7 @@ def kind_of(path: Path, text: str) -> Kind | None:
 
 
 def _of_kubernetes(path: Path, text: str) -> Kind | None:
-    named = path.suffix.lower() in YAML and re.search(r"(^|[-_.])values([-_.]|$)|^chart$", path.stem.lower())
+    named = path.suffix.lower() in YAML and re.search(r"(^|[-_.])values([-_.]|$)", path.stem.lower())
     if named or re.search(r"(?m)^kind: HelmRelease", text):
         return Kind.HELM_VALUES
     if re.search(r'(?m)^(apiVersion|[ \t{]*"apiVersion"):', text):

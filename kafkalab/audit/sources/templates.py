@@ -1,11 +1,14 @@
 """The marks of a template: Helm's, Jinja's or ERB's. One is refused, since what fills it decides the verdict."""
 
 import re
+import shlex
 from pathlib import Path
 
+from kafkalab.compose_reader.documents import shown
 from kafkalab.errors import UsageError
 
 SUFFIXES = (".j2", ".jinja", ".jinja2", ".tpl", ".tmpl", ".template", ".gotmpl", ".tftpl", ".erb", ".epp")
+CHART = "Chart.yaml"
 LIVE = "audit the running cluster instead: kafkalab audit --bootstrap-server HOST:PORT"
 
 _MARK = re.compile(r"\{\{.{1,300}?\}\}|\{%.{1,300}?%\}|<%.{1,300}?%>")
@@ -37,6 +40,10 @@ def refusal(file: str, text: str) -> UsageError:
         advice = "audit the files that are made from it, as the nodes get them"
         return UsageError(f"{file} is a template", advice, f"or {LIVE}")
     return helm_refusal(f"{file} is a Helm template", "CHART", "strimzi" in text)
+
+
+def chart_refusal(folder: Path, strimzi: bool) -> UsageError:
+    return helm_refusal(f"{shown(folder)} is a Helm chart", shlex.quote(shown(folder)), strimzi)
 
 
 def helm_refusal(message: str, chart: str, strimzi: bool) -> UsageError:
