@@ -88,7 +88,4 @@ def documents(path: Path) -> list[Table]:
 
 
 def not_compose(path: Path) -> UsageError:
-    advice = ['a compose file has a top-level "services:"']
-    if not is_file(path):
-        advice.append("only a compose file can come through a pipe: save any other kind to a file first")
-    return UsageError(f"{shown(path)} is not a compose file", *advice)
+    return UsageError(f"{shown(path)} is not a compose file", 'a compose file has a top-level "services:"')
