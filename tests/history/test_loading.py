@@ -47,6 +47,19 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         service.Learnt(3.4, [service.Habit("writes", "orders", instance=2)], []),
         service.Awaited(3.4, 3.0, "recovery", 9, service.Habit("commits", "g", "orders", 1), deposed=2),
         service.Exited(3.4, 1, -9, "killed"),
+        service.Orphaned(3.4, 2, 1, (1,), "no database"),
+        service.Verified(3.4, "failed", 10, 1, "exit code 1", "kill db", final=True),
+        service.Journeys(
+            3.4,
+            "api",
+            ("rows",),
+            [
+                service.Journey(
+                    "7", 1.0, 1.5, "unknown", "HTTP 503", (("orders", 0, 4),), (0,), (2.0,), ((2.5, 3.0),)
+                )
+            ],
+            drained=True,
+        ),
         service.Symptoms(
             3.4, {"Fetch": 1.5}, [service.GroupState("g", {"orders": {0: 4}}, None, 0)], [], {"a.log": ["x"]}
         ),

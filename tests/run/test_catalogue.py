@@ -88,7 +88,9 @@ def test_a_loss_in_kraft_and_a_torn_transaction():
 @pytest.mark.extra
 def test_the_whole_catalogue():
     """But for those that change a cluster, which tests/lab/test_life.py plays, and the one that needs a program."""
-    names = [name for name in bundled_scenarios() if name not in (*CHANGING, "pipeline-safety")]
+    names = [
+        name for name in bundled_scenarios() if name not in (*CHANGING, "pipeline-safety", "system-safety")
+    ]
     runs = {(run["scenario"], run["variant"]): run for run in chaos(*names)}
     assert {name for name, _ in runs} == set(names)
     assert {run["verdict"] for run in runs.values()} == {"pass"}

@@ -49,6 +49,7 @@ class Run:
             traffic=traffic,
             habits=SimpleNamespace(period=0),
             check=list,
+            instances=SimpleNamespace(meant_by=lambda _: None, named=list),
             before_fault=lambda: self.said.append("before the fault"),
             before_mending=lambda prolong: self.said.append("before mending"),
             changed=self.said.append,

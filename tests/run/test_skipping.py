@@ -78,7 +78,7 @@ def test_an_optional_fault_takes_only_the_nodes_that_it_can(run):
 
 
 def test_an_optional_fault_on_the_service_needs_no_node(run):
-    targets = Targets(run.lab, None, ("own", 0), "group", {}, 0, {"instance 1": 1})
+    targets = Targets(run.lab, None, ("own", 0), "group", {}, 0, {"service": [[1]]}.get)
     assert nodes_for(Kill(target="service", at="Produce", optional=True), targets, list) == []
 
 

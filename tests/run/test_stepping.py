@@ -42,6 +42,7 @@ def run(monkeypatch, tmp_path):
     )
     service = SimpleNamespace(
         check=list,
+        instances=SimpleNamespace(meant_by=lambda _: None, named=list),
         before_fault=lambda: said.append("before the fault"),
         before_mending=lambda prolong=True: said.append("before mending"),
         changed=lambda fault: said.append(f"changed: {fault}"),

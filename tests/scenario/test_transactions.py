@@ -77,7 +77,9 @@ def test_the_word_is_looked_up_by_transactional_id_unless_it_is_a_name(monkeypat
     monkeypatch.setattr(
         type(lab.coordinators), "find", lambda _, key, transactional: brokers[key, transactional]
     )
-    targets = Targets(lab, lambda _: Situation(lab.spec, {}, []), ("t", 0), "group", {}, 1, {}, "invoicer")
+    targets = Targets(
+        lab, lambda _: Situation(lab.spec, {}, []), ("t", 0), "group", {}, 1, transactional_id="invoicer"
+    )
     assert targets.resolve([WORD]) == ("broker-3",)
     assert replace(targets, names={WORD: ("broker-1",)}).resolve([WORD]) == ("broker-1",)
     with pytest.raises(UsageError, match="only a scenario has"):

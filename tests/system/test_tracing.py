@@ -40,7 +40,7 @@ def test_ids_are_equally_long_and_exact_as_json_numbers():
         (output(cause=ONE, empty=None), {1}),
         (output(value=ONE + TWO), {1, 2}),
         (output(ONE[:9], ONE[9:]), set()),
-        (output(value=Feed("", "20000000").id(1).encode()), set()),
+        (output(value=Feed("", prefix="20000000").id(1).encode()), set()),
     ],
 )
 def test_an_id_is_found_anywhere_in_a_record(record, numbers):

@@ -215,6 +215,6 @@ def test_explore_finds_and_shrinks_a_mistake_with_no_hint(shop, monkeypatch):
     monkeypatch.setenv("SHOP_MISTAKE", "insert-twice")
     done = kafkalab("explore", "--json", "--seed", "1", "--runs", "8", "--controllers", "1", *SYSTEM)
     failure = json.loads(done.stdout)["failure"]
-    steps = plain(load(Path(failure["file"])))["steps"]
+    steps = plain(load(Path(failure["scenario"])))["steps"]
     assert (done.returncode, failure["check"]) == (1, "duplicates")
     assert [step["kill"] for step in steps if "kill" in step] in (["consumers"], ["worker"])
