@@ -18,7 +18,8 @@ from tests.driving import ROOT, chaos, kafkalab, started
 
 pytestmark = [pytest.mark.kafka, pytest.mark.slow]
 SYSTEM = ["--system", "shop/kafkalab.yaml"]
-HEALTHY, PRODUCERS, CONSUMERS, *_ = plain(load(ROOT / "scenarios/system-safety.yaml"))["steps"]
+HEALTHY, *STEPS = plain(load(ROOT / "scenarios/system-safety.yaml"))["steps"]
+PRODUCERS, CONSUMERS = (step for step in STEPS if step.get("each") in ("producers", "consumers"))
 OUTAGE = [{"kill": "db"}, {"wait": "4s"}, {"start": "db"}]
 
 
