@@ -69,12 +69,12 @@ class Surroundings:
             **files,
             **lab.access.variables(),
         }
-        with host_ports.picker(temporary=True) as picker:
-            self.ports = {
-                each.name: [picker.pick("service") for _ in range(each.instances)]
-                for each in described.processes
-                if each.has_port and described.file
-            }
+        self.ports: dict[str, list[int]] = {}
+        if listening := [each for each in described.processes if each.has_port and described.file]:
+            with host_ports.picker(temporary=True) as picker:
+                self.ports = {
+                    each.name: [picker.pick("service") for _ in range(each.instances)] for each in listening
+                }
 
     def words(self, turn: int = 0, own: str | None = None) -> dict[str, str]:
         """A process with several instances has several ports, of which `turn` picks one."""

@@ -162,7 +162,8 @@ class WholeSystem(Service):
 
         def complete() -> bool:
             anywhere = {number for each in sinks.holdings for number in each.copies}
-            due = anywhere | {n for n in self._sender.numbers("accepted") if n >= min(anywhere, default=0)}
+            first = min(anywhere, default=0)
+            due = anywhere | {number for number in self._sender.numbers("accepted") if number >= first}
             read = min(each.read for each in sinks.holdings)
             return due <= sinks.everywhere and read > max(until.at, sinks.changed, self._lagged) + _SPREAD
 

@@ -10,6 +10,7 @@ from kafkalab.system.ends.rows import count_rows
 from kafkalab.system.parts import Sink
 from kafkalab.system.surroundings import MOST_OUTPUT, Surroundings
 from kafkalab.system.view import ClusterView
+from kafkalab.system.witnesses.traces import tracer
 from kafkalab.verdict.flow import Column
 from kafkalab.workers import Worker
 from kafkalab.workload.feed import Ids
@@ -45,7 +46,8 @@ class Sinks:
         self._ids, self._around, self._view = ids, around, view
         self.holdings = [Holding(sink) for sink in sinks]
         self.changed, self.everywhere = 0.0, frozenset[int]()
-        self._traces: dict[Place, set[int]] = {}
+        self._trace, self._highest = tracer(ids), -1
+        self._traces: dict[Place, tuple[int, ...]] = {}
         self._next, self._turn = float("inf"), 0
         self._reading = threading.Lock()
         self._worker = Worker("read your sinks", self._read_if_due, 0.1)
@@ -63,7 +65,7 @@ class Sinks:
             self._next = float("inf")
 
     def arrived(self) -> int | None:
-        return max(self.everywhere, default=-1) if self.holdings else None
+        return self._highest if self.holdings else None
 
     def topics(self) -> set[str]:
         """Those that inputs pass through."""
@@ -75,9 +77,8 @@ class Sinks:
 
     def meet(self, record: Record) -> bool:
         """Note a record of the system's topics. Whether it holds the id of an input."""
-        parts = (record.key, record.value, *(value for _, value in record.headers))
         place = record.topic, record.partition, record.offset
-        if found := {number for part in parts if part for number in self._ids.numbers_in(part)}:
+        if found := self._trace(record):
             self._traces[place] = found
         else:
             self._traces.pop(place, None)  # what was there before a truncation
@@ -116,6 +117,7 @@ class Sinks:
                 else:
                     self._take(holding, at, *found)
             self.everywhere = frozenset(set.intersection(*(set(each.copies) for each in self.holdings)))
+            self._highest = max(self.everywhere, default=-1)
             now, failed = self._view.now(), any(each.problem for each in self.holdings)
             self._next = now + (_PAUSE if failed else min(max(_PAUSE, 3 * (now - began)), 5))
 

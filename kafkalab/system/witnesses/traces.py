@@ -8,11 +8,11 @@ from kafkalab.history.service_events import Yield
 from kafkalab.phrases import counted, listed
 from kafkalab.spec.views import Key
 from kafkalab.system.ids import id_reader
-from kafkalab.workload.feed import Feed
+from kafkalab.workload.feed import Ids
 from kafkalab.workload.records import Record
 
 
-def tracer(feed: Feed, input: str, id_from: str | None) -> Callable[[Record], tuple[int, ...]]:
+def tracer(feed: Ids, input: str = "", id_from: str | None = None) -> Callable[[Record], tuple[int, ...]]:
     """Gives the numbers of the inputs that a record belongs to. `id_from` narrows where an output is searched."""
     narrowed = id_reader(id_from) if id_from else None
 
