@@ -33,4 +33,35 @@ steps:
   - refuse: Heartbeat
     with: NOT_COORDINATOR
     optional: true
+
+  - refuse: Fetch
+    with: NOT_LEADER_OR_FOLLOWER
+    times: 2
+    optional: true
+    why: One broker is often both the leader and the coordinator, so their errors come together.
+  - refuse: OffsetCommit
+    with: NOT_COORDINATOR
+    overlap: true
+    optional: true
+  - refuse: Heartbeat
+    with: NOT_COORDINATOR
+    overlap: true
+    optional: true
+
+  - refuse: EndTxn
+    with: NOT_COORDINATOR
+    optional: true
+    why: The same holds for the coordinator of transactions.
+  - refuse: Produce
+    with: NOT_LEADER_OR_FOLLOWER
+    overlap: true
+    optional: true
+  - refuse: AddPartitionsToTxn
+    with: COORDINATOR_LOAD_IN_PROGRESS
+    overlap: true
+    optional: true
+  - refuse: TxnOffsetCommit
+    with: NOT_COORDINATOR
+    overlap: true
+    optional: true
   - expect: {isr: all, writes: accepted}

@@ -1,6 +1,7 @@
 """A running cluster."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from kafkalab.api.topic import Topic, kafka_text
 from kafkalab.errors import UsageError
 from kafkalab.faults.requests.refuse import Refuse
 from kafkalab.forms.requests import unknown_error, unknown_request, unrefusable
-from kafkalab.lab import lifecycle, status, topics
+from kafkalab.lab import disturbances, lifecycle, status, topics
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.changes import membership, migration, upgrade
 from kafkalab.lab.changes.reshape import Reshaper
@@ -265,6 +266,19 @@ class Lab:
         with self._at_request("at", request, timeout) as waiting:
             waiting.wait()
             yield
+
+    def close_idle(self, seconds: float = 1) -> int:
+        """Close the connections on which clients have been idle this long, as brokers do. Returns how many."""
+        with self._live.locked():
+            return disturbances.hang_up(self._live, "close_idle", idle=seconds)
+
+    def expire_logins(self) -> None:
+        """Wait until every SASL login that holds now has run out. The lab needs `connections.max.reauth.ms`."""
+        time.sleep(disturbances.logins_expire_at(self._live, 1) - time.monotonic())
+
+    def rebalance(self, group: str, topics: Sequence[str], seconds: float = 1) -> None:
+        """Join a consumer group for that long, as a reader of these topics. Nothing is read or committed."""
+        disturbances.rebalance(self._live, group, topics, seconds)
 
     def heal(self) -> None:
         """End every fault, start what is down, and wait until every replica is in sync."""

@@ -18,7 +18,7 @@ from kafkalab.faults.start import Start
 from kafkalab.faults.stop import Stop
 from kafkalab.faults.throttle import Throttle
 from kafkalab.faults.wipe import Wipe
-from kafkalab.lab import status
+from kafkalab.lab import disturbances, status
 from kafkalab.lab.changes import membership
 from kafkalab.lab.changes.reshape import Reshaper
 from kafkalab.lab.injector import Injector
@@ -108,6 +108,16 @@ class Node:
     def mute(self) -> None:
         """Clients' requests reach this broker, and its answers are lost."""
         self._make(Mute())
+
+    def half_open(self) -> int:
+        """The connections that clients have open to it fall silent for good. Returns how many. New ones work."""
+        with self._lab.locked():
+            return disturbances.hang_up(self._lab, "silence", [self._spec])
+
+    def move(self) -> str:
+        """Restart this broker at another address, which it returns. It leads again what it led."""
+        with self._lab.locked():
+            return disturbances.move(Injector(self._lab), self._spec, None)
 
     def heal(self) -> None:
         """End every network fault that involves it."""

@@ -1,7 +1,7 @@
 """A topic of a lab."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 from kafkalab.api.node import Node
@@ -11,7 +11,8 @@ from kafkalab.expectations.expectation import Expectation
 from kafkalab.expectations.judging import unmet
 from kafkalab.expectations.members import Isr, Replicas, ReplicaSet
 from kafkalab.expectations.roles import Leader
-from kafkalab.lab import status, topics
+from kafkalab.lab import disturbances, status, topics
+from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.status import PartitionStatus
 from kafkalab.run.plan import parse_acks
@@ -162,6 +163,28 @@ class Topic:
         """Start moving a partition to these brokers. `wait_for(replicas=…)` sees it end."""
         self._partition(partition)
         self._lab.admin.reassign(self.name, {partition: [node.id for node in replicas]})
+
+    def add_partitions(self, count: int = 1) -> None:
+        """Returns once each has a leader."""
+        if count < 1:
+            raise UsageError(f"cannot add {count} partitions", "give 1 or more")
+        self._partition(0)
+        topics.grow(self._lab, self.name, count)
+
+    def remake(self) -> None:
+        """Delete it and make it again, with its settings and a new id. Its offsets start over."""
+        self._partition(0)
+        topics.remake(self._lab, self.name)
+
+    @contextmanager
+    def truncating(self, partition: int = 0) -> Iterator[None]:
+        """What is written inside the block can be read, and an unclean election cuts it off as the block ends.
+
+        The first write with acks=all takes as long as the followers need to leave the ISR.
+        """
+        self._partition(partition)
+        with self._lab.locked(), disturbances.truncating(Injector(self._lab), (self.name, partition)):
+            yield
 
     def delete(self) -> None:
         self._partition(0)

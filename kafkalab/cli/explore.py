@@ -7,14 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kafkalab.cli.flags import WHERE, AsJson, ClusterFlags, LabFlags, grouped, option
-from kafkalab.cli.service_flags import ServiceFlags, ask_before_calling, seconds, service_arguments
+from kafkalab.cli.service_flags import (
+    ServiceFlags,
+    ask_before_calling,
+    refuse_strays,
+    seconds,
+    service_arguments,
+)
 from kafkalab.errors import UsageError, suggest
 
 if TYPE_CHECKING:
     from kafkalab.explore.search import Limits
     from kafkalab.verdict.result import RunResult
-
-_INTERRUPTED = 130
 
 
 @grouped
@@ -38,7 +42,8 @@ def explore(
         list[str] | None,
         option(
             metavar="KIND,...",
-            help="Only these: nodes, links, disks, requests, service, outages, or single kinds such as kill.",
+            help="Only these: nodes, links, disks, requests, service, outages, connections, topics, groups, "
+            "or single kinds such as kill.",
         ),
     ] = None,
     shrink_for: Annotated[
@@ -75,23 +80,19 @@ def explore(
     import secrets
 
     from kafkalab.cli import explore_view
-    from kafkalab.cli.outputs import EXIT_CODES
+    from kafkalab.cli.outputs import EXIT_CODES, INTERRUPTED
     from kafkalab.cli.terminal import print_json
     from kafkalab.explore import reporting
     from kafkalab.explore.documents import Pins
     from kafkalab.explore.kinds import scope_of
-    from kafkalab.explore.search import Search, new_search_folder
+    from kafkalab.explore.search import Search
     from kafkalab.run import plan
-    from kafkalab.run.batch import Batch
+    from kafkalab.run.batch import Batch, writable_folder
     from kafkalab.run.runner import RunOptions
     from kafkalab.scenario.resolved import ProducerPlan, Scenario
     from kafkalab.system.description import GUARANTEES
 
-    if context.args:
-        word = context.args[0]
-        raise UsageError(
-            f'explore has no use for "{word}"', f"if it is your program, put -- before it: -- {word}"
-        )
+    refuse_strays(context.args, "explore")
     limits, described = _limits(runs, duration, shrink_for), service.options(context.obj)
     if described.guarantee not in GUARANTEES:
         raise UsageError(
@@ -118,7 +119,7 @@ def explore(
     scope = scope_of(spec, client, faults or ())
     pins = Pins(asked.options, producer, not client and described.guarantee == "exactly-once")
     seed = secrets.randbelow(1_000_000) if seed is None else seed
-    folder, view = new_search_folder(out, seed), explore_view.Progress()
+    folder, view = writable_folder(out, f"explore-{seed}"), explore_view.Progress()
     again = cluster.origin()
     again += [*(["--name", name] if name else []), *(service_arguments(client) if client else [])]
     batch = Batch(
@@ -144,7 +145,7 @@ def explore(
         print_json(reporting.document(found))
     else:
         explore_view.show(found)
-    raise typer.Exit(_INTERRUPTED if found.interrupted else EXIT_CODES[found.verdict])
+    raise typer.Exit(INTERRUPTED if found.interrupted else EXIT_CODES[found.verdict])
 
 
 def _limits(runs: int | None, duration: str | None, shrink_for: str) -> "Limits":

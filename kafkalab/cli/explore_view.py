@@ -3,7 +3,7 @@
 import shutil
 import sys
 
-from kafkalab.cli.run_view import VERDICT_STYLES, _labelled
+from kafkalab.cli.run_view import VERDICT_STYLES, labelled
 from kafkalab.cli.terminal import Cell, progress, say, spelled, table, write
 from kafkalab.explore.findings import Exploration, Run
 from kafkalab.explore.schedule import Schedule, summary
@@ -72,19 +72,19 @@ def show(found: Exploration) -> None:
         table(rows)
         say()
     for why, kinds in found.not_tried.items():
-        _labelled("untried", f"{', '.join(kinds)}: {why}", "yellow")
+        labelled("untried", f"{', '.join(kinds)}: {why}", "yellow")
     for what, runs in found.not_checked.items():
-        _labelled("note", f"not checked in {counted(runs, 'run')}: {what}", "yellow")
-    _labelled("seed", f"{found.seed} · {found.scope.spec.summary}")
-    _labelled("runs", found.tally)
-    _labelled("faults", f"{found.faults:,} made · {found.faults_per_minute:g} a minute")
+        labelled("note", f"not checked in {counted(runs, 'run')}: {what}", "yellow")
+    labelled("seed", f"{found.seed} · {found.scope.spec.summary}")
+    labelled("runs", found.tally)
+    labelled("faults", f"{found.faults:,} made · {found.faults_per_minute:g} a minute")
     if failure := found.failure:
         say()
-        _labelled("found", f"The check {failure.check} fails in {failure.account}", "bold")
+        labelled("found", f"The check {failure.check} fails in {failure.account}", "bold")
         for number, step in enumerate(failure.run.result.steps, 1):
-            _labelled("", f"{number}. {step.step}" + (" (skipped)" if step.skipped else ""))
-        _labelled("saved", str(failure.scenario))
+            labelled("", f"{number}. {step.step}" + (" (skipped)" if step.skipped else ""))
+        labelled("saved", str(failure.scenario))
         say(("replay  ", "dim"), failure.command)  # on one line, to be copied
     say()
     say((f"{found.verdict.upper():<8}", VERDICT_STYLES[found.verdict]), str(found.page))
-    _labelled("", found.reason)
+    labelled("", found.reason)

@@ -22,6 +22,7 @@ from kafkalab.cli import (
     report,
     scenarios,
     status,
+    suite,
     topic,
     zookeeper,
 )
@@ -33,6 +34,7 @@ _COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "down": lifecycle.down,
     "status": status.status,
     "render": lifecycle.render,
+    "test": suite.suite,
     "chaos": chaos.chaos,
     "explore": explore.explore,
     "report": report.report,
@@ -48,7 +50,7 @@ _COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "node": node.app,
     "topic": topic.app,
 }
-_WITH_A_PROGRAM = ("chaos", "explore")
+_WITH_A_PROGRAM = ("test", "chaos", "explore")
 
 
 def application(wanted: str | None = None) -> typer.Typer:

@@ -17,6 +17,7 @@ from kafkalab.report.markdown import summary_markdown
 from kafkalab.verdict.result import RunResult
 
 EXIT_CODES = {"pass": 0, "fail": 1, "skipped": 2, "error": 3}
+INTERRUPTED = 130
 
 
 def check_writable(junit: Path | None) -> None:
@@ -35,6 +36,16 @@ def conclude(results: Sequence[RunResult], first: Path | None, junit: Path | Non
     if first and len(results) > 1:
         index = first.parent / f"{first.name.partition('-')[0]}-index.html"
         write_index(results, index)
+    publish(results, junit)
+    if as_json:
+        write(chaos_json(results))
+    elif len(results) > 1:
+        _summary(results, index)
+    return EXIT_CODES[overall(results)]
+
+
+def publish(results: Sequence[RunResult], junit: Path | None) -> None:
+    """For a CI server."""
     if junit:
         junit.write_text(junit_xml(results), encoding="utf-8")
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -43,11 +54,6 @@ def conclude(results: Sequence[RunResult], first: Path | None, junit: Path | Non
                 file.write(summary_markdown(results))
         except OSError as error:
             progress(f"warning: cannot write GITHUB_STEP_SUMMARY: {error.strerror}")
-    if as_json:
-        write(chaos_json(results))
-    elif len(results) > 1:
-        _summary(results, index)
-    return EXIT_CODES[overall(results)]
 
 
 def _summary(results: Sequence[RunResult], index: Path | None) -> None:

@@ -30,12 +30,12 @@ _MARKS = {True: ("✓", "green"), False: ("✗", "bold red"), None: ("–", "yel
 def show_start(start: events.Start, focus: events.Focus | None) -> None:
     name = "temporary" if start.lab.temporary else start.lab.name
     say((f"{start.scenario} ({start.variant})" if start.variant else start.scenario, "bold"))
-    _labelled("about", start.about)
-    _labelled("lab", lab_line(name, start.spec, start.lab.runtime))
+    labelled("about", start.about)
+    labelled("lab", lab_line(name, start.spec, start.lab.runtime))
     if focus:
         whose = "" if focus.topic == start.topic else f"{focus.topic}, partition {focus.partition} · "
         acks = "" if whose else f" · producer acks={start.producer.acks_in_force}"
-        _labelled(
+        labelled(
             "topic",
             f"{whose}replication factor {len(focus.replicas)} · min.insync.replicas {focus.min_isr}{acks}",
         )
@@ -67,10 +67,10 @@ def show_step(step: StepResult) -> None:
     for line in rest:
         say(" " * _MARGIN + line)
     if step.ok:
-        _labelled("", step.why, "dim")
+        labelled("", step.why, "dim")
     else:
-        _labelled("  seen", step.problem, "red")
-        _labelled("  cause", step.cause, "bold")
+        labelled("  seen", step.problem, "red")
+        labelled("  cause", step.cause, "bold")
 
 
 def show_verdict(result: RunResult) -> None:
@@ -78,14 +78,14 @@ def show_verdict(result: RunResult) -> None:
     if result.folder:
         say()
         if result.client:
-            _labelled("yours", service_line(result), "bold")
+            labelled("yours", service_line(result), "bold")
             for line, _ in client_lines(result.clients):
-                _labelled("client", line)
-            _labelled("lab", lab_records_line(result.records) if result.records.acknowledged else None)
+                labelled("client", line)
+            labelled("lab", lab_records_line(result.records) if result.records.acknowledged else None)
         else:
-            _labelled("records", records_line(result.records))
+            labelled("records", records_line(result.records))
         if result.transactions and not result.client:
-            _labelled("", transactions_line(result.transactions))
+            labelled("", transactions_line(result.transactions))
     timings = (
         [f"failover {', '.join(f'{each.seconds:.1f} s' for each in result.failovers)}"]
         if result.failovers
@@ -93,23 +93,23 @@ def show_verdict(result: RunResult) -> None:
     )
     if result.write_stall is not None and not result.client:
         timings.append(f"longest write stall {result.write_stall:.1f} s")
-    _labelled("timing", " · ".join(timings))
+    labelled("timing", " · ".join(timings))
     for check in result.checks:
         if check.note or check.not_checked:
-            _labelled(
+            labelled(
                 "note",
                 None if check.text in (result.reason or "") else check.text,
                 "" if check.note else "yellow",
             )
         elif check.ok is False or (check.evidence and check.name not in ("refused", "unknown")):
             whose = "Of the lab's own records: " if result.client and not check.yours else ""
-            _labelled("found", whose + check.text, "red" if check.ok is False else "")
+            labelled("found", whose + check.text, "red" if check.ok is False else "")
             for line in check.evidence:
-                _labelled("", line)
+                labelled("", line)
     for warning in result.warnings:
-        _labelled("warning", warning, "yellow")
+        labelled("warning", warning, "yellow")
     for note in result.notes:
-        _labelled("note", note)
+        labelled("note", note)
     verdict = (f"{result.verdict.upper():<{_MARGIN}}", VERDICT_STYLES[result.verdict])
     beside = (
         f"{caveat(result.not_checked)} · " if result.passed and result.not_checked else "",
@@ -117,7 +117,7 @@ def show_verdict(result: RunResult) -> None:
     )
     say(verdict, beside, str(result.folder / "report.html") if result.folder else result.title)
     if all(step.ok is not False for step in result.steps) or result.verdict != "fail":
-        _labelled("", result.reason or result.proved)
+        labelled("", result.reason or result.proved)
     say()
 
 
@@ -199,15 +199,17 @@ def _step_width() -> int:
     return max(24, _columns() - _MARGIN - 16 - len("NOT_ENOUGH_REPLICAS") - 1)
 
 
-def _labelled(label: str, text: str | None, style: str = "") -> None:
+def labelled(
+    label: str, text: str | None, style: str = "", margin: int = _MARGIN, label_style: str = "dim"
+) -> None:
     """Only a terminal gets wrapped lines, so that a log can be searched."""
     lines: Sequence[str] = (text or "").splitlines()
     if sys.stdout.isatty():
         lines = [
             part
             for line in lines
-            for part in textwrap.wrap(line, max(20, _columns() - _MARGIN - 1), break_on_hyphens=False)
+            for part in textwrap.wrap(line, max(20, _columns() - margin - 1), break_on_hyphens=False)
         ]
     for position, line in enumerate(lines):
-        cell: Cell = (f"{'' if position else label:<{_MARGIN}}", "dim")
+        cell: Cell = (f"{'' if position else label:<{margin}}", label_style)
         say(cell, (line, style))

@@ -1,10 +1,11 @@
 """The flags that describe a user's service."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from kafkalab.cli.flags import ask_first, flag_group, option
+from kafkalab.cli.flags import ask_first, flag_group, option, pairs
 from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
@@ -97,6 +98,14 @@ class ServiceFlags:
         int | None,
         option(metavar="N", help="How many copies of your program run. Default: 1.", under=SERVICE),
     ] = None
+    scale: Annotated[
+        list[str] | None,
+        option(
+            metavar="PROCESS=N",
+            help="How many copies of a system file's process run. Repeatable.",
+            under=SERVICE,
+        ),
+    ] = None
 
     def options(self, command: tuple[str, ...] | None) -> "Description":
         """`command` is what follows --."""
@@ -108,6 +117,7 @@ class ServiceFlags:
         ready, within, allowed = self.ready_timeout, self.recover_within, ",".join(self.allow_unchecked or ())
         return described(
             self.system,
+            pairs(self.scale or (), "--scale", "worker=2"),
             processes=program(command or (), 1 if self.instances is None else self.instances),
             topics=tuple(dict.fromkeys(self.topic or ())),
             groups=tuple(dict.fromkeys(self.group or ())),
@@ -137,6 +147,13 @@ def ask_before_calling(client: "Description | None", *, yes: bool) -> None:
     )
 
 
+def refuse_strays(words: Sequence[str], command: str) -> None:
+    for word in words:
+        raise UsageError(
+            f'{command} has no use for "{word}"', f"if it is your program, put -- before it: -- {word}"
+        )
+
+
 def seconds(flag: str, text: str) -> float:
     from kafkalab.forms.units import seconds_in
 
@@ -158,6 +175,11 @@ def service_arguments(client: "Description") -> list[str]:
         *(("--output", name) for name in client.outputs),
         ("--feed", client.feed),
         ("--instances", command and client.instances != 1 and client.instances),
+        *(
+            ("--scale", f"{each.name}={each.instances}")
+            for each in client.processes
+            if client.file and each not in usual.processes
+        ),
         ("--acked", client.acked),
         ("--seen", client.seen),
         ("--id-from", client.id_from),

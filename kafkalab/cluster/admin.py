@@ -16,6 +16,7 @@ from kafkalab.spec.ports import Address
 from kafkalab.spec.views import Key
 
 TOPIC, BROKER = 2, 4  # resource types
+_SET_ON_TOPIC = 1  # a setting's source
 # Seconds that one broker gets before the next is tried.
 _BRIEF = 2.0
 
@@ -102,6 +103,11 @@ class Admin:
     def topic_settings(self, topic: str, broker: int | None = None) -> dict[str, str]:
         return _settings(self.ask(api.DescribeConfigsRequest, broker, resources=_about(TOPIC, topic)))
 
+    def own_settings(self, topic: str) -> dict[str, str]:
+        """Those that were set on the topic itself."""
+        check(result := self.ask(api.DescribeConfigsRequest, resources=_about(TOPIC, topic)).results[0])
+        return {each.name: each.value for each in result.configs if each.config_source == _SET_ON_TOPIC}
+
     def min_isr(self, topic: str) -> int:
         return int(self.topic_settings(topic)[MIN_ISR])
 
@@ -125,8 +131,8 @@ class Admin:
             (topic.name, p.partition_index): p.partition_size for topic in topics for p in topic.partitions
         }
 
-    def topic_ids(self) -> dict[UUID, str]:
-        with self.connect() as connection:
+    def topic_ids(self, broker: int | None = None) -> dict[UUID, str]:
+        with self.connect(broker) as connection:
             answer = connection.call(
                 MetadataRequest, newest=True, topics=None, allow_auto_topic_creation=False
             )

@@ -19,6 +19,7 @@ from kafkalab.spec.views import Key
 
 OFFSETS_TOPIC = "__consumer_offsets"
 TRANSACTIONS_TOPIC = "__transaction_state"
+SHARES_TOPIC = "__share_group_state"
 
 
 def partition_of(key: str, partitions: int) -> int:
@@ -51,7 +52,7 @@ class Coordinators:
         offset = topic.OffsetCommitRequestPartition(
             partition_index=key[1], committed_offset=0, committed_metadata=""
         )
-        with self._coordinator(group) as connection:
+        with self.connect(group) as connection:
             answer = connection.call(
                 OffsetCommitRequest,
                 wait=self._timeout,
@@ -63,7 +64,7 @@ class Coordinators:
         check(answer.topics[0].partitions[0])
 
     def committed(self, group: str) -> dict[Key, int]:
-        with self._coordinator(group) as connection:
+        with self.connect(group) as connection:
             answer = connection.call(OffsetFetchRequest, group_id=group, topics=None)
         check(answer)
         offsets = {
@@ -72,23 +73,32 @@ class Coordinators:
         return {key: offset for key, offset in offsets.items() if offset >= 0}
 
     def delete(self, group: str) -> None:
-        with self._coordinator(group) as connection:
+        with self.connect(group) as connection:
             answer = connection.call(DeleteGroupsRequest, wait=self._timeout, groups_names=[group])
         check(answer.results[0], "GROUP_ID_NOT_FOUND")
 
     def evict(self, group: str, member: str) -> None:
         who = LeaveGroupRequest.MemberIdentity(member_id=member, group_instance_id=None)
-        with self._coordinator(group) as connection:
+        with self.connect(group) as connection:
             answer = connection.call(LeaveGroupRequest, wait=self._timeout, group_id=group, members=[who])
         for part in (answer, *answer.members):
             check(part)
 
     def describe(self, group: str) -> tuple[str, int]:
         """A classic group's state, such as PreparingRebalance, and how many members it has."""
-        with self._coordinator(group) as connection:
+        with self.connect(group) as connection:
             (answer,) = connection.call(DescribeGroupsRequest, groups=[group]).groups
         check(answer)
         return answer.group_state, len(answer.members)
+
+    def protocol(self, group: str) -> tuple[str, str]:
+        """Its type, such as classic or consumer, and the assignor of a classic group that has members."""
+        with self.connect(group) as connection:
+            types = {each.group_id: each.group_type for each in connection.call(ListGroupsRequest).groups}
+            if (kind := (types.get(group) or "classic").lower()) != "classic":
+                return kind, ""
+            (answer,) = connection.call(DescribeGroupsRequest, groups=[group]).groups
+        return kind, answer.protocol_data or ""
 
     def transactional_ids(self, broker: int) -> dict[int, str]:
         """Those that this broker coordinates, by producer id."""
@@ -106,7 +116,7 @@ class Coordinators:
 
     def begin_producer(self, transactional_id: str) -> None:
         """What every transactional producer does first. It needs a write to the transaction log."""
-        with self._coordinator(transactional_id, transactional=True) as connection:
+        with self.connect(transactional_id, transactional=True) as connection:
             answer = connection.call(
                 InitProducerIdRequest,
                 wait=self._timeout,
@@ -116,8 +126,8 @@ class Coordinators:
         check(answer)
 
     def transact(self, transactional_id: str, key: Key) -> None:
-        with self._coordinator(transactional_id, transactional=True) as connection:
+        with self.connect(transactional_id, transactional=True) as connection:
             commit_empty(connection, transactional_id, key, self._timeout)
 
-    def _coordinator(self, key: str, *, transactional: bool = False) -> Connection:
+    def connect(self, key: str, *, transactional: bool = False) -> Connection:
         return self._admin.connect(self.find(key, transactional=transactional))

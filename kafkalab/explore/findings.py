@@ -210,7 +210,7 @@ class Exploration:
         for kind, family in FAMILY.items():
             own = [fault for fault in made if fault.kind == kind]
             reasons = [reason for fault, reason in skipped if fault.kind == kind]
-            targets = Counter(word for fault in own for word in dict.fromkeys(fault.target))
+            targets = Counter(str(word) for fault in own for word in dict.fromkeys(fault.target))
             unmade = f"it was skipped: {reasons[-1]}" if reasons else "no run that had a verdict drew it"
             why_not = None if own else self.scope.left_out.get(kind, unmade)
             hit = tuple(word for word, _ in targets.most_common())

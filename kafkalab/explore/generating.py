@@ -2,30 +2,37 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, count, islice, repeat
+from itertools import chain, count, islice
 
-from kafkalab.explore.draws import Draws, Lengths, draw_fault
+from kafkalab.explore.draws import draw_fault
 from kafkalab.explore.kinds import FAMILY, Scope
 from kafkalab.explore.patterns import Patterns, Timed
 from kafkalab.explore.schedule import Begin, End, Fault, Move, Schedule, Wait, playable, tidied
+from kafkalab.faults.disturbances.kinds import DISTURBANCES
+from kafkalab.faults.drawing import Draws, Lengths
 from kafkalab.spec import targets as words
 from kafkalab.spec.timers import Deadlines
 
 _KINDS_A_RUN = 3
 _PLACINGS = 6
-# An outage takes as long as three other runs, so it is rare.
-_BEFORE_FIRST_OUTAGE, _BETWEEN_OUTAGES = 6, 9
+# An outage takes as long as three other runs, and a disturbance can too. So they are rare.
+_BETWEEN_DISTURBANCES, _BEFORE_FIRST_OUTAGE = 3, 6
 
 
 def schedules(seed: int, scope: Scope) -> Iterator[Schedule]:
     """Without end."""
     long = [kind for kind in scope.kinds if FAMILY[kind] == "outages"]
-    short = [kind for kind in scope.kinds if kind not in long]
+    alone = [kind for kind in scope.kinds if kind in DISTURBANCES]
+    short = [kind for kind in scope.kinds if kind not in (*long, *alone)]
     mixed = _mixed(short, scope, Draws(seed)) if short else ()
     outages = _outages(long, scope, Draws(seed)) if long else ()
-    for between in chain([_BEFORE_FIRST_OUTAGE], repeat(_BETWEEN_OUTAGES)):
-        yield from islice(mixed, between)
+    disturbances = _disturbances(alone, scope, Draws(seed))
+    yield from islice(mixed, _BEFORE_FIRST_OUTAGE)
+    while True:
         yield from islice(outages, 1)
+        for _ in range(3):
+            yield from islice(disturbances, 1)
+            yield from islice(mixed, _BETWEEN_DISTURBANCES)
 
 
 def commonest(seed: int, scope: Scope) -> list[Schedule]:
@@ -43,6 +50,12 @@ def _outages(kinds: Sequence[str], scope: Scope, draws: Draws) -> Iterator[Sched
     for target in chain(first, draws.in_turn((words.COORDINATOR, words.LEADER, *first))):
         for kind in kinds:
             yield Begin(Fault(kind, (target,))), Wait(length)
+
+
+def _disturbances(kinds: Sequence[str], scope: Scope, draws: Draws) -> Iterator[Schedule]:
+    """Each is played alone, since it needs a cluster that is well."""
+    for kind in draws.in_turn(kinds):
+        yield (Begin(draw_fault(kind, scope, draws)),)
 
 
 def _mixed(all_kinds: Sequence[str], scope: Scope, draws: Draws) -> Iterator[Schedule]:

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from kafkalab.errors import UsageError, suggest
+from kafkalab.faults.disturbances.kinds import DISTURBANCES
+from kafkalab.faults.drawing import Drawable
+from kafkalab.faults.kinds import FAULTS
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.system.description import Description
 
@@ -14,7 +17,12 @@ FAMILIES: Mapping[str, tuple[str, ...]] = {
     "requests": ("drop_answer", "refuse", "hold"),
     "service": ("kill_service", "stop_service", "pause_service"),
     "outages": ("long_kill", "long_pause"),
+    **{
+        each.family: tuple(verb for verb, other in DISTURBANCES.items() if other.family == each.family)
+        for each in DISTURBANCES.values()
+    },
 }
+DRAWABLE: Mapping[str, type[Drawable]] = {**FAULTS, **DISTURBANCES}
 FAMILY = {kind: family for family, kinds in FAMILIES.items() for kind in kinds}
 
 
@@ -70,16 +78,13 @@ def _ruled_out(kind: str, spec: ClusterSpec, client: Description | None) -> str 
         return "a signal to your command would not reach its container"
     if family == "outages" and not client:
         return "there is no service, whose timeouts it would outlast"
-    if family == "requests" and client and not client.tap:
+    if kind in DISTURBANCES and not client:
+        return "there is no service, whose clients it would test"
+    if (family == "requests" or kind in DISTURBANCES) and client and not client.tap:
         return "--no-tap turns off the tap"
-    if kind == "throttle" and spec.replication_factor == 1:
-        return "with one replica nothing is copied"
-    if family == "disks":
-        if client and not client.processes:
+    if client and not client.processes:
+        if family == "disks":
             return "kafkalab damages no disk of a lab of yours"
-        if min(spec.min_isr, spec.replication_factor) < 2:
-            return "with min ISR 1 the settings promise to survive no lost disk"
-        # An empty voter votes at once, and can elect a controller that lacks committed metadata.
-        if kind == "wipe" and any(node.votes for node in spec.brokers):
-            return "a broker's disk also holds the quorum's log"
-    return None
+        if kind in DISTURBANCES and DISTURBANCES[kind].changes:
+            return f"it would change {DISTURBANCES[kind].changes} in a lab of yours"
+    return DRAWABLE[kind].ruled_out(spec) if kind in DRAWABLE else None

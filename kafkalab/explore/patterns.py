@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kafkalab.explore.draws import Draws, Lengths
 from kafkalab.explore.kinds import Scope
-from kafkalab.explore.schedule import SHORTEST_WAIT, Fault
+from kafkalab.explore.schedule import Fault
+from kafkalab.faults.drawing import SHORTEST_WAIT, Draws, Lengths
 from kafkalab.spec import targets as words
 from kafkalab.spec.timers import Deadlines
 

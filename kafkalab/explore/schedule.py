@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kafkalab.explore.kinds import FAMILY
+from kafkalab.faults.drawing import SHORTEST_WAIT, duration
 from kafkalab.spec import targets
 from kafkalab.spec.cluster import ClusterSpec
-
-# Seconds. The lab's producer must get to write under the last fault.
-SHORTEST_WAIT = 0.25
 
 _QUORUM_WORDS = (targets.QUORUM, targets.QUORUM_LEADER, targets.QUORUM_FOLLOWER)
 # For each verb that leaves something to mend: the name that its nodes get, and the verb that mends it.
@@ -28,10 +26,10 @@ _MENDED = {
 
 @dataclass(frozen=True, eq=False)
 class Fault:
-    """`target` holds the words for its nodes, or a request's name. `keys` stand beside the verb in its step."""
+    """`target` holds the words for its nodes, or whatever else its verb takes. `keys` stand beside the verb."""
 
     kind: str
-    target: tuple[str, ...]
+    target: tuple[Any, ...]
     keys: Mapping[str, Any] = field(default_factory=dict)
     of_pattern: bool = False
 
@@ -198,10 +196,6 @@ def _steps(move: Move, names: Mapping[Fault, str]) -> Iterator[tuple[dict[str, A
         yield {fault.verb: target, **fault.keys, **({"as": name} if name else {}), **optional}, fault
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds:g}s"
-
-
 def summary(schedule: Schedule) -> str:
     """Such as "cut leader, drop_answer Produce"."""
 
@@ -211,6 +205,8 @@ def summary(schedule: Schedule) -> str:
             if "at" in fault.keys
             else ""
         )
-        return f"{fault.kind.removesuffix('_service')} {' and '.join(dict.fromkeys(fault.target))}{at}"
+        return (
+            f"{fault.kind.removesuffix('_service')} {' and '.join(map(str, dict.fromkeys(fault.target)))}{at}"
+        )
 
     return ", ".join(map(words, faults_of(schedule))) or "no fault"

@@ -8,7 +8,7 @@ from itertools import count
 from math import inf
 from pathlib import Path
 
-from kafkalab.errors import KafkalabError, UsageError, as_lab_error
+from kafkalab.errors import KafkalabError, as_lab_error
 from kafkalab.explore.documents import Pins, scenario_text
 from kafkalab.explore.findings import Exploration, Failure, Run
 from kafkalab.explore.generating import commonest, schedules
@@ -17,7 +17,6 @@ from kafkalab.explore.schedule import Fault, Schedule, faults_of, steps_of, summ
 from kafkalab.explore.shrinking import Shrinker
 from kafkalab.history.loading import read_history
 from kafkalab.paths import write_whole
-from kafkalab.run.batch import new_folder
 from kafkalab.verdict.result import RunResult
 
 # So many runs in a row with no verdict mean that the lab or the service does not work at all.
@@ -154,14 +153,6 @@ class Search:
         self._last_took = self._now() - began
         self._listener.played(run)
         return run
-
-
-def new_search_folder(out: Path, seed: int) -> Path:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        return new_folder(out, f"explore-{seed}")
-    except OSError as error:
-        raise UsageError(f"cannot write to {out}: {error.strerror}", "choose another --out") from None
 
 
 def _usual_families(check: str, *, of_system: bool) -> tuple[str, ...]:

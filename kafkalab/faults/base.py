@@ -3,18 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar, Literal, Self
 
+from kafkalab.faults.drawing import Drawable
 from kafkalab.faults.effects import DiskChange, Effect, How, LinkRule, Signal
 from kafkalab.forms.step import Flaw, NodeAction
 from kafkalab.forms.targets import Mention, Target
 from kafkalab.forms.values import SWITCH, Key
 from kafkalab.spec import targets
-from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 
 Left = Literal["stopped", "killed", "paused"]
 _LEAVES: Mapping[How, Left] = {"stop": "stopped", "kill": "killed", "pause": "paused"}
 
 
-class Fault(NodeAction):
+class Fault(NodeAction, Drawable):
     """A step that breaks or mends nodes. Outside a scenario it is given its nodes, and needs no `target`.
 
     It also sets `verb` and `syntax`, as every step does: see `forms/step.py`.
@@ -135,6 +136,11 @@ class DiskFault(Fault):
     }
 
     if_spare: bool = False
+
+    @classmethod
+    def ruled_out(cls, spec: ClusterSpec) -> str | None:
+        lone = min(spec.min_isr, spec.replication_factor) < 2
+        return "with min ISR 1 the settings promise to survive no lost disk" if lone else None
 
     def hits_quorum(self, node: NodeSpec) -> bool:
         """Whether it damages a copy of the metadata, of which no broker's view tells whether it is spare."""

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from kafkalab.errors import UsageError
+from kafkalab.faults import drawing
 from kafkalab.faults.base import Left, LinkFault
 from kafkalab.faults.effects import Drop, LinkRule
 from kafkalab.forms.step import Syntax
 from kafkalab.forms.targets import TARGET, Mention, Target
 from kafkalab.forms.values import SWITCH, Key
-from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.targets import CLIENTS, CLUSTER
 
 ONE_WAY = "one way"
@@ -61,3 +62,9 @@ class Cut(LinkFault):
     def mentions(self) -> Iterator[Mention]:
         yield Mention((self.verb,), self.target, needs="some broker" if self.from_ == (CLIENTS,) else None)
         yield Mention(("from",), self.from_, special=(CLUSTER, CLIENTS))
+
+    @classmethod
+    def drawn(cls, spec: ClusterSpec, draws: drawing.Draws) -> drawing.Drawn:
+        target, other = draws.one_of(drawing.sides(spec))
+        one_way = other != CLIENTS and draws.one_of((True, False, False, False))
+        return target, {"from": other, **({"one_way": True} if one_way else {})}

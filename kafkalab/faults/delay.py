@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from kafkalab.errors import UsageError
-from kafkalab.faults import effects
+from kafkalab.faults import drawing, effects
 from kafkalab.faults.base import Left, LinkFault
 from kafkalab.faults.effects import LinkRule
 from kafkalab.forms.step import Syntax
 from kafkalab.forms.targets import TARGET, Mention, Target
 from kafkalab.forms.units import DELAY, DELAY_RANGE, LONGEST_DELAY, SHORTEST_DELAY
 from kafkalab.forms.values import Key
-from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.targets import CLIENTS, CLUSTER
+from kafkalab.spec.timers import Deadlines
 
 
 class Delay(LinkFault):
@@ -64,3 +65,9 @@ class Delay(LinkFault):
     def mentions(self) -> Iterator[Mention]:
         yield Mention((self.verb,), self.target, needs="some broker" if self.from_ == (CLIENTS,) else None)
         yield Mention(("from",), self.from_, special=(CLUSTER, CLIENTS))
+
+    @classmethod
+    def drawn(cls, spec: ClusterSpec, draws: drawing.Draws) -> drawing.Drawn:
+        (target, other), lengths = draws.one_of(drawing.sides(spec)), drawing.Lengths(Deadlines.of(spec))
+        seconds = min(LONGEST_DELAY, draws.one_of((0.1, lengths.brief, lengths.past_session)))
+        return target, {"from": other, "by": drawing.duration(seconds)}

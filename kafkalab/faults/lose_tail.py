@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from kafkalab.errors import UsageError
+from kafkalab.faults import drawing
 from kafkalab.faults.base import DiskFault, Left
 from kafkalab.faults.effects import Shorten
 from kafkalab.forms.step import Syntax
 from kafkalab.forms.units import SHARE
 from kafkalab.forms.values import Key
-from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 
 
 class LoseTail(DiskFault):
@@ -37,3 +38,8 @@ class LoseTail(DiskFault):
 
     def describe(self) -> str:
         return f"lose tail of {', '.join(self.target)}, keep {self.keep * 100:g}%"
+
+    @classmethod
+    def drawn(cls, spec: ClusterSpec, draws: drawing.Draws) -> drawing.Drawn:
+        keep = draws.one_of(("20%", "50%", "90%"))
+        return draws.one_of(drawing.replicas(spec)), {"keep": keep}

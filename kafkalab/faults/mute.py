@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from kafkalab.faults import drawing
 from kafkalab.faults.base import LinkFault
 from kafkalab.faults.effects import DropAnswers, LinkRule
 from kafkalab.forms.step import Syntax
-from kafkalab.spec.targets import CLIENTS
+from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.targets import CLIENTS, COORDINATOR, LEADER
 
 
 class Mute(LinkFault):
@@ -18,3 +20,7 @@ class Mute(LinkFault):
 
     def effects(self, node: str, topics: Sequence[str] = ()) -> list[LinkRule]:
         return [LinkRule(CLIENTS, node, DropAnswers(), node)]
+
+    @classmethod
+    def drawn(cls, spec: ClusterSpec, draws: drawing.Draws) -> drawing.Drawn:
+        return draws.one_of((LEADER, COORDINATOR)), {}

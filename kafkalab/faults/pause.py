@@ -1,7 +1,9 @@
 """A freeze, as in a long garbage collection. The node's connections stay open."""
 
+from kafkalab.faults import drawing
 from kafkalab.faults.base import ProcessFault
 from kafkalab.forms.step import Syntax
+from kafkalab.spec.cluster import ClusterSpec
 
 
 class Pause(ProcessFault):
@@ -11,3 +13,7 @@ class Pause(ProcessFault):
     done = "{was} paused"
     states = ("running",)
     ended_by = ("resume",)
+
+    @classmethod
+    def drawn(cls, spec: ClusterSpec, draws: drawing.Draws) -> drawing.Drawn:
+        return draws.one_of(drawing.any_nodes(spec)), {}

@@ -1,7 +1,9 @@
 """SIGTERM: a broker hands over its partitions first."""
 
+from kafkalab.faults import drawing
 from kafkalab.faults.base import ProcessFault
 from kafkalab.forms.step import Syntax
+from kafkalab.spec.cluster import ClusterSpec
 
 
 class Stop(ProcessFault):
@@ -11,3 +13,7 @@ class Stop(ProcessFault):
     done = "{was} stopped"
     states = ("running",)
     ended_by = ("start",)
+
+    @classmethod
+    def drawn(cls, spec: ClusterSpec, draws: drawing.Draws) -> drawing.Drawn:
+        return draws.one_of(drawing.one_node(spec)), {}

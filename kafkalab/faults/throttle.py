@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from kafkalab.errors import UsageError
+from kafkalab.faults import drawing
 from kafkalab.faults.base import Left, LinkFault
 from kafkalab.faults.effects import Limit, LinkRule
 from kafkalab.forms.step import Syntax
 from kafkalab.forms.units import BANDWIDTH
 from kafkalab.forms.values import Key
-from kafkalab.spec.cluster import NodeSpec
+from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.targets import BROKERS
 
 
@@ -40,3 +41,12 @@ class Throttle(LinkFault):
 
     def status(self, peers: str) -> str:
         return f"throttled to {self.to:,} B/s"
+
+    @classmethod
+    def drawn(cls, spec: ClusterSpec, draws: drawing.Draws) -> drawing.Drawn:
+        rate = draws.one_of(("1kB/s", "5kB/s"))
+        return draws.one_of(drawing.followers(spec)), {"to": rate}
+
+    @classmethod
+    def ruled_out(cls, spec: ClusterSpec) -> str | None:
+        return "with one replica nothing is copied" if spec.replication_factor == 1 else None

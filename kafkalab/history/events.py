@@ -349,6 +349,20 @@ class Late:
 
 
 @dataclass(frozen=True, slots=True)
+class Created:
+    """From `t` on the lab made these partitions, so each reader of the topic is due them from their first record.
+
+    With `remade`, it deleted the topic first, and the old records were gone by that second.
+    """
+
+    t: float
+    topic: str
+    partitions: Sequence[int]
+    remade: float | None = None
+    kind: Literal["created"] = "created"
+
+
+@dataclass(frozen=True, slots=True)
 class Trouble:
     """The lab could not go on, or was interrupted."""
 
@@ -372,6 +386,7 @@ Event = (
     | StepDone
     | Fault
     | Reshaped
+    | Created
     | RequestHit
     | Members
     | Seen

@@ -15,7 +15,9 @@ class Habit:
     `topic` and `partition` narrow it to one place, and `instance` and `client` to one doer.
     """
 
-    doing: Literal["writes", "commits", "reads", "lists", "belongs", "accepts", "stores", "verifies"]
+    doing: Literal[
+        "writes", "commits", "acknowledges", "reads", "lists", "belongs", "accepts", "stores", "verifies"
+    ]
     subject: str
     topic: str | None = None
     partition: int | None = None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from kafkalab.history.events import Controller, Event, Fault, Focus, Members, Reshaped, Seen
+from kafkalab.history.events import Controller, Created, Event, Fault, Focus, Members, Reshaped, Seen
 from kafkalab.spec.cluster import ClusterSpec
 
 # topic, partition and broker
@@ -67,6 +67,10 @@ class ClusterState:
                     state = state._suffered(event, name)
             case Reshaped():
                 state = self._reshaped(event.spec)
+            case Created(remade=float()):  # its epochs start over
+                elected = {key: seen for key, seen in self.elected.items() if key[0] != event.topic}
+                agreed = None if self.agreed and self.agreed.topic == event.topic else self.agreed
+                state = replace(self, elected=elected, agreed=agreed)
             case Controller():
                 state = replace(self, controller=event.node)
             case Members(brokers=None):

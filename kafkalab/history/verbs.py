@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from kafkalab.faults.base import Fault, LinkFault, ProcessFault
+from kafkalab.faults.disturbances.kinds import DISTURBANCES
 from kafkalab.faults.kinds import FAULTS
 from kafkalab.faults.requests.kinds import AT_REQUESTS
 
@@ -25,6 +26,7 @@ class Verb:
     severs: bool = False
     replaceable: bool = False
     done: str = ""
+    fix: str = ""
 
     @property
     def takes_down(self) -> bool:
@@ -42,6 +44,7 @@ def _verb(kind: type[Fault]) -> Verb:
 
 VERBS = {verb: _verb(kind) for verb, kind in FAULTS.items()}
 VERBS |= {kind.verb: Verb(breaks=bool(kind.done), done=kind.done) for kind in AT_REQUESTS}
+VERBS |= {verb: Verb(breaks=True, done=kind.done, fix=kind.fix) for verb, kind in DISTURBANCES.items()}
 VERBS["add_broker"] = Verb(breaks=False, node="starting", joins=True, done="{was} added")
 # What a broker does when its only log directory fails.
 VERBS["exit"] = Verb(breaks=True, node="exited", ended_by=("start",), done="exited")

@@ -13,6 +13,7 @@ from typing import Literal
 Acks = Literal["0", "1", "all"]
 Outcome = Literal["acknowledged", "failed", "unanswered", "sent"]
 Isolation = Literal["read_committed", "read_uncommitted"]
+Sharing = Literal["acquired", "acknowledged"]
 KAFKAS_OWN = ("__consumer_offsets", "__transaction_state", "__share_group_state")
 
 
@@ -107,6 +108,21 @@ class Committed:
     offset: int
     transactional: bool
     kind: Literal["committed"] = "committed"
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    """A member of a share group was given the offsets from `first` up to `end`, or said that it is done with them."""
+
+    t: float
+    client: int
+    group: str
+    topic: str
+    partition: int
+    first: int
+    end: int
+    what: Sharing
+    kind: Literal["shared"] = "shared"
 
 
 @dataclass(frozen=True, slots=True)
@@ -240,6 +256,7 @@ TapEvent = (
     | Deleted
     | Fetched
     | Committed
+    | Shared
     | Joined
     | Transacting
     | LateEnd

@@ -61,6 +61,41 @@ def delete(lab: LiveLab, names: Sequence[str]) -> None:
     wait_until("every broker to drop the topic", listed, lab.within, 0.1)
 
 
+def grow(lab: LiveLab, topic: str, count: int) -> range:
+    """Returns the numbers of the new partitions."""
+    old = len(partitions(lab, topic))
+    lab.admin.add_partitions(topic, old + count)
+    wait_until_led(lab, topic, old + count)
+    return range(old, old + count)
+
+
+def remake(lab: LiveLab, topic: str) -> int:
+    """Delete it, and at once make it again with its settings and other leaders. Returns its count of partitions."""
+    admin, before = lab.admin, partitions(lab, topic)
+    assignment = [
+        sorted(seen.replicas, key=lambda replica: replica == seen.leader)
+        for _, seen in sorted(before.items())
+    ]
+    config, old = admin.own_settings(topic), {id for id, name in admin.topic_ids().items() if name == topic}
+
+    def unmade() -> str | None:
+        refusal = attempt(lambda: admin.create_topic(topic, config=config, assignment=assignment))
+        known = [admin.topic_ids(broker) for broker in lab.witnesses()]
+        if all(topic in each.values() and old.isdisjoint(each) for each in known):
+            return None
+        return refusal or "a broker has not heard of it"
+
+    admin.delete_topics([topic])
+    wait_until(f"{topic} to be made again", unmade, lab.within, 0.05)
+    # A client may have been quicker, and had it made with the cluster's defaults.
+    if missing := max(0, len(before) - len(partitions(lab, topic))):
+        grow(lab, topic, missing)
+    if config:
+        configure(lab, topic, config)
+    wait_until_led(lab, topic, len(before))
+    return len(partitions(lab, topic))
+
+
 def wait_until_led(lab: LiveLab, topic: str, count: int = 1) -> None:
     """Until each live replica has its log open, so that a first write is neither refused nor held up.
 

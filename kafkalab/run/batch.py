@@ -13,6 +13,7 @@ from kafkalab.run.labs import LabProvider, playing_order
 from kafkalab.run.plan import PlannedRun
 from kafkalab.run.runner import Runner, RunOptions
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.system.description import Description
 from kafkalab.verdict.result import RunResult
 
 
@@ -83,17 +84,16 @@ class Batch:
         finally:
             self._labs.release()
 
+    def change(self, out: Path, client: Description, arguments: Sequence[str]) -> None:
+        """For the runs from now on. Their service has the same commands, in another number of instances."""
+        self._options, self._arguments = replace(self._options, out=out, client=client), arguments
+
     def _check(self, plays: Sequence[PlannedRun]) -> None:
         for play in plays:
             if self._options.client:
                 self._options.client.check(play.scenario)
             self._labs.check(play)
-        out = self._options.out
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-            new_folder(out, "trial").rmdir()
-        except OSError as error:
-            raise UsageError(f"cannot write to {out}: {error.strerror}", "choose another --out") from None
+        writable_folder(self._options.out, "trial").rmdir()
 
     def _one(self, play: PlannedRun, following: PlannedRun | None) -> RunResult:
         scenario, result = play.scenario, None
@@ -131,6 +131,14 @@ class Batch:
         }
         words += [word for flag, value in given.items() if value for word in (flag, value)]
         return (*words, *self._arguments)
+
+
+def writable_folder(out: Path, title: str) -> Path:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        return new_folder(out, title)
+    except OSError as error:
+        raise UsageError(f"cannot write to {out}: {error.strerror}", "choose another --out") from None
 
 
 def new_folder(out: Path, title: str) -> Path:

@@ -1,6 +1,7 @@
 """What the steps of one run share: the lab, the observer and the record of all that happens."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,7 @@ from kafkalab.lab.live import LiveLab
 from kafkalab.run.watch import Watch
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.spec.views import Key, PartitionView, Situation, newest
+from kafkalab.workload.steady import Workload
 from kafkalab.workload.tracker import Tracker
 from kafkalab.workload.transactional import TransactionalProducer
 
@@ -41,6 +43,7 @@ class RunContext:
     focus: Key
     group: str
     origins: Mapping[str, str]
+    workload: Workload
     transactions: TransactionalProducer | None = None
     their_ids: Callable[[], Sequence[str]] = tuple
     _threads: list[threading.Thread] = field(default_factory=list)
@@ -115,10 +118,16 @@ class RunContext:
         for thread in self._threads:
             thread.join()
 
+    def pause(self, seconds: float, meanwhile: Callable[[], object]) -> None:
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            meanwhile()
+            time.sleep(min(left, 0.1))
+
     def note(self, text: str) -> None:
         self.recorder.add(events.Note(self.recorder.now(), text))
 
     def record_fault(
-        self, action: str, nodes: Sequence[str], peers: Sequence[str] = (), manner: str = ""
+        self, action: str, nodes: Sequence[str], peers: Sequence[str] = (), manner: str = "", at: float = 0
     ) -> None:
-        self.recorder.add(events.Fault(self.recorder.now(), action, tuple(nodes), tuple(peers), manner))
+        self.recorder.add(events.Fault(at or self.recorder.now(), action, tuple(nodes), tuple(peers), manner))

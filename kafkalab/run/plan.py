@@ -8,9 +8,11 @@ from typing import Any
 
 from kafkalab.errors import UsageError, suggest
 from kafkalab.faults.base import DiskFault, Fault
+from kafkalab.faults.disturbances.base import Disturbance
 from kafkalab.faults.effects import Effect
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.changes.upgrade import require_image_for
+from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.scenario import steps
 from kafkalab.scenario.changes import FINALIZE, Change, Upgrade
 from kafkalab.scenario.fit import check_fit, needs_racks
@@ -67,6 +69,8 @@ class PlannedRun:
         for step in self._parts():
             if isinstance(step, steps.AddBroker | DiskFault):
                 return "the scenario adds a broker or damages a disk"
+            if isinstance(step, Disturbance) and step.changes:
+                return f'the step "{step.verb}" changes {step.changes} for good'
             if _changes_cluster(step):
                 return f'the step "{step.verb}" changes the cluster for good'
         return None
@@ -261,6 +265,9 @@ def _play(
         )
     if attached:
         require_no_tap_needed(scenario, "an attached project has none", "try it on a copy, with --from FILE")
+    for step in scenario.all_steps() if attached else ():
+        if isinstance(step, Disturbance):
+            raise UsageError(f'the step "{step.verb}" cannot run on an attached project', ON_A_COPY)
     check_fit(scenario, play.spec)
     for version in play.upgrades:
         require_image_for(version, asked.hosting.image)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from kafkalab import __version__
 from kafkalab.errors import KafkalabError, UsageError, WaitTimeout, as_lab_error
@@ -45,10 +45,9 @@ from kafkalab.waiting import wait_until
 from kafkalab.workload.clients import client_settings
 from kafkalab.workload.consumer import GroupConsumer
 from kafkalab.workload.producer import SteadyProducer
+from kafkalab.workload.steady import Producer, Workload
 from kafkalab.workload.tracker import Tracker
 from kafkalab.workload.transactional import TransactionalProducer
-
-_Producer = SteadyProducer | TransactionalProducer
 
 
 class RunListener:
@@ -112,6 +111,7 @@ class Runner:
             (topic, 0),
             next(iter(their_groups), own_group(topic)),
             options.origins,
+            Workload(play.scenario.topic.partitions, lab.within),
         )
         self._theirs, self._token = theirs, loan.token
 
@@ -139,7 +139,7 @@ class Runner:
         service = self._service(self._theirs, cleanup) if self._theirs else None
         participant, requests = service or Participant(), Requests(context, service)
         cleanup.callback(requests.close)
-        producer, consumer = self._set_up(cleanup, service)
+        self._set_up(cleanup, service)
         try:
             stepper = Stepper(self._context, service, requests, self._doing, self._listener.stepped)
             stepper.play(self._scenario.steps)
@@ -150,6 +150,7 @@ class Runner:
         except (KafkalabError, OSError) as error:
             self._trouble(error)  # what was written so far is still worth checking
         requests.close()
+        producer, consumer = context.workload.producer, context.workload.consumer
         if isinstance(producer, TransactionalProducer):
             producer.order("abort")  # the steps may have left one open
         self._phase("healing", "healing, and waiting for every replica")
@@ -179,7 +180,7 @@ class Runner:
         kind = WholeSystem if described.send else WatchedService
         return kind(described, view, self._folder, self._token, self._doing, cleanup, waits=waits)
 
-    def _set_up(self, cleanup: ExitStack, service: Service | None) -> tuple[_Producer, GroupConsumer]:
+    def _set_up(self, cleanup: ExitStack, service: Service | None) -> None:
         """The lab's first partition has the same replicas as the service's busiest, so a fault hits both alike."""
         plan, lab = self._scenario.topic, self._lab
         replicas = [lab.spec.node(name).id for name in plan.replicas]
@@ -197,17 +198,18 @@ class Runner:
         topics.create(
             lab, context.topic, config={**plan.config, MIN_ISR: str(min_isr)}, assignment=assignment
         )
-        workload = {**self._clients, "client.id": WORKLOAD_CLIENT}
-        consumer = GroupConsumer(context.own_group, workload, context.tracker, self._recorder)
-        cleanup.callback(consumer.close, 1)
-        producer = self._start_producer(workload)
-        cleanup.callback(producer.close, 0)
+        if needs_coordinator(self._scenario):
+            prepare_coordinator(context)
+        context.workload.start(self._start_clients)
+        cleanup.callback(context.workload.close)
         self._doing("writing the first records")
         self._await_acknowledgement(0)
         if self._groups_work:
             waiting = "the lab's consumer group to read"
             wait_until(
-                waiting, lambda: None if consumer.has_read else "nothing read", self._lab.deadlines.start
+                waiting,
+                lambda: None if context.workload.consumer.has_read else "nothing read",
+                self._lab.deadlines.start,
             )
         if service and not named:
             self._start_service(service)
@@ -222,21 +224,21 @@ class Runner:
         if needs_coordinator(self._scenario) or context.transactional_id != context.own_transactional_id:
             cleanup.callback(watch_stable_offset(context).close)
         self._listener.began(self._start, focus)
-        return producer, consumer
 
-    def _start_producer(self, workload: dict[str, Any]) -> _Producer:
-        context, plan, partitions = self._context, self._scenario.producer, self._scenario.topic.partitions
-        if needs_coordinator(self._scenario):
-            prepare_coordinator(context)
-        if not plan.transactional:
-            return SteadyProducer(
-                plan, workload, context.tracker, partitions, context.note, lambda: self._lab.starting
+    def _start_clients(self, partitions: int) -> tuple[Producer, GroupConsumer]:
+        context, plan = self._context, self._scenario.producer
+        settings = {**self._clients, "client.id": WORKLOAD_CLIENT}
+        producer: Producer
+        if plan.transactional:
+            producer = TransactionalProducer(
+                plan, settings, context.own_transactional_id, context.tracker, partitions, self._recorder
             )
-        producer = TransactionalProducer(
-            plan, workload, context.own_transactional_id, context.tracker, partitions, self._recorder
-        )
-        self._context = replace(context, transactions=producer)
-        return producer
+            self._context = replace(context, transactions=producer)
+        else:
+            producer = SteadyProducer(
+                plan, settings, context.tracker, partitions, context.note, lambda: self._lab.starting
+            )
+        return producer, GroupConsumer(context.own_group, settings, context.tracker, self._recorder)
 
     def _start_service(self, service: Service) -> None:
         self._doing("waiting for your traffic")

@@ -15,7 +15,7 @@ from kafkalab.paths import write_whole
 from kafkalab.proxy.links import lateness
 from kafkalab.proxy.tap.control import NoTap
 from kafkalab.runtimes.credentials import BROKER_PEM
-from kafkalab.runtimes.protocol import LOOPBACK, Blueprint
+from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Hangup
 from kafkalab.runtimes.tracked import Tracked
 from kafkalab.waiting import wait_until
 
@@ -27,6 +27,13 @@ class ForwardedLinks:
 
     def hold(self, rules: Sequence[LinkRule], before: Sequence[LinkRule] = ()) -> None:
         self.confirm(self.request([_order(rule) for rule in rules]))
+
+    def reroute(self) -> None:
+        self.confirm(self.request(self.held()))
+
+    def hang_up(self, how: Hangup, nodes: Sequence[str], idle: float) -> int:
+        self.confirm(self.request(self.held(), hang_up={"how": how, "nodes": nodes, "idle": idle}))
+        return int(self._answer().get("met", 0))
 
     def delays(self, since: float) -> Sequence[tuple[float, float]]:
         return lateness.read_lateness(self._folder, since)
@@ -51,10 +58,10 @@ class ForwardedLinks:
         (self._folder / "links.json").unlink(missing_ok=True)
         (self._folder / lateness.FILE_NAME).unlink(missing_ok=True)
 
-    def request(self, faults: Sequence[dict[str, Any]]) -> str:
+    def request(self, faults: Sequence[dict[str, Any]], **once: object) -> str:
         """Ask for exactly these faults, starting the forwarder if need be. Returns what to `confirm`."""
         generation = uuid.uuid4().hex
-        wanted = {"generation": generation, "routes": self._routes(), "faults": faults}
+        wanted = {"generation": generation, "routes": self._routes(), "faults": faults, **once}
         if self._answer().get("version") != __version__ and (other := self._forwarder.find()):
             processes.kill(other)  # a lab outlives an upgrade, and only this version knows these files
         write_whole(self._folder / "links.json", json.dumps(wanted))

@@ -12,6 +12,9 @@ from kafkalab.spec.ports import Address, Ports
 
 LOOPBACK = "127.0.0.1"
 
+# What becomes of a client's open connection: it falls silent for good, is closed, or is closed if it is idle.
+Hangup = Literal["silence", "close", "close_idle"]
+
 Progress = Callable[[str], None]
 
 
@@ -121,6 +124,12 @@ class Forwarder(Protocol):
 
     def hold(self, rules: Sequence[LinkRule]) -> None:
         """Make it work, with exactly these rules. The caller holds the lab's lock."""
+
+    def reroute(self) -> None:
+        """Take up the blueprint's ports. A node's former port refuses connections."""
+
+    def hang_up(self, how: Hangup, nodes: Sequence[str], idle: float) -> int:
+        """Act once on the connections that clients have open to these nodes. Returns how many it met."""
 
     def require_tap(self) -> None:
         """Raise NoTap if the one that runs has none."""

@@ -1,6 +1,7 @@
 """A step in one short line, for a table of results."""
 
 from kafkalab.faults.base import Fault
+from kafkalab.faults.disturbances.base import Disturbance
 from kafkalab.faults.requests.base import RequestStep
 from kafkalab.faults.requests.release import Release
 from kafkalab.forms.step import Placed
@@ -29,7 +30,7 @@ def _words(step: Step) -> str:
     match step:
         case steps.Expect():
             return _expect(step)
-        case Fault() | RequestStep() | Release() | Change():
+        case Fault() | RequestStep() | Release() | Change() | Disturbance():
             return step.describe()
         case steps.Each():
             return f"each of {_nodes(step.target)}" + (f" as {step.as_}" if step.as_ else "")
@@ -49,6 +50,8 @@ def _words(step: Step) -> str:
             return f"write {counted(step.count, 'record')}" + (f" via {_nodes(step.via)}" if step.via else "")
         case steps.Transact():
             return f"try to {step.order}, and be fenced" if step.gets else _TRANSACTION[step.order]
+        case steps.Handover():
+            return f"wait for another instance to take over from {_nodes(step.target)}"
         case steps.Wait():
             return f"wait {step.seconds:g} s"
     return step.verb

@@ -73,7 +73,8 @@ FILE = Keys(
     {
         "about": Key(PROSE, "what the scenario shows, in a sentence"),
         "needs": Key(
-            choice("needs", "pipeline", "system"), "what it proves nothing without: --input, or --system"
+            choice("needs", "service", "pipeline", "system"),
+            "what it proves nothing without: a service of yours, --input, or --system",
         ),
         **blocks.BLOCKS,
         "wait_for_service": Key(SWITCH, "false to wait for your service only once all is healed"),

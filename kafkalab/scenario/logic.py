@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kafkalab.errors import Problem
 from kafkalab.faults.base import DiskFault, Fault, LinkFault, ProcessFault
 from kafkalab.faults.cut import NO_WAY_TO_CLIENTS, Cut
+from kafkalab.faults.disturbances.base import Disturbance
 from kafkalab.faults.fail_disk import FailDisk
 from kafkalab.forms.targets import Mention
 from kafkalab.forms.values import nearest
@@ -135,6 +136,17 @@ def _step(scenario: Scenario, moment: Moment) -> Iterator[Problem]:
             yield place(step, "as").problem(f"{quote(name)} is already a rack's name", "give another name")
     if isinstance(step, steps.Reassign) and step.from_ == step.to:
         yield place(step, "reassign", "to").problem("from and to are the same", "move it to another broker")
+    if isinstance(step, Disturbance) and scenario.producer.transactional:
+        yield place(step, step.verb).problem(
+            f"{step.verb} cannot be played while the lab's producer uses transactions",
+            "leave out transactional",
+        )
+    if isinstance(step, steps.Handover):
+        for word in (word for word in step.target if not means_service(scenario, moment, word)):
+            yield place(step, step.verb, word=word).problem(
+                f"handover is for instances of your program, and {quote(word)} is none",
+                'name the instance with "as" in the step that takes it down',
+            )
     if isinstance(step, Cut) and step.one_way and targets.CLIENTS in step.from_:
         yield place(step, "one_way").problem(
             NO_WAY_TO_CLIENTS, "to drop only the answers to clients, use mute"

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import count
 
 from kafkalab.faults.base import Fault
+from kafkalab.faults.disturbances.base import Disturbance
 from kafkalab.forms.targets import Mention
 from kafkalab.scenario import steps
 from kafkalab.scenario.changes import AddController, Remove
@@ -120,8 +121,10 @@ def is_later_word(scenario: Scenario, word: str) -> bool:
 def mentions(step: Step) -> Iterator[Mention]:
     own = (step.verb,)
     match step:
-        case Fault():
+        case Fault() | Disturbance():
             yield from step.mentions()
+        case steps.Handover():
+            yield Mention(own, step.target, service=True)
         case steps.Each():
             yield Mention(own, step.target, special=(targets.RACKS,), service=True)
         case steps.Name():

@@ -72,7 +72,7 @@ class Scenario:
     outcome: Mapping[str, Amount] = field(default_factory=dict)
     document: Mapping[str, Any] = field(default_factory=dict, compare=False)
     services: tuple[str, ...] = ()  # an attached project's nodes, which are targets too
-    needs: Literal["pipeline", "system"] | None = None
+    needs: Literal["service", "pipeline", "system"] | None = None
     places: Places = field(default_factory=Places, compare=False, repr=False)
     with_service: bool | None = None  # it is played only with a user's service, or only without one
     wait_for_service: bool = True  # under each fault; after the last it is always waited for

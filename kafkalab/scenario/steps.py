@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, get_args
 from kafkalab.errors import Problem
 from kafkalab.expectations.expectation import Expectation
 from kafkalab.expectations.kinds import EXPECTATIONS, KEYS
+from kafkalab.faults.disturbances.kinds import DISTURBANCES
 from kafkalab.faults.kinds import FAULTS
 from kafkalab.faults.requests.kinds import AT_REQUESTS
 from kafkalab.forms.settings import CLUSTER_CHANGES, TOPIC_CHANGES, as_text
@@ -176,12 +177,19 @@ class Wait(Step):
     seconds: float
 
 
+class Handover(Step):
+    verb = "handover"
+    syntax = Syntax("the instances that are down or paused, to wait until others read their partitions")
+    target: Target
+
+
 # In the order in which an error lists them.
 KINDS: tuple[type[Step], ...] = (
     Expect,
     *FAULTS.values(),
     *AT_REQUESTS,
+    *DISTURBANCES.values(),
     *(Elect, AddBroker, Reassign, Configure, ConfigureCluster, WriteRecords, Transact),
     *CHANGES,
-    *(Each, Name, Wait),
+    *(Each, Name, Wait, Handover),
 )

@@ -39,9 +39,11 @@ SERVICE = "service"
 MAX_INSTANCES = 16
 # The user's processes that write to Kafka, those that read from it, and those that do neither.
 PRODUCERS, CONSUMERS, DEPENDENCIES = ROLES = ("producers", "consumers", "dependencies")
+# One of several instances of a process: one that is reading a partition, if any is.
+MEMBER = "member"
 
 # These came after the first release, so they are not reserved: a name, a rack or a node that has one wins.
-LATER_WORDS = (TRANSACTION_COORDINATOR, SERVICE, *ROLES)
+LATER_WORDS = (TRANSACTION_COORDINATOR, SERVICE, MEMBER, *ROLES)
 
 
 def is_node_name(word: str) -> bool:
@@ -50,4 +52,4 @@ def is_node_name(word: str) -> bool:
 
 def is_service_word(word: str) -> bool:
     """Whether it stands for the user's processes whatever those are called, as `service-2` and `consumers` do."""
-    return word in ROLES or re.fullmatch(rf"{SERVICE}(-[1-9][0-9]{{0,8}})?", word) is not None
+    return word in (*ROLES, MEMBER) or re.fullmatch(rf"{SERVICE}(-[1-9][0-9]{{0,8}})?", word) is not None

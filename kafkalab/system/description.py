@@ -19,7 +19,7 @@ from kafkalab.scenario import steps
 from kafkalab.scenario.requests import require_no_tap_needed
 from kafkalab.scenario.resolved import Scenario
 from kafkalab.scenario.service import service_words
-from kafkalab.spec.targets import MAX_INSTANCES, ROLES, SERVICE
+from kafkalab.spec.targets import MAX_INSTANCES, MEMBER, ROLES, SERVICE
 from kafkalab.system.ids import id_reader
 from kafkalab.system.parts import DOCKER_ONLY, Command, Process, Send, Sink, Way
 from kafkalab.workload.feed import read_template
@@ -103,6 +103,11 @@ class Description:
     def id_source(self) -> str:
         """Where the ids of its files are in a record. A fed record has its id as its key."""
         return self.id_from or ("key" if self.input else "value")
+
+    @property
+    def needs_a_list_to_be_killed(self) -> bool:
+        """Whether only KAFKALAB_SEEN could show what a killed consumer had fetched and not processed."""
+        return not (self.input or self.send or "skips" in self.allow_unchecked)
 
     @property
     def folder(self) -> Path:
@@ -277,6 +282,8 @@ def _is_local(host: str) -> bool:
 def require_service(scenario: Scenario, options: Description | None, racks: Collection[str]) -> None:
     """Refuse a scenario that needs more of a service than was given. `racks` are the cluster's."""
     options, name = options or Description(), scenario.name
+    if scenario.needs == "service" and options == Description():
+        raise UsageError(f"{name} needs a service", f"give its program: kafkalab chaos {name} -- ./service")
     if scenario.needs == "pipeline" and not options.input:
         raise UsageError(
             f"{name} needs a pipeline",
@@ -292,6 +299,15 @@ def require_service(scenario: Scenario, options: Description | None, racks: Coll
             fix = f"list yours under processes in {options.file}" if options.file else "give yours after --"
             raise UsageError(f'{name} aims at "{word}", so it needs a program', fix)
         numbers = set(options.numbers(word))
+        if word == MEMBER and not numbers:
+            numbers = {
+                n for each in options.processes if each.instances > 1 for n in options.numbers(each.name)
+            }
+            if not numbers:
+                fix = (
+                    f"give a consumer instances: 2 in {options.file}" if options.file else "add --instances 2"
+                )
+                raise UsageError(f"{name} needs two instances of your program", fix)
         if not numbers and word not in ROLES and options.file:
             raise UsageError(
                 f'{name} aims at "{word}", and {options.file} has no such process',

@@ -13,6 +13,7 @@ from kafkalab.errors import InputError, Problem, UsageError, suggest
 from kafkalab.forms.values import Schema, meanings, mistake, nearest, wrong_kind
 from kafkalab.scenario.places import in_file_order
 from kafkalab.scenario.validation import MAX_PROBLEMS
+from kafkalab.spec.targets import MAX_INSTANCES
 from kafkalab.system import keys
 from kafkalab.system.description import Description
 from kafkalab.system.keys import Entries, command_problem
@@ -31,22 +32,41 @@ def json_schema() -> Schema:
     }
 
 
-def described(file: Path | None, **flags: Any) -> Description:
+def described(file: Path | None, scale: Mapping[str, str] | None = None, **flags: Any) -> Description:
     """What the flags say, over what the file does. A flag that was not given is None or empty."""
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     if file is None:
+        if scale:
+            raise UsageError("--scale is for the processes of a system file", "use --instances")
         return Description(**given)
     if "processes" in given:
         raise UsageError(
             "--system says what to run, and so does a command after -- or --instances",
-            f"put them under processes in {file}",
+            f"put them under processes in {file}, or use --scale",
         )
     system = read_system(file)
     other_witnesses = given.keys() & {"input", "outputs", "feed", "acked", "seen", "id_from"}
     if system.send and other_witnesses:
         flag = min(other_witnesses).replace("_", "-").replace("outputs", "output")
         raise UsageError(f"--{flag} has no use beside the send in {file}", "leave it out")
-    return replace(system, **given)
+    return replace(system, processes=_scaled(system, scale or {}), **given)
+
+
+def _scaled(system: Description, scale: Mapping[str, str]) -> tuple[Process, ...]:
+    known = {each.name: each for each in system.processes}
+    for name, count in scale.items():
+        if name not in known:
+            raise UsageError(
+                f"--scale names {quote(name)}, and {system.file} has no such process", suggest(name, known)
+            )
+        if known[name].compose:
+            raise UsageError(f"{name} is a Compose service", "scale it with docker compose")
+        if not (count.isdecimal() and 1 <= int(count[:9]) <= MAX_INSTANCES):
+            raise UsageError(
+                f"--scale cannot run {quote(count)} copies of {name}", f"give 1 to {MAX_INSTANCES}"
+            )
+        known[name] = replace(known[name], instances=int(count))
+    return tuple(known.values())
 
 
 def read_system(file: Path) -> Description:

@@ -93,7 +93,7 @@ class Instances:
         described = self._described
         if word in targets.ROLES:
             return [described.numbers(each.name) for each in self._roles.of(word) if not each.in_container]
-        numbers = described.numbers(word)
+        numbers = described.numbers(word) or (self._roles.member() if word == targets.MEMBER else [])
         return [[number] for number in numbers] if numbers or word == targets.SERVICE else None
 
     def named(self, numbers: Sequence[int]) -> list[str]:

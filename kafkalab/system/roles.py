@@ -20,6 +20,13 @@ class Roles:
     def numbers(self, role: str) -> tuple[int, ...]:
         return tuple(number for each in self.of(role) for number in self._described.numbers(each.name))
 
+    def member(self) -> list[int]:
+        """One of several instances of a process, or none. One that reads a partition comes first."""
+        several = [each for each in self._described.processes if each.instances > 1 and not each.in_container]
+        consumers = [each for each in several if CONSUMERS in self._played(each)]
+        numbers = [number for each in consumers or several for number in self._described.numbers(each.name)]
+        return sorted(numbers, key=lambda number: number in self._traffic.readers.values())[-1:]
+
     def _played(self, process: Process) -> set[str]:
         described, activities = self._described, list(self._traffic.times)
         if len(described.processes) > 1:

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from kafkalab.faults.base import ProcessFault
-from kafkalab.history.events import Trouble
+from kafkalab.history.events import Created, Trouble
 from kafkalab.history.service_events import Awaited, Stage, Symptoms
 from kafkalab.phrases import listed
 from kafkalab.proxy.tap.control import NoTap
@@ -21,6 +22,7 @@ from kafkalab.system.recovery.obstacles import Needs, Obstacle
 from kafkalab.system.recovery.symptoms import symptoms
 from kafkalab.system.roles import Roles
 from kafkalab.system.surroundings import Surroundings
+from kafkalab.system.upkeep import Upkeep
 from kafkalab.system.view import ClusterView, Mark
 from kafkalab.system.witnesses.follower import Follower
 from kafkalab.system.witnesses.lists import Lists
@@ -60,9 +62,9 @@ class Service(Participant, ABC):
         cleanup.callback(self._around.close)
         self._prepare()
         # Taken first, so that all which the tap will see lies beyond it. Any topic may turn out to be theirs.
-        self._starts = view.mark(None if described.tap or described.send else self._topics()).ends
+        starts = view.mark(None if described.tap or described.send else self._topics()).ends
         self._listening = self._listen(token)
-        self._follower = Follower(view, self._topics, self._starts, self._meet)
+        self._follower = Follower(view, self._topics, starts, self._meet)
         cleanup.callback(self._follower.close)
         self._learner = Learner(
             described, view, self._follower, self.traffic, (lists.acked, lists.seen), self._patience
@@ -80,6 +82,19 @@ class Service(Participant, ABC):
     def tapped(self) -> bool:
         """Whether its requests pass the tap, so that a step can act on one."""
         return bool(self.traffic.written or self.traffic.read or self.traffic.groups)
+
+    @property
+    def blind_to_a_kill(self) -> bool:
+        """Whether it consumes, and only the tap sees that."""
+        return (
+            bool(self.traffic.read)
+            and self._described.needs_a_list_to_be_killed
+            and not self._lists.seen.exists
+        )
+
+    def requests(self) -> dict[str, float]:
+        """When it last sent each kind of request."""
+        return self._listening.last_requests() if self._listening else {}
 
     def start(self) -> Habits:
         """Run the processes, and learn what they do. The other methods need that."""
@@ -100,6 +115,10 @@ class Service(Participant, ABC):
             habits.groups,
             consumes=bool(habits.group) or self._lists.seen.exists,
             transactional=habits.transactional,
+            shares=bool(self.traffic.sharing),
+        )
+        self.upkeep = Upkeep(
+            self._described, view, habits, self.traffic, self._follower, self._learner, self._patience
         )
         return habits
 
@@ -122,6 +141,19 @@ class Service(Participant, ABC):
         self._learner.restarted |= fault.signal in ("kill", "stop")
         self._evictions.add(members)
         self.check()  # those that were waiting for their database start now
+
+    def take_in(self, created: Created) -> None:
+        """The lab has made partitions of one of its topics."""
+        topic = created.topic
+        self._follower.created |= {(topic, number) for number in created.partitions}
+        if created.remade is not None:
+            if self._listening:
+                self._listening.catch_up()
+            self.traffic.forget(topic)
+            self._follower.start_over(topic)
+            ready = self.habits.ready
+            ends = {key: end for key, end in ready.ends.items() if key[0] != topic}
+            self.habits = replace(self.habits, ready=Mark(ready.at, ends))
 
     def changed(self, fault: str | None) -> None:
         self._fault = fault or self._fault
@@ -173,6 +205,10 @@ class Service(Participant, ABC):
         if view.lab.state.temporary:  # on any other lab, the ids may be those of a running service
             self._evictions.abort_transactions(self.traffic.transactional_ids)
         self._read_back(healed, until)
+
+    @abstractmethod
+    def unfed(self) -> AbstractContextManager[object]:
+        """The lab gives it no input inside the block, and a new client of the lab's goes on afterwards."""
 
     @abstractmethod
     def _prepare(self) -> None:
@@ -236,8 +272,7 @@ class Service(Participant, ABC):
 
     def _symptoms(self) -> Symptoms:
         groups = self._described.groups or (*self.traffic.groups, *self._learner.listed_groups)
-        requests = self._listening.last_requests() if self._listening else {}
-        return symptoms(self._view, self._topics(), groups, requests, self.instances)
+        return symptoms(self._view, self._topics(), groups, self.requests(), self.instances)
 
     def _obstacle(self) -> Obstacle | None:
         """Nothing says that the other instances can do the work of one that is down."""

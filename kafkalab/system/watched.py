@@ -1,17 +1,18 @@
 """A service that makes its own traffic, or is fed through a topic. It has coped once its habits show again."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
+from kafkalab.history.events import Created
 from kafkalab.history.service_events import Awaited, Habit
 from kafkalab.phrases import listed
 from kafkalab.system.ids import id_reader
 from kafkalab.system.patience import COURTESY, GaveUp
 from kafkalab.system.recovery.habits import Habits
 from kafkalab.system.recovery.recovery import Recovery
-from kafkalab.system.recovery.signs import Commits, Processed
+from kafkalab.system.recovery.signs import Acknowledges, Commits, Processed
 from kafkalab.system.service import Service
 from kafkalab.system.view import Mark
 from kafkalab.system.witnesses.pipeline import Pipeline
@@ -20,6 +21,14 @@ from kafkalab.workload.records import Record
 
 
 class WatchedService(Service):
+    def unfed(self) -> AbstractContextManager[object]:
+        return self._pipeline.unfed() if self._pipeline else nullcontext()
+
+    def take_in(self, created: Created) -> None:
+        super().take_in(created)
+        if self._pipeline:
+            self._pipeline.spread(created.partitions[-1] + 1)
+
     def _prepare(self) -> None:
         described = self._described
         self._id_of = id_reader(described.id_source)
@@ -87,7 +96,9 @@ class WatchedService(Service):
             self._pipeline.stop_feeding(view.lab.within)
         until = view.mark(habits.topics)
         for sign in habits.signs:
-            if isinstance(sign, Commits) and not patience.linger(partial(_caught_up, sign, until), limit):
+            if isinstance(sign, Commits | Acknowledges) and not patience.linger(
+                partial(_caught_up, sign, until), limit
+            ):
                 detail = sign.behind(until) or ""
                 patience.give_up(Awaited(view.now(), until.at, "catch_up", limit, sign.habit, detail=detail))
         if self._pipeline:
@@ -120,7 +131,7 @@ class WatchedService(Service):
         final = FinalRead(
             view, self._follower, self.traffic, self._numbers, id_of, pipeline.meet if pipeline else None
         )
-        final.record(files, self._starts, self.habits.ready, until)
+        final.record(files, self._follower.starts, self.habits.ready, until)
         if pipeline:
             view.recorder.add(pipeline.collect(final.kept, self.habits.groups))
 
@@ -129,5 +140,5 @@ def _went_on(commits: Commits, mark: Mark) -> bool:
     return commits.missing(mark) is None
 
 
-def _caught_up(commits: Commits, mark: Mark) -> bool:
+def _caught_up(commits: Commits | Acknowledges, mark: Mark) -> bool:
     return commits.behind(mark) is None

@@ -1,12 +1,12 @@
 """A system of which the lab holds both ends. It has coped once an input that it accepts reaches every sink."""
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from kafkalab.errors import KafkalabError
-from kafkalab.history.events import Trouble
+from kafkalab.history.events import Created, Trouble
 from kafkalab.history.service_events import Awaited, Habit, Journey, Journeys, Learnt, Verified
 from kafkalab.lab import topics
 from kafkalab.spec.targets import CONSUMERS, PRODUCERS
@@ -36,6 +36,20 @@ class WholeSystem(Service):
             )
             self._patience.give_up(Trouble(self._view.now(), text))
         super().check()
+
+    @contextmanager
+    def unfed(self) -> Iterator[None]:
+        self._stop_sending()
+        try:
+            yield
+        finally:
+            self._sender.renew()
+            self._sender.go()
+
+    def take_in(self, created: Created) -> None:
+        super().take_in(created)
+        if created.remade is not None:
+            self._sinks.start_over(created.topic)
 
     def _prepare(self) -> None:
         described, view, self._ids = self._described, self._view, Ids()
@@ -83,7 +97,7 @@ class WholeSystem(Service):
         groups = self._described.groups or [*self.traffic.groups, *self._learner.listed_groups]
         ready = view.mark(self._topics())
         carrying = self._sinks.topics()
-        counts = {key: end - self._starts.get(key, 0) for key, end in ready.ends.items()}
+        counts = {key: end - self._follower.starts.get(key, 0) for key, end in ready.ends.items()}
         return Habits(
             (),
             1 / self._send.rate,
@@ -101,7 +115,9 @@ class WholeSystem(Service):
     def _discover(self) -> None:
         """With no tap, its topics are those that have grown, and its groups those that have committed there."""
         view, lab = self._view, self._view.lab
-        grown = {key[0] for key, end in view.mark(None).ends.items() if end > self._starts.get(key, 0)}
+        grown = {
+            key[0] for key, end in view.mark(None).ends.items() if end > self._follower.starts.get(key, 0)
+        }
         self._grown = [topic for topic in grown if not topic.startswith(("__", view.topic))]
         with suppress(KafkalabError):  # a user who may not list them can name them
             known = (group for node in lab.spec.brokers for group in lab.coordinators.groups_of(node.id))
@@ -184,7 +200,7 @@ class WholeSystem(Service):
         """Others may keep writing to its topics. So beyond the mark, only the records of inputs count."""
         ends = {key: max(mark.ends.get(key, 0), end) for key, end in self._sinks.ends().items()}
         due = Mark(mark.at, {**mark.ends, **ends})
-        lags = ((each.habit, each.behind(due)) for each in self._learner.commits.values() if each.topics)
+        lags = ((each.habit, each.behind(due)) for each in self._learner.groups())
         return next(((habit, lag) for habit, lag in lags if lag), None)
 
     def _drain(self, done: Callable[[], bool]) -> None:
@@ -252,7 +268,7 @@ class WholeSystem(Service):
     def _read_back(self, healed: Mark, until: Mark) -> None:
         view, sinks, roles = self._view, self._sinks, self._roles
         final = FinalRead(view, self._follower, self.traffic, self._numbers, None, sinks.meet)
-        final.record({}, self._starts, self.habits.ready, until)
+        final.record({}, self._follower.starts, self.habits.ready, until)
         places, holdings = sinks.places(final.kept), sinks.holdings
         inputs = [
             Journey(

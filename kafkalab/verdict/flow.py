@@ -60,6 +60,14 @@ def repeats(ordered: Column) -> Column:
     return np.asarray(ordered[1:][ordered[1:] == ordered[:-1]])
 
 
+def covered(ordered: Column, ranges: Iterable[tuple[int, int]]) -> Column:
+    """For each of these sorted numbers, whether it lies in a range. A range's end is not part of it."""
+    found = np.zeros(len(ordered), bool)
+    for bounds in ranges:
+        found[slice(*np.searchsorted(ordered, bounds))] = True
+    return found
+
+
 def counts_of(values: Column) -> dict[Any, int]:
     """How often each is there, the lowest first."""
     return dict(zip(*(each.tolist() for each in np.unique(values, return_counts=True)), strict=True))

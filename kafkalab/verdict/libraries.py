@@ -26,6 +26,7 @@ class Library:
     acks: str = "Set acks=all"
     idempotence: str = "Set enable.idempotence=true"
     isolation: str = "Set isolation.level=read_committed"
+    earliest: str = "set auto.offset.reset=earliest"
     sequences: str = "That is a bug in the client: upgrade it, or send one batch at a time"
     resends: str = _RESENDS
     ordering: str = "Make the producer idempotent, and do not send a failed record again behind later ones"
@@ -37,6 +38,7 @@ class Library:
 
 _PYTHON: dict[str, Any] = {
     "refresh": "metadata_max_age_ms",
+    "earliest": 'pass auto_offset_reset="earliest"',
     "acks": 'Pass acks="all"',
     "idempotence": "Pass enable_idempotence=True",
     "isolation": 'Pass isolation_level="read_committed"',
@@ -65,6 +67,7 @@ LIBRARIES = (
         idempotence="Pass idempotent: true to kafka.producer(), and await each send() before the next",
         sequences="Await each send() before the next",
         isolation="Pass readUncommitted: false to kafka.consumer()",
+        earliest="subscribe with fromBeginning: true",
         refresh="metadataMaxAge",
     ),
     Library(
@@ -73,6 +76,7 @@ LIBRARIES = (
         acks="Set RequiredAcks: kafka.RequireAll on the Writer",
         idempotence="It has no idempotence, so its consumers must tolerate duplicates",
         isolation="No setting stops that: it hands on aborted records and markers at any level (its issue 1332)",
+        earliest="set StartOffset: kafka.FirstOffset",
         filters=False,
         ordering="It has no idempotence, so only MaxAttempts: 1 keeps a retry from falling behind",
         refresh="the Transport's MetadataTTL",
@@ -85,6 +89,7 @@ LIBRARIES = (
         idempotence="Set Producer.Idempotent = true, with Net.MaxOpenRequests = 1",
         isolation="Set Consumer.IsolationLevel = ReadCommitted",
         ordering="Its AsyncProducer can retry a record behind later ones: use a SyncProducer, and send one at a time",
+        earliest="set Consumer.Offsets.Initial = OffsetOldest",
         refresh="Metadata.RefreshFrequency",
     ),
     Library(
@@ -93,6 +98,7 @@ LIBRARIES = (
         acks="Pass kgo.RequiredAcks(kgo.AllISRAcks())",
         idempotence="Leave out kgo.DisableIdempotentWrite()",
         isolation="Pass kgo.FetchIsolationLevel(kgo.ReadCommitted())",
+        earliest="pass kgo.ConsumeResetOffset(kgo.NewOffset().AtStart())",
         refresh="kgo.MetadataMaxAge",
     ),
 )

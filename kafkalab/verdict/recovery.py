@@ -5,7 +5,7 @@ Where Kafka was in the way, the service is not blamed. That is a note if the run
 
 from collections.abc import Iterator
 
-from kafkalab.history.events import ClientInfo
+from kafkalab.history.events import ClientInfo, Fault
 from kafkalab.history.format2_events import ClientCheck
 from kafkalab.history.loading import History
 from kafkalab.history.service_events import Awaited, Exited, Learnt, Orphaned
@@ -138,7 +138,9 @@ def _unmet(history: History, client: ClientInfo, wait: Awaited) -> Check:
     }.get(wait.stage, f"{who} {stopped} {when}, and {late}" + (f": {wait.detail}" if wait.detail else ""))
     cause = known_cause(history, wait)
     fault = f'The last fault was "{wait.fault}"' if wait.fault and not cause else None
-    return Check(NAME, False, sentences(cause, text, fault), symptoms(history, wait.t))
+    made = [each.verb for each in history.of(Fault) if each.verb.breaks and each.t < wait.t]
+    fix = made[-1].fix if fault and made else None
+    return Check(NAME, False, sentences(cause, text, fault, fix), symptoms(history, wait.t))
 
 
 def _unwatched(history: History, client: ClientInfo) -> Iterator[str]:

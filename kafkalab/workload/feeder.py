@@ -31,7 +31,9 @@ class Fed(NamedTuple):
 
 
 class Feeder:
-    """Input n goes to partition n modulo their count. `answered` gives the highest input of a partition with an output.
+    """Inputs take turns in lanes. `answered` gives the highest input of a lane that has an output.
+
+    A lane is one partition. When there are more `partitions`, each lane serves some of the new ones too.
 
     `fed` has the acknowledged inputs by number. The feeder's thread adds to it, so copy it before going through it.
     """
@@ -58,6 +60,15 @@ class Feeder:
         self._last, self._in_flight = [0.0] * partitions, [0] * partitions
         self._refusal: str | None = None
         self._died, self._flush = False, 0.0
+        self.partitions = partitions
+        self.go()
+
+    @property
+    def closed(self) -> bool:
+        return self._over.is_set()
+
+    def go(self) -> None:
+        """Begin, or go on after `close`."""
         self._over = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -96,14 +107,16 @@ class Feeder:
             self._next[partition] += self._partitions
             self._last[partition] = time.monotonic()
             report = partial(self._on_report, number, self._now())
+            served = range(partition, self.partitions, self._partitions)
+            to = served[number // self._partitions % len(served)]
             producer.produce(
-                self._topic, self._feed.value(number), self._feed.id(number), partition, on_delivery=report
+                self._topic, self._feed.value(number), self._feed.id(number), to, on_delivery=report
             )
             self._in_flight[partition] += 1
 
     def _on_report(self, number: int, sent: float, error: KafkaError | None, message: Message) -> None:
-        partition, offset = number % self._partitions, message.offset()
-        self._in_flight[partition] -= 1
+        partition, offset = message.partition() or 0, message.offset()
+        self._in_flight[number % self._partitions] -= 1
         if error:
             self._refusal = error.str()
         elif offset is not None and offset >= 0:

@@ -105,9 +105,8 @@ class SteadyProducer:
             self._thread.join()
 
     def _run(self) -> None:
-        number = 0
         while not self._over.is_set():
-            number += 1
+            number = next(self._tracker.producers)
             self._fatal = None
             producer = Producer({**self._settings, "error_cb": self._on_error})
             try:

@@ -1,6 +1,7 @@
 """The lab's own records: their values, and the fate of each."""
 
 import threading
+from itertools import count
 from typing import Literal
 
 from kafkalab.history.events import FOREIGN, Write
@@ -14,6 +15,8 @@ class Tracker:
         self.topic, self._recorder, self._size = topic, recorder, size
         self._prefix = f"{topic}:".encode()
         self.issued = 0
+        # Each of the lab's producers takes a number. A single write has 0.
+        self.producers = count(1)
         self._open: dict[int, tuple[float, int, int]] = {}
         self._latest: dict[int, Write] = {}
         self._lock = threading.Lock()

@@ -29,6 +29,7 @@ class Forwarder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._doors: dict[int, Door] = {}
+        self._generation: str | None = None
         self._links: set[Link] = set()
         self._faults: list[dict[str, Any]] = []
         self._throttles: dict[str, Throttle] = {}
@@ -57,13 +58,18 @@ class Forwarder:
         self._identify(links)
         with self._lock:
             self._judge(links)
+        if "hang_up" in wanted and wanted["generation"] != self._generation:
+            answer["met"] = _hang_up(links, **wanted["hang_up"])
+        self._generation = wanted["generation"]
         write_whole(self._folder / "links.applied", json.dumps(answer))
 
     def _listen(self, route: dict[str, Any]) -> None:
-        if route["port"] not in self._doors:
-            self._doors[route["port"]] = Door(
-                (route["host"], route["port"]), route["to"], partial(self._serve, route)
-            )
+        """A door is known by the private port behind it, which stays when its node moves."""
+        address, door = (route["host"], route["port"]), self._doors.get(route["to"])
+        if door is None or door.address != address:
+            self._doors[route["to"]] = Door(address, route["to"], partial(self._serve, route))
+            if door:
+                door.close()
 
     def _serve(self, route: dict[str, Any], near: socket.socket, from_port: int) -> None:
         arrived, from_client = time.monotonic(), route["purpose"] == "client"
@@ -79,8 +85,8 @@ class Forwarder:
         link.carry()
         with self._lock:
             self._links.discard(link)
-        if link.refused and route["port"] in self._doors:
-            self._doors[route["port"]].shut()
+        if link.refused and route["to"] in self._doors:
+            self._doors[route["to"]].shut()
 
     def _close_untapped(self) -> None:
         with self._lock:
@@ -120,6 +126,21 @@ class Forwarder:
                 # Its dialler is gone, or is no node. It must not slip past a cut.
                 if link.dialler is None:
                     link.close()
+
+
+def _hang_up(links: list[Link], how: str, nodes: list[str], idle: float) -> int:
+    """A link that a fault holds keeps that fault."""
+    met = [
+        link
+        for link in links
+        if isinstance(link, ClientLink)
+        and link.route["node"] in nodes
+        and not (link.labs_own or link.silent or link.cut or link.muted)
+        and (how != "close_idle" or link.idle_for >= idle)
+    ]
+    for link in met:
+        link.silence() if how == "silence" else link.close()
+    return len(met)
 
 
 def _client_link(route: dict[str, Any]) -> type[ClientLink]:

@@ -43,11 +43,17 @@ class Link:
         self.route, self.near, self.ends = route, near, (from_port, route["port"])
         self.far = socket.socket()
         self.dialler: str | None = None
-        self.cut = self.muted = self.refused = False
+        self.cut = self.muted = self.refused = self.silent = False
+        # When it last carried an answer. None if a request has followed.
+        self._answered: float | None = None
         self.throttle: Throttle | None = None
         # In seconds.
         self.request_delay = self.answer_delay = 0.0
         self._closed = threading.Event()
+
+    @property
+    def idle_for(self) -> float:
+        return 0 if (answered := self._answered) is None else time.monotonic() - answered
 
     def carry(self) -> None:
         with suppress(OSError):
@@ -96,7 +102,9 @@ class Link:
 
     def _send(self, sink: socket.socket, data: bytes) -> None:
         self._hold_if_cut()
-        sink.sendall(data)
+        if not self.silent:
+            self._answered = time.monotonic() if sink is self.near else None
+            sink.sendall(data)
 
     def _requests(self) -> Iterator[bytes]:
         return arrivals(self.near, lambda: self.request_delay)
@@ -139,18 +147,25 @@ class ClientLink(Link):
         super().__init__(route, near, from_port)
         self.dialler, self._tap = CLIENTS, tap
         self._conversation: Conversation | None = None
-        self._missed_tap = self._half_closed = False
+        self._missed_tap = self._half_closed = self.labs_own = False
         self._deciding = threading.Lock()
 
     def close_if_untapped(self) -> None:
         """Its client then comes back through the tap. A cut link stays silent, and closes when it is healed."""
         with self._deciding:
-            if self._missed_tap and not self.cut:
+            if self._missed_tap and not (self.cut or self.silent):
                 self.close()
+
+    def silence(self) -> None:
+        """For good: nothing gets across any more, and only the client can end it."""
+        self.silent = True
+        if self._conversation:
+            self._conversation.hang_up()
 
     def _decide(self, first: bytes) -> None:
         header = read_header(first)
-        if header and header.client_id == LAB_CLIENT:
+        self.labs_own = bool(header and header.client_id == LAB_CLIENT)
+        if self.labs_own:
             return
         with self._deciding:
             if self._tap.active:
@@ -191,9 +206,9 @@ class ClientLink(Link):
                 elif not self.muted:
                     self._send(self.near, data)
         if conversation := self._tapped():
-            self._half_closed = conversation.sends_unanswered
+            self._half_closed = conversation.sends_unanswered and not self.silent
             conversation.broker_closed()
-        else:
+        elif not self.silent:
             self._end()
 
     def _close_client(self) -> None:
@@ -201,7 +216,8 @@ class ClientLink(Link):
 
         So that write is read and noted before the reset.
         """
-        _shut(self.near, socket.SHUT_WR if self._half_closed else socket.SHUT_RDWR)
+        if not self.silent:
+            _shut(self.near, socket.SHUT_WR if self._half_closed else socket.SHUT_RDWR)
 
     def _tapped(self) -> "Conversation | None":
         """What a cut held back is still read, and goes nowhere: with acks=0 the client takes it as written."""

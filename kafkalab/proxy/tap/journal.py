@@ -185,6 +185,16 @@ class Journal:
             else:
                 self._add(sort, event)
 
+    def shared(
+        self, client: int, group: str, topic: str, partition: int, first: int, end: int, what: wire.Sharing
+    ) -> None:
+        sort = (what, client, group, topic, partition)
+        with self._room:
+            if (last := self._latest(sort)) and last.end == first:
+                self._replace(sort, replace(last, end=end))
+            else:
+                self._add(sort, wire.Shared(self._now(), client, group, topic, partition, first, end, what))
+
     def asked(self, request: str) -> None:
         self._asked[request] = self._now()
 

@@ -11,26 +11,14 @@ from kafka.protocol.schemas import BaseField, StructField, load_json
 from kafka.protocol.schemas.fields.codecs.tagged_fields import TaggedFields
 
 from kafkalab.proxy.tap.frames import Header
+from kafkalab.proxy.tap.own_schemas import STARTS, own_schema
 
 # kafka-python's compiled decoder is quicker, but a long run of damaged bytes takes it quadratic time.
 _COMPILED_UP_TO = 32 * 1024
 ERROR_FIELDS = ("error_code", "partition_error_code")
 _BUILDING = threading.Lock()
-# kafka-python lacks these. Of the request only the start is needed.
-_OWN = {
-    "ConsumerGroupHeartbeatRequest": {"GroupId": "string", "MemberId": "string"},
-    "ConsumerGroupHeartbeatResponse": {
-        "ThrottleTimeMs": "int32",
-        "ErrorCode": "int16",
-        "ErrorMessage": "string",
-        "GivenMemberId": "string",
-        "MemberEpoch": "int32",
-        "HeartbeatIntervalMs": "int32",
-        "NullAssignment": "int8",
-    },
-}
 # What follows their known fields is left unread.
-_ONLY_THE_START = {*_OWN, "ApiVersionsRequest"}
+_ONLY_THE_START = {*STARTS, "ApiVersionsRequest"}
 
 
 class Layout:
@@ -99,17 +87,8 @@ def layout(name: str, version: int) -> Layout | None:
 
 @cache
 def _schema(name: str) -> dict[str, Any] | None:
-    if name in _OWN:
-        fields = [_field(field, kind, "0+") for field, kind in _OWN[name].items()]
-        for field in fields:
-            field["default"] = {"GivenMemberId": "null", "NullAssignment": "-1"}.get(field["name"], "")
-        return {
-            "name": name,
-            "type": "data",
-            "validVersions": "0-1",
-            "flexibleVersions": "0+",
-            "fields": fields,
-        }
+    if own := own_schema(name):
+        return own
     try:
         schema: dict[str, Any] = load_json(name)
     except FileNotFoundError:

@@ -22,20 +22,21 @@ if TYPE_CHECKING:
     from kafkalab.proxy.tap.tap import Tap
 
 _COMMITS = {"OffsetCommit", "TxnOffsetCommit"}
-_OF_MEMBERS = {"JoinGroup", "SyncGroup", "Heartbeat", "ConsumerGroupHeartbeat"}
+_OF_MEMBERS = {"JoinGroup", "SyncGroup", "Heartbeat", "ConsumerGroupHeartbeat", "StreamsGroupHeartbeat"}
 _OF_GROUPS = {"OffsetFetch", *_OF_MEMBERS, *_COMMITS}
-_STAYING = {*_OF_MEMBERS, "StreamsGroupHeartbeat", "ShareGroupHeartbeat"}
-# No check understands these, so they are never decoded, whatever schemas there are.
+_STAYING = {*_OF_MEMBERS, "ShareGroupHeartbeat"}
 _OF_SHARE_GROUPS = {"ShareFetch", "ShareAcknowledge"}
 # What a verdict rests on, so that it is reported when it cannot be read.
 _EVIDENCE = {"Produce", "Fetch", *_COMMITS, *_OF_SHARE_GROUPS}
-_READ = {"ApiVersions", *_OF_GROUPS, *_EVIDENCE, *OF_TRANSACTIONS} - _OF_SHARE_GROUPS
+_READ = {"ApiVersions", *_OF_GROUPS, *_EVIDENCE, *OF_TRANSACTIONS}
 # Java's client names its software only after these, and would be counted as two clients.
 _LOGIN = {"SaslHandshake", "SaslAuthenticate"}
 _ACKS: dict[int, Acks] = {0: "0", 1: "1"}
 # The broker has the batch already, and no longer knows where. Clients take it as success.
 _STORED_BEFORE = ERRORS["DUPLICATE_SEQUENCE_NUMBER"]
 _ANSWER_BODY = 8
+# A share consumer is done with a record that it accepts, rejects or finds absent. It may also release or renew one.
+_DONE_WITH = (0, 1, 3)
 
 Place = tuple[str | UUID, int]
 
@@ -184,6 +185,8 @@ class Witness:
         if request is None:
             if header.name in _EVIDENCE:
                 journal.undecoded(client, f"{header.name} v{header.version}")
+        elif header.name in _OF_SHARE_GROUPS:
+            self._acknowledge(journal, client, request)
         elif header.name in _OF_GROUPS:
             for part in getattr(request, "groups", None) or [request]:
                 if part.group_id:
@@ -240,6 +243,11 @@ class Witness:
             self._produce(journal, client, exchange, "unanswered", None, parts if delivered else None)
         elif name == "Fetch" and delivered:
             self._fetch(journal, client, exchange.request, answer)
+        elif name == "ShareFetch" and delivered:
+            for place, part in _partitions(answer.responses):
+                for batch in part.acquired_records:
+                    where = (exchange.request.group_id, self._name(place), place[1])
+                    journal.shared(client, *where, batch.first_offset, batch.last_offset + 1, "acquired")
         elif name in _COMMITS:
             # The group's offset has moved, whether or not the client hears of it.
             self._commit(journal, client, exchange, answer)
@@ -296,10 +304,24 @@ class Witness:
             except Unreadable as problem:
                 journal.undecoded(client, f"Fetch with {problem}")
 
+    def _acknowledge(self, journal: Journal, client: int, request: Any) -> None:
+        """Its word counts once it is sent. If Kafka does not get it, the records only come again."""
+        for place, part in _partitions(request.topics):
+            for batch in part.acknowledgement_batches:
+                # One type stands for the whole batch. Otherwise each offset has its own.
+                types, first = batch.acknowledge_types, batch.first_offset
+                width = batch.last_offset + 1 - first if len(types) == 1 else 1
+                for done, run in groupby(kind in _DONE_WITH for kind in types):
+                    end = first + width * len(list(run))
+                    if done:
+                        where = (request.group_id, self._name(place), place[1])
+                        journal.shared(client, *where, first, end, "acknowledged")
+                    first = end
+
     def _commit(self, journal: Journal, client: int, exchange: Exchange, answer: Any) -> None:
         request, transactional = exchange.request, exchange.header.name == "TxnOffsetCommit"
-        accepted = {place for place, part in _partitions(answer.topics, "name") if not part.error_code}
-        for place, part in _partitions(request.topics, "name"):
+        accepted = {place for place, part in _partitions(answer.topics) if not part.error_code}
+        for place, part in _partitions(request.topics):
             try:
                 if place in accepted:
                     where = (request.group_id, self._name(place), place[1])
@@ -318,7 +340,7 @@ def _producer(of: Any) -> tuple[int, int]:
     return of.producer_id, of.producer_epoch
 
 
-def _partitions(topics: list[Any] | None, name: str) -> Iterator[tuple[Place, Any]]:
+def _partitions(topics: list[Any] | None, name: str = "name") -> Iterator[tuple[Place, Any]]:
     for topic in topics or ():
         for part in topic.partitions:
             yield (topic.topic_id or getattr(topic, name), part.partition_index), part

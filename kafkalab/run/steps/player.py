@@ -1,6 +1,5 @@
 """Playing a scenario's steps in order, up to the first that fails."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeGuard
@@ -8,6 +7,8 @@ from typing import TypeGuard
 from kafkalab.errors import KafkaRefusal, LabError
 from kafkalab.expectations.roles import Leader
 from kafkalab.faults.base import Fault, ProcessFault
+from kafkalab.faults.disturbances.base import Disturbance
+from kafkalab.faults.kill import Kill
 from kafkalab.faults.requests.base import RequestStep
 from kafkalab.faults.requests.release import Release
 from kafkalab.history.events import StepDone
@@ -17,8 +18,9 @@ from kafkalab.run.steps import optional
 from kafkalab.run.steps.actions import Done, perform
 from kafkalab.run.steps.causes import Explainer
 from kafkalab.run.steps.changes import RunReshaper
+from kafkalab.run.steps.disturbances import Disturber
 from kafkalab.run.steps.expect import await_expectation
-from kafkalab.run.steps.requests import NotPlayed, Requests
+from kafkalab.run.steps.requests import FOLLOWS_A_SKIPPED_STEP, NotPlayed, Requests
 from kafkalab.run.steps.targets import NoSuchNode, Targets, instance_name
 from kafkalab.scenario import steps
 from kafkalab.scenario.changes import Change
@@ -29,6 +31,8 @@ from kafkalab.spec.views import PartitionView
 from kafkalab.system.description import MOST_RECORDS, TOO_MANY
 from kafkalab.system.participant import Participant
 from kafkalab.system.service import Service
+
+UNJUDGED = "nothing would show what a killed consumer had dropped, unless it lists its ids in KAFKALAB_SEEN"
 
 
 @dataclass(frozen=True)
@@ -172,8 +176,10 @@ class Stepper:
     def _prepare(self, step: steps.Step, following: Sequence[steps.Step]) -> None:
         """See that the step can be played, and that the user's service is ready for it."""
         if name := self._unnamed(step):
-            raise NotPlayed(f"the step that should name {name} was skipped", skipped=True)
+            raise NotPlayed(f"{FOLLOWS_A_SKIPPED_STEP} name {name} was skipped", skipped=True)
         self._requests.require_possible(step, provoked=self._provoked)
+        if isinstance(step, Kill) and step.if_judged and self._service and self._service.blind_to_a_kill:
+            raise NotPlayed(UNJUDGED, skipped=True)
         state, participant = self._context.lab.state, self._participant
         if _breaks(step):
             if not (state.down or state.network or state.failed_disks):
@@ -181,7 +187,7 @@ class Stepper:
             participant.before_fault()
         elif isinstance(step, Fault):
             participant.before_mending(prolong=not _names_the_leader(following))
-        elif self._requests.breaks(step, following):
+        elif isinstance(step, Disturbance) or self._requests.breaks(step, following):
             participant.before_fault()
 
     def _unnamed(self, step: steps.Step) -> str | None:
@@ -191,13 +197,20 @@ class Stepper:
     def _act(self, step: steps.Step, targets: Targets, following: Sequence[steps.Step]) -> Done:
         if isinstance(step, Fault):
             return self._fault(step, targets, following)
+        if isinstance(step, Disturbance):
+            done = Disturber(self._context, self._service, self._requests, self._meanwhile).play(
+                step, targets
+            )
+            self._participant.changed(self._with_nodes(step, done))
+            return done
+        if isinstance(step, steps.Handover) and self._service:
+            if why := self._service.upkeep.await_handover(instances := targets.instances(step.target)):
+                raise NotPlayed(why, skipped=True)
+            return Done(instances=instances)
         if isinstance(step, Change):
             return RunReshaper(self._context, self._participant, self._on_begin).play(step, targets)
         if isinstance(step, steps.Wait):
-            until = time.monotonic() + step.seconds
-            while (left := until - time.monotonic()) > 0:
-                self._meanwhile()
-                time.sleep(min(left, 0.1))
+            self._context.pause(step.seconds, self._meanwhile)
             return Done()
         return perform(step, self._context, targets)
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from itertools import takewhile
 
 from kafkalab.errors import LabError
+from kafkalab.faults.disturbances.truncate import Truncate
 from kafkalab.faults.kill import Kill
 from kafkalab.faults.requests.base import RequestStep
 from kafkalab.faults.requests.hold import Hold
@@ -29,6 +30,8 @@ WITHIN, WITHIN_IF_OPTIONAL = 30, 10
 # These do nothing to a request that has no answer.
 _NEED_AN_ANSWER = ("drop_answer", "refuse", "await")
 _OF_TRANSACTIONS = ("AddPartitionsToTxn", "AddOffsetsToTxn", "TxnOffsetCommit", "EndTxn")
+# How the reason begins for a step that is skipped only because an earlier one was.
+FOLLOWS_A_SKIPPED_STEP = "the step that should"
 
 
 class NotPlayed(Exception):
@@ -51,7 +54,9 @@ class Requests:
         self._begun: dict[int, ActiveRule] = {}
         self._held: dict[str, ActiveRule] = {}
         self._last_hit: float | None = None
-        self._should_connect = bool(tap_steps(context.scenario))
+        self._should_connect = bool(tap_steps(context.scenario)) or any(
+            isinstance(step, Truncate) for step in context.scenario.all_steps()
+        )
         if self._should_connect and not service:
             self._connect()
 
@@ -74,7 +79,7 @@ class Requests:
         answered = isinstance(step, Placed) and step.answered
         reason = self._never_sent(request, answered or step.verb in _NEED_AN_ANSWER)
         if not provoked and isinstance(step, RequestStep) and step.overlap:
-            reason = reason or "the step that should provoke its request was skipped"
+            reason = reason or f"{FOLLOWS_A_SKIPPED_STEP} provoke its request was skipped"
         if reason:
             raise NotPlayed(reason, skipped=True)
 
@@ -86,7 +91,8 @@ class Requests:
         """Put its rule in force, and those of the steps that overlap it. Earlier rules get a request first."""
         for each in self._beginning(step, following):
             if self._rules:
-                rule = self._rules.add(each.action, each.request, each.hits, each.error, each.seconds)
+                request, error = self._in_its_protocol(each.request, each.error)
+                rule = self._rules.add(each.action, request, each.hits, error, each.seconds)
                 self._begun[id(each)] = rule
 
     def play(self, step: RequestStep) -> str:
@@ -141,6 +147,16 @@ class Requests:
             with suppress(LabError):  # a dead tap holds nothing back
                 active.end()
 
+    @contextmanager
+    def refusing(self, request: str, error: str) -> Iterator[None]:
+        """Every such request of the service's, for the length of the block."""
+        active = self._rules.add("refuse", request, None, error) if self._rules and self._service else None
+        try:
+            yield
+        finally:
+            if active:
+                active.end()
+
     def finish(self) -> None:
         """The steps are over. A fault at one request takes no time, and the lab must have written since."""
         if self._last_hit is not None and self._producer.rate:
@@ -168,11 +184,28 @@ class Requests:
         """`at: OffsetCommit` is the moment of a commit, also for a service that commits only in transactions."""
         traffic = self._service.traffic if self._service else None
         only_in_transactions = traffic and traffic.committing and not traffic.commits_plainly
+        if request == "AddOffsetsToTxn" and traffic and only_in_transactions and not self._sends(request):
+            return "Produce"  # KIP-890 does without it, and this too comes in mid-transaction
         return "TxnOffsetCommit" if request == "OffsetCommit" and only_in_transactions else request
+
+    def _in_its_protocol(self, request: str, error: str | None) -> tuple[str, str | None]:
+        """A group of KIP-848 has a heartbeat of its own, and another error for a commit in a rebalance."""
+        if not self._sends("ConsumerGroupHeartbeat") or self._sends("Heartbeat"):
+            return request, error
+        stale = (request, error) == ("OffsetCommit", "REBALANCE_IN_PROGRESS")
+        return (
+            "ConsumerGroupHeartbeat" if request == "Heartbeat" else request,
+            "STALE_MEMBER_EPOCH" if stale else error,
+        )
+
+    def _sends(self, request: str) -> bool:
+        return bool(self._service and request in self._service.requests())
 
     def _never_sent(self, request: str, needs_answer: bool) -> str | None:
         """From what the clients have done so far."""
         if not self._service:
+            if request in _OF_TRANSACTIONS and not self._producer.transactional:
+                return "the lab's producer uses no transactions"
             unanswered = request == "Produce" and needs_answer and self._producer.acks_in_force == "0"
             return "the lab's producer sends acks=0, which has no answer" if unanswered else None
         traffic = self._service.traffic
@@ -182,12 +215,16 @@ class Requests:
             return "your service sends acks=0, which has no answer"
         if request == "Fetch" and not traffic.read:
             return "your service has read nothing"
+        if request == "Fetch" and not traffic.fetched and traffic.sharing:
+            return "your service reads only in a share group"
         if request in ("Heartbeat", "OffsetCommit", "TxnOffsetCommit") and not traffic.groups:
             return "your service is in no consumer group"
         if request == "OffsetCommit" and not traffic.commits_plainly:
             return "your service has committed no offset outside a transaction"
         if request in _OF_TRANSACTIONS and not traffic.transactional:
             return "your service uses no transactions"
+        if request in _OF_TRANSACTIONS and not self._sends(request):
+            return f"your service sends no {request}"
         return None
 
     def _wait(self, step: Waiting, active: ActiveRule) -> None:

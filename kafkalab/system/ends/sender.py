@@ -66,6 +66,11 @@ class Sender:
         with self._sending:
             self._held = True
 
+    def renew(self) -> None:
+        """While it is held and not busy. The next record goes by a new producer, which knows the topic as it is."""
+        with self._sending:
+            self._producer = None
+
     def numbers(self, answer: Answer, since: float = 0) -> list[int]:
         """Those that were sent since then, and got this answer."""
         return sorted(
@@ -84,8 +89,8 @@ class Sender:
             self._producer = None
 
     def _tick(self) -> None:
-        if self._producer is not None:
-            self._producer.poll(0)
+        if (producer := self._producer) is not None:
+            producer.poll(0)
         with self._sending:
             now = self._view.now()
             if self._held or len(self._pending) >= self._most or (now < self._last + 1 and self._far_ahead()):

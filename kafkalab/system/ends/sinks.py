@@ -84,6 +84,10 @@ class Sinks:
             self._traces.pop(place, None)  # what was there before a truncation
         return bool(found)
 
+    def start_over(self, topic: str) -> None:
+        """The topic has been made again."""
+        self._traces = {at: each for at, each in list(self._traces.items()) if at[0] != topic}
+
     def places(self, kept: Mapping[Key, Column]) -> dict[int, list[Place]]:
         """Each input's records, given the offsets that count. Those settle the sinks that are topics."""
         offsets = {key: set(each.tolist()) for key, each in kept.items()}

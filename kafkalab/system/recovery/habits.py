@@ -9,7 +9,17 @@ from kafkalab.spec.views import Key
 from kafkalab.system.description import Description
 from kafkalab.system.ids import IdFile
 from kafkalab.system.patience import COURTESY, Patience
-from kafkalab.system.recovery.signs import Commits, Doer, Fetches, Processed, Sign, Writes, is_fed, pace
+from kafkalab.system.recovery.signs import (
+    Acknowledges,
+    Commits,
+    Doer,
+    Fetches,
+    Processed,
+    Sign,
+    Writes,
+    is_fed,
+    pace,
+)
 from kafkalab.system.view import ClusterView, Mark
 from kafkalab.system.witnesses.follower import Follower
 from kafkalab.system.witnesses.tap import Traffic
@@ -116,6 +126,10 @@ class Learner:
             signs, period, self._mark(), self._busiest(writes), group, topics, groups, transactional
         )
 
+    def groups(self) -> list[Commits | Acknowledges]:
+        """Those that have been seen to get through records."""
+        return [*(sign for sign in self.commits.values() if sign.topics), *self._sharing()]
+
     def late_groups(self, habits: Habits) -> list[Commits]:
         """Those that showed only after the first fault, or on a topic that was not named."""
         signs = [*habits.signs, *self._rare]
@@ -136,6 +150,10 @@ class Learner:
 
     def _mark(self) -> Mark:
         return self._view.mark(self._follower.topics())
+
+    def _sharing(self) -> list[Acknowledges]:
+        groups = sorted({group for group, _ in self._traffic.sharing})
+        return [Acknowledges(self._follower, self._traffic, group) for group in groups]
 
     def _written(self) -> list[Writes]:
         """Where it has tried to write, as far as can be told."""
@@ -163,6 +181,9 @@ class Learner:
     def _consumer_has_shown(self) -> bool:
         committed = all(sign.topics for sign in self.commits.values())
         found = set(self._traffic.groups) <= self.commits.keys()
+        # A member of a share group sends heartbeats for some seconds before it is given a record.
+        members = any(each.doing == "belongs" for each in list(self._traffic.times))
+        found &= bool(self._traffic.groups or self._traffic.sharing or not members)
         return bool(
             self._described.groups or (committed and found and (self._seen.growth or not self._seen.exists))
         )
@@ -171,7 +192,8 @@ class Learner:
         """A consumer whose topics get no new record has nothing to show."""
         if self._described.groups:
             return list(self.commits.values())
-        commits = [sign for sign in self.commits.values() if sign.is_fed(began)]
+        commits: list[Commits | Acknowledges] = [*self._sharing()]
+        commits += (sign for sign in self.commits.values() if sign.is_fed(began))
         fetched = self._traffic.fetched
         fed = {key for key in fetched if len(self._follower.after(key, began))}
         if self._seen.growth and (fed or not fetched):
@@ -186,7 +208,7 @@ class Learner:
         rare = [
             sign
             for sign in consuming
-            if isinstance(sign, Commits | Fetches)
+            if isinstance(sign, Commits | Acknowledges | Fetches)
             and sign.topics.isdisjoint(written)
             and not any(is_fed(self._follower, topic, began) for topic in sign.topics)
         ]
@@ -259,7 +281,8 @@ class Learner:
         counts = dict[Key, int]()
         for sign in writes[:1] if self._described.written else writes:
             counts |= sign.counts(Mark(0, {}))
-        counts = counts or {key: len(self._follower.since(key)) for key in self._traffic.fetched}
+        read = [*self._traffic.fetched, *(key for _, key in self._traffic.sharing)]
+        counts = counts or {key: len(self._follower.since(key)) for key in read}
         return min(counts, key=lambda key: (-counts[key], key)) if any(counts.values()) else None
 
     def _require(self, missing: Callable[[], Habit | None], lack: Lack, seconds: float | None = None) -> None:

@@ -32,9 +32,14 @@ class Needs:
         *,
         consumes: bool,
         transactional: bool,
+        shares: bool = False,
     ) -> None:
         self._lab, self._groups = lab, named
-        internal = {groups.OFFSETS_TOPIC: consumes, groups.TRANSACTIONS_TOPIC: transactional}
+        internal = {
+            groups.OFFSETS_TOPIC: consumes,
+            groups.TRANSACTIONS_TOPIC: transactional,
+            groups.SHARES_TOPIC: shares,
+        }
         self._topics = [*topics, *(topic for topic, needed in internal.items() if needed)]
         self._minimums = self._lab.admin.min_isrs(self._topics)
 

@@ -15,7 +15,7 @@ from kafkalab.system.ids import IdFile
 from kafkalab.system.view import ClusterView, Mark
 from kafkalab.system.witnesses.follower import ENTRY, Follower
 from kafkalab.system.witnesses.tap import Activity, Traffic
-from kafkalab.verdict.flow import Column, distinct, find, joined
+from kafkalab.verdict.flow import Column, covered, distinct, find, joined
 
 # A producer whose timestamps are never further than this from the lab's clock gives the time of sending.
 _CLOCKS_AGREE = 1.0
@@ -192,7 +192,8 @@ class Commits:
         """On each partition that it reads, it must pass the first record that was written after the mark."""
         if self.current is not self:
             return self.current.missing(mark)
-        firsts, offsets = _firsts(self._follower, self._moved, mark), self._offsets or {}
+        new = {key for key in self._follower.created if key[0] in self.topics}
+        firsts, offsets = _firsts(self._follower, self._moved | new, mark), self._offsets or {}
         behind = sorted(key for key, first in firsts.items() if offsets.get(key, 0) <= first)
         if firsts and not behind:
             return None
@@ -205,16 +206,46 @@ class Commits:
         offsets = self._offsets or {}
         read = {topic for topic, _ in offsets}
         # One that begins at the latest offset commits nothing until a record comes.
-        offsets = {**self._traffic.began, **offsets}
+        offsets, owed = (
+            {**self._traffic.began, **offsets},
+            {*self._traffic.began, *self._moved, *self._follower.created},
+        )
         lag = {
             key: int((self._follower.since(key, offsets.get(key, 0))["offset"] < end).sum())
             for key, end in mark.ends.items()
-            if key[0] in read and (self._named or key in self._traffic.began or key in self._moved)
+            if key[0] in read and (self._named or key in owed)
         }
-        worst = max(lag, key=lag.__getitem__, default=None)
-        if worst is None or not lag[worst]:
-            return None
-        return f"it is {lag[worst]:,} records behind on partition {worst[1]} of {worst[0]}"
+        return _worst(lag)
+
+
+class Acknowledges:
+    """A share group has no offset. It must say of each record that it is done with it."""
+
+    def __init__(self, follower: Follower, traffic: Traffic, group: str) -> None:
+        self._follower, self._traffic, self.group = follower, traffic, group
+        self.habit = Habit("acknowledges", group)
+
+    @property
+    def topics(self) -> set[str]:
+        return {topic for topic, _ in self._partitions()}
+
+    def missing(self, mark: Mark) -> Habit | None:
+        own = self._partitions()
+        firsts = _firsts(self._follower, own, mark)
+        passed = (any(end > first for _, end in own[key][1]) for key, first in firsts.items())
+        return None if firsts and all(passed) else self.habit
+
+    def behind(self, mark: Mark) -> str | None:
+        lag = {}
+        for key, (first, done) in self._partitions().items():
+            offsets = self._follower.since(key, first)["offset"]
+            lag[key] = int((~covered(offsets, list(done)) & (offsets < mark.ends.get(key, 0))).sum())
+        return _worst(lag)
+
+    def _partitions(self) -> dict[Key, tuple[int, list[tuple[int, int]]]]:
+        own = {key: each for (group, key), each in self._traffic.sharing.items() if group == self.group}
+        read = {topic for topic, _ in own}
+        return {key: (0, []) for key in self._follower.created if key[0] in read} | own
 
 
 class Fetches:
@@ -251,6 +282,13 @@ class Processed:
         listed, logs = self._file.ids(), {key: self._follower.after(key, ready) for key in self._partitions}
         due = joined(log["id"][log["offset"] < until.ends.get(key, 0)] for key, log in logs.items())
         return bool((find(np.sort(listed), due[due != 0]) >= 0).all())
+
+
+def _worst(lag: Mapping[Key, int]) -> str | None:
+    worst = max(lag, key=lag.__getitem__, default=None)
+    if worst is None or not lag[worst]:
+        return None
+    return f"it is {lag[worst]:,} records behind on partition {worst[1]} of {worst[0]}"
 
 
 def _firsts(follower: Follower, keys: Collection[Key], mark: Mark) -> Mapping[Key, int]:

@@ -59,26 +59,28 @@ class Follower:
         starts: Mapping[Key, int],
         meet: Callable[[Record], tuple[int, bool]],
     ) -> None:
-        self._view, self.topics, self.starts, self._meet = view, topics, starts, meet
+        self._view, self.topics, self.starts, self._meet = view, topics, dict(starts), meet
+        # The partitions that the lab has made in mid-run.
+        self.created: frozenset[Key] = frozenset()
         self._origin = time.time() - view.now()
         self.steady: set[Key] = set()
         self.count = 0
         self._logs: dict[Key, bytearray] = {}
         self._lock = threading.Lock()
         self._reached: dict[Key, int] = {}
-        self._reader = Reader(
-            {
-                **direct_settings(view),
-                "group.id": "kafkalab-never-joined",
-                "isolation.level": "read_committed",
-                "enable.auto.commit": False,
-                "enable.partition.eof": True,
-                "auto.offset.reset": "earliest",
-                "socket.timeout.ms": 3000,
-                "fetch.error.backoff.ms": 100,
-            }
+        self._begin()
+
+    def start_over(self, topic: str) -> None:
+        """The topic has been made again. A new consumer reads on, since the old one knows it by its old id."""
+        self._worker.require_alive()
+        self._end(self._view.lab.within)
+        self.starts, self._reached = (
+            {key: offset for key, offset in each.items() if key[0] != topic}
+            for each in (self.starts, self._reached)
         )
-        self._worker = Worker("read along on your topics", self._read)
+        self._logs = {key: log for key, log in self._logs.items() if key[0] != topic}
+        self.steady = {key for key in self.steady if key[0] != topic}
+        self._begin()
 
     def partitions(self, topic: str | None = None) -> list[Key]:
         self._worker.require_alive()
@@ -98,12 +100,32 @@ class Follower:
         return self._reached.get(key, self.starts.get(key, 0))
 
     def close(self) -> None:
+        self._end(1)
+        self._logs = {}
+
+    def _begin(self) -> None:
+        self._reader = Reader(
+            {
+                **direct_settings(self._view),
+                "group.id": "kafkalab-never-joined",
+                "isolation.level": "read_committed",
+                "enable.auto.commit": False,
+                "enable.partition.eof": True,
+                "auto.offset.reset": "earliest",
+                "socket.timeout.ms": 3000,
+                "fetch.error.backoff.ms": 100,
+            }
+        )
+        if self._logs:
+            self._reader.assign({key: self.reached(key) for key in self._logs})
+        self._worker = Worker("read along on your topics", self._read)
+
+    def _end(self, wait: float) -> None:
         """A consumer may take long to close, and a deadlocked one never does."""
-        if self._worker.close(1):
+        if self._worker.close(wait):
             closing = threading.Thread(target=self._reader.close, daemon=True)
             closing.start()
             closing.join(1)
-        self._logs = {}
 
     def _read(self) -> None:
         """A service may create its topic, or add partitions to it."""

@@ -1,7 +1,8 @@
 """A pipeline through a run: it is fed, seen to answer every input alike, drained at the end, and read back."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 
 from kafkalab.history.service_events import Awaited, Habit, Input, Inputs, Stage, Yield
 from kafkalab.lab import topics
@@ -63,6 +64,19 @@ class Pipeline:
             self._latest.__getitem__,
             view.now,
         )
+
+    @contextmanager
+    def unfed(self) -> Iterator[None]:
+        self._feeder.close(self._view.lab.within)
+        try:
+            yield
+        finally:
+            self._feeder.go()
+
+    def spread(self, partitions: int) -> None:
+        """The input has this many partitions now."""
+        with nullcontext() if self._feeder.closed else self.unfed():
+            self._feeder.partitions = partitions
 
     def meet(self, record: Record) -> bool:
         """Note a record of its topics. Whether it holds the id of an input."""
@@ -153,11 +167,14 @@ class Pipeline:
     def _due(self, groups: Sequence[str]) -> dict[int, int]:
         """A service that stalled was done only with what it had committed, and had answered a later input than."""
         offsets = [self._view.lab.coordinators.committed(group) for group in groups]
-        due = {}
+        due = dict.fromkeys(range(self._feeder.partitions), 0)
         for partition in range(self._partitions):
             committed = [each[key] for each in offsets if (key := (self._input, partition)) in each]
             answered = self._feeder.fed.get(self._latest[partition])
-            due[partition] = min(min(committed, default=0), answered.offset if answered else 0)
+            due[partition] = min(
+                min(committed, default=0),
+                answered.offset if answered and answered.partition == partition else 0,
+            )
         return due
 
     def _all_answered(self) -> bool:

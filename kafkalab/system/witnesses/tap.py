@@ -42,6 +42,10 @@ class Traffic:
         # By partition, the lowest offset that they have fetched from, and the one up to which they have fetched.
         self.began: Mapping[Key, int] = {}
         self.fetched: Mapping[Key, int] = {}
+        # The instance that was last given records of each partition.
+        self.readers: Mapping[Key, int | None] = {}
+        # By share group and partition: the lowest offset that it acquired, and the ranges that it acknowledged.
+        self.sharing: Mapping[tuple[str, Key], tuple[int, list[tuple[int, int]]]] = {}
         # When each activity was seen, and the newest timestamp that each writer has sent.
         self.times: dict[Activity, list[float]] = {}
         self.stamped: dict[Activity, float] = {}
@@ -63,7 +67,10 @@ class Traffic:
                     self.began = {**self.began, key: event.first}
                 self.fetched = {**self.fetched, key: event.end}
                 if event.first < event.end:
-                    self._did("reads", event.client, event.t, event.topic)
+                    reader = self._did("reads", event.client, event.t, event.topic).instance
+                    self.readers = {**self.readers, key: reader}
+            case wire.Shared():
+                self._shared(event)
             case wire.Asked(about="group"):
                 self._did("belongs", event.client, event.t)
             case wire.Joined() if event.group not in self.groups:
@@ -77,11 +84,32 @@ class Traffic:
             case wire.Deleted():
                 self.deleted |= {event.topic}
 
+    def forget(self, topic: str) -> None:
+        """Its offsets have started over."""
+        self.began, self.fetched = (
+            {key: offset for key, offset in each.items() if key[0] != topic}
+            for each in (self.began, self.fetched)
+        )
+        self.sharing = {place: each for place, each in self.sharing.items() if place[1][0] != topic}
+        self._authors = {key: runs for key, runs in self._authors.items() if key[0] != topic}
+
     def author(self, key: Key, offset: int) -> int | None:
         """The instance that wrote this record, if the tap tells them apart."""
         runs = self._authors.get(key, [])
         index = bisect_right(runs, offset, key=lambda run: run[0])
         return runs[index - 1][1] if index else None
+
+    def _shared(self, event: wire.Shared) -> None:
+        place = (event.group, (event.topic, event.partition))
+        first, done = self.sharing.get(place, (event.first, []))
+        self.read |= {event.topic}
+        self.sharing = {**self.sharing, place: (min(first, event.first), done)}
+        if event.what == "acquired":
+            self._did("reads", event.client, event.t, event.topic)
+        elif done and done[-1][1] == event.first:
+            done[-1] = (done[-1][0], event.end)
+        else:
+            done.append((event.first, event.end))
 
     def _wrote(self, sent: wire.Produced) -> None:
         self.wants_acks |= sent.acks != "0"

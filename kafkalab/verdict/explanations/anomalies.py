@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from kafkalab.history.events import Created
 from kafkalab.history.loading import History
-from kafkalab.history.wire_events import Fetched
+from kafkalab.history.wire_events import Fetched, Shared
 from kafkalab.phrases import counted, listed
 from kafkalab.verdict.checks.skipped import skipped
 from kafkalab.verdict.evidence_text import MOST_LINES, capped, numbered, quoted, were
@@ -70,6 +71,16 @@ def _by_tap(history: History, ledger: Ledger, anomaly: Anomaly, found: Found) ->
         return f"{library.name} was given {records} of aborted transactions, and hands them on. {library.isolation}."
     skipping = [reader for reader in ledger.flow.readers if skipped(ledger, reader).count]
     name, groups = known[skipping[0].client].name, [reader.name for reader in skipping if reader.name]
+    if shared := {each.group for each in history.of(Shared)}.intersection(groups):
+        return (
+            f"The share group {listed(sorted(shared))} never acknowledged {records}. Accept or reject every record. "
+            "In new partitions it also needs the group setting share.auto.offset.reset=earliest."
+        )
+    if new := _at_the_start(history, ledger, found):
+        return (
+            f"{name} passed over {records}, beginning with the first of {new}. Start a partition that has no valid "
+            f"offset at its beginning: {known[skipping[0].client].earliest}."
+        )
     if not groups:
         return (
             f"{name} read past {records} that it never fetched. After an error or a restart, go on from the last "
@@ -88,6 +99,17 @@ def _by_tap(history: History, ledger: Ledger, anomaly: Anomaly, found: Found) ->
         f"The group {listed(groups)} committed past {records} that {name} never fetched. Commit only what you have "
         "processed, and after an error go back to the committed offset and never to the end of the log."
     )
+
+
+def _at_the_start(history: History, ledger: Ledger, found: Found) -> str | None:
+    """A partition that the lab made, in words, whose first record is among those found."""
+    spot = ledger.contents.spot[found.rows]
+    firsts = {ledger.flow.places[place][:2] for place in places_of(spot[offsets_of(spot) == 0]).tolist()}
+    for each in reversed(history.of(Created)):
+        for number in (number for number in each.partitions if (each.topic, number) in firsts):
+            what = "was added" if each.remade is None else "was made again"
+            return f"partition {number} of {each.topic}, which {what}"
+    return None
 
 
 def _replaced(history: History, ledger: Ledger, rows: Column) -> bool:

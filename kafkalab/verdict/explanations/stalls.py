@@ -41,6 +41,7 @@ def doing(habit: Habit) -> str:
         "writes": f"writing to {where}{habit.subject}",
         "commits": f"committing as the group {habit.subject}"
         + (f" on {where}{habit.topic}" if where else ""),
+        "acknowledges": f"acknowledging records in the share group {habit.subject}",
         "reads": f"reading {habit.subject}",
         "lists": f"adding the ids of new records to {habit.subject}",
         "belongs": "taking part in its group",

@@ -1,7 +1,8 @@
 """The readers that the tap saw, and what each was sent.
 
 A group is due all from where it began to where it last committed, so one that begins at the latest offset skips
-nothing. Clients in no such group are due all between their first fetch and their last.
+nothing. Clients in no such group are due all between their first fetch and their last. A share group must
+acknowledge all from the first record that it acquired. A partition that the lab made in mid-run is due from its start.
 """
 
 from collections import defaultdict
@@ -13,9 +14,9 @@ import numpy as np
 
 from kafkalab.history.events import Fault
 from kafkalab.history.loading import History
-from kafkalab.history.wire_events import KAFKAS_OWN, ClientSeen, Committed, Fetched, Joined, Undecoded
+from kafkalab.history.wire_events import KAFKAS_OWN, ClientSeen, Committed, Fetched, Joined, Shared, Undecoded
 from kafkalab.spec.views import Key
-from kafkalab.verdict.flow import OLDER, Column, Doubt, Reader, offsets_of
+from kafkalab.verdict.flow import OLDER, Column, Doubt, Reader, covered, offsets_of
 from kafkalab.verdict.libraries import library_of
 from kafkalab.verdict.witnesses.topics import Topics
 
@@ -24,7 +25,7 @@ class Fetches:
     def __init__(self, history: History, topics: Topics) -> None:
         self._history, self._topics = history, topics
         self._clients = {seen.client: seen for seen in history.of(ClientSeen)}
-        deleted = topics.deleted
+        deleted = topics.anew
         self._fetches: dict[Key, list[Fetched]] = defaultdict(list)
         self._commits: dict[Key, dict[str, list[Committed]]] = defaultdict(lambda: defaultdict(list))
         for fetched in history.of(Fetched):
@@ -33,8 +34,12 @@ class Fetches:
         self._members: dict[str, set[int]] = defaultdict(set)
         for commit in history.of(Committed):
             self._members[commit.group].add(commit.client)
-            if commit.t > deleted.get(commit.topic, -inf) and commit.offset >= 0:
+            if commit.t > topics.deleted.get(commit.topic, -inf) and commit.offset >= 0:
                 self._commits[commit.topic, commit.partition][commit.group].append(commit)
+        self._shared: dict[Key, dict[str, list[Shared]]] = defaultdict(lambda: defaultdict(list))
+        for shared in history.of(Shared):
+            if shared.t > deleted.get(shared.topic, -inf):
+                self._shared[shared.topic, shared.partition][shared.group].append(shared)
         self._asked: dict[str, set[str]] = defaultdict(set)
         self._groups_of: dict[int, set[str]] = defaultdict(set)
         for joined in history.of(Joined):
@@ -52,9 +57,9 @@ class Fetches:
 
     def readers(self) -> tuple[list[Reader], list[Doubt]]:
         found: list[Reader] = []
-        for key in sorted({*self._fetches, *self._commits}):
+        for key in sorted({*self._fetches, *self._commits, *self._shared}):
             if key in self._topics.bounds:
-                owing = [*self._groups(key), *self._loners(key)]
+                owing = [*self._groups(key), *self._share_groups(key), *self._loners(key)]
                 found += (*owing, *self._dirty(key))
                 if any((self._topics.state[reader.rows] < OLDER).any() for reader in owing):
                     self.consumed |= {key[0]}
@@ -81,9 +86,17 @@ class Fetches:
             others = {other for client in clients for other in self._groups_of[client]} - {group}
             if rivals := sorted(other for other in others if self._may_read(other, key)):
                 self._doubts.append(Doubt("skipped", "shared_client", names=(group, *rivals), topic=key[0]))
-            yield self._reader(
-                group, key, own, own[0].first if own and not rivals else made[0].offset, made[-1].offset
-            )
+            first = own[0].first if own and not rivals else made[0].offset
+            yield self._reader(group, key, own, 0 if key in self._topics.created else first, made[-1].offset)
+
+    def _share_groups(self, key: Key) -> Iterator[Reader]:
+        for group, events in self._shared[key].items():
+            first = 0 if key in self._topics.created else min(each.first for each in events)
+            span = self._topics.rows(key, first, self._topics.bounds[key].until)
+            done = ((each.first, each.end) for each in events if each.what == "acknowledged")
+            given = covered(offsets_of(self._topics.spot[span]), done) & (self._topics.state[span] <= OLDER)
+            rows = np.arange(span.start, span.stop, dtype=np.int32)
+            yield Reader(group, rows, np.ones(len(rows), bool), given, client=events[-1].client)
 
     def _may_read(self, group: str, key: Key) -> bool:
         """One that never commits shows where it reads only by the offsets that it asks for."""
@@ -100,7 +113,8 @@ class Fetches:
         own = [fetched for fetched in self._fetches[key] if fetched.client not in grouped]
         if not own or key[0] in self._topics.tables or self._unread & {fetched.client for fetched in own}:
             return
-        together = self._reader("", key, own, own[0].first, max(fetched.end for fetched in own))
+        first = 0 if key in self._topics.created and not grouped else own[0].first
+        together = self._reader("", key, own, first, max(fetched.end for fetched in own))
         yield together
         apart = _by_client(own)
         for fetches in apart.values() if len(apart) > 1 else ():

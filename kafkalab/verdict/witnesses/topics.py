@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kafkalab.history.events import FOREIGN
+from kafkalab.history.events import FOREIGN, Created
 from kafkalab.history.loading import History
 from kafkalab.history.wire_events import Bounds, Deleted, Produced, Stored
 from kafkalab.spec.views import Key
@@ -20,8 +20,9 @@ _DELETING = 0.5
 class Topics:
     """The rows of each partition that was read lie together, in the order of their offsets.
 
-    `places` also has the partitions that were written to and not read. `deleted` has each topic that the program
-    deleted, with the time up to which its records went with it. `tables` are the compacted topics that it writes.
+    `places` also has the partitions that were written to and not read. `deleted` has each topic that was
+    deleted, with the time up to which its records went with it. `created` are the partitions that the lab made in
+    mid-run, and `tables` the compacted topics that the program writes.
     """
 
     def __init__(self, history: History) -> None:
@@ -38,6 +39,11 @@ class Topics:
             *(Place(*key) for key in unread if key not in self.bounds),
         ]
         self.deleted = {each.topic: each.t + _DELETING for each in history.of(Deleted)}
+        created = history.of(Created)
+        self.created = {(each.topic, number) for each in created for number in each.partitions}
+        # What a reader was given counts again from this time on.
+        self.anew = self.deleted | {each.topic: each.t for each in created if each.remade is not None}
+        self.deleted |= {each.topic: each.remade for each in created if each.remade is not None}
         self.tables = {key[0] for key in unread if key in self.bounds and self.bounds[key].compacted}
         self.numbers = {(place.topic, place.partition): number for number, place in enumerate(self.places)}
         self.spot = joined(

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kafkalab.history.events import FOREIGN, Read, Settled, Transaction
+from kafkalab.history.events import FOREIGN, Created, Read, Settled, Transaction
 from kafkalab.history.loading import History
 from kafkalab.verdict.flow import (
     ENDINGS,
+    EXCUSED,
     NOWHERE,
     OTHERS,
     OWN,
@@ -51,9 +52,11 @@ def workload_flow(history: History) -> Flow:
     # With acks=0, or no answer, only the consumer learns the offset. Its first word counts.
     placed = np.flatnonzero(np.append(writes["offset"] < 0, False)[consumed])[::-1]
     spot[consumed[placed]] = seen_at[placed]
+    gone = writes["t"] < _remade(history)
+    spot[gone] |= NOWHERE
     claims = Claims(
         writes["id"],
-        writes["outcome"],
+        np.where(gone, np.int8(EXCUSED), writes["outcome"]),
         writes["t"],
         spot,
         given[:-1],
@@ -71,7 +74,14 @@ def workload_flow(history: History) -> Flow:
 
 
 def reads(history: History, source: str) -> list[Read]:
-    return [read for read in history.reads if read.source == source]
+    since = _remade(history)
+    return [read for read in history.reads if read.source == source and read.t >= since]
+
+
+def _remade(history: History) -> float:
+    """When the lab last deleted its topic and made it again. The earlier records went with it."""
+    own = (each for each in history.of(Created) if each.topic == history.start.topic)
+    return max((each.remade or 0 for each in own), default=0) or -np.inf
 
 
 def sightings(events: Sequence[Read]) -> tuple[Column, Column]:

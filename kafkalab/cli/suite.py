@@ -1,0 +1,166 @@
+"""`kafkalab test`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kafkalab.cli.flags import AsJson, ClusterFlags, grouped, option
+from kafkalab.cli.service_flags import (
+    ServiceFlags,
+    ask_before_calling,
+    refuse_strays,
+    seconds,
+    service_arguments,
+)
+from kafkalab.errors import UsageError, suggest
+
+if TYPE_CHECKING:
+    from kafkalab.explore.kinds import Scope
+    from kafkalab.run.plan import Asked
+    from kafkalab.suite.watching import Watched
+    from kafkalab.system.description import Description
+
+SYSTEM_FILE = Path("kafkalab.yaml")
+# Seconds, as for `explore`.
+_SHRINKING = 180
+
+
+@grouped
+def suite(
+    context: typer.Context,
+    service: ServiceFlags,
+    cluster: ClusterFlags,
+    keep_going: Annotated[bool, option("--keep-going", help="Play the rest after a failure.")] = False,
+    skip: Annotated[
+        list[str] | None, option(metavar="SCENARIO", help="Leave this scenario out. Repeatable.")
+    ] = None,
+    duration: Annotated[
+        str | None, option("--for", metavar="DURATION", help="Then search with random faults for so long.")
+    ] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="For --for. Default: a new one.", show_default=False),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the test's folder goes.")] = Path(
+        "kafkalab-runs"
+    ),
+    junit: Annotated[Path | None, option(metavar="FILE", help="Write the JUnit file here too.")] = None,
+    yes: Annotated[bool, option("--yes", help="Do not ask before calling a URL on another machine.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Test your service under every bundled scenario that applies to it.
+
+    Give your program after --, as for `chaos`. With none, it reads kafkalab.yaml in this folder. It starts a lab
+    of its own, and stops at the first failure.
+
+    Example: kafkalab test -- ./my-service
+    """
+    import secrets
+
+    from kafkalab.cli import outputs, suite_view
+    from kafkalab.cli.terminal import print_json
+    from kafkalab.explore import reporting as search_reporting
+    from kafkalab.explore.documents import Pins
+    from kafkalab.explore.search import Limits, Search
+    from kafkalab.run import plan
+    from kafkalab.run.batch import Batch, writable_folder
+    from kafkalab.run.runner import RunOptions
+    from kafkalab.suite import reporting
+    from kafkalab.suite.playing import Suite
+    from kafkalab.suite.programme import SCENARIOS
+    from kafkalab.verdict.result import RunResult
+
+    refuse_strays(context.args, "test")
+    outputs.check_writable(junit)
+    for name in set(skip or ()) - SCENARIOS.keys():
+        raise UsageError(f'test plays no scenario "{name}"', suggest(name, SCENARIOS))
+    if seed is not None and duration is None:
+        raise UsageError("--seed is for a search, and none is asked for", "add --for 10m")
+    searching = None if duration is None else seconds("--for", duration)
+    described, asked = _service(service, context.obj), _cluster(cluster)
+    ask_before_calling(described, yes=yes)
+    folder = writable_folder(out, "test")
+    with suite_view.SuiteProgress() as view:
+        batch = Batch(
+            RunOptions(folder, client=described, listener=view),
+            None,
+            why_temporary="test breaks only its own",
+        )
+        with batch.open_ended() as play:
+
+            def play_for(planned: plan.PlannedRun, client: "Description", within: Path = folder) -> RunResult:
+                batch.change(within, client, [*cluster.origin(), *service_arguments(client)])
+                return play(planned)
+
+            def play_file(file: Path) -> RunResult:
+                [planned] = plan.plan([(str(file), file)], [asked], client=described)
+                assert isinstance(planned, plan.PlannedRun)
+                return play_for(planned, described, search.found.folder)
+
+            tested = Suite(described, asked, folder, play_for, view, skip=skip or (), keep_going=keep_going)
+            try:
+                tested.play(searching or 0)
+                if searching and not tested.stopped:
+                    seed = secrets.randbelow(1_000_000) if seed is None else seed
+                    view.progress(f"searching with random faults, seed {seed}")
+                    scope, place = _scope(described, asked, tested.seen), writable_folder(folder, "explore")
+                    search = Search(seed, scope, Pins(asked.options), place, play_file, view)
+                    search.run(Limits(seconds=searching, shrinking=_SHRINKING))
+                    search_reporting.write_results(search.found)
+                    tested.add_search(search.found)
+            except KeyboardInterrupt:
+                tested.add_interrupt()
+            reporting.write_results(outcome := tested.outcome)
+    outputs.publish(outcome.results, junit)
+    if as_json:
+        print_json(reporting.document(outcome))
+    else:
+        suite_view.show(outcome)
+    raise typer.Exit(outputs.INTERRUPTED if outcome.interrupted else outputs.EXIT_CODES[outcome.verdict])
+
+
+def _service(flags: ServiceFlags, command: tuple[str, ...] | None) -> "Description":
+    from kafkalab.scenario.resolved import Scenario
+
+    if command is None and flags.system is None:
+        if not SYSTEM_FILE.exists():
+            raise UsageError(
+                f"there is nothing to test: no program is given, and this folder has no {SYSTEM_FILE}",
+                "put your program after --, as in: kafkalab test -- ./my-service",
+            )
+        flags = replace(flags, system=SYSTEM_FILE)
+    described = flags.options(command)
+    if not described.processes:
+        raise UsageError(
+            f"test starts a lab of its own, and {flags.system} has no process to start on it",
+            f"for a system that runs already, use: kafkalab chaos system-safety --system {flags.system}",
+        )
+    described.check_project(())
+    described.check(Scenario("", None, "", ()))
+    return described
+
+
+def _cluster(flags: ClusterFlags) -> "Asked":
+    """On a lab with logins, they run out in every scenario. So that one needs no lab of its own."""
+    from kafkalab.faults.disturbances.expire_logins import BRIEF, SETTING
+    from kafkalab.run.plan import Asked
+
+    options, hosting = flags.options(), flags.hosting()
+    hosting.check()
+    if options.spec().sasl_mechanism:
+        options = replace(options, settings={SETTING: BRIEF, **options.settings})
+    return Asked(options, hosting)
+
+
+def _scope(described: "Description", asked: "Asked", seen: "Watched | None") -> "Scope":
+    """A kill that nothing could judge would cost the search its verdict."""
+    from kafkalab.explore.kinds import scope_of
+    from kafkalab.run.steps.player import UNJUDGED
+
+    scope = scope_of(asked.options.spec(), described)
+    if not (seen and seen.reads and described.needs_a_list_to_be_killed and not seen.lists_what_it_read):
+        return scope
+    kinds = tuple(kind for kind in scope.kinds if kind != "kill_service")
+    return replace(scope, kinds=kinds, left_out={**scope.left_out, "kill_service": UNJUDGED})

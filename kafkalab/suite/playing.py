@@ -1,0 +1,164 @@
+"""Playing the programme, and then perhaps a search. What the first run shows of the service decides the rest."""
+
+import shlex
+import time
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from kafkalab.errors import UsageError
+from kafkalab.explore.findings import Exploration
+from kafkalab.history.events import Fault
+from kafkalab.history.loading import History, read_history
+from kafkalab.report.pages import PAGE
+from kafkalab.run import plan
+from kafkalab.scenario import catalogue
+from kafkalab.suite import programme
+from kafkalab.suite.outcome import Entry, Outcome
+from kafkalab.suite.programme import GUEST, REBALANCES, SCENARIOS
+from kafkalab.suite.watching import Watched, watched
+from kafkalab.system.description import Description
+from kafkalab.verdict.result import RunResult
+
+_TO_RUN_TWICE = (
+    "To allow that, have each instance take its own port, transactional.id and group.instance.id from "
+    "KAFKALAB_INSTANCE, and share one group.id"
+)
+
+
+class SuiteListener(Protocol):
+    def starting(self, name: str, number: int, of: int, seconds_left: float) -> None: ...
+
+    def finished(self, entry: Entry) -> None: ...
+
+
+class Suite:
+    """`play` plays one run for a service. `outcome` is kept current, so that it holds all so far after Ctrl-C."""
+
+    def __init__(
+        self,
+        described: Description,
+        asked: plan.Asked,
+        folder: Path,
+        play: Callable[[plan.PlannedRun, Description], RunResult],
+        listener: SuiteListener,
+        *,
+        skip: Collection[str] = (),
+        keep_going: bool = False,
+    ) -> None:
+        self._described, self._asked, self._play, self._listener = described, asked, play, listener
+        self._skip, self._keep_going, self._began = skip, keep_going, time.monotonic()
+        self.outcome = Outcome(folder, asked.options.spec())
+        self.seen: Watched | None = None
+        # Why no more is played, and whether the lab's own member must stand in for a second instance.
+        self.stopped: str | None = None
+        self._alone = REBALANCES in skip
+        self._expected = self._taken = 0.0
+
+    def play(self, more_seconds: float = 0) -> None:
+        """`more_seconds` will follow the scenarios, and count for the time that is left."""
+        for place, name in enumerate(SCENARIOS):
+            if name == GUEST and not self._alone:
+                continue
+            if why := self.stopped or self._obstacle(name):
+                self._add(Entry(RunResult(name, None, "skipped", why), catalogue.about(catalogue.find(name))))
+                continue
+            later = (each for each in list(SCENARIOS)[place + 1 :] if each != GUEST or self._alone)
+            coming = [name, *(each for each in later if not self._obstacle(each))]
+            played, pace = len(self.outcome.those("pass", "fail", "error")), self._pace()
+            left = pace * sum(SCENARIOS[each] for each in coming) + more_seconds
+            self._listener.starting(name, played + 1, played + len(coming), left)
+            self._one(name)
+
+    def add_search(self, found: Exploration) -> None:
+        failure = found.failure
+        result = replace(
+            failure.run.result if failure else RunResult("", None, found.verdict, seconds=found.seconds),
+            scenario="explore",
+            reason=None if found.verdict == "pass" else found.reason,
+        )
+        about = f"Random faults with the seed {found.seed}: {found.tally}."
+        self._add(Entry(result, about, failure.command if failure else "", found.page))
+        self.outcome = replace(self.outcome, interrupted=found.interrupted)
+
+    def add_interrupt(self) -> None:
+        self._add(Entry(RunResult("test", None, "error", "It was interrupted, and not all was played.")))
+        self.outcome = replace(self.outcome, interrupted=True)
+
+    def _obstacle(self, name: str) -> str | None:
+        if name in self._skip:
+            return "--skip leaves it out"
+        return programme.obstacle(name, self._described, self.outcome.spec, self.seen)
+
+    def _pace(self) -> float:
+        """A client with long timeouts is slow in every scenario. One run tells little, so it counts for half."""
+        return (self._taken + SCENARIOS["client-safety"]) / (self._expected + SCENARIOS["client-safety"])
+
+    def _one(self, name: str) -> None:
+        described, file = self._described, catalogue.find(name)
+        if name == REBALANCES:
+            described = programme.doubled(described, self.seen) if self.seen else described
+        about, began = catalogue.about(file), time.monotonic()
+        try:
+            planned = self._planned(name, file, described)
+        except UsageError as error:
+            self._alone |= name == REBALANCES
+            self._add(Entry(RunResult(name, None, "skipped", error.message.partition("\n")[0]), about))
+            return
+        result = self._play(planned, described)
+        history = read_history(result.folder) if result.folder else None
+        seen = watched(history, described) if history else None
+        page = result.folder / PAGE if result.folder else None
+        entry = Entry(result, about, shlex.join(history.start.command) if history else "", page)
+        if (
+            described != self._described
+            and history
+            and seen
+            and (why := _cannot_double(result, history, seen))
+        ):
+            self._alone = True
+            reason = f"two instances cannot run, since {why}. {_TO_RUN_TWICE}"
+            self._add(replace(entry, result=RunResult(name, None, "skipped", reason)))
+            return
+        if self.seen and history and (why := _inapplicable(result, history)):
+            self._add(replace(entry, result=RunResult(name, None, "skipped", why)))
+            return
+        self._expected, self._taken = self._expected + SCENARIOS[name], self._taken + time.monotonic() - began
+        self._add(entry)
+        if result.verdict == "fail" and not self._keep_going:
+            self.stopped = f"{name} failed first; --keep-going plays the rest"
+        elif not (self.seen or result.steps):
+            self.stopped = f"{name} did not get as far as its first step"
+        self.seen = self.seen or seen
+
+    def _planned(self, name: str, file: Path, described: Description) -> plan.PlannedRun:
+        [planned] = plan.plan([(name, file)], [self._asked], client=described)
+        assert isinstance(planned, plan.PlannedRun)
+        described.check(planned.scenario)
+        return planned
+
+    def _add(self, entry: Entry) -> None:
+        entries = (*self.outcome.entries, entry)
+        self.outcome = replace(self.outcome, entries=entries, seconds=time.monotonic() - self._began)
+        self._listener.finished(entry)
+
+
+def _cannot_double(result: RunResult, history: History, seen: Watched) -> str | None:
+    """One instance has worked, so what goes wrong with two before any fault is owed to the second."""
+    if seen.apart:
+        return "each joins a group of its own"
+    idle = next((each.text for each in result.checks if each.not_checked == "recovery"), None)
+    if result.passed or (history.of(Fault) and not (idle and result.verdict == "error")):
+        return None
+    text = (idle or result.reason or "").partition("\n")[0].rstrip(".")
+    return text[:1].lower() + text[1:]
+
+
+def _inapplicable(result: RunResult, history: History) -> str | None:
+    """The reason, if every fault was skipped and nothing else is amiss."""
+    amiss = any(check.ok is False for check in result.checks) or any(
+        step.ok is False for step in result.steps
+    )
+    skipped = [step.skipped for step in result.steps if step.skipped]
+    return skipped[0] if skipped and not amiss and not history.of(Fault) else None
