@@ -1,6 +1,7 @@
-"""What `explore` makes of two known bugs in real clients.
+"""What `kafkalab test` makes of public bugs in real clients, and of the releases that fixed them.
 
-python -m benchmarks.client_bugs [CASE...] [--seed 1] [-- FLAGS FOR EXPLORE]
+python -m benchmarks.client_bugs [BUG...] [--only broken|fixed] [--folder DIR]
+python -m benchmarks.client_bugs --current [LIBRARY...]
 """
 
 import argparse
@@ -8,64 +9,59 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from benchmarks.clients.programs import KafkaJS, Python, run
+from benchmarks.bugs.cases import BUGS, CURRENT, Bug
+from benchmarks.bugs.releases import command
+
+# The programs have short timeouts, so a stall need not be given the usual three minutes.
+FLAGS = ("--runtime", "local", "--controllers", "1", "--recover-within", "30")
 
 
-def librdkafka(in_flight: int, folder: Path) -> list[str]:
-    """Its issue 4953: an idempotent producer with several requests in flight can duplicate a batch."""
-    program = [sys.executable, str(Python.sources / "busy_producer.py"), str(in_flight)]
-    return ["--guarantee", "exactly-once", "--faults", "refuse,drop_answer", "--runs", "15", "--", *program]
-
-
-def kafkajs(release: str, folder: Path) -> list[str]:
-    """Before its pull request 253, a consumer stops for good if it restarts while Kafka still lists a dead broker.
-
-    It restarts some 20 s after the broker died, so the cluster's session must be longer than that.
-    """
-    home = folder / f"kafkajs-{release}"
-    run("npm", "install", "--no-audit", "--no-fund", "--prefix", home, f"kafkajs@{release}")
-    program = ["env", f"NODE_PATH={home}/node_modules", "node", str(KafkaJS.sources / "plain-consumer.js")]
-    # Kafka 4 no longer takes the old releases' requests.
-    cluster = ["--kafka", "3.9", "--set", "broker.session.timeout.ms=30000"]
-    return [*cluster, "--faults", "long_kill", "--runs", "4", "--recover-within", "60s", "--", *program]
-
-
-CASES: dict[str, Callable[[Path], list[str]]] = {
-    **{f"librdkafka-{in_flight}": partial(librdkafka, in_flight) for in_flight in (5, 1)},
-    **{f"kafkajs-{release}": partial(kafkajs, release) for release in ("1.4.6", "1.5.0", "2.2.4")},
-}
-
-
-def explore(case: str, flags: list[str], folder: Path) -> None:
-    command = [sys.executable, "-m", "kafkalab", "explore", "--json", "--out", str(folder), *flags]
-    command += CASES[case](folder)
-    began = time.monotonic()
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+@cache
+def tested(flags: tuple[str, ...], program: tuple[str, ...], folder: Path) -> str:
+    """Several bugs may share one fixed release, which is then tested once."""
+    test = [sys.executable, "-m", "kafkalab", "test", "--json", "--out", str(folder / "runs")]
+    done = subprocess.run([*test, *FLAGS, *flags, "--", *program], capture_output=True, text=True)
     if not done.stdout:
-        sys.exit(f"{case}: explore exited with {done.returncode}")
+        sys.exit(f"kafkalab exited with {done.returncode}: {done.stderr}")
     found = json.loads(done.stdout)
-    print(f"{case}: {found['verdict']} after {found['runs']} runs, {time.monotonic() - began:.0f} s in all")
-    if failure := found["failure"]:
-        print(f"  {failure['steps']} steps, which fail {failure['failures']} of {failure['plays']} times")
-    print(f"  {found['reason']}", flush=True)
+    lines = [f"{found['verdict'].upper()} in {found['seconds']:.0f} s, {found['page']}"]
+    for each in found["scenarios"]:
+        if each["verdict"] in ("fail", "error") or (each["verdict"] == "skipped" and each["page"]):
+            lines.append(f"  {each['scenario']}, {each['verdict']}: {each['reason']}")
+    return "\n".join(lines)
+
+
+def play(bug: Bug, release: str, folder: Path) -> None:
+    account = tested(bug.flags, tuple(command(bug.library, release, bug.shape, folder)), folder)
+    print(f"{bug.name} on {release}: {account}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; default: all")
-    parser.add_argument("--seed", default="1")
-    split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
-    asked, folder = parser.parse_args(sys.argv[1:split]), Path(tempfile.mkdtemp(prefix="kafkalab-bugs-"))
-    if unknown := set(asked.cases).difference(CASES):
-        parser.error(f"there is no case {min(unknown)}")
-    for case in asked.cases or CASES:
-        explore(case, ["--seed", asked.seed, *sys.argv[split + 1 :]], folder)
-    print(f"the runs are in {folder}")
+    parser.add_argument("names", nargs="*", help="default: all")
+    parser.add_argument("--only", choices=["broken", "fixed"])
+    parser.add_argument("--current", action="store_true", help="the newest release of each library instead")
+    parser.add_argument("--folder", type=Path, help="for the builds and the runs; default: a new one")
+    asked = parser.parse_args()
+    folder = asked.folder or Path(tempfile.mkdtemp(prefix="kafkalab-bugs-"))
+    known = {bug.name: bug for bug in BUGS}
+    if asked.current:
+        known = {
+            name: replace(
+                BUGS[0], name=name, library=name, broken=release, fixed=None, flags=(), shape="plain"
+            )
+            for name, release in CURRENT.items()
+        }
+    if unknown := set(asked.names).difference(known):
+        parser.error(f"there is no {min(unknown)}: choose from {', '.join(known)}")
+    for bug in (known[name] for name in asked.names or known):
+        for which, release in (("broken", bug.broken), ("fixed", bug.fixed)):
+            if release and asked.only in (None, which):
+                play(bug, release, folder)
 
 
 if __name__ == "__main__":

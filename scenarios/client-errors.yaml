@@ -13,9 +13,17 @@ steps:
     overlap: true
     optional: true
     why: The new leader has too few replicas in sync, for now.
+  - refuse: Produce
+    with: KAFKA_STORAGE_ERROR
+    optional: true
+    why: The leader's disk has failed, and another replica is about to take over.
   - refuse: Fetch
     with: NOT_LEADER_OR_FOLLOWER
     optional: true
+  - refuse: Fetch
+    with: FENCED_LEADER_EPOCH
+    optional: true
+    why: There has been an election that the client has not heard of.
   - refuse: OffsetCommit
     with: NOT_COORDINATOR
     optional: true

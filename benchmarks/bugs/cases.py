@@ -1,18 +1,6 @@
-"""Public bugs of Kafka clients, each with a program that it breaks: python -m benchmarks.bugs.cases FOLDER
+"""Public bugs of Kafka clients, each with the release that has it and one that has its fix."""
 
-A program reads KAFKA_BOOTSTRAP_SERVERS, KAFKALAB_TOPIC and KAFKALAB_INSTANCE. It has short timeouts, logs
-the errors that its client reports, and goes on. Bugs that have the same library and shape share a program.
-"""
-
-import hashlib
-import shutil
-import sys
 from dataclasses import dataclass
-from pathlib import Path
-
-from benchmarks.clients.programs import run
-
-HERE = Path(__file__).resolve().parent
 
 
 @dataclass(frozen=True)
@@ -30,6 +18,8 @@ class Bug:
 
 OLD = ("--kafka", "3.9")  # Kafka 4 no longer takes some requests of old releases
 ONCE = ("--guarantee", "exactly-once")
+UNCLEAN = ("--set", "unclean.leader.election.enable=true")
+LONGER = ("--for", "1s", "--seed", "1")  # any --for adds remade-topic
 RELAY = ("--input", "orders", "--output", "invoices", *ONCE)
 
 BUGS: tuple[Bug, ...] = (
@@ -63,7 +53,7 @@ BUGS: tuple[Bug, ...] = (
         fault="a Produce is refused while the answer to another is dropped",
         broken="2.16.2",
         fixed=None,
-        flags=ONCE,
+        flags=(*ONCE, "--for", "10m", "--seed", "1", "--skip", "remade-topic"),
         shape="idempotent",
     ),
     Bug(
@@ -74,7 +64,7 @@ BUGS: tuple[Bug, ...] = (
         fault="the topic is deleted and made again",
         broken="1.4.1",
         fixed="2.16.2",
-        flags=OLD,
+        flags=(*OLD, *LONGER),
     ),
     Bug(
         "librdkafka-4162",
@@ -84,7 +74,7 @@ BUGS: tuple[Bug, ...] = (
         fault="a log is truncated below the consumer's position, and grows again",
         broken="2.0.2",
         fixed="2.16.2",
-        flags=OLD,
+        flags=(*OLD, *UNCLEAN),
     ),
     Bug(
         "librdkafka-txn-crash",
@@ -146,7 +136,7 @@ BUGS: tuple[Bug, ...] = (
         fault="a log is truncated below the consumer's position, and grows again",
         broken="2.3.3",
         fixed="3.0.13",
-        flags=OLD,
+        flags=(*OLD, *UNCLEAN),
     ),
     Bug(
         "aiokafka-576",
@@ -188,7 +178,7 @@ BUGS: tuple[Bug, ...] = (
         fault="the coordinator is killed, and is still listed when the retries end",
         broken="1.4.6",
         fixed="2.2.4",
-        flags=OLD,
+        flags=(*OLD, "--set", "broker.session.timeout.ms=30000"),
     ),
     Bug(
         "kafkajs-453",
@@ -218,7 +208,7 @@ BUGS: tuple[Bug, ...] = (
         fault="a log is truncated below the consumer's position, and grows again",
         broken="2.2.4",
         fixed=None,
-        flags=OLD,
+        flags=(*OLD, *UNCLEAN),
     ),
     Bug(
         "sarama-1525",
@@ -260,6 +250,7 @@ BUGS: tuple[Bug, ...] = (
         fault="the topic is deleted and made again",
         broken="0.4.51",
         fixed=None,
+        flags=LONGER,
     ),
     Bug(
         "franz-go-908",
@@ -269,6 +260,7 @@ BUGS: tuple[Bug, ...] = (
         fault="the topic is deleted and made again",
         broken="1.22.5",
         fixed=None,
+        flags=LONGER,
     ),
     Bug(
         "java-12257",
@@ -278,7 +270,7 @@ BUGS: tuple[Bug, ...] = (
         fault="leaders change, and then the topic is deleted and made again",
         broken="2.8.1",
         fixed="4.3.2",
-        flags=OLD,
+        flags=(*OLD, *LONGER),
     ),
     Bug(
         "java-13563",
@@ -293,79 +285,13 @@ BUGS: tuple[Bug, ...] = (
     ),
 )
 
-PYTHON = ("confluent-kafka", "kafka-python", "aiokafka")
-# The first release of each that is installed on the running Python. Earlier ones get Python 3.8.
-MODERN = {"confluent-kafka": (2, 1), "kafka-python": (2, 0, 3), "aiokafka": (0, 8)}
-GO = {
-    "sarama": "github.com/IBM/sarama",
-    "kafka-go": "github.com/segmentio/kafka-go",
-    "franz-go": "github.com/twmb/franz-go",
+CURRENT = {
+    "confluent-kafka": "2.16.2",
+    "kafka-python": "3.0.13",
+    "aiokafka": "0.15.0",
+    "java": "4.3.2",
+    "kafkajs": "2.2.4",
+    "kafka-go": "0.4.51",
+    "sarama": "1.62.0",
+    "franz-go": "1.22.5",
 }
-
-
-def before(release: str, first: tuple[int, ...]) -> bool:
-    return tuple(map(int, release.split("."))) < first
-
-
-def sources(library: str) -> Path:
-    return HERE / ("python" if library in PYTHON else f"go/{library}" if library in GO else library)
-
-
-def install(library: str, release: str, home: Path) -> None:
-    if library in PYTHON:
-        python: str | Path = sys.executable
-        if before(release, MODERN[library]):
-            python = home.parent / "python-3.8/bin/python"
-            if not python.exists():
-                run("micromamba", "create", "-y", "-p", python.parents[1], "-c", "conda-forge", "python=3.8")
-        run(python, "-m", "venv", home)
-        run(home / "bin/python", "-m", "pip", "install", f"{library}=={release}")
-    elif library in GO:
-        module, program = GO[library], home / "main.go"
-        if library == "sarama" and before(release, (1, 40)):
-            module = "github.com/Shopify/sarama"
-            program.write_text(program.read_text().replace(GO[library], module))
-        (home / "go.mod").write_text(f"module bugs\n\ngo 1.24\n\nrequire {module} v{release}\n")
-        run("go", "build", "-mod=mod", "-buildvcs=false", "-o", "client", cwd=home)
-    elif library == "java":
-        copy = ("dependency:copy-dependencies", "-DoutputDirectory=lib", f"-Dkafka.version={release}")
-        run("mvn", "-B", "-q", *copy, cwd=home)
-        run("javac", "-cp", "lib/*", "Client.java", cwd=home)
-    else:
-        run("npm", "install", "--no-audit", "--no-fund", "--prefix", home, f"kafkajs@{release}")
-
-
-def command(bug: Bug, release: str, folder: Path) -> list[str]:
-    """Installs or compiles a release under `folder`, unless it is there, and returns the program's command."""
-    library, source = bug.library, sources(bug.library)
-    home = folder.resolve() / f"{library}-{release}"
-    # Scripts run from a copy, so only a compiled program is built again when its source changes.
-    files = sorted(path for path in source.iterdir() if path.is_file())
-    compiled = files if library == "java" or library in GO else []
-    stamp = home / f"built-{hashlib.sha256(b''.join(map(Path.read_bytes, compiled))).hexdigest()[:8]}"
-    if not stamp.exists():
-        shutil.rmtree(home, ignore_errors=True)
-        home.mkdir(parents=True)
-    if not stamp.exists() or not compiled:
-        for path in files:
-            shutil.copy(path, home)
-    if not stamp.exists():
-        install(library, release, home)
-        stamp.touch()
-    if library in PYTHON:
-        return [str(home / "bin/python"), str(home / f"with_{library.replace('-', '_')}.py"), bug.shape]
-    if library in GO:
-        return [str(home / "client"), bug.shape]
-    if library == "java":
-        small = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx128m"]
-        quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
-        return ["java", *small, quiet, "-cp", f"{home}:{home}/lib/*", "Client", bug.shape]
-    return ["node", str(home / "client.js")]
-
-
-if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    for case in BUGS:
-        for version in filter(None, (case.broken, case.fixed)):
-            print(case.name, version, *command(case, version, Path(sys.argv[1])), flush=True)

@@ -17,9 +17,7 @@ from kafkalab.cli.service_flags import (
 from kafkalab.errors import UsageError, suggest
 
 if TYPE_CHECKING:
-    from kafkalab.explore.kinds import Scope
     from kafkalab.run.plan import Asked
-    from kafkalab.suite.watching import Watched
     from kafkalab.system.description import Description
 
 SYSTEM_FILE = Path("kafkalab.yaml")
@@ -50,7 +48,7 @@ def suite(
     yes: Annotated[bool, option("--yes", help="Do not ask before calling a URL on another machine.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Test your service under every bundled scenario that applies to it.
+    """Test your service under every scenario that applies to it.
 
     Give your program after --, as for `chaos`. With none, it reads kafkalab.yaml in this folder. It starts a lab
     of its own, and stops at the first failure.
@@ -99,13 +97,22 @@ def suite(
                 assert isinstance(planned, plan.PlannedRun)
                 return play_for(planned, described, search.found.folder)
 
-            tested = Suite(described, asked, folder, play_for, view, skip=skip or (), keep_going=keep_going)
+            tested = Suite(
+                described,
+                asked,
+                folder,
+                play_for,
+                view,
+                skip=skip or (),
+                keep_going=keep_going,
+                searching=searching or 0,
+            )
             try:
-                tested.play(searching or 0)
+                tested.play()
                 if searching and not tested.stopped:
                     seed = secrets.randbelow(1_000_000) if seed is None else seed
                     view.progress(f"searching with random faults, seed {seed}")
-                    scope, place = _scope(described, asked, tested.seen), writable_folder(folder, "explore")
+                    scope, place = tested.scope(), writable_folder(folder, "explore")
                     search = Search(seed, scope, Pins(asked.options), place, play_file, view)
                     search.run(Limits(seconds=searching, shrinking=_SHRINKING))
                     search_reporting.write_results(search.found)
@@ -152,15 +159,3 @@ def _cluster(flags: ClusterFlags) -> "Asked":
     if options.spec().sasl_mechanism:
         options = replace(options, settings={SETTING: BRIEF, **options.settings})
     return Asked(options, hosting)
-
-
-def _scope(described: "Description", asked: "Asked", seen: "Watched | None") -> "Scope":
-    """A kill that nothing could judge would cost the search its verdict."""
-    from kafkalab.explore.kinds import scope_of
-    from kafkalab.run.steps.player import UNJUDGED
-
-    scope = scope_of(asked.options.spec(), described)
-    if not (seen and seen.reads and described.needs_a_list_to_be_killed and not seen.lists_what_it_read):
-        return scope
-    kinds = tuple(kind for kind in scope.kinds if kind != "kill_service")
-    return replace(scope, kinds=kinds, left_out={**scope.left_out, "kill_service": UNJUDGED})

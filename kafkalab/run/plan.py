@@ -265,9 +265,11 @@ def _play(
         )
     if attached:
         require_no_tap_needed(scenario, "an attached project has none", "try it on a copy, with --from FILE")
-    for step in scenario.all_steps() if attached else ():
-        if isinstance(step, Disturbance):
+    for step in (step for step in scenario.all_steps() if isinstance(step, Disturbance)):
+        if attached:
             raise UsageError(f'the step "{step.verb}" cannot run on an attached project', ON_A_COPY)
+        if not step.optional and (unfit := step.unfit(spec)):
+            raise UsageError(f'{scenario.name} has the step "{step.verb}", and {unfit[0]}', unfit[1])
     check_fit(scenario, play.spec)
     for version in play.upgrades:
         require_image_for(version, asked.hosting.image)

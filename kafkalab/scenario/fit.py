@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from kafkalab.errors import InputError, Problem, UsageError
 from kafkalab.faults.base import DiskFault
-from kafkalab.faults.disturbances.base import Disturbance
 from kafkalab.forms.targets import Mention
 from kafkalab.phrases import counted
 from kafkalab.scenario import steps
@@ -136,8 +135,6 @@ class _Fit:
         for expectation in step.expect if isinstance(step, steps.Expect) else ():
             if complaint := expectation.unfit(spec):
                 yield place(step, "expect", expectation.name).problem(*complaint)
-        if isinstance(step, Disturbance) and not step.optional and (unfit := step.unfit(spec)):
-            yield place(step, step.verb).problem(*unfit)
         if isinstance(step, steps.Reassign) and self.factor == len(spec.brokers) - self.brokers_gone:
             yield place(step, "reassign").problem(
                 "every broker already holds a replica, so none can take another",

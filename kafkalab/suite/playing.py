@@ -9,14 +9,18 @@ from typing import Protocol
 
 from kafkalab.errors import UsageError
 from kafkalab.explore.findings import Exploration
+from kafkalab.explore.kinds import Scope, scope_of
+from kafkalab.faults.disturbances.base import Disturbance
 from kafkalab.history.events import Fault
 from kafkalab.history.loading import History, read_history
 from kafkalab.report.pages import PAGE
 from kafkalab.run import plan
+from kafkalab.run.steps.player import UNJUDGED
 from kafkalab.scenario import catalogue
+from kafkalab.scenario.loading import read_scenario
 from kafkalab.suite import programme
 from kafkalab.suite.outcome import Entry, Outcome
-from kafkalab.suite.programme import GUEST, REBALANCES, SCENARIOS
+from kafkalab.suite.programme import GUEST, REBALANCES, REMADE, SCENARIOS
 from kafkalab.suite.watching import Watched, watched
 from kafkalab.system.description import Description
 from kafkalab.verdict.result import RunResult
@@ -34,7 +38,10 @@ class SuiteListener(Protocol):
 
 
 class Suite:
-    """`play` plays one run for a service. `outcome` is kept current, so that it holds all so far after Ctrl-C."""
+    """`play` plays one run for a service. `outcome` is kept current, so that it holds all so far after Ctrl-C.
+
+    `searching` is the seconds of the search that will follow, if any.
+    """
 
     def __init__(
         self,
@@ -46,9 +53,11 @@ class Suite:
         *,
         skip: Collection[str] = (),
         keep_going: bool = False,
+        searching: float = 0,
     ) -> None:
         self._described, self._asked, self._play, self._listener = described, asked, play, listener
         self._skip, self._keep_going, self._began = skip, keep_going, time.monotonic()
+        self._searching = searching
         self.outcome = Outcome(folder, asked.options.spec())
         self.seen: Watched | None = None
         # Why no more is played, and whether the lab's own member must stand in for a second instance.
@@ -56,8 +65,7 @@ class Suite:
         self._alone = REBALANCES in skip
         self._expected = self._taken = 0.0
 
-    def play(self, more_seconds: float = 0) -> None:
-        """`more_seconds` will follow the scenarios, and count for the time that is left."""
+    def play(self) -> None:
         for place, name in enumerate(SCENARIOS):
             if name == GUEST and not self._alone:
                 continue
@@ -67,9 +75,19 @@ class Suite:
             later = (each for each in list(SCENARIOS)[place + 1 :] if each != GUEST or self._alone)
             coming = [name, *(each for each in later if not self._obstacle(each))]
             played, pace = len(self.outcome.those("pass", "fail", "error")), self._pace()
-            left = pace * sum(SCENARIOS[each] for each in coming) + more_seconds
+            left = pace * sum(SCENARIOS[each] for each in coming) + self._searching
             self._listener.starting(name, played + 1, played + len(coming), left)
             self._one(name)
+
+    def scope(self) -> Scope:
+        """For the search. It leaves out what `skip` does, and a kill that nothing could judge."""
+        scope, seen = scope_of(self.outcome.spec, self._described), self.seen
+        steps = (step for name in self._skip for step in read_scenario(catalogue.find(name))[0].all_steps())
+        out = {step.verb: "--skip leaves its scenario out" for step in steps if isinstance(step, Disturbance)}
+        if seen and seen.reads and self._described.needs_a_list_to_be_killed and not seen.lists_what_it_read:
+            out["kill_service"] = UNJUDGED
+        kinds = tuple(kind for kind in scope.kinds if kind not in out)
+        return replace(scope, kinds=kinds, left_out={**out, **scope.left_out})
 
     def add_search(self, found: Exploration) -> None:
         failure = found.failure
@@ -89,6 +107,8 @@ class Suite:
     def _obstacle(self, name: str) -> str | None:
         if name in self._skip:
             return "--skip leaves it out"
+        if name == REMADE and not self._searching:
+            return "few teams do that under a running service, and many clients then need a restart; --for plays it"
         return programme.obstacle(name, self._described, self.outcome.spec, self.seen)
 
     def _pace(self) -> float:
@@ -98,7 +118,7 @@ class Suite:
     def _one(self, name: str) -> None:
         described, file = self._described, catalogue.find(name)
         if name == REBALANCES:
-            described = programme.doubled(described, self.seen) if self.seen else described
+            described = programme.doubled(described, self.seen)
         about, began = catalogue.about(file), time.monotonic()
         try:
             planned = self._planned(name, file, described)

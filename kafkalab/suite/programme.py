@@ -6,23 +6,25 @@ from dataclasses import replace
 from kafkalab.faults.disturbances.expire_logins import ExpireLogins
 from kafkalab.faults.disturbances.truncate import Truncate
 from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.spec.targets import SERVICE
 from kafkalab.suite.watching import Watched
 from kafkalab.system.description import Description
 
-REBALANCES, GUEST = "rebalance-safety", "guest-member"
+REBALANCES, GUEST, REMADE = "rebalance-safety", "guest-member", "remade-topic"
 # With the seconds that each takes for a client with short timeouts. Only the estimate of the time left uses those.
 SCENARIOS = {
     "system-safety": 100,
     "pipeline-safety": 75,
-    "client-safety": 55,
-    REBALANCES: 55,
+    "client-safety": 50,
+    REBALANCES: 45,
     GUEST: 25,
-    "change-safety": 35,
-    "client-errors": 25,
-    "connection-safety": 25,
+    "change-safety": 20,
+    "client-errors": 20,
+    "connection-safety": 20,
     "login-expiry": 20,
     "truncation": 25,
     "late-commit": 15,
+    REMADE: 15,
 }
 _WITHOUT_THE_TAP = ("system-safety", "pipeline-safety", "client-safety", "connection-safety", "login-expiry")
 
@@ -32,10 +34,11 @@ def obstacle(name: str, described: Description, spec: ClusterSpec, seen: Watched
     return next(_obstacles(name, described, spec, seen), None)
 
 
-def doubled(described: Description, seen: Watched) -> Description:
+def doubled(described: Description, seen: Watched | None) -> Description:
     """With a second instance of each process that is in a group, unless it has several."""
+    members = seen.members if seen else (SERVICE,)
     processes = [
-        replace(each, instances=2) if each.name in seen.members and each.instances == 1 else each
+        replace(each, instances=2) if each.name in members and each.instances == 1 else each
         for each in described.processes
     ]
     return replace(described, processes=tuple(processes))

@@ -106,6 +106,12 @@ steps:
 - {kill: brokers, optional: true}
 - {wait: 50s}
 ---
+about: half_open coordinator
+wait_for_service: false
+steps:
+- expect: {isr: all, writes: accepted}
+- {half_open: coordinator, optional: true}
+---
 about: "stop coordinator, throttle follower"
 wait_for_service: false
 steps:
@@ -131,19 +137,3 @@ steps:
 - {wait: 0.5s}
 - {start: killed, optional: true}
 - {wait: 1.5s}
----
-about: "drop_answer Produce, lose_tail leader, cut coordinator, hold Produce"
-wait_for_service: false
-steps:
-- expect: {isr: all, writes: accepted}
-- {drop_answer: Produce, within: 5s, optional: true}
-- {kill: leader, as: killed, optional: true}
-- {lose_tail: killed, keep: 90%, if_spare: true, optional: true}
-- {cut: coordinator, from: clients, as: cut-off, optional: true}
-- {wait: 1.5s}
-- {hold: Produce, within: 2s, as: late, optional: true}
-- {start: killed, optional: true}
-- {wait: 4s}
-- {heal: cut-off}
-- {wait: 1.5s}
-- {release: late, within: 2s}

@@ -13,6 +13,7 @@ from kafkalab.explore.kinds import FAMILIES, scope_of
 from kafkalab.explore.schedule import Begin, End, Wait, faults_of, only, playable, steps_of, summary
 from kafkalab.explore.shrinking import smaller
 from kafkalab.faults.base import DiskFault
+from kafkalab.faults.disturbances.kinds import DISTURBANCES
 from kafkalab.run.plan import Asked, plan
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.system.description import Description
@@ -85,19 +86,22 @@ def test_a_program_that_starts_again_finds_a_broker(brokers):
 def test_every_seed_begins_with_the_four_patterns_and_soon_draws_every_kind():
     kinds = set(scope_of(ClusterOptions().spec(), PROGRAM).kinds)
     for seed in range(50):
-        drawn = first(13, seed, "program")
+        drawn = first(34, seed, "program")
         openings = {faults_of(schedule)[0].target for schedule in drawn[:4]}
         assert openings == {("leader",), ("follower",), ("Produce",), ("service",)}
-        assert kinds - {fault.kind for each in drawn for fault in faults_of(each)} == {"long_pause"}, seed
+        soon, later = (
+            {fault.kind for each in part for fault in faults_of(each)} for part in (drawn[:16], drawn)
+        )
+        assert kinds - soon <= {"long_pause", *DISTURBANCES} and kinds == later, seed
 
 
-def test_every_tenth_schedule_of_a_service_is_one_long_outage():
+def test_every_thirteenth_schedule_of_a_service_is_one_long_outage():
     outages = {
         number: schedule
         for number, schedule in enumerate(first(80, 4, "program"), 1)
         if any(fault.kind in FAMILIES["outages"] for fault in faults_of(schedule))
     }
-    assert list(outages) == list(range(7, 80, 10))
+    assert list(outages) == list(range(7, 80, 13))
     assert [step for step, _ in steps_of(outages[7])][1:] == [
         {"kill": "brokers", "optional": True},
         {"wait": "50s"},
@@ -105,6 +109,24 @@ def test_every_tenth_schedule_of_a_service_is_one_long_outage():
     assert {summary(each) for each in outages.values()} == {
         f"{kind} {target}" for kind in FAMILIES["outages"] for target in ("brokers", "coordinator", "leader")
     }
+
+
+def test_each_disturbance_is_drawn_alone_and_loads(tmp_path):
+    settings = {"unclean.leader.election.enable": "true", "connections.max.reauth.ms": "5000"}
+    options, file = ClusterOptions(security_protocol="SASL_SSL", settings=settings), tmp_path / "drawn.yaml"
+    scope = scope_of(options.spec(), PROGRAM, ["connections", "topics", "groups"])
+    drawn = list(islice(schedules(1, scope), 3 * len(DISTURBANCES)))
+    assert {fault.kind for (fault,) in map(faults_of, drawn)} == DISTURBANCES.keys()
+    for schedule in drawn:
+        file.write_text(scenario_text(schedule, Pins(options), summary(schedule)))
+        [play] = plan([("drawn", file)], [Asked(options)], client=PROGRAM)
+        assert play.scenario.steps[-1].verb == faults_of(schedule)[0].kind
+
+
+def test_a_log_is_cut_back_and_logins_run_out_only_where_the_cluster_does_that():
+    left_out = scope_of(ClusterOptions().spec(), PROGRAM).left_out
+    assert left_out.keys() == {"truncate", "expire_logins"}
+    assert "unclean.leader.election.enable=true" in left_out["truncate"]
 
 
 def test_outages_can_be_the_only_faults_or_be_left_out():

@@ -70,6 +70,8 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         wire.Ended(3.4, 0, 1, "committed"),
         wire.Asked(3.4, 0, 1, "metadata", 2),
         wire.Deleted(3.4, 0, "scratch"),
+        wire.Shared(3.4, 0, "workers", "jobs", 0, 4, 9, "acquired"),
+        kinds.Created(3.4, "jobs", [0, 1], 3.6),
         kinds.Late(3.5, 1.2),
         kinds.Reshaped(3.5, changes.migrated(ClusterOptions(mode="zookeeper").spec(), "hybrid")),
         kinds.RequestHit(3.5, "1", "refuse", "Fetch", "billing", 2, error="NOT_LEADER_OR_FOLLOWER"),

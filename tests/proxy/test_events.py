@@ -253,8 +253,31 @@ def test_clients_of_two_instances_are_two_clients():
     assert [(e.client, e.instance) for e in line.events("client_seen")] == [(0, 1), (1, 2)]
 
 
-def test_a_share_fetch_is_reported_as_unread_even_with_a_schema(monkeypatch):
-    monkeypatch.setattr("kafkalab.proxy.tap.witness.decode_request", lambda *_: object())
+def test_a_share_fetch_that_cannot_be_decoded_is_reported_as_unread():
     line = Line()
-    line.talk.from_client(raw_request(78, 1, b"\0"))
-    assert [e.what for e in line.events("undecoded")] == ["ShareFetch v1"]
+    line.talk.from_client(raw_request(78, 0, b"\0"))
+    assert [e.what for e in line.events("undecoded")] == ["ShareFetch v0"]
+
+
+def text(word):
+    return bytes([len(word) + 1]) + word.encode()
+
+
+@pytest.mark.parametrize(
+    ("types", "done"),
+    [([1], [(4, 8)]), ([2], []), ([4], []), ([1, 2, 3, 0], [(4, 5), (6, 8)]), ([2, 1, 1, 2], [(5, 7)])],
+)
+def test_a_share_consumer_is_done_with_what_it_accepts_or_rejects(types, done):
+    line = Line()
+    line.tap.topics[ORDERS] = "orders"
+    batches = b"\2" + struct.pack(">qq", 4, 7) + bytes([len(types) + 1, *types]) + b"\0"
+    topics = b"\2" + ORDERS.bytes + b"\2" + struct.pack(">i", 3) + batches + b"\0\0"
+    line.talk.from_client(raw_request(79, 1, b"\0" + text("workers") + text("m") + bytes(4) + topics + b"\0"))
+    assert plain(line, "shared") == [(0, "workers", "orders", 3, *each, "acknowledged") for each in done]
+
+
+def test_the_errors_of_a_streams_group_are_seen():
+    line, answer = Line(), struct.pack(">ibih", 1, 0, 0, 110) + b"\0"
+    line.exchange(raw_request(88, 0, b"\0" + text("totals") + text("m")), len(answer).to_bytes(4) + answer)
+    assert plain(line, "refused") == [(0, "StreamsGroupHeartbeat", "FENCED_MEMBER_EPOCH", 1)]
+    assert line.talk.members == {"totals": "m"}

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from kafkalab.scenario.catalogue import bundled_scenarios
+from kafkalab.scenario.loading import read_scenario
 from tests.driving import CHANGING, chaos, flags, leftovers
 from tests.report.browser import assert_report_matches_history
 
@@ -87,10 +88,9 @@ def test_a_loss_in_kraft_and_a_torn_transaction():
 
 @pytest.mark.extra
 def test_the_whole_catalogue():
-    """But for those that change a cluster, which tests/lab/test_life.py plays, and the one that needs a program."""
-    names = [
-        name for name in bundled_scenarios() if name not in (*CHANGING, "pipeline-safety", "system-safety")
-    ]
+    """But for those that change a cluster, which tests/lab/test_life.py plays, and those that need a program."""
+    own = {name for name, file in bundled_scenarios().items() if read_scenario(file)[0].needs}
+    names = [name for name in bundled_scenarios() if name not in (*CHANGING, *own)]
     runs = {(run["scenario"], run["variant"]): run for run in chaos(*names)}
     assert {name for name, _ in runs} == set(names)
     assert {run["verdict"] for run in runs.values()} == {"pass"}

@@ -18,4 +18,4 @@ from kafkalab.run.context import RunContext
     ],
 )
 def test_probes_go_to_the_partition_that_leader_speaks_of(focus, in_step, probed):
-    assert RunContext(*[None] * 5, "own", focus, "group", {}).own_partition(in_step) == probed
+    assert RunContext(*[None] * 5, "own", focus, "group", {}, None).own_partition(in_step) == probed

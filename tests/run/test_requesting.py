@@ -49,6 +49,7 @@ class Run:
             traffic=traffic,
             habits=SimpleNamespace(period=0),
             check=list,
+            requests=dict,
             instances=SimpleNamespace(meant_by=lambda _: None, named=list),
             before_fault=lambda: self.said.append("before the fault"),
             before_mending=lambda prolong: self.said.append("before mending"),
@@ -83,7 +84,16 @@ class Run:
         )
         recorder = SimpleNamespace(now=float, add=self.events.append)
         context = RunContext(
-            self.lab, scenario, recorder, watch, SimpleNamespace(issued=0), "own", ("own", 0), "group", {}
+            self.lab,
+            scenario,
+            recorder,
+            watch,
+            SimpleNamespace(issued=0),
+            "own",
+            ("own", 0),
+            "group",
+            {},
+            None,
         )
         self.requests = Requests(context, self.service)
         self._cleanup.callback(self.requests.close)
@@ -210,7 +220,7 @@ def test_a_request_waits_for_the_action_and_goes_on_however_that_ends(run, monke
 def test_steps_that_depend_on_a_skipped_one_are_skipped(run):
     optional = {"optional": True, **BRIEFLY}
     assert run.play(
-        {"kill": "broker-1", "as": "old", "at": "EndTxn", **optional},
+        {"kill": "broker-1", "as": "old", "at": "Fetch", **optional},
         {"await": "Metadata", "overlap": True, "optional": True},
         {"name": {"same": "old"}},
         {"each": "same", "steps": [{"wait": "1ms"}]},
@@ -219,12 +229,12 @@ def test_steps_that_depend_on_a_skipped_one_are_skipped(run):
         {"release": "late"},
     )
     assert [step.skipped for step in run.of(StepDone)] == [
-        "no EndTxn request came in 0.05 s",
+        "no Fetch request came in 0.05 s",
         "the step that should provoke its request was skipped",
         "the step that should name old was skipped",
         "the step that should name same was skipped",
         "the step that should name old was skipped",
-        "no EndTxn request came in 0.05 s",
+        "the lab's producer uses no transactions",
         "no request was held as late",
     ]
     assert not run.of(Fault) and not run.tap.rules

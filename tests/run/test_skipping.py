@@ -51,6 +51,7 @@ def run(monkeypatch, tmp_path):
         ("own", 0),
         "group",
         {},
+        None,
     )
 
     def play(*steps):

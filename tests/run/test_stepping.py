@@ -38,7 +38,7 @@ def run(monkeypatch, tmp_path):
     )
     recorder = SimpleNamespace(now=float, add=record)
     context = RunContext(
-        lab, Scenario("", None, "", ()), recorder, watch, None, "own", ("theirs", 0), "group", {}
+        lab, Scenario("", None, "", ()), recorder, watch, None, "own", ("theirs", 0), "group", {}, None
     )
     service = SimpleNamespace(
         check=list,

@@ -154,6 +154,36 @@ def test_a_cut_holds_old_and_new_links_both_ways_and_healing_closes_them(network
     assert b"lost" not in network.echo.heard
 
 
+def test_a_half_open_link_stays_silent_through_a_healing_and_new_ones_work(network):
+    old, spared = network.dial(CLIENTS, ONE), [network.dial(CLIENTS, TWO), network.dial(TWO, ONE)]
+    assert all(map(echoes, [old, *spared]))
+    assert network.links.hang_up("silence", [ONE], 0) >= 1
+    old.sendall(b"lost")
+    network.hold()
+    network.links.hang_up("close", [ONE], 0)
+    assert all(map(echoes, [*spared, network.dial(CLIENTS, ONE)]))
+    assert silent(old) and b"lost" not in network.echo.heard
+
+
+def test_only_a_link_that_has_been_idle_for_long_enough_is_closed(network):
+    link = network.dial(CLIENTS, ONE)
+    assert echoes(link)
+    assert network.links.hang_up("close_idle", [ONE], 3600) == 0 and echoes(link)
+    assert network.links.hang_up("close_idle", [ONE], 0) >= 1 and receive(link, 1) == b""
+
+
+def test_a_node_that_moves_is_reached_at_its_new_port_alone(tmp_path):
+    with ExitStack() as cleanup:
+        network = Network(tmp_path, cleanup)
+        network.hold()
+        old = network.ports[ONE]["client"]
+        with socket.create_server((LOOPBACK, 0)) as free:
+            network.ports[ONE]["client"] = free.getsockname()[1]
+        network.links.reroute()
+        assert echoes(network.dial(CLIENTS, ONE))
+        wait_until("the old port to close", lambda: "open" if door._answers(old) else None, PATIENCE)
+
+
 def test_a_one_way_cut_holds_only_the_links_that_its_node_opens(network):
     old, spared = network.dial(ONE, TWO), network.dial(TWO, ONE)
     assert all(map(echoes, [old, spared]))

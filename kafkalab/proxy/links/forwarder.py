@@ -28,7 +28,7 @@ from kafkalab.spec.targets import CLIENTS
 class Forwarder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._doors: dict[int, Door] = {}
+        self._doors: dict[tuple[str, str], Door] = {}
         self._generation: str | None = None
         self._links: set[Link] = set()
         self._faults: list[dict[str, Any]] = []
@@ -64,10 +64,9 @@ class Forwarder:
         write_whole(self._folder / "links.applied", json.dumps(answer))
 
     def _listen(self, route: dict[str, Any]) -> None:
-        """A door is known by the private port behind it, which stays when its node moves."""
-        address, door = (route["host"], route["port"]), self._doors.get(route["to"])
+        address, door = (route["host"], route["port"]), self._doors.get(_place(route))
         if door is None or door.address != address:
-            self._doors[route["to"]] = Door(address, route["to"], partial(self._serve, route))
+            self._doors[_place(route)] = Door(address, route["to"], partial(self._serve, route))
             if door:
                 door.close()
 
@@ -85,8 +84,8 @@ class Forwarder:
         link.carry()
         with self._lock:
             self._links.discard(link)
-        if link.refused and route["to"] in self._doors:
-            self._doors[route["to"]].shut()
+        if link.refused and _place(route) in self._doors:
+            self._doors[_place(route)].shut()
 
     def _close_untapped(self) -> None:
         with self._lock:
@@ -126,6 +125,11 @@ class Forwarder:
                 # Its dialler is gone, or is no node. It must not slip past a cut.
                 if link.dialler is None:
                     link.close()
+
+
+def _place(route: dict[str, Any]) -> tuple[str, str]:
+    """A node that moves keeps this, and gets another port for it."""
+    return route["node"], route["purpose"]
 
 
 def _hang_up(links: list[Link], how: str, nodes: list[str], idle: float) -> int:
