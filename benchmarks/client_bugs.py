@@ -16,15 +16,17 @@ from pathlib import Path
 from benchmarks.bugs.cases import BUGS, CURRENT, Bug
 from benchmarks.bugs.releases import command
 
-# The programs have short timeouts, so a stall need not be given the usual three minutes.
-FLAGS = ("--runtime", "local", "--controllers", "1", "--recover-within", "30")
+LAB = ("--runtime", "local", "--controllers", "1")
+# Seconds. The programs have short timeouts, so a stall need not be given the usual three minutes. kafkajs spends
+# all its retries on a silent connection before it opens another.
+RECOVER_WITHIN, FOR_KAFKAJS = "30", "60"
 
 
 @cache
 def tested(flags: tuple[str, ...], program: tuple[str, ...], folder: Path) -> str:
     """Several bugs may share one fixed release, which is then tested once."""
     test = [sys.executable, "-m", "kafkalab", "test", "--json", "--out", str(folder / "runs")]
-    done = subprocess.run([*test, *FLAGS, *flags, "--", *program], capture_output=True, text=True)
+    done = subprocess.run([*test, *LAB, *flags, "--", *program], capture_output=True, text=True)
     if not done.stdout:
         sys.exit(f"kafkalab exited with {done.returncode}: {done.stderr}")
     found = json.loads(done.stdout)
@@ -36,7 +38,8 @@ def tested(flags: tuple[str, ...], program: tuple[str, ...], folder: Path) -> st
 
 
 def play(bug: Bug, release: str, folder: Path) -> None:
-    account = tested(bug.flags, tuple(command(bug.library, release, bug.shape, folder)), folder)
+    flags = ("--recover-within", FOR_KAFKAJS if bug.library == "kafkajs" else RECOVER_WITHIN, *bug.flags)
+    account = tested(flags, tuple(command(bug.library, release, bug.shape, folder)), folder)
     print(f"{bug.name} on {release}: {account}", flush=True)
 
 

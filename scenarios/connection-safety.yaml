@@ -5,7 +5,9 @@ needs: service
 steps:
   - expect: {isr: all, writes: accepted, commits: accepted}
   - quiet: 3s
+    optional: true
     why: The next request finds its connection closed.
   - half_open: brokers
+    optional: true
     why: A load balancer has forgotten them. Only the client's own timeout tells it so.
   - expect: {isr: all, writes: accepted, commits: accepted}

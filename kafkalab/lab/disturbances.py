@@ -18,7 +18,7 @@ from kafkalab.faults.stop import Stop
 from kafkalab.lab import health, host_ports, topics
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
-from kafkalab.runtimes.protocol import Hangup
+from kafkalab.runtimes.protocol import Forwarder, Hangup
 from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.spec.cluster import MIN_ISR, NodeSpec
 from kafkalab.spec.views import Key
@@ -34,15 +34,18 @@ def require(lab: LiveLab, kind: type[Disturbance]) -> None:
         raise UsageError(*complaint)
 
 
-def hang_up(lab: LiveLab, how: Hangup, brokers: Sequence[NodeSpec] = (), idle: float = 0) -> int:
-    """On the connections that clients have open to these brokers, or to any. Returns how many there were."""
+def forwarder_of(lab: LiveLab) -> Forwarder:
     if not lab.runtime.forwarder:
         raise UsageError(
-            "this lab's clients pass no forwarder, which alone can reach one connection",
-            "use --runtime local",
+            "this lab's clients pass no forwarder, which alone can reach a connection", "use --runtime local"
         )
     lab.revive_forwarder()
-    return lab.runtime.forwarder.hang_up(how, [node.name for node in brokers or lab.spec.brokers], idle)
+    return lab.runtime.forwarder
+
+
+def hang_up(lab: LiveLab, how: Hangup, brokers: Sequence[NodeSpec] = (), idle: float = 0) -> int:
+    """On the connections that clients have open to these brokers, or to any. Returns how many there were."""
+    return forwarder_of(lab).hang_up(how, [node.name for node in brokers or lab.spec.brokers], idle)
 
 
 def move(injector: Injector, node: NodeSpec, followed: Sequence[str] | None) -> str:

@@ -11,7 +11,7 @@ from kafkalab.errors import UsageError
 from kafkalab.explore.findings import Exploration
 from kafkalab.explore.kinds import Scope, scope_of
 from kafkalab.faults.disturbances.base import Disturbance
-from kafkalab.history.events import Fault
+from kafkalab.history.events import Fault, Trouble
 from kafkalab.history.loading import History, read_history
 from kafkalab.report.pages import PAGE
 from kafkalab.run import plan
@@ -23,7 +23,8 @@ from kafkalab.suite.outcome import Entry, Outcome
 from kafkalab.suite.programme import GUEST, REBALANCES, REMADE, SCENARIOS
 from kafkalab.suite.watching import Watched, watched
 from kafkalab.system.description import Description
-from kafkalab.verdict.result import RunResult
+from kafkalab.verdict.doubts import NO_FAULT_HIT
+from kafkalab.verdict.result import RunResult, Verdict
 
 _TO_RUN_TWICE = (
     "To allow that, have each instance take its own port, transactional.id and group.instance.id from "
@@ -63,6 +64,8 @@ class Suite:
         # Why no more is played, and whether the lab's own member must stand in for a second instance.
         self.stopped: str | None = None
         self._alone = REBALANCES in skip
+        # What went wrong once two instances were in one group. Only the guest can show that no rebalance did it.
+        self._suspect: str | None = None
         self._expected = self._taken = 0.0
 
     def play(self) -> None:
@@ -137,12 +140,14 @@ class Suite:
             and seen
             and (why := _cannot_double(result, history, seen))
         ):
-            self._alone = True
+            self._alone, self._suspect = True, why if seen.together and result.verdict == "fail" else None
             reason = f"two instances cannot run, since {why}. {_TO_RUN_TWICE}"
             self._add(replace(entry, result=RunResult(name, None, "skipped", reason)))
             return
-        if self.seen and history and (why := _inapplicable(result, history)):
-            self._add(replace(entry, result=RunResult(name, None, "skipped", why)))
+        if self.seen and (why := _inapplicable(result)):
+            verdict: Verdict = "error" if name == GUEST and self._suspect else "skipped"
+            why += f". So it is not known whether a rebalance is why {self._suspect}" * (verdict == "error")
+            self._add(replace(entry, result=RunResult(name, None, verdict, why)))
             return
         self._expected, self._taken = self._expected + SCENARIOS[name], self._taken + time.monotonic() - began
         self._add(entry)
@@ -165,20 +170,22 @@ class Suite:
 
 
 def _cannot_double(result: RunResult, history: History, seen: Watched) -> str | None:
-    """One instance has worked, so what goes wrong with two before any fault is owed to the second."""
-    if seen.apart:
+    """One instance has worked, so a second may be why two do not begin to. What a fault brought about stands."""
+    failed = {check.name for check in result.checks if check.ok is False}
+    if history.of(Trouble):
+        return None
+    if seen.apart and failed <= {"duplicates"}:
         return "each joins a group of its own"
     idle = next((each.text for each in result.checks if each.not_checked == "recovery"), None)
-    if result.passed or (history.of(Fault) and not (idle and result.verdict == "error")):
+    if result.passed or (history.of(Fault) and (failed or not idle or len(result.not_checked) > 1)):
         return None
     text = (idle or result.reason or "").partition("\n")[0].rstrip(".")
     return text[:1].lower() + text[1:]
 
 
-def _inapplicable(result: RunResult, history: History) -> str | None:
+def _inapplicable(result: RunResult) -> str | None:
     """The reason, if every fault was skipped and nothing else is amiss."""
-    amiss = any(check.ok is False for check in result.checks) or any(
-        step.ok is False for step in result.steps
-    )
-    skipped = [step.skipped for step in result.steps if step.skipped]
-    return skipped[0] if skipped and not amiss and not history.of(Fault) else None
+    amiss = any(not (check.ok or check.note or check.allowed) for check in result.checks)
+    if amiss or not (result.reason or "").startswith(NO_FAULT_HIT):
+        return None
+    return next(step.skipped for step in result.steps if step.skipped)

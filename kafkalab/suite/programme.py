@@ -38,7 +38,9 @@ def doubled(described: Description, seen: Watched | None) -> Description:
     """With a second instance of each process that is in a group, unless it has several."""
     members = seen.members if seen else (SERVICE,)
     processes = [
-        replace(each, instances=2) if each.name in members and each.instances == 1 else each
+        replace(each, instances=2)
+        if each.name in members and each.instances == 1 and not each.in_container
+        else each
         for each in described.processes
     ]
     return replace(described, processes=tuple(processes))
@@ -57,7 +59,7 @@ def _obstacles(name: str, described: Description, spec: ClusterSpec, seen: Watch
         yield "none of your traffic passes the tap"
     if seen is None:
         return
-    if name in (REBALANCES, GUEST) and not seen.members:
+    if name in (REBALANCES, GUEST) and not seen.in_a_group:
         yield "your service is in no consumer group"
     if name == "truncation" and not seen.reads_the_labs_topic:
         yield "only the lab's own topic can be cut back, and your service does not read KAFKALAB_TOPIC"

@@ -108,6 +108,9 @@ class Instances:
             if each.state != "running"
         ]
 
+    def paused(self, numbers: Sequence[int]) -> bool:
+        return all(self._all[number].state == "paused" for number in numbers)
+
     def crashes(self) -> Iterator[Exited]:
         """Those that have ended by themselves. One that lacked its database is started again when that is back."""
         now = self._view.now()

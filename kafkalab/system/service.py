@@ -155,6 +155,10 @@ class Service(Participant, ABC):
             ends = {key: end for key, end in ready.ends.items() if key[0] != topic}
             self.habits = replace(self.habits, ready=Mark(ready.at, ends))
 
+    def await_idle(self) -> str | None:
+        """With no more inputs coming, until it is done with those that it has. Returns what it still lacks."""
+        return self.upkeep.await_consumers()
+
     def changed(self, fault: str | None) -> None:
         self._fault = fault or self._fault
         self._changed = self._view.now() if self._waits else None

@@ -1,6 +1,7 @@
 """What a step must know of the service before it changes a topic, or takes an instance out of its group."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from kafkalab.errors import UsageError
 from kafkalab.spec.views import Key
@@ -38,14 +39,26 @@ class Upkeep:
         topic = described.input or (described.send and described.send.topic) or next(iter(read), focus)
         if any(sink.topic == topic for sink in described.stored):
             raise UsageError(f"{topic} is where your results are stored")
+        fetched = {key for key in traffic.fetched if key[0] == topic}
+        if fetched and not fetched >= {
+            key for key in self._follower.partitions(topic) if self._follower.reached(key)
+        }:
+            raise UsageError(f"your service reads only some partitions of {topic}")
         return topic
 
     def await_consumers(self) -> str | None:
-        """Until its groups are done with all that is written by now. Returns what one of them still lacks."""
+        """Until its consumers are done with all that is written by now. Returns what one of them still lacks."""
         mark = self._view.mark(self._habits.topics)
 
         def lag() -> str | None:
-            return next(filter(None, (sign.behind(mark) for sign in self._learner.groups())), None)
+            unread = (
+                f"it has not fetched all of partition {key[1]} of {key[0]}"
+                for key, end in self._traffic.fetched.items()
+                if (self._follower.since(key, end)["offset"] < mark.ends.get(key, 0)).any()
+            )
+            return next(
+                filter(None, chain((sign.behind(mark) for sign in self._learner.groups()), unread)), None
+            )
 
         return None if self._patience.linger(lambda: not lag(), self._described.recover_within) else lag()
 
@@ -54,11 +67,14 @@ class Upkeep:
         self._patience.pause(0.5)  # for the client to take in the answer
         return fetched
 
+    def in_a_group(self, instances: Sequence[int]) -> bool:
+        return any(
+            each.doing == "belongs" and each.instance in instances for each in list(self._traffic.times)
+        )
+
     def await_handover(self, instances: Sequence[int]) -> str | None:
         """Until others read what these were reading. Returns why that did not come about."""
         traffic, limit = self._traffic, self._described.recover_within
-        if not any(each.doing == "belongs" and each.instance in instances for each in list(traffic.times)):
-            return "it was in no group"
 
         def kept() -> list[Key]:
             own = (key for key, reader in traffic.readers.items() if reader in instances)
@@ -66,6 +82,6 @@ class Upkeep:
 
         self._patience.pause(1 + 2 * self._habits.period)  # for its partitions to get a record
         if not self._patience.linger(lambda: not kept(), limit) and (left := kept()):
-            return f"no other instance read partition {left[0][1]} of {left[0][0]} in {limit:g} s"
+            return f"no other instance read partition {left[0][1]} of {left[0][0]} in {limit:g} s (--recover-within)"
         self._patience.pause(1)  # for its successor to get ahead
         return None

@@ -46,6 +46,13 @@ class WholeSystem(Service):
             self._sender.renew()
             self._sender.go()
 
+    def await_idle(self) -> str | None:
+        """An input that it has accepted may not have reached Kafka yet, as in an outbox."""
+        self._patience.pause(_SPREAD)
+        if self._sinks.holdings and not self._patience.linger(self._all_arrived, self._described.drain):
+            return "an input that it accepted has not reached every sink"
+        return super().await_idle()
+
     def take_in(self, created: Created) -> None:
         super().take_in(created)
         if created.remade is not None:
@@ -177,11 +184,8 @@ class WholeSystem(Service):
         until = view.mark(self._topics())
 
         def complete() -> bool:
-            anywhere = {number for each in sinks.holdings for number in each.copies}
-            first = min(anywhere, default=0)
-            due = anywhere | {number for number in self._sender.numbers("accepted") if number >= first}
             read = min(each.read for each in sinks.holdings)
-            return due <= sinks.everywhere and read > max(until.at, sinks.changed, self._lagged) + _SPREAD
+            return self._all_arrived() and read > max(until.at, sinks.changed, self._lagged) + _SPREAD
 
         if sinks.holdings:
             self._drain(complete)
@@ -191,6 +195,12 @@ class WholeSystem(Service):
             self._verify(self._verifier, "", canary=True, final=True)
         self.check()
         return until
+
+    def _all_arrived(self) -> bool:
+        anywhere = {number for each in self._sinks.holdings for number in each.copies}
+        first = min(anywhere, default=0)
+        due = anywhere | {number for number in self._sender.numbers("accepted") if number >= first}
+        return due <= self._sinks.everywhere
 
     def _stop_sending(self) -> None:
         self._sender.hold()

@@ -10,6 +10,7 @@ from kafkalab.verdict.evidence_text import numbered, quoted
 from kafkalab.verdict.ledger import Ledger
 from kafkalab.verdict.moments import Moments
 
+NO_FAULT_HIT = "No fault hit"
 # These steps only look, write or let time pass.
 _HARMLESS = ("expect", "wait", "write", "await", "heal")
 
@@ -45,7 +46,7 @@ def doubts(history: History, ledger: Ledger, of_service: Iterable[str]) -> Itera
     if unwritten := ledger.ids[(ledger.copies > 0) & (ledger.count(ledger.claim_ids) == 0)].tolist():
         yield f"The history is not whole: {numbered('record', unwritten)} came from no recorded write"
     if moments.fault is None and (skipped := [step for step in steps if step.ok is None]):
-        yield f'No fault hit, so nothing was proved. The step "{skipped[0].text}" was skipped: {skipped[0].skipped}'
+        yield f'{NO_FAULT_HIT}, so nothing was proved. The step "{skipped[0].text}" was skipped: {skipped[0].skipped}'
     elif not history.of(Fault) and all(step.verb in _HARMLESS for step in steps):
         yield "No step made a fault or changed anything, so nothing was proved. Add one, such as kill: leader"
 

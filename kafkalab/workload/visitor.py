@@ -68,7 +68,7 @@ def _as_classic(
     subscription = ConsumerProtocolSubscription(topics=list(topics), user_data=b"", version=0).encode()
     joining: dict[str, Any] = {
         "group_id": group,
-        "session_timeout_ms": int(1000 * (seconds + 10)),
+        "session_timeout_ms": int(1000 * (seconds + 45)),
         "rebalance_timeout_ms": 1000 * _REBALANCE,
         "protocol_type": "consumer",
         "protocols": [JoinGroupRequest.JoinGroupRequestProtocol(assignor, bytes(subscription))],

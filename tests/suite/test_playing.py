@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from kafkalab.history.events import Fault, StepDone
+from kafkalab.history import wire_events as wire
+from kafkalab.history.events import Fault, StepDone, Trouble
 from kafkalab.history.loading import read_history
 from kafkalab.history.service_events import Exited
-from kafkalab.history.wire_events import Joined
 from kafkalab.run.batch import new_folder
 from kafkalab.run.plan import Asked
 from kafkalab.spec.options import ClusterOptions
@@ -20,16 +20,22 @@ from kafkalab.system.description import Description
 from kafkalab.system.parts import program
 from kafkalab.verdict.judge import judge
 from tests.driving import kafkalab
-from tests.history.building import save
+from tests.history.building import save, step
 from tests.verdict.stories import JAVA, Story, service, stored, told_by, wrote
 
 PROGRAM = Description(program(("true",)))
-SOUND = told_by(Story.sound(5), ["tap"])
+HEARTBEAT = wire.Asked(0.3, 0, 1, "group", 1)
+ASSIGNING = told_by(Story.sound(5), ["tap"])
+SOUND = [*ASSIGNING, HEARTBEAT]
 LOSS = service(JAVA, wrote([1, 2], 0), *stored([1]))
 WRITER = service(JAVA, wrote([1], 0), *stored([1]))
 EARLY_CRASH = [
     *(event for event in SOUND if not isinstance(event, Fault | StepDone)),
     Exited(1.0, 1, 1, "Address already in use <b>"),
+]
+ALL_SKIPPED = [
+    *(event for event in SOUND if not isinstance(event, Fault)),
+    replace(step(3.0, "refuse"), verb="refuse", ok=None, skipped="it sends none"),
 ]
 USUAL = ["client-safety", "rebalance-safety", "change-safety", "client-errors", "connection-safety"]
 
@@ -63,14 +69,15 @@ def test_a_consumer_gets_a_second_instance_only_for_its_rebalances(play):
     assert done.left["late-commit"] == "your service uses no transactions"
 
 
-def test_a_producer_is_spared_the_rebalances(play):
-    done = play(usual=WRITER)
+@pytest.mark.parametrize("usual", [WRITER, ASSIGNING])
+def test_a_producer_and_a_consumer_that_assigns_its_partitions_are_spared_the_rebalances(play, usual):
+    done = play(usual=usual)
     assert done.left["rebalance-safety"] == "your service is in no consumer group"
     assert "guest-member" not in {*done.played, *done.left}
 
 
 def test_what_the_cluster_allows_and_a_search_add_scenarios(play):
-    settings = {"connections.max.reauth.ms": "5000"}
+    settings = {"connections.max.reauth.ms": "10000"}
     done = play(options=ClusterOptions(security_protocol="SASL_SSL", settings=settings), searching=60)
     assert list(done.played) == [*USUAL, "login-expiry", "remade-topic"]
 
@@ -103,10 +110,33 @@ def test_a_service_that_cannot_run_twice_gets_a_guest(play):
     assert all(word in done.left["rebalance-safety"] for word in ("already in use", "KAFKALAB_INSTANCE"))
 
 
-def test_instances_with_a_group_each_are_no_test_of_a_rebalance(play):
-    second = [replace(JAVA, client=1, instance=2), Joined(0.3, 1, "other")]
-    done = play({"rebalance-safety": [*SOUND, *second]})
+def two(events, group):
+    """The service's client is in instance 1, and another in instance 2 joins this group."""
+    second = [replace(JAVA, client=1, instance=2), wire.Joined(0.3, 1, group), replace(HEARTBEAT, client=1)]
+    first = [replace(JAVA, instance=1), wire.Joined(0.3, 0, "billing"), HEARTBEAT]
+    return [*(event for event in events if event != JAVA), *first, *second]
+
+
+def test_instances_with_a_group_each_are_no_test_of_a_rebalance_but_their_loss_stands(play):
+    done = play({"rebalance-safety": two(SOUND, "other")})
     assert "a group of its own" in done.left["rebalance-safety"] and "guest-member" in done.played
+    assert play({"rebalance-safety": two(LOSS, "other")}).outcome.verdict == "fail"
+
+
+def test_a_crash_as_the_second_instance_joins_is_no_pass_unless_the_guest_is_played(play):
+    crash = two(EARLY_CRASH, "billing")
+    assert play({"rebalance-safety": crash, "guest-member": ALL_SKIPPED}).outcome.verdict == "error"
+    assert play({"rebalance-safety": EARLY_CRASH, "guest-member": ALL_SKIPPED}).outcome.verdict == "pass"
+
+
+@pytest.mark.parametrize("scenario", ["rebalance-safety", "client-errors"])
+def test_the_labs_trouble_is_never_taken_for_a_scenario_that_does_not_apply(play, scenario):
+    assert play({scenario: [*ALL_SKIPPED, Trouble(5.0, "the tap died")]}).outcome.verdict == "error"
+
+
+def test_a_scenario_whose_faults_were_all_skipped_does_not_apply_unless_the_program_ended(play):
+    assert play({"client-errors": ALL_SKIPPED}).left["client-errors"] == "it sends none"
+    assert play({"client-errors": [*ALL_SKIPPED, Exited(5.0, 1, 0)]}).outcome.verdict == "error"
 
 
 def test_two_instances_that_the_user_asked_for_must_work(play):

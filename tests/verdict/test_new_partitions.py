@@ -4,7 +4,7 @@ import pytest
 
 from kafkalab.history.events import Created
 from kafkalab.history.wire_events import Shared
-from tests.verdict.stories import COMMITS, JAVA, WRITES, committed, fetched, judged, stored, wrote
+from tests.verdict.stories import COMMITS, JAVA, WRITES, committed, fetched, judged, listed, stored, wrote
 
 LOG = [1, 2, 3, 4, 5, 6]
 ADDED, REMADE = Created(2.0, "orders", [0]), Created(2.0, "orders", [0], 2.2)
@@ -38,6 +38,17 @@ def test_a_record_of_the_new_topic_can_still_be_lost():
     assert (result.verdict, result.count_of("lost")) == ("fail", 1)
 
 
+def test_what_was_written_while_the_topic_was_made_again_excuses_no_lost_id():
+    events = [
+        JAVA,
+        REMADE,
+        wrote([1, 2, 3], 0, t=2.1),
+        *listed("acked", [1, 2, 3, 4]),
+        *stored([1, 2, 3], ids=True),
+    ]
+    assert judged(*events).client.lost == ("id-4",)
+
+
 def shared(first, end, what, client=0):
     return Shared(4.0, client, "workers", "orders", 0, first, end, what)
 
@@ -48,3 +59,9 @@ def test_a_share_group_must_acknowledge_all_from_the_first_record_that_it_acquir
     result = read(acquired, shared(1, 3, "acknowledged"), shared(5, 6, "acknowledged"))
     assert (result.verdict, result.count_of("skipped")) == ("fail", 2)
     assert "The share group workers never acknowledged 2 records" in result.reason
+
+
+def test_a_share_group_on_a_topic_that_was_not_read_back_has_no_verdict():
+    assert read(Shared(4.0, 0, "workers", "jobs", 0, 0, 5, "acquired"), fetched(0, 6)).not_checked == (
+        "skips",
+    )

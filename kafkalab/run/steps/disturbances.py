@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import singledispatchmethod
 
 from kafkalab.cluster import probe
-from kafkalab.errors import UsageError
+from kafkalab.errors import KafkaRefusal, UsageError
 from kafkalab.faults.disturbances.add_partitions import AddPartitions
 from kafkalab.faults.disturbances.base import Disturbance
 from kafkalab.faults.disturbances.expire_logins import ExpireLogins
@@ -40,6 +40,8 @@ class Disturber:
         context = self._context
         try:
             disturbances.require(self._lab, type(step))
+            if isinstance(step, Quiet | AddPartitions):
+                disturbances.forwarder_of(self._lab)
             done: Done = self._make(step, targets)
         except UsageError as error:
             raise NotPlayed(one_line(error.message), skipped=step.optional) from None
@@ -98,8 +100,8 @@ class Disturber:
     def _remake(self, step: Remake, targets: Targets) -> Done:
         context, topic = self._context, self._topic()
         with self._unfed():
-            if self._service and (lag := self._service.upkeep.await_consumers()):
-                raise UsageError(f"your consumer had not finished with {topic}: {lag}")
+            if self._service and (lag := self._service.await_idle()):
+                raise UsageError(f"your service had not finished with {topic}: {lag}")
             context.record_fault(step.verb, (), manner=topic)
             began, count = context.recorder.now(), topics.remake(self._lab, topic)
             self._created(Created(began, topic, list(range(count)), context.recorder.now()))
@@ -117,11 +119,15 @@ class Disturber:
             self._pause(0.5)  # for the writes that are under way to reach every replica
             with disturbances.truncating(context.injector, key):
                 end = self._write_doomed(step.count)
-                self._await_read(end)
+                read = self._await_read(end)
                 context.record_fault(step.verb, (), manner=counted(step.count, "record"))
                 stack.enter_context(self._requests.refusing("Fetch", "NOT_LEADER_OR_FOLLOWER"))
             for _ in range(step.count + 10):
                 context.write(0, context.own_leader(0), PATIENCE)
+        if not read:  # said only now, since the records had to be cut all the same
+            raise NotPlayed(
+                "your consumer did not fetch the records that were then cut", skipped=step.optional
+            )
         return Done()
 
     @_make.register
@@ -131,7 +137,12 @@ class Disturber:
         if self._service and context.group == context.own_group:
             raise UsageError("your service is in no consumer group")
         began = context.recorder.now()
-        disturbances.rebalance(self._lab, context.group, read, step.seconds)
+        try:
+            disturbances.rebalance(self._lab, context.group, read, step.seconds)
+        except KafkaRefusal as refusal:
+            raise UsageError(
+                f"Kafka did not let the lab join the group {context.group}: {refusal.name}"
+            ) from None
         context.record_fault(step.verb, (), manner=context.group, at=began)
         return Done()
 
@@ -166,7 +177,7 @@ class Disturber:
             end = (written.offset or 0) + 1
         return end
 
-    def _await_read(self, end: int) -> None:
+    def _await_read(self, end: int) -> bool:
         key = (self._context.topic, 0)
 
         def hidden() -> str | None:
@@ -177,8 +188,7 @@ class Disturber:
             )
 
         wait_until("the records to be readable", hidden, self._lab.within)
-        if self._service and not self._service.upkeep.await_fetch(key, end):
-            raise UsageError("your consumer did not fetch the records that were to be cut")
+        return not self._service or self._service.upkeep.await_fetch(key, end)
 
     def _pause(self, seconds: float) -> None:
         self._context.pause(seconds, self._meanwhile)

@@ -204,9 +204,7 @@ class Stepper:
             self._participant.changed(self._with_nodes(step, done))
             return done
         if isinstance(step, steps.Handover) and self._service:
-            if why := self._service.upkeep.await_handover(instances := targets.instances(step.target)):
-                raise NotPlayed(why, skipped=True)
-            return Done(instances=instances)
+            return _handover(self._service, targets.instances(step.target))
         if isinstance(step, Change):
             return RunReshaper(self._context, self._participant, self._on_begin).play(step, targets)
         if isinstance(step, steps.Wait):
@@ -272,6 +270,15 @@ class Stepper:
             self._service.instances.meant_by if self._service else lambda _: None,
             context.transactional_id,
         )
+
+
+def _handover(service: Service, instances: Sequence[int]) -> Done:
+    """A paused member may rightly have a very long session. For one that is down, a skip would hide a stall."""
+    if not service.upkeep.in_a_group(instances):
+        raise NotPlayed("it was in no group", skipped=True)
+    if why := service.upkeep.await_handover(instances):
+        raise NotPlayed(why, skipped=service.instances.paused(instances))
+    return Done(instances=instances)
 
 
 def _breaks(step: steps.Step) -> TypeGuard[Fault]:

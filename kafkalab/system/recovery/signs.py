@@ -256,7 +256,8 @@ class Fetches:
         self.habit = Habit("reads", min(topics))
 
     def missing(self, mark: Mark) -> Habit | None:
-        fetched = {key: end for key, end in self._traffic.fetched.items() if key[0] in self.topics}
+        ends = {**dict.fromkeys(self._follower.created, 0), **self._traffic.fetched}
+        fetched = {key: end for key, end in ends.items() if key[0] in self.topics}
         firsts = _firsts(self._follower, fetched, mark)
         behind = sorted(key for key, first in firsts.items() if fetched[key] <= first)
         return None if firsts and not behind else Habit("reads", min(behind or fetched)[0])

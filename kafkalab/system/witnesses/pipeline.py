@@ -101,23 +101,14 @@ class Pipeline:
         patience.linger(lambda: self._all_answered() or self._aggregates(), timeout)
         if not self._all_answered():
             self._give_up("tracing", f"in {self._view.now() - began:.0f} s, {self._unanswered()}")
-        patience.linger(lambda: len(self._begun()) >= _SAMPLE, _SAMPLING)
-        sample, fed = self._begun(), self._feeder.fed
-        later = max(fed[number].sent for number in sample) + _SPREAD
-
-        def overtaken() -> bool:
-            answered = (fed.get(self._latest[partition]) for partition in range(self._partitions))
-            return all(each and each.sent > later for each in answered)
-
-        def alike() -> bool:
-            return not isinstance(self._tally().gives(sample, self._outputs), str)
-
-        patience.linger(overtaken, timeout)
-        patience.linger(alike, COURTESY)
-        if isinstance(gives := self._tally().gives(sample, self._outputs), str):
-            self._give_up("tracing", f"before any fault, {gives}")
-        else:
-            self._gives = gives
+        # Instances that start together rebalance, which may rightly double the first outputs.
+        earlier: set[int] = set()
+        for _ in range(1 + (self._described.instances > 1)):
+            if not isinstance(gives := self._sample(earlier), str):
+                self._gives = gives
+                return
+            earlier = set(self._begun())
+        self._give_up("tracing", f"before any fault, {gives}")
 
     def starved(self) -> str | None:
         """A partition, in words, to which the lab has lately got no input through."""
@@ -163,6 +154,26 @@ class Pipeline:
             copies = tally.of(number, [self._input]).outputs
             inputs.append(Input(self._feed.id(number), partition, offset, sent, copies, outputs, distinct))
         return Inputs(self._view.now(), self._gives, inputs, None if self._drained else self._due(groups))
+
+    def _sample(self, earlier: set[int]) -> Sequence[Yield] | str:
+        """What each input gives, but for the `earlier` ones, or else how they differ."""
+        patience = self._patience
+        patience.linger(lambda: len(self._begun()) - len(earlier) >= _SAMPLE, _SAMPLING)
+        sample, fed = [number for number in self._begun() if number not in earlier], self._feeder.fed
+        later = max((fed[number].sent for number in sample), default=0) + _SPREAD
+
+        def overtaken() -> bool:
+            answered = (fed.get(self._latest[partition]) for partition in range(self._partitions))
+            return all(each and each.sent > later for each in answered)
+
+        def gives() -> Sequence[Yield] | str:
+            return (
+                self._tally().gives(sample, self._outputs) if sample else "the lab could feed no more inputs"
+            )
+
+        patience.linger(overtaken, self._described.ready_timeout)
+        patience.linger(lambda: not isinstance(gives(), str), COURTESY)
+        return gives()
 
     def _due(self, groups: Sequence[str]) -> dict[int, int]:
         """A service that stalled was done only with what it had committed, and had answered a later input than."""

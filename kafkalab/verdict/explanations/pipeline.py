@@ -138,5 +138,7 @@ class _Causes:
     def _since(self, fault: Fault | None) -> str:
         if fault is None:
             return ", before any fault"
-        subject = self._who(fault) if fault.instances else fault.request or listed(fault.nodes)
+        subject = (
+            self._who(fault) if fault.instances else fault.request or listed(fault.nodes) or fault.manner
+        )
         return f', after the fault "{fault.action} {subject}" at {fault.t:.1f} s'

@@ -63,7 +63,11 @@ class Fetches:
                 found += (*owing, *self._dirty(key))
                 if any((self._topics.state[reader.rows] < OLDER).any() for reader in owing):
                     self.consumed |= {key[0]}
-            elif self._commits[key] or any(each.first < each.end for each in self._fetches[key]):
+            elif (
+                self._commits[key]
+                or self._shared[key]
+                or any(each.first < each.end for each in self._fetches[key])
+            ):
                 self._doubts.append(Doubt("skipped", "unread", topic=key[0]))
         history = self._history
         if any(fault.instances and fault.verb.node == "killed" for fault in history.of(Fault)):

@@ -58,10 +58,7 @@ def ids_flow(history: History, topics: Topics) -> Flow | None:
         # What the lab never read can excuse an id only in a topic that the file speaks of.
         spoken = _topics(topics.places, spot[find(np.sort(claims.id), ids) >= 0])
         missed = [b for b in topics.bounds.values() if b.topic in spoken or not spoken]
-        deleted = (sent for sent in history.of(Produced) if sent.t <= topics.deleted.get(sent.topic, -1))
-        unread = sum(b.missed for b in missed if not b.transactional) + sum(
-            len(sent.offsets) for sent in deleted
-        )
+        unread = sum(b.missed for b in missed if not b.transactional) + _deleted(history, topics)
         unsure = nameless + sum(b.missed for b in missed if b.transactional)
         contents = replace(contents, unidentified=unsure, unread=unread)
     if seen:
@@ -82,6 +79,16 @@ def ids_flow(history: History, topics: Topics) -> Flow | None:
         if (count := int((rows == 0).sum())) > len(rows) / 2:
             doubts.append(Doubt("skipped", "nameless", count))
     return replace(flow, sees=sees, doubts=doubts)
+
+
+def _deleted(history: History, topics: Topics) -> int:
+    """How many acknowledged records went with their topic. One from while it was made again may be in the new one."""
+    sent = [
+        each for each in history.of(Produced) if each.offsets and each.t <= topics.deleted.get(each.topic, -1)
+    ]
+    unclear = joined(each.digests for each in sent if each.t > topics.anew[each.topic])
+    kept = int(np.isin(unclear, topics.column("digests")).sum()) if len(unclear) else 0
+    return sum(len(each.offsets) for each in sent) - kept
 
 
 def _spread(contents: Contents, places: Sequence[Place], listed: Column) -> Column:
