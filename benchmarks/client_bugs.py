@@ -39,6 +39,8 @@ def tested(flags: tuple[str, ...], program: tuple[str, ...], folder: Path) -> st
 
 def play(bug: Bug, release: str, folder: Path) -> None:
     flags = ("--recover-within", FOR_KAFKAJS if bug.library == "kafkajs" else RECOVER_WITHIN, *bug.flags)
+    if release != CURRENT[bug.library]:
+        flags += ("--kafka", "3.9")  # Kafka 4 no longer takes some requests of old releases
     account = tested(flags, tuple(command(bug.library, release, bug.shape, folder)), folder)
     print(f"{bug.name} on {release}: {account}", flush=True)
 

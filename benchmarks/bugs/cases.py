@@ -16,7 +16,6 @@ class Bug:
     shape: str = "plain"  # the program's argument
 
 
-OLD = ("--kafka", "3.9")  # Kafka 4 no longer takes some requests of old releases
 ONCE = ("--guarantee", "exactly-once")
 UNCLEAN = ("--set", "unclean.leader.election.enable=true")
 LONGER = ("--for", "1s", "--seed", "1")  # any --for adds remade-topic
@@ -31,7 +30,6 @@ BUGS: tuple[Bug, ...] = (
         fault="commits are refused with REBALANCE_IN_PROGRESS while an instance joins",
         broken="1.4.2",
         fixed="2.16.2",
-        flags=OLD,
         shape="revoke",
     ),
     Bug(
@@ -42,7 +40,7 @@ BUGS: tuple[Bug, ...] = (
         fault="none: the program aborts some of its own transactions",
         broken="1.5.0",
         fixed="2.16.2",
-        flags=(*OLD, "--id-from", "key"),
+        flags=("--id-from", "key"),
         shape="aborts",
     ),
     Bug(
@@ -57,48 +55,6 @@ BUGS: tuple[Bug, ...] = (
         shape="idempotent",
     ),
     Bug(
-        "librdkafka-2840",
-        "confluent-kafka",
-        "https://github.com/confluentinc/librdkafka/pull/2840",
-        symptom="Writing and reading hang on a partition that went away and came back.",
-        fault="the topic is deleted and made again",
-        broken="1.4.1",
-        fixed="2.16.2",
-        flags=(*OLD, *LONGER),
-    ),
-    Bug(
-        "librdkafka-4162",
-        "confluent-kafka",
-        "https://github.com/confluentinc/librdkafka/pull/4162",
-        symptom="A consumer does not notice a truncation, and commits past records that it never got.",
-        fault="a log is truncated below the consumer's position, and grows again",
-        broken="2.0.2",
-        fixed="2.16.2",
-        flags=(*OLD, *UNCLEAN),
-    ),
-    Bug(
-        "librdkafka-txn-crash",
-        "confluent-kafka",
-        "https://github.com/confluentinc/librdkafka/releases/tag/v1.4.4",
-        symptom="A transactional producer crashes when a request to or for its coordinator fails.",
-        fault="the transaction coordinator is frozen until a request times out",
-        broken="1.4.2",
-        fixed="2.16.2",
-        flags=(*OLD, *RELAY),
-        shape="relay",
-    ),
-    Bug(
-        "librdkafka-kip-447",
-        "confluent-kafka",
-        "https://github.com/confluentinc/librdkafka/releases/tag/v1.6.0",
-        symptom="An instance that has lost its partitions still commits its transaction.",
-        fault="an instance freezes in a transaction past its session, and wakes",
-        broken="1.5.0",
-        fixed="2.16.2",
-        flags=(*OLD, *RELAY),
-        shape="relay",
-    ),
-    Bug(
         "kafka-python-2553",
         "kafka-python",
         "https://github.com/dpkp/kafka-python/issues/2553",
@@ -106,7 +62,6 @@ BUGS: tuple[Bug, ...] = (
         fault="Fetch gets FENCED_LEADER_EPOCH or another of the rarer retriable errors",
         broken="2.1.1",
         fixed="3.0.13",
-        flags=OLD,
     ),
     Bug(
         "kafka-python-2570",
@@ -116,37 +71,7 @@ BUGS: tuple[Bug, ...] = (
         fault="a broker closes connections: it restarts, or SASL sessions expire",
         broken="2.1.3",
         fixed="3.0.13",
-        flags=(*OLD, "--security-protocol", "SASL_PLAINTEXT"),
-    ),
-    Bug(
-        "kafka-python-1985",
-        "kafka-python",
-        "https://github.com/dpkp/kafka-python/issues/1985",
-        symptom="The heartbeat thread and poll() deadlock when a heartbeat times out.",
-        fault="open connections fall silent, while new ones work",
-        broken="2.0.1",
-        fixed="3.0.13",
-        flags=OLD,
-    ),
-    Bug(
-        "kafka-python-2978",
-        "kafka-python",
-        "https://github.com/dpkp/kafka-python/pull/2978",
-        symptom="A consumer does not notice a truncation, and commits past records that it never got.",
-        fault="a log is truncated below the consumer's position, and grows again",
-        broken="2.3.3",
-        fixed="3.0.13",
-        flags=(*OLD, *UNCLEAN),
-    ),
-    Bug(
-        "aiokafka-576",
-        "aiokafka",
-        "https://github.com/aio-libs/aiokafka/issues/576",
-        symptom="One Metadata request that times out ends all refreshing of metadata.",
-        fault="idle connections fall silent past the request timeout, and then leaders move",
-        broken="0.5.2",
-        fixed="0.15.0",
-        flags=OLD,
+        flags=("--security-protocol", "SASL_PLAINTEXT"),
     ),
     Bug(
         "aiokafka-844",
@@ -160,17 +85,6 @@ BUGS: tuple[Bug, ...] = (
         shape="relay",
     ),
     Bug(
-        "aiokafka-1115",
-        "aiokafka",
-        "https://github.com/aio-libs/aiokafka/pull/1115",
-        symptom="An idempotent producer drops a batch, and every later one is out of sequence.",
-        fault="Produce gets KAFKA_STORAGE_ERROR",
-        broken="0.12.0",
-        fixed="0.15.0",
-        flags=OLD,
-        shape="idempotent",
-    ),
-    Bug(
         "kafkajs-253",
         "kafkajs",
         "https://github.com/tulios/kafkajs/pull/253",
@@ -178,7 +92,7 @@ BUGS: tuple[Bug, ...] = (
         fault="the coordinator is killed, and is still listed when the retries end",
         broken="1.4.6",
         fixed="2.2.4",
-        flags=(*OLD, "--set", "broker.session.timeout.ms=30000"),
+        flags=("--set", "broker.session.timeout.ms=30000"),
     ),
     Bug(
         "kafkajs-453",
@@ -188,7 +102,6 @@ BUGS: tuple[Bug, ...] = (
         fault="a broker comes back at another address, and leads again",
         broken="1.10.0",
         fixed="2.2.4",
-        flags=OLD,
     ),
     Bug(
         "kafkajs-955",
@@ -198,7 +111,6 @@ BUGS: tuple[Bug, ...] = (
         fault="open connections fall silent, while new ones work",
         broken="1.15.0",
         fixed="2.2.4",
-        flags=OLD,
     ),
     Bug(
         "kafkajs-818",
@@ -208,7 +120,7 @@ BUGS: tuple[Bug, ...] = (
         fault="a log is truncated below the consumer's position, and grows again",
         broken="2.2.4",
         fixed=None,
-        flags=(*OLD, *UNCLEAN),
+        flags=UNCLEAN,
     ),
     Bug(
         "sarama-1525",
@@ -218,18 +130,6 @@ BUGS: tuple[Bug, ...] = (
         fault="partitions are added, and no rebalance follows",
         broken="1.22.1",
         fixed="1.62.0",
-        flags=OLD,
-    ),
-    Bug(
-        "sarama-1430",
-        "sarama",
-        "https://github.com/IBM/sarama/issues/1430",
-        symptom="After an idempotent producer gives up a record, every later one is out of sequence.",
-        fault="Produce is refused, or the leader is gone, for longer than three retries",
-        broken="1.26.1",
-        fixed="1.62.0",
-        flags=OLD,
-        shape="idempotent",
     ),
     Bug(
         "sarama-2619",
@@ -239,18 +139,8 @@ BUGS: tuple[Bug, ...] = (
         fault="Produce gets a retriable error for a moment",
         broken="1.45.2",
         fixed="1.62.0",
-        flags=(*OLD, "--ordered"),
+        flags=("--ordered",),
         shape="ordered",
-    ),
-    Bug(
-        "kafka-go-891",
-        "kafka-go",
-        "https://github.com/segmentio/kafka-go/issues/891",
-        symptom="A reader waits for a new log to reach its old offset, and skips all before it.",
-        fault="the topic is deleted and made again",
-        broken="0.4.51",
-        fixed=None,
-        flags=LONGER,
     ),
     Bug(
         "franz-go-908",
@@ -270,7 +160,7 @@ BUGS: tuple[Bug, ...] = (
         fault="leaders change, and then the topic is deleted and made again",
         broken="2.8.1",
         fixed="4.3.2",
-        flags=(*OLD, *LONGER),
+        flags=LONGER,
     ),
     Bug(
         "java-13563",
@@ -280,7 +170,6 @@ BUGS: tuple[Bug, ...] = (
         fault="the group's coordinator is lost twice",
         broken="3.1.0",
         fixed="4.3.2",
-        flags=OLD,
         shape="assign",
     ),
 )

@@ -82,7 +82,7 @@ class Listener:
 
 @dataclass(frozen=True, kw_only=True)
 class Node:
-    """It is declared at `line` of `file`. `settings` leaves out passwords and keys.
+    """It is declared at `line` of `file`. `settings` leaves out passwords and keys, and `secrets` names those.
 
     A ZooKeeper server's settings are those of zoo.cfg.
     """
@@ -94,6 +94,7 @@ class Node:
     file: str
     line: int
     refusal: Refusal | None = None
+    secrets: tuple[str, ...] = ()
 
     @property
     def service(self) -> str:

@@ -1,14 +1,22 @@
 """`kafkalab audit`: what a user's cluster survives, from its files or from the cluster itself."""
 
+import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
 from kafkalab.cli.flags import AsJson, CommandConfig, Runtime
 from kafkalab.cli.terminal import print_json, progress
-from kafkalab.errors import UsageError
+from kafkalab.errors import LabError, UsageError, suggest
+
+if TYPE_CHECKING:
+    from kafkalab.spec.snapshot import Snapshot
+
+# Seconds between two looks, at the least. A look at a large cluster costs its brokers more, so those are rarer.
+_LOOK_EVERY = 2.0
 
 
 def _survive(text: str) -> str:
@@ -41,6 +49,22 @@ def audit(
             help="Pass only if every use outlives any N failed nodes, or any one rack.",
         ),
     ] = "1",
+    stop: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NODE|RACK,...", help="Ask only whether these can be stopped now, like broker-3."
+        ),
+    ] = None,
+    wait: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="With --stop: wait this long until they can.")
+    ] = None,
+    allow_unchecked: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WHAT,...",
+            help="Pass a live cluster that does not show: quorum, broker-settings, hidden-topics.",
+        ),
+    ] = None,
     profile: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Turn on a Compose profile. Repeatable.")
     ] = None,
@@ -69,19 +93,30 @@ def audit(
 
     rack = survive == "rack"
     required = 1 if rack else int(survive)
+    allowed = _allowed(allow_unchecked)
+    if wait is not None and not stop:
+        raise UsageError("--wait needs --stop", "name the broker to wait for: --stop broker-3")
     if bootstrap_server is not None:
         if files or profile or env_file or cluster:
             raise UsageError("--bootstrap-server reads no files", "leave out the files and their flags")
+        if stop:
+            if prove or survive != "1":
+                raise UsageError(
+                    "--stop asks one question, and takes no --prove or --survive", "leave that out"
+                )
+            read = partial(lookalikes.read_live, bootstrap_server, command_config)
+            raise typer.Exit(_stop(read, _words(stop), allowed, wait, as_json=as_json))
         from kafkalab.audit.live.assessment import assess_live
         from kafkalab.cli import live_view
 
         snapshot = lookalikes.read_live(bootstrap_server, command_config)
-        live = assess_live(snapshot, required, rack=rack)
+        live = assess_live(snapshot, required, rack=rack, allowed=allowed)
         document, passed = live_view.document(live), live.passed
         show, lookalike = partial(live_view.show, live), partial(lookalikes.of_live, snapshot)
     else:
-        if command_config:
-            raise UsageError("--command-config needs --bootstrap-server", "add --bootstrap-server HOST:PORT")
+        of_live = {"--command-config": command_config, "--stop": stop, "--allow-unchecked": allowed}
+        for flag in (flag for flag, given in of_live.items() if given):
+            raise UsageError(f"{flag} needs --bootstrap-server", "add --bootstrap-server HOST:PORT")
         from kafkalab.audit.assessment import assess
         from kafkalab.audit.sources.kinds import read_files
         from kafkalab.cli import audit_view
@@ -112,3 +147,48 @@ def audit(
     if as_json:
         print_json(document)
     raise typer.Exit(0 if passed else 1)
+
+
+def _words(values: list[str] | None) -> list[str]:
+    return list(dict.fromkeys(word.strip() for value in values or () for word in value.split(",")))
+
+
+def _allowed(values: list[str] | None) -> list[str]:
+    from kafkalab.spec.snapshot import Unseen
+
+    words, known = [word.lower() for word in _words(values)], get_args(Unseen)
+    for word in (word for word in words if word not in known):
+        raise UsageError(f'--allow-unchecked cannot be "{word}"', suggest(word, known))
+    return words
+
+
+def _stop(
+    read: Callable[[], "Snapshot"], words: list[str], allowed: list[str], wait: str | None, *, as_json: bool
+) -> int:
+    """In a rolling restart, a broker that does not answer is one more thing to wait out."""
+    from kafkalab.audit.live.stopping import assess_stop
+    from kafkalab.cli import stop_view
+    from kafkalab.cli.service_flags import seconds
+    from kafkalab.cluster.handshakes import NotAdmitted
+
+    deadline, said = time.monotonic() + (0 if wait is None else seconds("--wait", wait)), ""
+    while True:
+        began = time.monotonic()
+        try:
+            stopping = assess_stop(read(), words, allowed)
+            if stopping.passed or began >= deadline:
+                break
+            why = stop_view.reason(stopping)
+        except LabError as error:
+            if isinstance(error, NotAdmitted) or began >= deadline:
+                raise
+            why = error.message
+        if why != said:
+            progress(f"waiting: {(said := why)}")
+        now = time.monotonic()
+        time.sleep(max(0, min(max(_LOOK_EVERY, 2 * (now - began)), deadline - now)))
+    if as_json:
+        print_json(stop_view.document(stopping))
+    else:
+        stop_view.show(stopping)
+    return 0 if stopping.passed else 1

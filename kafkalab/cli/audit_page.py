@@ -68,13 +68,13 @@ class Page:
 def conclude(page: Page, verdict: Verdict, scope: str, when: str, unit: str = "node") -> None:
     """The findings, then the verdict. `scope` says what a pass is about, and `when` when a broken cluster fails."""
     for finding in verdict.findings:
-        _finding(page, finding)
+        show_finding(page, finding)
     page.line()
     label = ("PASS", "bold green") if verdict.passed else ("FAIL", "bold red")
     page.wrapped(_verdict(verdict, scope, when, unit), label)
 
 
-def _finding(page: Page, finding: Finding) -> None:
+def show_finding(page: Page, finding: Finding) -> None:
     page.line()
     label, place = (finding.severity.ljust(_INDENT), _COLOURS[finding.severity]), finding.place
     page.line(label, (finding.kind, "bold"), f"  {place.file}:{place.line}" if place.line else "")
@@ -84,6 +84,16 @@ def _finding(page: Page, finding: Finding) -> None:
         for line in edit.lines:
             page.line(" " * (_INDENT + 2), (line, "green"))
     page.wrapped(finding.advice, ("" if finding.edits else "  fix", "green"))
+
+
+def unchecked(findings: Sequence[Finding], *, racks: bool = False) -> str:
+    """The sentences that stand beside a pass. With `racks`, the quorum itself was seen."""
+    said = {
+        "unchecked-quorum": f" The quorum was not checked{' against racks' * racks}.",
+        "unchecked-broker-settings": " The brokers' settings were not checked.",
+        "unchecked-hidden-topics": " It may have topics that this user cannot see.",
+    }
+    return "".join(dict.fromkeys(said.get(each.kind, "") for each in findings))
 
 
 def _verdict(verdict: Verdict, scope: str, when: str, unit: str) -> str:
@@ -97,12 +107,7 @@ def _verdict(verdict: Verdict, scope: str, when: str, unit: str) -> str:
     )
     if verdict.passed:
         rack = " or any one rack" if verdict.requires_rack else ""
-        unchecked = any(each.kind == "unchecked-quorum" for each in verdict.findings)
-        caveat = (
-            " The quorum was not checked" + (" against racks." if unit == "node" else ".")
-            if unchecked
-            else ""
-        )
+        caveat = unchecked(verdict.findings, racks=unit == "node")
         if any(each.kind == "may-share-machine" for each in verdict.findings):
             caveat += " That holds only while its pods are on different machines."
         return f"{survived}{rack}, {scope}.{caveat}"

@@ -52,11 +52,11 @@ Runtime = Annotated[str | None, _declared(RUNTIME, WHERE)[1]]
 _FROM = option(
     "--from",
     metavar="FILE",
-    help="Take the shape and replication settings of files that `audit` reads.",
+    help="Copy the cluster in files that `audit` reads.",
     under=CLUSTER,
 )
 _FROM_CLUSTER = option(
-    metavar="HOST:PORT", help="Take them from a live cluster, which is only read.", under=CLUSTER
+    metavar="HOST:PORT", help="Copy the shape of a live cluster, which is only read.", under=CLUSTER
 )
 CommandConfig = Annotated[
     Path | None,
@@ -94,9 +94,9 @@ class ClusterFlags:
         if not self.from_files:
             return given
         from kafkalab.audit.sources.kinds import read_files
-        from kafkalab.cli.lookalikes import of_files
+        from kafkalab.cli.lookalikes import copy_of_files
 
-        return given.over(of_files(read_files(self.from_files), given.kafka)[0])
+        return given.over(copy_of_files(read_files(self.from_files), given.kafka))
 
     def origin(self) -> list[str]:
         """The flags that name the cluster to copy, for a command that repeats a run."""
@@ -150,9 +150,13 @@ class LabFlags:
             from kafkalab.cluster.client_properties import read_security
             from kafkalab.lab.attach.compose import attach
 
-            return attach(
-                reading, progress, read_security(self.command_config) if self.command_config else None
-            )
+            security = read_security(self.command_config) if self.command_config else None
+            if security and security.token:
+                raise UsageError(
+                    "kafkalab logs in with OAuth or IAM only to read a cluster, and not to play on it",
+                    "use a listener that takes a password or a client certificate",
+                )
+            return attach(reading, progress, security)
         return named_lab(self.name)
 
     def consent(self, lab: "LiveLab", nodes: Iterable[str], to: str, services: Iterable[str] = ()) -> None:

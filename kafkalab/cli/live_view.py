@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from kafkalab.audit.live.assessment import LiveAudit
-from kafkalab.audit.live.cluster import INTERNAL, Fate
+from kafkalab.audit.live.cluster import INTERNAL, Fate, LiveCluster
 from kafkalab.audit.live.losses import Loss, stops
 from kafkalab.audit.live.topic_checks import extent
 from kafkalab.cli.audit_page import Page, conclude, finding_document, verdict_document
@@ -37,7 +37,7 @@ def document(audit: LiveAudit) -> dict[str, Any]:
         "mode": cluster.mode,
         "brokers": sum(node.is_broker for node in cluster.nodes.values()),
         "controllers": len(snapshot.quorum.voters) if snapshot.quorum else untold,
-        "zookeeper_nodes": 0 if snapshot.quorum else None,
+        "zookeeper_nodes": 0 if snapshot.quorum else snapshot.zookeepers,
         "topic_count": len(snapshot.topics),
         "partition_count": sum(len(topic.partitions) for topic in snapshot.topics),
         "nodes": [
@@ -55,27 +55,26 @@ def document(audit: LiveAudit) -> dict[str, Any]:
             for key, found in cluster.effective.items()
         },
         **verdict_document(audit),
-        "outages": [_outage(audit, loss) for loss in audit.losses],
+        "outages": [outage(cluster, loss) for loss in audit.losses],
         "findings": [{**finding_document(each), "topics": each.topics} for each in audit.findings],
     }
 
 
-def _outage(audit: LiveAudit, loss: Loss) -> dict[str, Any]:
-    nodes = [audit.cluster.nodes[each].name for each in sorted(loss.ids)]
+def outage(cluster: LiveCluster, loss: Loss) -> dict[str, Any]:
+    nodes = [cluster.nodes[each].name for each in sorted(loss.ids)]
 
     def stop(use: Use, outcome: str, reason: str, counts: Counter[str]) -> dict[str, Any]:
         where = {"topics": [name for name, _ in counts.most_common()], "partitions": counts.total()}
         return {"use": use, "nodes": nodes, "outcome": outcome, "reason": reason, **where}
 
     found = []
-    for use, fates in stops(audit.cluster, loss).items():
+    for use, fates in stops(cluster, loss).items():
         refused = use is Use.SAFE_WRITES and list(fates) == [Fate.REFUSED]
         outcome = "NOT_ENOUGH_REPLICAS" if refused else "stalled"
         found.append(stop(use, outcome, "; ".join(fates), _total(fates)))
     if loss.quorum is False:
         found.append(stop(Use.FAILOVER, "stalled", "the quorum has no majority", Counter()))
-    snapshot = audit.cluster.snapshot
-    unknown = snapshot.gaps or (snapshot.quorum and loss.quorum is None)
+    unknown = cluster.gaps or (loss.quorum is None and "quorum" not in cluster.allowed)
     safe = None if loss.harmless and unknown else loss.harmless
     return {"down": loss.label, "safe": safe, "quorum": loss.quorum, "stops": found}
 
@@ -84,8 +83,14 @@ def _total(fates: dict[Fate, Counter[str]]) -> Counter[str]:
     return sum(fates.values(), Counter[str]())
 
 
-def show(audit: LiveAudit) -> None:
-    page, cluster, snapshot = Page(), audit.cluster, audit.cluster.snapshot
+def harms(stopped: dict[Use, dict[Fate, Counter[str]]]) -> list[str]:
+    return [
+        f"{_COLUMNS[use][1]}: {extent(_total(fates))}" for use, fates in stopped.items() if use in _COLUMNS
+    ]
+
+
+def heading(page: Page, cluster: LiveCluster) -> None:
+    snapshot = cluster.snapshot
     parts = [f"Kafka {cluster.kafka}", "mode unknown" if cluster.mode == "unknown" else cluster.mode]
     parts.append(
         counted(len(snapshot.brokers), "broker") + (f" up, {len(cluster.down)} down" if cluster.down else "")
@@ -95,14 +100,18 @@ def show(audit: LiveAudit) -> None:
     parts.append(f"{counted(len(snapshot.topics), 'topic')}, {counted(partitions, 'partition')}")
     page.wrapped(snapshot.address, ("read", "bold"))
     page.wrapped(" · ".join(parts), ("cluster", "bold"))
+
+
+def show(audit: LiveAudit) -> None:
+    page, cluster, snapshot = Page(), audit.cluster, audit.cluster.snapshot
+    heading(page, cluster)
     _table(page, audit)
     worst = sorted((loss for loss in audit.losses[1:] if loss.stopped), key=_harm, reverse=True)
     for loss in worst[:_MOST_EXPLAINED]:
         page.line()
         page.wrapped(f"If {loss.label} is lost:", indent=0)
-        for use, fates in stops(cluster, loss).items():
-            if use in _COLUMNS:
-                page.wrapped(f"{_COLUMNS[use][1]}: {extent(_total(fates))}", "  ·", indent=4)
+        for harm in harms(stops(cluster, loss)):
+            page.wrapped(harm, "  ·", indent=4)
     unit = "node" if snapshot.quorum else "broker"
     conclude(page, audit, "for the topics that it has now", "in full even now", unit)
 
@@ -131,7 +140,7 @@ def _table(page: Page, audit: LiveAudit) -> None:
             cell: Cell = ("ok" if internal else "none", "green")
             if use in stopped:
                 cell = _STOPS if internal else (counted(len(_total(stopped[use])), "topic"), "bold red")
-            elif audit.cluster.snapshot.gaps:
+            elif any(gap.about != "quorum" for gap in audit.cluster.gaps):
                 cell = _UNKNOWN
             elif use in already:
                 cell = ("no more", "yellow")

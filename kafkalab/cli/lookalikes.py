@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+from kafkalab.audit.copying import OPEN_BY_DEFAULT, closer_copy
 from kafkalab.audit.lab_shape import lab_options
 from kafkalab.audit.live.cluster import LiveCluster
 from kafkalab.audit.live.shape import small_spec
 from kafkalab.audit.nodes import Node
 from kafkalab.audit.reading import Reading
 from kafkalab.cli.terminal import progress
+from kafkalab.phrases import one_line
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.snapshot import Snapshot
 
@@ -21,6 +23,16 @@ def of_files(reading: Reading[Node], kafka: str | None = None) -> Lookalike:
         theirs = f"runs Kafka {reading.kafka}" if reading.kafka else "does not tell its Kafka version"
         progress(f"the file {theirs}; the lab runs {options.kafka}, the nearest that kafkalab has")
     return options, names
+
+
+def copy_of_files(reading: Reading[Node], kafka: str | None) -> ClusterOptions:
+    """For `--from`, whose lab may be migrated or upgraded."""
+    options, dropped = closer_copy(reading, *of_files(reading, kafka))
+    if dropped:
+        progress(one_line(f"the lab leaves out these settings of yours: {', '.join(dropped)}"))
+    if OPEN_BY_DEFAULT in options.settings:
+        progress(f"the lab has none of your ACLs or logins, so it sets {OPEN_BY_DEFAULT}=true")
+    return options
 
 
 def of_live(snapshot: Snapshot, kafka: str | None = None) -> Lookalike:

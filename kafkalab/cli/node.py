@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kafkalab.cli.changes import RunbookFile, changing
 from kafkalab.cli.flags import LabFlags, grouped, option
 from kafkalab.cli.terminal import progress, say
 from kafkalab.errors import UsageError
@@ -168,14 +169,16 @@ def add(
 
 @app.command(epilog="Example: kafkalab node remove broker-4")
 @grouped
-def remove(where: LabFlags, node: Annotated[str, typer.Argument(metavar="NODE")]) -> None:
+def remove(
+    where: LabFlags, node: Annotated[str, typer.Argument(metavar="NODE")], runbook: RunbookFile = None
+) -> None:
     """Retire a broker, after moving its replicas. Or take a controller out of a dynamic quorum."""
     from kafkalab.lab.changes import membership
-    from kafkalab.lab.changes.reshape import Reshaper
 
     lab = where.lab()
-    with lab.locked():
-        membership.remove(Reshaper(lab), node)
+    origin = lab.state.options.origin
+    with changing(lab, "remove", runbook) as reshaper:
+        membership.remove(reshaper, origin.lab_name(node) if origin else node)
     say(f"removed {node}; bootstrap is now {lab.blueprint.bootstrap}")
 
 

@@ -220,7 +220,10 @@ def lab_at(name: str | None, bootstrap: str | None) -> "LiveLab":
 
 def _brokers(lab: "LiveLab", text: str) -> list[int]:
     words = [word.strip() for word in text.replace(":", ",").split(",")]
-    return [lab.spec.node(f"broker-{word}" if word.isdecimal() else word).id for word in words]
+    names = {str(node.id): node.name for node in lab.spec.brokers}
+    return [
+        lab.spec.node(names.get(word, f"broker-{word}") if word.isdecimal() else word).id for word in words
+    ]
 
 
 def _settings(config: list[str] | None, min_isr: int | None) -> dict[str, str]:

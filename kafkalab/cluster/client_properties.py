@@ -6,6 +6,7 @@ No error quotes a line of it, since any line may hold a password.
 import codecs
 import os
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,17 +18,15 @@ from kafkalab.cluster.jaas import read_login
 from kafkalab.cluster.key_stores import Store, Unreadable, read_store
 from kafkalab.errors import InputError, Problem, suggest
 from kafkalab.spec.flags import MECHANISMS, PROTOCOLS
-from kafkalab.spec.security import Security
+from kafkalab.spec.security import ClientCredentials, Iam, Security
 
-# By what shows in the mechanism or the login module. IAM comes first, because it can also ride on OAuth.
-_REFUSED = {
-    "AWS IAM": r"AWS_MSK_IAM|\.msk\.auth\.iam\.",
-    "OAuth": "OAUTHBEARER",
-    "Kerberos": "GSSAPI|Krb5LoginModule",
-}
+# These show in the mechanism, the login module or a handler. IAM can also ride on OAuth.
+_IAM, _OAUTH, _KERBEROS = r"AWS_MSK_IAM|\.msk\.auth\.iam\.", "OAUTHBEARER", "GSSAPI|Krb5LoginModule"
+_OF_OAUTH = "sasl.oauthbearer."
 _ONLY_JAVA = re.compile(r"^\s*(sasl\.jaas\.|ssl\.truststore\.|ssl\.keystore\.(type|key|cert))", re.M | re.I)
 _ONLY_LIBRDKAFKA = re.compile(
-    r"^\s*(sasl\.(username|password|mechanisms)|ssl\.(ca|certificate|key)\.location)\s*=", re.M | re.I
+    r"^\s*(sasl\.(username|password|mechanisms|oauthbearer\.(method|client\.id))|ssl\.(ca|certificate|key)\.location)\s*=",
+    re.M | re.I,
 )
 _NEXT_SETTING = re.compile(r"(ssl|sasl|security)\.[a-z.]+\s*=", re.I)
 _HANDLERS = ("sasl.client.callback.handler.class", "sasl.login.callback.handler.class")
@@ -88,9 +87,11 @@ class _File:
             raise self.error(key, f"{key} runs on into another setting", fix)
         return value or None
 
-    def store(self, key: str, password: str | None = None, *, with_key: bool = False) -> Store:
+    def store(
+        self, key: str, password: str | None = None, *, with_key: bool = False, value: str = ""
+    ) -> Store:
         """What a setting holds, or the file or the folder of files that it names."""
-        value = self.get(key) or ""
+        value = value or self.get(key) or ""
         what = f"{key}, {value}," if key.endswith(".location") and "-----" not in value else key
         try:
             data = self._bytes(value) if key.endswith(".location") else value.encode()
@@ -126,10 +127,14 @@ def _with_login(security: Security, file: _File) -> Security:
     signs = " ".join([mechanism or module, *(file.get(handler) or "" for handler in _HANDLERS)])
     if not mechanism and file.first("sasl.kerberos.service.name"):
         signs = "GSSAPI"
-    for name, sign in _REFUSED.items():
-        if re.search(sign, signs, re.IGNORECASE):
-            fix = f"use a listener that takes a client certificate, or one of {', '.join(MECHANISMS)}"
-            raise file.error(key or _JAAS, f"kafkalab cannot log in with {name}", fix)
+    if re.search(_KERBEROS, signs, re.IGNORECASE):
+        fix = f"use a listener that takes a client certificate, OAuth, or one of {', '.join(MECHANISMS)}"
+        raise file.error(key or _JAAS, "kafkalab cannot log in with Kerberos", fix)
+    if re.search(f"{_IAM}|{_OAUTH}", signs, re.IGNORECASE):
+        # MSK takes the token of Amazon's signer under OAUTHBEARER, whichever mechanism the file names.
+        options = _options(file)
+        token = _iam(options) if re.search(_IAM, signs, re.IGNORECASE) else _oauth(file, options, key)
+        return replace(security, mechanism=_OAUTH, token=token)
     if not mechanism and module.endswith("PlainLoginModule"):
         mechanism = "PLAIN"
     if mechanism not in MECHANISMS:
@@ -137,12 +142,10 @@ def _with_login(security: Security, file: _File) -> Security:
         raise file.error(key or "security.protocol", message, suggest(mechanism, MECHANISMS))
     username, password = file.get("sasl.username"), file.get("sasl.password")
     if jaas:
-        if not (login := read_login(jaas)):
-            fix = f"{_JAAS_FORM} and end each line but its last with \\"
-            raise file.error(_JAAS, f"{_JAAS} is not a login module with its options", fix)
-        if login[1].get("tokenauth", "").lower() == "true":
+        options = _options(file)
+        if options.get("tokenauth", "").lower() == "true":
             raise file.error(_JAAS, "kafkalab cannot log in with a delegation token", "use a user's password")
-        username, password = login[1].get("username"), login[1].get("password")
+        username, password = options.get("username"), options.get("password")
     if not username or not password:
         raise file.error(
             _JAAS if jaas else key,
@@ -150,6 +153,79 @@ def _with_login(security: Security, file: _File) -> Security:
             f"{_JAAS_FORM} or set sasl.username and sasl.password",
         )
     return replace(security, mechanism=mechanism, username=username, password=password)
+
+
+def _options(file: _File) -> dict[str, str]:
+    """Those of the login module, if there is one."""
+    if not (jaas := file.get(_JAAS)):
+        return {}
+    if not (login := read_login(jaas)):
+        fix = f"{_JAAS_FORM} and end each line but its last with \\"
+        raise file.error(_JAAS, f"{_JAAS} is not a login module with its options", fix)
+    return login[1]
+
+
+def _iam(options: Mapping[str, str]) -> Iam:
+    session = options.get("awsRoleSessionName", Iam.session)
+    return Iam(options.get("awsProfileName"), options.get("awsRoleArn"), session)
+
+
+def _oauth(file: _File, options: Mapping[str, str], where: str | None) -> ClientCredentials:
+    """Each value is looked for as Java 4.1, librdkafka, older Java and Strimzi's client spell it."""
+
+    def value(what: str, settings: Sequence[str], *in_module: str, needed: bool = True) -> str:
+        found = file.get(file.first(*(_OF_OAUTH + each for each in settings)))
+        if not (found := found or next(filter(None, map(options.get, in_module)), "")) and needed:
+            fix = f"set {_OF_OAUTH}{settings[0]}. Of OAuth's grants, kafkalab has only that of client credentials"
+            raise file.error(where or _JAAS, f"OAuth needs {what}, and the file has none", fix)
+        return found
+
+    url = value("a token endpoint", ["token.endpoint.url"], "oauth.token.endpoint.uri")
+    if not re.fullmatch(
+        r"https?://([\w.-]+|\[[0-9a-f:]+\])(:[0-9]{1,4}|:[1-5][0-9]{4}|:6[0-4][0-9]{3})?([/?][!-~]*)?",
+        url,
+        re.I,
+    ):
+        raise file.error(
+            f"{_OF_OAUTH}token.endpoint.url", "the token endpoint is no http or https URL of a host"
+        )
+    listed = value("", ["extensions"], needed=False).split(",")
+    extensions = {
+        name.strip(): text.strip() for name, _, text in (each.partition("=") for each in listed) if name
+    }
+    extensions |= {
+        name.removeprefix("extension_"): text
+        for name, text in options.items()
+        if name.startswith("extension_")
+    }
+    if not all(re.fullmatch("[A-Za-z]+", name) and text.isprintable() for name, text in extensions.items()):
+        raise file.error(_JAAS, "an OAuth extension is not NAME=VALUE", "its name has only letters")
+    return ClientCredentials(
+        url,
+        value("a client's id", ["client.credentials.client.id", "client.id"], "clientId", "oauth.client.id"),
+        value(
+            "a client's secret",
+            ["client.credentials.client.secret", "client.secret"],
+            "clientSecret",
+            "oauth.client.secret",
+        ),
+        value("", ["scope"], "scope", "oauth.scope", needed=False) or None,
+        tuple(extensions.items()),
+        value("", ["header.urlencode"], needed=False).lower() == "true",
+        _issuers_authority(file, options),
+    )
+
+
+def _issuers_authority(file: _File, options: Mapping[str, str]) -> str | None:
+    """An issuer has a trust store of its own. With none, the system's authorities are trusted."""
+    if key := file.first("https.ca.pem", "https.ca.location"):
+        return None if file.get(key) == "probe" else file.store(key).certificates_pem()
+    for prefix in ("ssl.truststore.", "oauth.ssl.truststore."):
+        if place := options.get(f"{prefix}location"):
+            return file.store(
+                f"{prefix}location", options.get(f"{prefix}password"), value=place
+            ).certificates_pem()
+    return None
 
 
 def _with_certificates(security: Security, file: _File) -> Security:

@@ -14,9 +14,10 @@ from kafka.net.sasl.plain import SaslMechanismPlain
 from kafka.net.sasl.scram import SaslMechanismScram
 from kafka.protocol.sasl import SaslAuthenticateRequest, SaslHandshakeRequest
 
+from kafkalab.cluster import tokens
 from kafkalab.errors import LabError, UsageError
 from kafkalab.spec.ports import Address
-from kafkalab.spec.security import Security
+from kafkalab.spec.security import ClientCredentials, Iam, Security
 
 # How a TLS server answers what is not TLS. As the start of a Kafka frame it would announce 352 MB.
 TLS_ALERT = b"\x15\x03"
@@ -57,6 +58,8 @@ def log_in(call: Callable[..., Any], address: Address, security: Security) -> fl
     if offer.error_code:
         protocol = "SSL" if security.uses_tls else "PLAINTEXT"
         raise WrongProtocol(f"{where} does not use SASL", f"set security.protocol={protocol}")
+    if security.token:
+        return _present_token(call, address, security.token, began)
     mechanism, lifetime = _mechanism(security), 0
     while not mechanism.is_done():
         answer = call(SaslAuthenticateRequest, auth_bytes=mechanism.auth_bytes())
@@ -72,7 +75,29 @@ def log_in(call: Callable[..., Any], address: Address, security: Security) -> fl
                 f"{where} did not prove that it knows the password, as SCRAM demands", "check the address"
             ) from None
         lifetime = answer.session_lifetime_ms
-    return began + 0.8 * lifetime / 1000 if lifetime else math.inf
+    return _usable_until(began, lifetime)
+
+
+def _present_token(
+    call: Callable[..., Any], address: Address, source: ClientCredentials | Iam, began: float
+) -> float:
+    """RFC 7628. A broker that refuses a token may do so with no error code, in an answer that is not empty."""
+    extensions = source.extensions if isinstance(source, ClientCredentials) else ()
+    pairs = [("auth", f"Bearer {tokens.token(source, address[0])}"), *extensions]
+    message = "n,,\x01" + "".join(f"{key}={value}\x01" for key, value in pairs) + "\x01"
+    answer = call(SaslAuthenticateRequest, auth_bytes=message.encode())
+    if answer.error_code or answer.auth_bytes:
+        fix = (
+            "check that your AWS identity has kafka-cluster:Connect on this cluster"
+            if isinstance(source, Iam)
+            else "check its scope and audience, any extensions, and that the brokers trust its issuer"
+        )
+        raise WrongCredentials(f"{_named(address)} refused the token", fix)
+    return _usable_until(began, answer.session_lifetime_ms)
+
+
+def _usable_until(began: float, lifetime_ms: int) -> float:
+    return began + 0.8 * lifetime_ms / 1000 if lifetime_ms else math.inf
 
 
 def wants_tls(address: Address) -> WrongProtocol:

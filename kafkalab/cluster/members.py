@@ -1,4 +1,4 @@
-"""Who belongs to a KRaft cluster, and the three requests that change it. No Python client has those."""
+"""Who belongs to a KRaft cluster, and the requests that change it. No Python client has those."""
 
 import re
 import socket
@@ -11,7 +11,7 @@ from kafkalab.errors import KafkaRefusal
 from kafkalab.spec.error_names import error_name
 from kafkalab.spec.ports import Address
 
-_UNREGISTER_BROKER, _ADD_VOTER, _REMOVE_VOTER = 64, 80, 81
+_UNREGISTER_BROKER, _ADD_VOTER, _REMOVE_VOTER, _UNREGISTER_CONTROLLER = 64, 80, 81, 94
 _TIMEOUT = 10
 _NO_TAGS = b"\0"
 # The size, the correlation id, no tags, the throttle time and the error code. The error's message follows.
@@ -56,13 +56,18 @@ def unregister_broker(controller: Address, broker: int) -> None:
     _send(controller, _UNREGISTER_BROKER, struct.pack(">i", broker), "BROKER_ID_NOT_REGISTERED")
 
 
+def unregister_controller(controller: Address, node: int) -> None:
+    """From Kafka 4.4."""
+    _send(controller, _UNREGISTER_CONTROLLER, struct.pack(">i", node), "CONTROLLER_ID_NOT_REGISTERED")
+
+
 def _text(text: str) -> bytes:
     """A compact string of under 127 bytes."""
     return bytes([len(text) + 1]) + text.encode("ascii")
 
 
 def _send(address: Address, key: int, body: bytes, *harmless: str) -> None:
-    """Version 0 of a request. All three have the same answer."""
+    """Version 0 of a request. All have the same answer."""
     request = struct.pack(">hhih8s", key, 0, 1, 8, b"kafkalab") + _NO_TAGS + body + _NO_TAGS
     try:
         with socket.create_connection(address, _TIMEOUT) as connection, connection.makefile("rb") as stream:

@@ -7,16 +7,22 @@ internal topic that it is asked for by name, whatever the request allows. So onl
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kafka.protocol.admin import DescribeConfigsRequest, DescribeLogDirsRequest, DescribeQuorumRequest
+from kafka.protocol.admin import (
+    DescribeConfigsRequest,
+    DescribeLogDirsRequest,
+    DescribeQuorumRequest,
+    ListPartitionReassignmentsRequest,
+)
 from kafka.protocol.broker_version_data import infer_broker_version_from_api_versions
 from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest
 
 from kafkalab.cluster.admin import BROKER, TOPIC
 from kafkalab.cluster.quorum import describe
-from kafkalab.cluster.viewing import metadata
+from kafkalab.cluster.viewing import eligible_leaders, metadata
 from kafkalab.cluster.wire import Connection, NoAnswer
 from kafkalab.errors import LabError, UsageError
 from kafkalab.phrases import counted, listed
@@ -24,18 +30,27 @@ from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS
 from kafkalab.spec.error_names import error_name
 from kafkalab.spec.ports import Address
 from kafkalab.spec.security import Security
+from kafkalab.spec.settings import MIGRATION_FLAG
 from kafkalab.spec.snapshot import Gap, LiveBroker, LiveQuorum, LiveTopic, Placement, Snapshot
+from kafkalab.spec.views import Key
 
 _GREETING, _PATIENCE, _QUORUM_PATIENCE = 4.0, 30.0, 10.0  # seconds
 _SILENT_MS = 3000  # a voter asks its leader twice a second, and gives up on it after two
 _BATCH = 500  # topics in one request for settings
 _SET_ON_TOPIC = 1  # a setting's source
 _UNCLEAN, _AUTHORIZER, _ROLES = "unclean.leader.election.enable", "authorizer.class.name", "process.roles"
-_BROKER_SETTINGS = (*REPLICATION_DEFAULTS, _UNCLEAN, _AUTHORIZER, _ROLES)
+_ZOOKEEPER = "zookeeper.connect"
+_BROKER_SETTINGS = (*REPLICATION_DEFAULTS, _UNCLEAN, _AUTHORIZER, _ROLES, _ZOOKEEPER, MIGRATION_FLAG)
 _AGAIN = "run the audit again"
 _TOO_OLD = "use Kafka 3.3 or later, or check the controllers yourself"
 _ON_CLUSTER = "give this user Describe and DescribeConfigs on the cluster"
+_NO_MIN_ISR = f"it gives no {MIN_ISR}"
+_NOT_KAFKA = (
+    "the audit knows Apache Kafka's replication, and not that of Redpanda or another broker without ISRs"
+)
+_IN_ZOOKEEPER = "ask each ZooKeeper server with `srvr`, and see that a majority is left without any one"
 _ON_TOPICS = "give this user Describe and DescribeConfigs on every topic"
+_ByKey = dict[Key, tuple[int, ...]]
 
 
 class UnreachableBroker(LabError):
@@ -65,13 +80,14 @@ def take_snapshot(servers: str, security: Security | None = None) -> Snapshot:
             asking = pool.map(lambda each: _ask(each, cluster.cluster_id, servers, security), listings)
             accounts = list(asking)
         brokers = tuple(account.broker for account in accounts)
-        topics, gaps = _topics(connection, cluster.topics, brokers)
+        topics, gaps = _topics(connection, cluster.topics, brokers, *_in_flux(connection, cluster, security))
         gaps += _broker_gaps(accounts)
         gaps += _hidden(connection, accounts, {topic.name for topic in cluster.topics})
-        quorum = _quorum(connection, brokers)
-    if isinstance(quorum, Gap):
-        gaps, quorum = [*gaps, quorum], None
-    return Snapshot(servers, cluster.cluster_id, brokers, topics, quorum, tuple(gaps))
+        seen = _quorum(connection, brokers)
+    quorum = None if isinstance(seen, Gap) else seen
+    if isinstance(seen, Gap):
+        gaps.append(replace(seen, about="quorum"))
+    return Snapshot(servers, cluster.cluster_id, brokers, topics, quorum, tuple(gaps), _zookeepers(brokers))
 
 
 def _addresses(servers: str) -> Iterator[Address]:
@@ -116,11 +132,12 @@ def _ask(listing: Any, cluster_id: str | None, servers: str, security: Security 
             raise UnreachableBroker(f"{advertises}, which from here leads to another cluster", advice)
         results = list(_settings(connection, BROKER, [str(listing.node_id)], _BROKER_SETTINGS))
         refusal = next((error_name(result.error_code) for result in results if result.error_code), None)
+        refusal = refusal if results else "no answer came"
         if refusal == "INVALID_REQUEST":  # a broker describes only itself
             raise UnreachableBroker(f"{advertises}, which from here leads to another broker", advice)
         settings = {each.name: each.value or "" for result in results for each in result.configs}
         if not refusal and not settings.get(MIN_ISR, "").isdecimal():
-            refusal, settings = f"it gives no {MIN_ISR}", {}
+            refusal, settings = _NO_MIN_ISR, {}
         # With no authorizer no topic is hidden, and the broker is spared the question.
         held = frozenset() if settings.get(_AUTHORIZER) == "" else _held(connection)
         broker = LiveBroker(listing.node_id, listing.rack or None, _version(connection), settings)
@@ -138,24 +155,65 @@ def _settings(connection: Connection, kind: int, names: Sequence[str], keys: Seq
     about = DescribeConfigsRequest.DescribeConfigsResource
     for first in range(0, len(names), _BATCH):
         resources = [about(kind, name, list(keys)) for name in names[first : first + _BATCH]]
-        yield from connection.call(DescribeConfigsRequest, resources=resources).results
+        try:
+            yield from connection.call(DescribeConfigsRequest, resources=resources).results
+        except NoAnswer:
+            return
 
 
 def _held(connection: Connection) -> frozenset[str] | None:
-    """Older brokers refuse by listing no folder, and give no error."""
+    """Older brokers refuse by listing no folder, and give no error. A managed service may not answer at all."""
     if not connection.speaks(DescribeLogDirsRequest):
         return None
-    folders = connection.call(DescribeLogDirsRequest, topics=None).results
+    try:
+        folders = connection.call(DescribeLogDirsRequest, topics=None).results
+    except NoAnswer:
+        return None
     return frozenset(topic.name for folder in folders for topic in folder.topics) if folders else None
 
 
+def _in_flux(connection: Connection, cluster: Any, security: Security | None) -> tuple[_ByKey, _ByKey]:
+    """The ELRs, and the replicas that are being added. Without them the audit only expects worse."""
+    short = {t.name for t in cluster.topics for p in t.partitions if len(p.isr_nodes) < len(p.replica_nodes)}
+    eligible: _ByKey = {}
+    adding: _ByKey = {}
+    with suppress(NoAnswer):
+        eligible = eligible_leaders(connection, short)
+    # In ZooKeeper mode only the controller answers. In KRaft Metadata names any broker, which passes it on.
+    for broker in (each for each in cluster.brokers if short and each.node_id == cluster.controller_id):
+        with suppress(NoAnswer), _opened((broker.host, broker.port), security) as controller:
+            if controller.speaks(request := ListPartitionReassignmentsRequest):
+                moving = controller.call(request, wait=_QUORUM_PATIENCE, timeout_ms=5000, topics=None).topics
+                adding = {
+                    (t.name, p.partition_index): tuple(p.adding_replicas)
+                    for t in moving
+                    for p in t.partitions
+                }
+    return eligible, adding
+
+
 def _topics(
-    connection: Connection, listings: Sequence[Any], brokers: Sequence[LiveBroker]
+    connection: Connection,
+    listings: Sequence[Any],
+    brokers: Sequence[LiveBroker],
+    eligible: _ByKey,
+    adding: _ByKey,
 ) -> tuple[tuple[LiveTopic, ...], list[Gap]]:
     up, defaults = {each.id for each in brokers}, {each.settings.get(MIN_ISR) for each in brokers}
+
+    def placement(topic: str, partition: Any) -> Placement:
+        """Kafka keeps the last member of an ISR listed when it is dead."""
+        key = (topic, partition.partition_index)
+        isr, elr = (
+            tuple(each for each in listed if each in up and each not in partition.offline_replicas)
+            for listed in (partition.isr_nodes, eligible.get(key, ()))
+        )
+        leader = partition.leader_id if partition.leader_id in isr else None
+        return Placement(leader, tuple(partition.replica_nodes), isr, elr, adding.get(key, ()))
+
     topics = {
         each.name: LiveTopic(
-            each.name, tuple(_placement(p, up) for p in each.partitions), settings_read=False
+            each.name, tuple(placement(each.name, p) for p in each.partitions), settings_read=False
         )
         for each in sorted(listings, key=lambda each: each.name)
     }
@@ -169,6 +227,8 @@ def _topics(
             own = None if inherited else int(found[MIN_ISR].value)
             unclean = _UNCLEAN in found and found[_UNCLEAN].value == "true"
             topics[name] = replace(topics[name], min_isr=own, unclean=unclean, settings_read=True)
+        else:
+            refusals[name] = _NO_MIN_ISR
     unread: dict[str, list[str]] = {}
     for name, topic in list(topics.items()):
         if refusals.get(name) == "UNKNOWN_TOPIC_OR_PARTITION":  # deleted since it was listed
@@ -178,7 +238,7 @@ def _topics(
     gaps = [
         Gap(
             f"{listed(names)} could not be read: {why}",
-            _ON_TOPICS if "AUTHOR" in why else _AGAIN,
+            _advice(why, _ON_TOPICS),
             tuple(names),
         )
         for why, names in unread.items()
@@ -186,18 +246,19 @@ def _topics(
     return tuple(topics.values()), gaps
 
 
-def _placement(partition: Any, up: set[int]) -> Placement:
-    """Kafka keeps the last member of an ISR listed when it is dead."""
-    isr = tuple(each for each in partition.isr_nodes if each in up and each not in partition.offline_replicas)
-    return Placement(
-        partition.leader_id if partition.leader_id in isr else None, tuple(partition.replica_nodes), isr
-    )
+def _advice(why: str, rights: str) -> str:
+    return rights if "AUTHOR" in why else _NOT_KAFKA if why == _NO_MIN_ISR else _AGAIN
 
 
 def _broker_gaps(accounts: Sequence[_Account]) -> Iterator[Gap]:
     if refused := [each for each in accounts if each.refusal]:
         names = listed(f"broker-{each.broker.id}" for each in refused)
-        yield Gap(f"The settings of {names} could not be read: {refused[0].refusal}", _ON_CLUSTER)
+        why = refused[0].refusal or ""
+        yield Gap(
+            f"The settings of {names} could not be read: {why}",
+            _advice(why, _ON_CLUSTER),
+            about="broker-settings",
+        )
     up = {each.broker.id for each in accounts}
     if any(each.peers != up for each in accounts):
         yield Gap("The brokers disagree on which of them are up, so the ISRs may be out of date", _AGAIN)
@@ -206,7 +267,11 @@ def _broker_gaps(accounts: Sequence[_Account]) -> Iterator[Gap]:
 def _hidden(connection: Connection, accounts: Sequence[_Account], seen: set[str]) -> Iterator[Gap]:
     """Metadata silently omits the topics that the user may not describe. The brokers' disks list them all."""
     if any(each.held is None for each in accounts):
-        yield Gap("Topics may be hidden from this user, who may not list the brokers' disks", _ON_CLUSTER)
+        yield Gap(
+            "Topics may be hidden from this user, for whom the brokers do not list their disks",
+            _ON_CLUSTER,
+            about="hidden-topics",
+        )
     if others := sorted({name for each in accounts for name in each.held or ()} - seen):
         # The rest were made or deleted during the audit.
         answers = metadata(connection, others).topics
@@ -217,12 +282,16 @@ def _hidden(connection: Connection, accounts: Sequence[_Account], seen: set[str]
             yield Gap(message, _ON_TOPICS, tuple(names))
 
 
-def _quorum(connection: Connection, brokers: Sequence[LiveBroker]) -> LiveQuorum | Gap | None:
-    """None when the brokers show no sign of KRaft."""
+def _quorum(connection: Connection, brokers: Sequence[LiveBroker]) -> LiveQuorum | Gap:
     unread = "The quorum could not be read"
+    if older := [each for each in brokers if each.settings.get(_ZOOKEEPER) and not each.settings.get(_ROLES)]:
+        migrating = any(each.settings.get(MIGRATION_FLAG) == "true" for each in older)
+        what = (
+            "ZooKeeper, or of the KRaft controllers that they are migrating to," if migrating else "ZooKeeper"
+        )
+        return Gap(f"{unread}: these brokers do not tell which servers of {what} are up", _IN_ZOOKEEPER)
     if not connection.speaks(DescribeQuorumRequest):
-        kraft = any(broker.settings.get(_ROLES) for broker in brokers)
-        return Gap(f"{unread}: these brokers do not describe it", _TOO_OLD) if kraft else None
+        return Gap(f"{unread}: these brokers do not describe it", _TOO_OLD)
     try:
         answer = describe(connection, _QUORUM_PATIENCE)
     except NoAnswer:
@@ -236,3 +305,13 @@ def _quorum(connection: Connection, brokers: Sequence[LiveBroker]) -> LiveQuorum
         return Gap(f"{unread}: the answer does not tell which voters are up", _TOO_OLD)
     heard = (voter for voter, at in fetched.items() if voter == state.leader_id or now - at < _SILENT_MS)
     return LiveQuorum(frozenset(fetched), frozenset(heard))
+
+
+def _zookeepers(brokers: Sequence[LiveBroker]) -> int | None:
+    """One DNS name may stand for any number of servers."""
+    named = (each.settings.get(_ZOOKEEPER, "") for each in brokers if not each.settings.get(_ROLES))
+    servers = {
+        server.strip() for text in named for server in text.partition("/")[0].split(",") if server.strip()
+    }
+    one_address = all(re.fullmatch(r"([0-9.]+|\[.*\]|localhost)(:[0-9]+)?", server) for server in servers)
+    return len(servers) if len(servers) > 1 or (servers and one_address) else None

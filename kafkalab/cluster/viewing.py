@@ -33,7 +33,7 @@ def view(connection: Connection, broker: int, topics: Sequence[str] | None) -> V
     # The watermark first, so that it never seems to be ahead of the log's end.
     marks = _offsets(connection, _CONSUMER, [key for key in held if listed[key].leader_id == broker])
     ends = _offsets(connection, _DEBUGGER, held)
-    eligible = _eligible(
+    eligible = eligible_leaders(
         connection, {key[0] for key, p in listed.items() if len(p.isr_nodes) < len(p.replica_nodes)}
     )
     partitions = {
@@ -104,7 +104,7 @@ def _offsets(
     }
 
 
-def _eligible(connection: Connection, topics: set[str]) -> dict[Key, tuple[int, ...]]:
+def eligible_leaders(connection: Connection, topics: set[str]) -> dict[Key, tuple[int, ...]]:
     request = DescribeTopicPartitionsRequest
     if not topics or not connection.speaks(request):
         return {}

@@ -71,8 +71,8 @@ class Znodes:
 
 
 @contextmanager
-def znodes(servers: Iterable[Address]) -> Iterator[Znodes]:
-    """A session with any of these servers."""
+def znodes(servers: Iterable[Address], root: str = "") -> Iterator[Znodes]:
+    """A session with any of these servers. Every path is then below `root`."""
     from kazoo.client import KazooClient
     from kazoo.exceptions import KazooException
     from kazoo.handlers.threading import KazooTimeoutError
@@ -81,7 +81,7 @@ def znodes(servers: Iterable[Address]) -> Iterator[Znodes]:
     if not (hosts := ",".join(f"{host}:{port}" for host, port in servers)):
         raise NoAnswer("no ZooKeeper server is up", advice)
     # With no limit to its tries, a request would wait for ever for a server that has died.
-    client = KazooClient(hosts, timeout=_TIMEOUT, logger=_SILENT, connection_retry={"max_tries": 3})
+    client = KazooClient(hosts + root, timeout=_TIMEOUT, logger=_SILENT, connection_retry={"max_tries": 3})
     try:
         client.start(_TIMEOUT)
         yield Znodes(client)

@@ -132,7 +132,8 @@ class LiveLab:
 
     def znodes(self) -> AbstractContextManager[Znodes]:
         servers = self.blueprint.voter_addresses("zookeeper")
-        return znodes(address for name, address in servers.items() if name not in self.state.down)
+        up = (address for name, address in servers.items() if name not in self.state.down)
+        return znodes(up, self.spec.zookeeper_path)
 
     def tap(self, on_hit: Callable[[Hit], object] = lambda hit: None) -> Controller:
         """A new connection to the tap that clients pass. A lab that has none raises NoTap, with the reason.

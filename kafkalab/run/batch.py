@@ -157,7 +157,7 @@ def new_folder(out: Path, title: str) -> Path:
 
 def _flags(options: ClusterOptions, pinned: ClusterOptions) -> list[str]:
     words = []
-    for name, value in replace(options, nodes=()).given().items():
+    for name, value in replace(options, nodes=(), origin=None).given().items():
         if name == "settings":
             words += [
                 w

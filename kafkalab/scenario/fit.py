@@ -70,10 +70,10 @@ class _Fit:
     controllers_gone: int = 0
 
     def grown(self, count: int) -> "_Fit":
-        last = max(node.id for node in self.spec.brokers)
-        ids = range(last + 1, min(last + count, 2 * MAX_BROKERS) + 1)
-        added = tuple(NodeSpec(f"broker-{n}", n, ("broker",)) for n in ids)
-        return replace(self, spec=replace(self.spec, nodes=self.spec.nodes + added))
+        spec = self.spec
+        for _ in range(min(count, 2 * MAX_BROKERS - len(spec.brokers))):
+            spec = replace(spec, nodes=(*spec.nodes, NodeSpec(*spec.newcomer("broker"), ("broker",))))
+        return replace(self, spec=spec)
 
     def after(self, moment: Moment) -> "_Fit":
         """With the cluster as this step leaves it."""

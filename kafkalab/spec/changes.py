@@ -30,7 +30,7 @@ def upgraded(spec: ClusterSpec, asked: str) -> ClusterSpec:
     if versions.numbers(version) < versions.numbers(spec.kafka):
         raise UsageError(
             f"the cluster cannot go back to Kafka {version}: its metadata is finalized at {spec.kafka}",
-            "an older node cannot read that metadata. Only an upgrade that is not yet finalized can go back",
+            "kafkalab never lowers the metadata's version. It takes back only an upgrade that is not yet finalized",
         )
     own = None if version == spec.kafka else version
     return replace(spec, nodes=tuple(replace(node, kafka=own) for node in spec.nodes))
@@ -43,7 +43,36 @@ def finalized(spec: ClusterSpec) -> ClusterSpec:
             f"there is no upgrade to finalize: the nodes run Kafka {spec.kafka}, and its features are in force",
             "upgrade to a later version first",
         )
+    for gone in _outdated(spec):
+        raise UsageError(
+            f"Kafka would refuse to finalize: the removed {gone.name} is still registered, with Kafka {gone.kafka}",
+            f"`kafkalab {ADD_CONTROLLER}` brings it back on the new version. You can then remove it again",
+        )
     return replace(spec, kafka=spec.versions[0], nodes=tuple(replace(n, kafka=None) for n in spec.nodes))
+
+
+def _outdated(spec: ClusterSpec) -> list[NodeSpec]:
+    """Controllers that were removed before an upgrade. Before 4.4 nothing can unregister them (KAFKA-20395)."""
+    ids = {node.id for node in spec.controllers}
+    return [
+        node
+        for node in spec.removed
+        if node.votes
+        and node.id not in ids
+        and node.kafka
+        and versions.numbers(node.kafka) < versions.numbers(spec.versions[0])
+    ]
+
+
+def prepared(spec: ClusterSpec) -> ClusterSpec:
+    """With the protocol version that a migration needs."""
+    if spec.settings.get(PROTOCOL_VERSION, "3.9").startswith("3.9"):
+        return spec
+    nodes = (
+        replace(n, settings={k: v for k, v in n.settings.items() if k != PROTOCOL_VERSION})
+        for n in spec.nodes
+    )
+    return replace(spec, nodes=tuple(nodes), settings={**spec.settings, PROTOCOL_VERSION: "3.9"})
 
 
 def phases_to(spec: ClusterSpec, goal: str) -> tuple[Phase, ...]:
@@ -53,10 +82,6 @@ def phases_to(spec: ClusterSpec, goal: str) -> tuple[Phase, ...]:
     _require_finished(spec, "migrate --to")
     if not spec.zookeepers and not spec.unfinished:
         raise UsageError("the cluster runs on KRaft, so there is nothing to migrate", "use mode zookeeper")
-    if spec.log_dirs > 1:
-        raise UsageError("kafkalab cannot migrate brokers that have several log directories", "use one")
-    if not spec.settings.get(PROTOCOL_VERSION, "3.9").startswith("3.9"):
-        raise UsageError(f"a migration needs {PROTOCOL_VERSION} to be 3.9", "leave that setting out")
     at, last = PHASES.index(spec.migration) if spec.migration else -1, PHASES.index(goal)
     if last < at:
         raise UsageError(
@@ -68,10 +93,13 @@ def phases_to(spec: ClusterSpec, goal: str) -> tuple[Phase, ...]:
 
 def in_phase(spec: ClusterSpec, phase: Phase) -> ClusterSpec:
     """From the phase before, or from a part of this one. ZooKeeper is still there after the last."""
-    spec = replace(spec, migration=phase)
+    spec = replace(prepared(spec), migration=phase)
     if phase == "provision":
+        # Well clear of the brokers' ids, and of those that ZooKeeper mode hands out from 1001.
+        highest = max(node.id for node in spec.brokers)
+        first = CONTROLLER_IDS_FROM if highest < CONTROLLER_IDS_FROM else (highest // 1000 + 3) * 1000
         added = [
-            NodeSpec(f"controller-{n}", CONTROLLER_IDS_FROM + n, ("controller",), server.rack, store="hybrid")
+            NodeSpec(f"controller-{n}", first + n, ("controller",), server.rack, store="hybrid")
             for n, server in enumerate(spec.zookeepers, 1)
         ]
         return spec if spec.controllers else replace(spec, nodes=(*spec.nodes, *added))
@@ -103,15 +131,17 @@ def stored_in(spec: ClusterSpec, nodes: tuple[NodeSpec, ...], store: Store | Non
 
 
 def with_controller(spec: ClusterSpec) -> ClusterSpec:
-    """The new one is the last node. It joins the rack that has the fewest controllers."""
+    """The new one is the last node. It joins the rack that has the fewest controllers.
+
+    It takes the place of a removed one that keeps an upgrade from being finalized.
+    """
     _require_dynamic(spec, "gain")
     require_steady(spec, ADD_CONTROLLER)
     if spec.unfinished:
         return spec
     last, racks = max(spec.controllers, key=lambda node: node.id), [node.rack for node in spec.controllers]
     node = NodeSpec(
-        f"controller-{last.id + 1 - CONTROLLER_IDS_FROM}",
-        last.id + 1,
+        *next(((gone.name, gone.id) for gone in _outdated(spec)), spec.newcomer("controller")),
         ("controller",),
         min(spec.racks, key=racks.count, default=None),
         kafka=last.kafka,
@@ -133,7 +163,9 @@ def removed(spec: ClusterSpec, node: NodeSpec) -> ClusterSpec:
         setting = max((DEFAULT_RF, OFFSETS_RF, TXN_RF), key=spec.number)
         require_brokers_left(spec, node, spec.number(setting), f"{setting} is {spec.number(setting)}")
     earlier = (other for other in spec.removed if other.name != node.name)
-    return replace(spec.without(node), removed=(*earlier, NodeSpec(node.name, node.id, node.roles)))
+    registered = spec.version_of(node) if node.votes and not spec.at_least("4.4") else None
+    gone = NodeSpec(node.name, node.id, node.roles, kafka=registered)
+    return replace(spec.without(node), removed=(*earlier, gone))
 
 
 def require_brokers_left(spec: ClusterSpec, node: NodeSpec, needed: int, because: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Literal
 
 from kafkalab.errors import UsageError, suggest
@@ -75,6 +76,7 @@ class ClusterSpec:
     security_protocol: str = "PLAINTEXT"
     sasl_mechanism: str | None = None
     removed: tuple[NodeSpec, ...] = ()
+    zookeeper_path: str = ""
 
     @property
     def secured(self) -> bool:
@@ -171,6 +173,16 @@ class ClusterSpec:
     def without(self, *gone: NodeSpec) -> "ClusterSpec":
         names = {node.name for node in gone}
         return replace(self, nodes=tuple(node for node in self.nodes if node.name not in names))
+
+    def newcomer(self, role: Role) -> tuple[str, int]:
+        """A name and an id for one more broker or controller, after those that there are."""
+        peers = [node for node in self.nodes if role in node.roles]
+        endings = (node.name.rpartition("-")[2] for node in peers)
+        number = max((int(each) for each in endings if each.isdecimal()), default=0)
+        taken = {node.id for node in self.nodes if "zookeeper" not in node.roles}
+        return f"{role}-{number + 1}", next(
+            n for n in count(max(node.id for node in peers)) if n not in taken
+        )
 
     def number(self, setting: str) -> int:
         """The value in force of one of `REPLICATION_DEFAULTS`."""

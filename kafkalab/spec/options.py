@@ -21,7 +21,8 @@ from kafkalab.spec.cluster import (
     Role,
 )
 from kafkalab.spec.flags import CLUSTER_FLAGS, MAX_BROKERS, MAX_LOG_DIRS, MAX_QUORUM
-from kafkalab.spec.settings import by_role, check_setting
+from kafkalab.spec.origin import Origin
+from kafkalab.spec.settings import PROTOCOL_VERSION, by_role, check_setting
 
 # Controllers share the brokers' id space, so theirs start past any broker's.
 CONTROLLER_IDS_FROM = 100
@@ -46,6 +47,7 @@ class ClusterOptions:
     sasl_mechanism: str | None = None
     quorum: str | None = None
     log_dirs: int | None = None
+    origin: Origin | None = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value not in (None, {}, ())}
@@ -111,6 +113,7 @@ class ClusterOptions:
             controller_settings=for_controllers,
             dynamic=self.quorum == "dynamic",
             log_dirs=_count("the number of log directories", self.log_dirs, 1, MAX_LOG_DIRS),
+            zookeeper_path=self.origin.zookeeper_path if self.origin else "",
         )
 
     def following(self, spec: ClusterSpec) -> "ClusterOptions":
@@ -129,12 +132,18 @@ class ClusterOptions:
             controllers=len(spec.quorum),
             racks=None,
             rack={},
+            settings={**self.settings, **_after_migration(self.settings, spec)},
         )
         if self.nodes:
             return replace(options, nodes=members)
         # Their defaults would follow the number of brokers.
         options = replace(options, replication_factor=spec.replication_factor, min_isr=spec.min_isr)
         return options if _preset(options) == members else replace(options, nodes=members)
+
+
+def _after_migration(settings: Mapping[str, str], spec: ClusterSpec) -> dict[str, str]:
+    """A migration raises the protocol version for good."""
+    return {key: spec.settings[key] for key in settings.keys() & spec.settings.keys() & {PROTOCOL_VERSION}}
 
 
 def _mechanism(options: ClusterOptions) -> str | None:

@@ -7,6 +7,28 @@ from kafkalab.spec.settings import property_text
 
 
 @dataclass(frozen=True)
+class ClientCredentials:
+    """How a token is got from an OAuth issuer. With `encoded`, the id and the secret are sent URL-encoded."""
+
+    url: str = field(repr=False)
+    client_id: str
+    secret: str = field(repr=False)
+    scope: str | None = None
+    extensions: tuple[tuple[str, str], ...] = ()
+    encoded: bool = False
+    trusted_certificates: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Iam:
+    """A login to Amazon MSK, as a `role` if there is one, or else with a `profile` or the usual AWS credentials."""
+
+    profile: str | None = None
+    role: str | None = None
+    session: str = "kafkalab"
+
+
+@dataclass(frozen=True)
 class Security:
     """Certificates and the key are PEM text, and the key is not encrypted.
 
@@ -22,6 +44,8 @@ class Security:
     client_key: str | None = field(default=None, repr=False)
     check_hostname: bool = True
     check_certificate: bool = True
+    # For the mechanism OAUTHBEARER, which only kafkalab's own connections speak.
+    token: ClientCredentials | Iam | None = None
 
     @property
     def uses_tls(self) -> bool:

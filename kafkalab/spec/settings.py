@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from kafkalab.errors import UsageError
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
@@ -13,7 +14,15 @@ LEAN = {"log.cleaner.dedupe.buffer.size": "2097152", "log.index.size.max.bytes":
 
 MIGRATION_FLAG = "zookeeper.metadata.migration.enable"
 PROTOCOL_VERSION = "inter.broker.protocol.version"
-_ONLY_WITH_ZOOKEEPER = ("zookeeper.", PROTOCOL_VERSION)
+AUTHORIZER = "authorizer.class.name"
+ZOOKEEPER_AUTHORIZER = "kafka.security.authorizer.AclAuthorizer"
+KRAFT_AUTHORIZER = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+_ONLY_WITH_ZOOKEEPER = (
+    *("zookeeper.", PROTOCOL_VERSION, "log.message.format.version", "password.encoder."),
+    *("broker.id.generation.enable", "reserved.broker.max.id"),
+)
+
+Value = TypeVar("Value", bound=str | None)
 
 # What the lab itself wires, and the flag that changes it.
 _WIRED = {
@@ -82,7 +91,7 @@ def shared_settings(
     """
     names, store, cluster = ["INTERNAL", "CLIENT", "OBSERVER"], spec.store_of(node), {}
     if store != "kraft":
-        cluster["zookeeper.connect"] = ",".join(quorum[server.name] for server in spec.zookeepers)
+        cluster["zookeeper.connect"] = ",".join(quorum[n.name] for n in spec.zookeepers) + spec.zookeeper_path
     if store == "hybrid":
         cluster[MIGRATION_FLAG] = "true"
     if store != "zookeeper":
@@ -102,11 +111,22 @@ def shared_settings(
     )
     given = {**spec.settings, **({} if node.is_broker else spec.controller_settings)}
     if spec.migration and store == "kraft":
-        given = {key: value for key, value in given.items() if not key.startswith(_ONLY_WITH_ZOOKEEPER)}
+        given = without_zookeeper(given)
+    elif not node.is_broker and given.get(AUTHORIZER) == ZOOKEEPER_AUTHORIZER:
+        given[AUTHORIZER] = KRAFT_AUTHORIZER
     return {
         "cluster": cluster | {key: value for key, value in LEAN.items() if not given.get(key)},
         "replication": {key: value for key, value in given.items() if value is not None},
         "timers": {key: fast for key, (_, fast) in changed_timers(spec, store).items() if key not in given},
+    }
+
+
+def without_zookeeper(settings: Mapping[str, Value]) -> dict[str, Value | str]:
+    """For a KRaft node. Its authorizer takes up the ACLs that the migration has copied."""
+    return {
+        key: KRAFT_AUTHORIZER if (key, value) == (AUTHORIZER, ZOOKEEPER_AUTHORIZER) else value
+        for key, value in settings.items()
+        if not key.startswith(_ONLY_WITH_ZOOKEEPER)
     }
 
 
@@ -128,10 +148,13 @@ def own_settings(spec: ClusterSpec, node: NodeSpec, wiring: Wiring) -> dict[str,
 
 
 def log_folders(spec: ClusterSpec, node: NodeSpec, data: str) -> list[str]:
-    """Each folder that Kafka formats. Of several, the metadata log has the first, so that any other may fail."""
+    """Each folder that Kafka formats. Of several, the metadata log has the first, so that any other may fail.
+
+    A broker that came from ZooKeeper has no such folder, and keeps the metadata log in its first directory.
+    """
     if spec.log_dirs == 1 or not node.is_broker:
         return [data]
-    metadata = ["metadata"] if spec.store_of(node) == "kraft" else []
+    metadata = ["metadata"] if spec.store_of(node) == "kraft" and not spec.migration else []
     return [f"{data}/{name}" for name in [*metadata, *(f"disk-{n + 1}" for n in range(spec.log_dirs))]]
 
 

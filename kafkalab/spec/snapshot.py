@@ -2,15 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+# What a user may accept as unchecked, since a managed service or ZooKeeper keeps it from every client.
+Unseen = Literal["quorum", "broker-settings", "hidden-topics"]
 
 
 class Placement(NamedTuple):
-    """One partition. `replicas` is in assignment order, and `isr` holds only replicas that are online."""
+    """One partition. `replicas` is in assignment order, and `isr` and `elr` hold only replicas that are online.
+
+    A reassignment is `adding` some of the replicas.
+    """
 
     leader: int | None
     replicas: tuple[int, ...]
     isr: tuple[int, ...]
+    elr: tuple[int, ...] = ()
+    adding: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,11 +57,15 @@ class Gap:
     message: str
     advice: str
     topics: tuple[str, ...] = ()
+    about: Unseen | None = None
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`brokers` are those that are up. `quorum` is None when no broker tells of it, as with ZooKeeper."""
+    """`brokers` are those that are up. `quorum` is None when no broker tells of it, as with ZooKeeper.
+
+    `zookeepers` counts the servers that the brokers name, where that is sure to be all of them.
+    """
 
     address: str
     cluster_id: str | None
@@ -61,3 +73,4 @@ class Snapshot:
     topics: tuple[LiveTopic, ...]
     quorum: LiveQuorum | None
     gaps: tuple[Gap, ...] = ()
+    zookeepers: int | None = None

@@ -65,7 +65,10 @@ def _as_classic(
     coordinators: Coordinators, group: str, assignor: str, topics: Sequence[str], seconds: float
 ) -> None:
     """librdkafka speaks only some of the assignors, so this sends the requests itself."""
-    subscription = ConsumerProtocolSubscription(topics=list(topics), user_data=b"", version=0).encode()
+    # A cooperative member always lists the partitions that it owns, and librdkafka crashes on one that does not.
+    subscription = ConsumerProtocolSubscription(
+        topics=list(topics), user_data=b"", owned_partitions=[], version=int(assignor == "cooperative-sticky")
+    ).encode()
     joining: dict[str, Any] = {
         "group_id": group,
         "session_timeout_ms": int(1000 * (seconds + 45)),

@@ -10,6 +10,7 @@ from kafkalab.audit.live.assessment import assess_live
 from kafkalab.audit.live.cluster import LiveCluster
 from kafkalab.audit.live.losses import stops
 from kafkalab.audit.live.shape import small_spec
+from kafkalab.audit.live.stopping import assess_stop
 from kafkalab.errors import UsageError
 from kafkalab.model.partition import Failure, Partition
 from kafkalab.model.uses import Question, Use, predict
@@ -98,7 +99,7 @@ def test_the_min_isr_of_the_next_leader_counts():
     ("racks", "replicas", "voters", "survives", "found"),
     [
         ("abca", [1, 2, 3], (1, 2, 3), True, set()),
-        ("abca", [1, 2, 3], (101, 102, 103), True, {"unchecked-quorum"}),
+        ("abca", [1, 2, 3], (101, 102, 103), None, {"unknown", "controllers-only"}),
         ("abca", [1, 2, 4], (1, 2, 3), False, {"rack-loss"}),
         ("abca", [1, 2, 3], (1, 2, 4), False, {"rack-loss"}),
         ("aaa", [1, 2, 3], (1, 2, 3), False, {"no-racks"}),
@@ -110,6 +111,7 @@ def test_the_loss_of_a_rack(racks, replicas, voters, survives, found):
     audit = assess_live(made, rack=True)
     assert (audit.survives_rack, audit.passed, kinds(audit)) == (survives, bool(survives), found)
     assert assess_live(made).passed
+    assert assess_live(made, rack=True, allowed=["quorum"]).passed == (survives or "unknown" in found)
 
 
 def test_a_broker_that_is_down_is_the_first_fix_for_a_rack():
@@ -137,3 +139,37 @@ def test_a_lab_keeps_the_roles_and_the_racks(racks, voters, shape):
 def test_no_lab_is_made_from_settings_that_were_not_read():
     with pytest.raises(UsageError, match="could not be read"):
         small_spec(LiveCluster(Snapshot("prod:9092", "id", (LiveBroker(1, None, "4.3", {}),), (), None)))
+
+
+@pytest.mark.parametrize(
+    ("placement", "words", "fate"),
+    [
+        (Placement(1, (1, 2, 3), (1, 2, 3)), ["broker-1"], None),
+        (Placement(1, (1, 2, 3), (1, 2, 3)), ["1", "Broker-2"], "REFUSED"),
+        (Placement(1, (1, 2, 3), (1, 2, 3)), ["rack-a"], "REFUSED"),
+        (Placement(1, (1, 2, 3), (1, 2)), ["3"], None),
+        (Placement(1, (1, 2, 3), (1, 2)), ["2"], "REFUSED"),
+        (Placement(1, (1, 2), (1,)), ["1"], "OFFLINE"),
+        (Placement(1, (1, 2), (1,), elr=(2,)), ["1"], "REFUSED"),
+        (Placement(1, (1, 2), (1,), elr=(2,)), ["2"], "REFUSED"),
+        (Placement(1, (1, 2), (1,), elr=(2,)), ["3"], None),
+    ],
+)
+def test_what_a_stop_would_do(placement, words, fate):
+    made = snapshot(LiveTopic("orders", (placement,), None), racks="aab")
+    stopping = assess_stop(made, words, ["quorum"])
+    assert [each.name for each, topics in stopping.loss.stopped.items() if topics] == [fate] * bool(fate)
+    assert stopping.passed == (not fate)
+
+
+def test_a_stop_needs_a_quorum_that_is_seen_and_keeps_its_majority():
+    assert assess_stop(snapshot(), ["controller-101"]).passed
+    assert not assess_stop(snapshot(), ["101", "102"]).passed
+    assert not assess_stop(snapshot(racks="abc"), ["a"]).passed
+    with pytest.raises(UsageError, match='did you mean "broker-3"'):
+        assess_stop(snapshot(), ["brokr-3"])
+
+
+def test_a_reassignment_is_not_taken_for_missing_replicas():
+    moving = LiveTopic("orders", (Placement(1, (1, 2, 3), (1, 2), adding=(3,)),), None)
+    assert kinds(assess_live(snapshot(moving)), "error") == {"topic-reassigning"}

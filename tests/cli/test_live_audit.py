@@ -35,7 +35,10 @@ def test_a_sound_cluster_passes_with_the_keys_of_any_audit(pytestconfig):
         document = audited(cluster)
     files = json.loads(run(pytestconfig.rootpath / "tests/audit/findings/txn-rf-1.yaml", "--json").stdout)
     assert files.keys() <= document.keys()
-    assert (document["passed"], document["survives"], document["findings"]) == (True, 1, [])
+    assert (document["passed"], document["survives"]) == (True, 1)
+    assert [(each["kind"], each["severity"]) for each in document["findings"]] == [
+        ("controllers-only", "note")
+    ]
     assert (document["kafka"], document["mode"], document["controllers"]) == ("3.9", "kraft", 3)
 
 
@@ -132,10 +135,52 @@ def test_the_address_of_a_controller_is_named_as_that():
             take_snapshot(cluster.bootstrap)
 
 
+@pytest.mark.parametrize(("servers", "code"), [("a:2181,b:2181,c:2181/kafka", 0), ("127.0.0.1:2181", 1)])
+def test_zookeeper_mode_passes_only_if_its_quorum_may_go_unchecked_and_is_large_enough(servers, code):
+    settings = SETTINGS | {"process.roles": "", "zookeeper.connect": servers}
+    with MadeUpCluster(SOUND, settings=settings) as cluster:
+        del cluster.offers[QUORUM]
+        assert run("--bootstrap-server", cluster.bootstrap).exit_code == 1
+        assert run("--bootstrap-server", cluster.bootstrap, "--allow-unchecked=quorum").exit_code == code
+
+
+def test_a_request_that_a_managed_service_ignores_costs_only_what_needed_it(monkeypatch):
+    monkeypatch.setattr(MadeUpCluster, "_disks", lambda *_: (_ for _ in ()).throw(OSError()))
+    with MadeUpCluster(SOUND | {"old": [[2]]}, settings=GUARDED) as cluster:
+        assert {kind for kind, _ in errors(audited(cluster))} == {"unknown", "topic-rf-1"}
+        assert errors(audited(cluster, "--allow-unchecked", "hidden-topics")) == [("topic-rf-1", ["old"])]
+
+
+def test_a_broker_with_no_min_isr_is_said_to_be_no_kafka():
+    settings = {key: value for key, value in SETTINGS.items() if key != "min.insync.replicas"}
+    with MadeUpCluster(SOUND, settings=settings) as cluster:
+        document = audited(cluster)
+    assert not document["passed"] and "Redpanda" in json.dumps(document["findings"])
+
+
+def test_stop_answers_one_question_and_can_wait(monkeypatch):
+    monkeypatch.setattr("kafkalab.cli.audit._LOOK_EVERY", 0.01)
+    with MadeUpCluster(SOUND | {"old": [[2]]}) as cluster:
+        assert audited(cluster, "--stop", "broker-3")["reason"] == "broker-3 can be stopped now."
+        assert not audited(cluster, "--stop", "1,3")["passed"]
+        assert "old" in audited(cluster, "--stop", "2", "--wait", "50ms")["reason"]
+        states = iter([NoAnswer("no answer"), take_snapshot(cluster.bootstrap)])
+    with MadeUpCluster(SOUND) as cluster:
+
+        def read(*arguments):
+            if isinstance(state := next(states, None), Exception):
+                raise state
+            return state or take_snapshot(cluster.bootstrap)
+
+        monkeypatch.setattr("kafkalab.cli.lookalikes.read_live", read)
+        assert audited(cluster, "--stop", "2", "--wait", "10m")["passed"]
+    assert next(states, None) is None
+
+
 def test_a_pass_says_that_zookeeper_was_not_checked():
     with MadeUpCluster(SOUND, settings=SETTINGS | {"process.roles": ""}) as cluster:
         del cluster.offers[QUORUM]
-        done = run("--bootstrap-server", cluster.bootstrap)
+        done = run("--bootstrap-server", cluster.bootstrap, "--allow-unchecked", "quorum")
     assert done.exit_code == 0
     assert " ".join(done.stdout.split()).endswith(
         "any one broker, for the topics that it has now. The quorum was not checked."

@@ -102,13 +102,7 @@ def test_the_check_of_the_host_name(tmp_path, value, checked):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (SASL + "sasl.mechanism=OAUTHBEARER", "with OAuth"),
-        (SASL + "sasl.mechanism=AWS_MSK_IAM", "with AWS IAM"),
-        (
-            SASL
-            + "sasl.mechanism=OAUTHBEARER\nsasl.login.callback.handler.class=software.amazon.msk.auth.iam.A",
-            "with AWS IAM",
-        ),
+        (SASL + "sasl.mechanism=OAUTHBEARER", "OAuth needs a token endpoint"),
         (SSL + "ssl.truststore.location=certs\\\nssl.truststore.password=hunter2", "runs on into another"),
         (
             SASL + "sasl.mechanism=PLAIN\nsasl.username=app sasl.password=hunter2\nsasl.password=b",

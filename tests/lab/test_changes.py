@@ -26,6 +26,7 @@ ROOMY = {"brokers": 3, "replication_factor": 2, "controllers": 1}
 
 @pytest.fixture
 def make(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     return lambda *runtime, **options: World(monkeypatch, tmp_path, *runtime, **options)
 
 
@@ -115,6 +116,33 @@ def test_a_migration_goes_through_its_phases_and_leaves_a_runbook(make):
         "    + node.id=1",
         "    + process.roles=broker",
     ]
+
+
+def test_a_migration_first_raises_the_protocol_version_for_good(make, tmp_path):
+    world = make(**ZOOKEEPER, settings={"inter.broker.protocol.version": "3.5"})
+    told = succeed(world, "migrate --to provision").splitlines()
+    assert world.steps() == [*restarts("broker-2", "broker-1"), "start controller-1"]
+    assert told[0] == "prepare:" and told[3] == "    + inter.broker.protocol.version=3.9"
+    assert (
+        "+ inter.broker.protocol.version=3.9"
+        in (tmp_path / "kafkalab-runs/0001-migrate/runbook.md").read_text()
+    )
+    succeed(world, "migrate --back")
+    assert world.lab.spec == world.lab.state.options.spec()
+    assert world.lab.spec.settings["inter.broker.protocol.version"] == "3.9"
+
+
+def test_a_runbook_that_cannot_be_written_stops_the_change_before_it_begins(make, tmp_path):
+    world = make(**OLD)
+    assert "cannot write" in str(command(world, f"upgrade --kafka 4.3 --runbook {tmp_path}").exception)
+    assert (world.steps(), world.lab.spec.unfinished) == ([], None)
+
+
+def test_a_removed_controller_that_blocks_an_upgrade_can_be_brought_back(make):
+    world = make(**DYNAMIC, kafka="3.9")
+    succeed(world, "node remove controller-1", "upgrade --kafka 4.3")
+    assert "controller-1" in succeed(world, "node add --controller")
+    succeed(world, "node remove controller-1", "upgrade --finalize")
 
 
 def test_going_back_passes_through_hybrid_and_gives_the_znodes_back_before_a_broker_stops(make):
@@ -252,7 +280,12 @@ def test_a_change_that_is_interrupted_at_any_step_ends_the_same_when_run_again(w
         (ZOOKEEPER, [], "migrate --to hybird", 'did you mean "hybrid"'),
         (ZOOKEEPER, [], "node remove zookeeper-1", "removes all of ZooKeeper"),
         (ZOOKEEPER, [], "zookeeper /a/../b", "no znode's path"),
-        (ZOOKEEPER | {"log_dirs": 2}, [], "migrate", "several log directories"),
+        (
+            DYNAMIC | {"kafka": "3.9"},
+            ["node remove controller-1", "upgrade --kafka 4.3"],
+            "upgrade --finalize",
+            "still registered",
+        ),
         (ZOOKEEPER, ["migrate --to dual-write"], "migrate --to hybrid", "past hybrid"),
         (ZOOKEEPER, ["migrate --to dual-write"], "upgrade --kafka 4.3", "finish `kafkalab migrate` first"),
         (ZOOKEEPER, ["migrate --to hybrid"], "node add", "in mid-migration"),

@@ -10,6 +10,7 @@ from kafkalab.expectations.members import Elr, Isr, Replicas
 from kafkalab.expectations.roles import Controller, Leader
 from kafkalab.expectations.writes import Writes
 from kafkalab.faults.cut import Cut
+from kafkalab.faults.disturbances.kinds import DISTURBANCES
 from kafkalab.faults.kill import Kill
 from kafkalab.faults.kinds import FAULTS
 from kafkalab.faults.requests.kinds import AT_REQUESTS
@@ -41,7 +42,7 @@ def test_blocks():
 
 def test_every_model_has_a_syntax_and_a_sample():
     models = {kind for kind in vars(steps).values() if isinstance(kind, type) and "verb" in vars(kind)}
-    models |= {*FAULTS.values(), *AT_REQUESTS, *CHANGES}
+    models |= {*FAULTS.values(), *AT_REQUESTS, *CHANGES, *DISTURBANCES.values()}
     assert set(steps.KINDS) == models
     samples = (each for file in EVERY_STEP.parent.iterdir() for each in read_scenario(file))
     assert {type(step) for sample in samples for step in sample.all_steps()} == models

@@ -46,7 +46,7 @@ def started(monkeypatch):
 
 def test_each_row_has_its_field_and_its_argument():
     cluster, hosting = ({flag.name for flag in flags} for flags in (CLUSTER_FLAGS, HOSTING_FLAGS))
-    assert {field.name for field in fields(ClusterOptions)} == cluster | {"nodes"}
+    assert {field.name for field in fields(ClusterOptions)} == cluster | {"nodes", "origin"}
     assert {field.name for field in fields(Hosting)} == hosting
     # In the API, `racks` also takes what --rack does.
     assert {*inspect.signature(Lab.start).parameters, "rack"} == cluster | hosting | {"name", "progress"}

@@ -8,6 +8,7 @@ from kafkalab.cluster import snapshot, wire
 from tests.cli.test_audit import run
 
 READING = {"ApiVersions", "Metadata", "DescribeConfigs", "DescribeLogDirs", "DescribeQuorum"}
+READING |= {"DescribeTopicPartitions", "ListPartitionReassignments"}
 
 
 @pytest.mark.kafka

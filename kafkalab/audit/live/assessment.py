@@ -1,5 +1,6 @@
 """The verdict on a live cluster: what it survives now, and what to change."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from kafkalab.audit.findings import worst_first
@@ -16,16 +17,20 @@ class LiveAudit(Verdict):
     losses: tuple[Loss, ...]
 
 
-def assess_live(snapshot: Snapshot, survive: int = 1, *, rack: bool = False) -> LiveAudit:
+def assess_live(
+    snapshot: Snapshot, survive: int = 1, *, rack: bool = False, allowed: Collection[str] = ()
+) -> LiveAudit:
     """What could not be read leaves a good result unknown. It cannot mend a bad one."""
-    cluster = LiveCluster(snapshot)
+    cluster = LiveCluster(snapshot, allowed)
     table = losses(cluster)
     fewest, found = topic_checks.review(cluster, survive)
-    limits = (fewest, cluster.spare_voters(), len(snapshot.brokers) - 1)
+    zookeepers = snapshot.zookeepers and (snapshot.zookeepers - 1) // 2
+    limits = (fewest, cluster.spare_voters(), zookeepers, len(snapshot.brokers) - 1)
     survives = max(0, min(limit for limit in limits if limit is not None))
     racks = [loss for loss in table if loss.rack]
     survives_rack: bool | None = table[0].harmless and len(racks) > 1 and all(loss.harmless for loss in racks)
-    if not all(cluster.racks.values()) or (survives_rack and snapshot.gaps):
+    unplaced = "quorum" not in allowed and any(loss.quorum is None for loss in racks)
+    if not all(cluster.racks.values()) or (survives_rack and (cluster.gaps or unplaced)):
         survives_rack = None
     found += cluster_checks.check(cluster, survive)
     found += cluster_checks.racks(cluster, racks) if rack else ()
@@ -34,7 +39,7 @@ def assess_live(snapshot: Snapshot, survive: int = 1, *, rack: bool = False) -> 
         losses=table,
         required=survive,
         requires_rack=rack,
-        survives=None if snapshot.gaps and (survives or not survive) else survives,
+        survives=None if cluster.gaps and (survives or not survive) else survives,
         survives_rack=survives_rack,
         broken=not table[0].harmless,
         findings=worst_first(found),

@@ -17,13 +17,16 @@ INTERNAL = {"__consumer_offsets": Use.GROUPS, "__transaction_state": Use.TRANSAC
 class Fate(StrEnum):
     """How a partition stops."""
 
-    OFFLINE = "no in-sync replica is left to lead, or no quorum to elect it"
+    OFFLINE = "no in-sync or eligible replica is left to lead, or no quorum to elect it"
     REFUSED = f"fewer replicas are in sync than {MIN_ISR}"
     STALLED = "with no quorum a dead follower stays in the ISR, and the leader waits for it"
 
 
 class LiveCluster:
-    def __init__(self, snapshot: Snapshot) -> None:
+    """`gaps` are those that the user has not `allowed`."""
+
+    def __init__(self, snapshot: Snapshot, allowed: Collection[str] = ()) -> None:
+        self.allowed, self.gaps = allowed, [gap for gap in snapshot.gaps if gap.about not in allowed]
         self.snapshot, self.place = snapshot, Line(snapshot.address, 0)
         self.racks = {broker.id: broker.rack for broker in snapshot.brokers}
         self.kafka = min((broker.kafka for broker in snapshot.brokers), key=versions.numbers)
@@ -78,8 +81,11 @@ class LiveCluster:
 
     def min_isr(self, topic: LiveTopic, partition: Placement, leader: int) -> int:
         """As this leader counts it. One that could not be read counts as 1, so no outage is made up."""
-        wanted = topic.min_isr or (self._min_isrs[leader] if topic.settings_read else 1)
+        wanted = self.wanted_min_isr(topic, leader)
         return min(wanted, len(partition.replicas)) if self.caps else wanted
+
+    def wanted_min_isr(self, topic: LiveTopic, leader: int) -> int:
+        return topic.min_isr or (self._min_isrs[leader] if topic.settings_read else 1)
 
     def fate(
         self, topic: LiveTopic, partition: Placement, lost: Collection[int], quorum: bool
@@ -87,7 +93,11 @@ class LiveCluster:
         """When these brokers die together. `quorum` is whether a majority of the voters is left."""
         leader = partition.leader
         left = [each for each in partition.replicas if each in partition.isr and each not in lost]
-        if leader is None or not left or (leader in lost and not quorum):
+        if leader is None or (leader in lost and not quorum):
+            return Fate.OFFLINE
+        # With no ISR left, Kafka elects an eligible replica. It then leads alone.
+        left = left or [each for each in partition.elr if each not in lost][:1]
+        if not left:
             return Fate.OFFLINE
         # The new leader is the first live member of the ISR in assignment order.
         needed = self.min_isr(topic, partition, left[0] if leader in lost else leader)

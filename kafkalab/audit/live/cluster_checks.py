@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from kafkalab.audit.findings import Finding, Severity, error, warning
+from kafkalab.audit.findings import Finding, Severity, error, note, warning
 from kafkalab.audit.live.cluster import INTERNAL, LiveCluster
 from kafkalab.audit.live.losses import Loss
 from kafkalab.audit.live.topic_checks import extent
-from kafkalab.audit.nodes import RACK
+from kafkalab.audit.nodes import RACK, UNCLEAN
 from kafkalab.phrases import counted, listed
 from kafkalab.spec.cluster import DEFAULT_RF, OFFSETS_RF, TXN_RF
+from kafkalab.spec.snapshot import Gap
 
 _DEFAULTS = (("default", DEFAULT_RF), ("offsets", OFFSETS_RF), ("txn", TXN_RF))
 
 
 def check(cluster: LiveCluster, survive: int) -> Iterator[Finding]:
     brokers = len(cluster.racks)
-    for gap in cluster.snapshot.gaps:
-        yield error("unknown", cluster.place, f"{gap.message}.", gap.advice, topics=gap.topics)
+    yield from gaps(cluster)
     if brokers <= survive:
         kind = "single-broker" if brokers == 1 else "too-few-brokers"
         message = (
@@ -30,15 +30,36 @@ def check(cluster: LiveCluster, survive: int) -> Iterator[Finding]:
         yield warning("broker-down", cluster.place, message, advice)
     yield from _quorum(cluster, survive)
     yield from _defaults(cluster)
+    if cluster.snapshot.quorum and cluster.mode != "kraft-combined":
+        message = (
+            "Only the controllers' own files tell whether they elect unclean leaders by default, and how many "
+            "replicas a topic gets that is made through the admin API with no factor."
+        )
+        advice = f"audit those files, or look there for {UNCLEAN} and {DEFAULT_RF}"
+        yield note("controllers-only", cluster.place, message, advice)
+
+
+def gaps(cluster: LiveCluster) -> Iterator[Finding]:
+    return (_unseen(cluster, gap) for gap in cluster.snapshot.gaps)
+
+
+def unplaced_voters(cluster: LiveCluster) -> Finding:
+    message = "Kafka does not tell the controllers' racks, so whether the quorum outlives a rack is not known"
+    return _unseen(cluster, Gap(message, "see that no rack holds half of the controllers", about="quorum"))
+
+
+def _unseen(cluster: LiveCluster, gap: Gap) -> Finding:
+    if gap.about in cluster.allowed:
+        return warning(f"unchecked-{gap.about}", cluster.place, f"{gap.message}.", gap.advice)
+    advice = gap.advice + (f". To pass without it, add --allow-unchecked {gap.about}" if gap.about else "")
+    return error("unknown", cluster.place, f"{gap.message}.", advice, topics=gap.topics)
 
 
 def _quorum(cluster: LiveCluster, survive: int) -> Iterator[Finding]:
     quorum, spare = cluster.snapshot.quorum, cluster.spare_voters()
     if quorum is None or spare is None:
-        if not cluster.snapshot.gaps:
-            message = "These brokers do not tell of ZooKeeper, so it was not checked, and is taken to be up."
-            advice = "see that it has three voters or more, each in a rack of its own"
-            yield warning("unchecked-quorum", cluster.place, message, advice)
+        if (size := cluster.snapshot.zookeepers) and (size - 1) // 2 < max(survive, 1):
+            yield _small_quorum(cluster, size, (size - 1) // 2, survive, "ZooKeeper servers")
         return
     severity, size = Severity.ERROR if spare < survive else Severity.WARNING, len(quorum.voters)
     if silent := sorted(quorum.voters - quorum.following):
@@ -50,9 +71,17 @@ def _quorum(cluster: LiveCluster, survive: int) -> Iterator[Finding]:
             severity, "voter-down", cluster.place, message, "bring them back before you stop a controller"
         )
     elif spare < max(survive, 1):
-        kind = "single-metadata-node" if size == 1 else "small-quorum"
-        message = f"The quorum has {counted(size, 'voter')}. With {spare + 1} down, nothing fails over."
-        yield Finding(severity, kind, cluster.place, message, f"run {2 * max(survive, 1) + 1} controllers")
+        yield _small_quorum(cluster, size, spare, survive, "controllers")
+
+
+def _small_quorum(cluster: LiveCluster, size: int, spare: int, survive: int, voters: str) -> Finding:
+    return Finding(
+        Severity.ERROR if spare < survive else Severity.WARNING,
+        "single-metadata-node" if size == 1 else "small-quorum",
+        cluster.place,
+        f"The quorum has {counted(size, 'voter')}. With {spare + 1} down, nothing fails over.",
+        f"run {2 * max(survive, 1) + 1} {voters}",
+    )
 
 
 def _defaults(cluster: LiveCluster) -> Iterator[Finding]:
@@ -71,7 +100,10 @@ def _defaults(cluster: LiveCluster) -> Iterator[Finding]:
             kind, fate = f"{prefix}-rf-1", f"When {what} is made, it gets one replica."
         else:
             continue
-        advice = f"set {key}={min(brokers, 3)} on every broker and controller"
+        advice = (
+            f"set {key}={min(brokers, 3)} on every broker and controller. "
+            "Restart them one by one, each once `audit --stop` allows it"
+        )
         message = f"{key} is {factor}. {fate}"
         yield warning(kind, cluster.place, message, advice, setting=key)
 
@@ -99,8 +131,4 @@ def racks(cluster: LiveCluster, losses: Sequence[Loss]) -> Iterator[Finding]:
         names = tuple(name for name, _ in counts.most_common())
         yield error("rack-loss", cluster.place, message, advice, topics=names)
     if cluster.snapshot.quorum and any(loss.quorum is None for loss in losses):
-        message = (
-            "Kafka does not tell the controllers' racks, so whether the quorum outlives one was not checked."
-        )
-        advice = "see that no rack holds half of the controllers"
-        yield warning("unchecked-quorum", cluster.place, message, advice)
+        yield unplaced_voters(cluster)

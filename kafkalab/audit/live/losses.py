@@ -33,13 +33,13 @@ def losses(cluster: LiveCluster) -> tuple[Loss, ...]:
     """The first is the loss of nothing, and holds what has stopped already."""
     quorum = cluster.snapshot.quorum
     up = cluster.racks.keys() | (quorum.following if quorum else ())
-    now = _loss(cluster, "nothing", set())
-    nodes = {each: _loss(cluster, node.name, {each}) for each, node in cluster.nodes.items() if each in up}
+    now = loss_of(cluster, "nothing", set())
+    nodes = {each: loss_of(cluster, node.name, {each}) for each, node in cluster.nodes.items() if each in up}
     members: dict[str, set[int]] = {}
     for broker, rack in cluster.racks.items():
         if rack:
             members.setdefault(rack, set()).add(broker)
-    racks = {rack: _loss(cluster, f"rack {rack}", members[rack], rack) for rack in sorted(members)}
+    racks = {rack: loss_of(cluster, f"rack {rack}", members[rack], rack) for rack in sorted(members)}
     for topic in cluster.snapshot.topics:
         for partition in topic.partitions:
             if before := cluster.fate(topic, partition, (), True):
@@ -53,7 +53,7 @@ def losses(cluster: LiveCluster) -> tuple[Loss, ...]:
     return now, *nodes.values(), *racks.values()
 
 
-def _loss(cluster: LiveCluster, label: str, ids: set[int], rack: str | None = None) -> Loss:
+def loss_of(cluster: LiveCluster, label: str, ids: set[int], rack: str | None = None) -> Loss:
     spare, quorum = cluster.spare_voters(ids), cluster.snapshot.quorum
     if spare is None or quorum is None:
         return Loss(label, frozenset(ids), None, rack)

@@ -1,7 +1,7 @@
 """Findings on a live cluster's topics. Topics with the same trouble share one finding."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from kafkalab.audit.findings import Finding, Severity
 from kafkalab.audit.live.cluster import INTERNAL, Fate, LiveCluster
@@ -19,6 +19,11 @@ _KINDS = {
     "topic-offline": ("No leader now", "start the brokers that hold the replicas", None),
     "min-isr-above-rf": (f"{MIN_ISR} is above the replicas, so no acks=all write succeeds", _ADD, MIN_ISR),
     "topic-under-min-isr": (f"Below {MIN_ISR} now, so acks=all writes are refused", _CATCH_UP, None),
+    "reassignment-stops-writes": (
+        f"The replicas that a reassignment is adding count for {MIN_ISR}, so acks=all writes are refused",
+        f"until it is complete, set it to the replicas in sync: {_ALTER} {MIN_ISR}=N. Then set it back",
+        MIN_ISR,
+    ),
     "offsets-rf-1": (
         "One replica, so groups stall while the broker that coordinates them is down",
         _ADD,
@@ -33,9 +38,14 @@ _KINDS = {
     ),
     "too-few-replicas": (f"Too few replicas above {MIN_ISR} for the failures in --survive", _ADD, None),
     "topic-under-replicated": ("Some replicas are out of sync now, so fewer can be lost", _CATCH_UP, None),
+    "topic-reassigning": (
+        "A reassignment is under way, and its new replicas are not in sync yet",
+        "wait until kafka-reassign-partitions.sh --verify says that it is complete",
+        None,
+    ),
     "min-isr-1": (
         f"{MIN_ISR} is 1, so an acks=all write may have a single copy, and can be lost",
-        f"with three replicas: {_ALTER} {MIN_ISR}=2",
+        f"once it has three replicas in sync: {_ALTER} {MIN_ISR}=2",
         MIN_ISR,
     ),
     "unclean-election": (
@@ -51,6 +61,8 @@ def review(cluster: LiveCluster, survive: int) -> tuple[int | None, list[Finding
     """The most failed brokers that every partition outlives, or None with no topics; and the findings."""
     fewest: int | None = None
     troubled: dict[tuple[str, bool], Counter[str]] = {}
+    # The topics whose min ISR Kafka caps, with the fewest replicas that a partition of theirs has.
+    capped: dict[str, int] = {}
     for topic in cluster.snapshot.topics:
         for partition in topic.partitions:
             fate = cluster.fate(topic, partition, (), True)
@@ -58,6 +70,9 @@ def review(cluster: LiveCluster, survive: int) -> tuple[int | None, list[Finding
             fewest = spare if fewest is None else min(fewest, spare)
             if kind := _availability(cluster, topic, partition, fate, spare, survive):
                 troubled.setdefault((kind, spare < survive), Counter())[topic.name] += 1
+            factor = len(partition.replicas)
+            if cluster.caps and any(cluster.wanted_min_isr(topic, each) > factor for each in partition.isr):
+                capped[topic.name] = min(factor, capped.get(topic.name, factor))
             for kind in _durability(cluster, topic, partition):
                 troubled.setdefault((kind, False), Counter())[topic.name] += 1
     findings = []
@@ -67,9 +82,29 @@ def review(cluster: LiveCluster, survive: int) -> tuple[int | None, list[Finding
                 message = f"{trouble}: {extent(counts)}."
                 names = tuple(name for name, _ in counts.most_common())
                 findings.append(
-                    Finding(severity, kind, cluster.place, message, advice, (), setting, topics=names)
+                    Finding(
+                        severity,
+                        kind,
+                        cluster.place,
+                        message,
+                        _in_a_safe_order(advice, names, capped),
+                        (),
+                        setting,
+                        topics=names,
+                    )
                 )
     return fewest, findings
+
+
+def _in_a_safe_order(advice: str, names: Sequence[str], capped: Mapping[str, int]) -> str:
+    """A new replica lifts the cap on min ISR at once, and writes would be refused until it is in sync."""
+    if _ADD not in advice or not (own := [name for name in names if name in capped]):
+        return advice
+    steps = (
+        f"for {listed(own)}, first {_ALTER} {MIN_ISR}={min(capped[name] for name in own)}. Then {_ADD}, wait until "
+        f"its --verify says that it is complete, and set {MIN_ISR} back"
+    )
+    return steps + (". For the others, just add replicas" if len(own) < len(names) else "")
 
 
 def extent(counts: Counter[str]) -> str:
@@ -85,6 +120,10 @@ def _availability(
     if partition.leader is None:
         return "topic-offline"
     factor, lagging = len(partition.replicas), len(partition.replicas) - len(partition.isr)
+    missing = {*partition.replicas} - {*partition.isr}
+    only_new = bool(missing) and missing <= {*partition.adding}
+    if only_new:
+        return "reassignment-stops-writes" if fate else "topic-reassigning"
     if fate:
         above = cluster.min_isr(topic, partition, partition.leader) > factor
         return "min-isr-above-rf" if above else "topic-under-min-isr"

@@ -14,7 +14,7 @@ from kafkalab.audit.listeners import split
 from kafkalab.audit.nodes import BOOTSTRAP, MAX_NODES, ROLES, VOTERS, ZOOKEEPER_CONNECT, Line, Node, Setting
 from kafkalab.audit.reading import Reading
 from kafkalab.audit.sources import properties_members as members
-from kafkalab.audit.sources.settings import misread_by_java, over_defaults, parse_properties, usable
+from kafkalab.audit.sources.settings import misread_by_java, over_defaults, parse_properties, secrets, usable
 from kafkalab.audit.validation import refusal
 from kafkalab.compose_reader.documents import shown
 from kafkalab.errors import UsageError
@@ -83,6 +83,7 @@ def _node(name: str, file: str, written: Mapping[str, Setting]) -> Node:
         id=number if number is not None and number >= 0 else None,
         roles=tuple(role for role in _ROLES if role in roles) or ("broker",),
         settings=usable(full),
+        secrets=secrets(full),
         file=file,
         line=1,
         refusal=refusal(full, None, partial=False),

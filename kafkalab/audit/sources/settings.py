@@ -50,6 +50,10 @@ def usable(settings: Mapping[str, Setting]) -> dict[str, Setting]:
     return {key: _usable(key, setting) for key, setting in settings.items() if not _SECRET.search(key)}
 
 
+def secrets(settings: Mapping[str, Setting]) -> tuple[str, ...]:
+    return tuple(filter(_SECRET.search, settings))
+
+
 def _usable(key: str, setting: Setting) -> Setting:
     if key not in REPLICATION_DEFAULTS or setting.value is None or 1 <= (setting.number or 0) < 2**15:
         return setting

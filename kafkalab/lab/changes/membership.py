@@ -11,9 +11,10 @@ from kafkalab.errors import UsageError
 from kafkalab.faults.start import Start
 from kafkalab.faults.stop import Stop
 from kafkalab.lab import health, host_ports, takeover
-from kafkalab.lab.changes.reshape import Reshaper, with_ports
+from kafkalab.lab.changes.reshape import PLANNED, Reshaper, with_ports
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
+from kafkalab.runbook import removal
 from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.spec import changes
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
@@ -37,9 +38,9 @@ def add_broker(
     changes.require_steady(spec, "add a broker")
     racks = [node.rack for node in (spec.rack(rack) if rack else spec.brokers)]
     last = max(spec.brokers, key=lambda node: node.id)
-    node = NodeSpec(
-        f"broker-{last.id + 1}", last.id + 1, ("broker",), min(racks, key=racks.count), kafka=last.kafka
-    )
+    # An image formats a disk for its own version, and an older one cannot read that. So the old one starts first.
+    first = None if lab.traits.containers else last.kafka
+    node = NodeSpec(*spec.newcomer("broker"), ("broker",), min(racks, key=racks.count), kafka=first)
     lab.runtime.prune()  # an earlier node of that name may have left its data
     others = tuple(other for other in spec.nodes if not other.is_broker)
     with_ports(lab, replace(spec, nodes=(*spec.brokers, node, *others)))
@@ -47,6 +48,11 @@ def add_broker(
     with host_ports.needed(lab, [node]):
         lab.runtime.launch([node], lambda _: None)
         Injector(lab).set_network(lab.state.network)
+        health.wait_serving(lab, [node])
+    if node.kafka != last.kafka:
+        Injector(lab).apply(Stop(), [node], fault_id=PLANNED)
+        lab.reshape(lab.spec.with_node(node := replace(node, kafka=last.kafka)))
+        Injector(lab).apply(Start(), [node], fault_id=PLANNED)
         health.wait_serving(lab, [node])
     return node
 
@@ -73,12 +79,20 @@ def remove(reshaper: Reshaper, name: str) -> None:
         reshaper.require_no_fault()
         _require_room(lab, node)
     reshaper.begin()
+    reshaper.plan(removal.runbook(reshaper.site, node))
     reshaper.save(lab.spec.with_node(replace(lab.spec.node(name), standing="leaving")), command)
     if node.is_broker:
         _retire(reshaper, node)
     else:
         reshaper.wait(f"{name} to lose its vote", lambda: attempt(lambda: _take_vote(lab, node)))
         reshaper.make(Stop(), node)
+        if lab.spec.at_least("4.4"):
+            reshaper.wait(
+                f"{name} to be unregistered",
+                lambda: attempt(
+                    lambda: members.unregister_controller(takeover.active_controller(lab), node.id)
+                ),
+            )
     reshaper.end(changes.removed(lab.spec, node))
     reshaper.settle()
 

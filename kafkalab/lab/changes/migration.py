@@ -9,7 +9,9 @@ from kafkalab.cluster.wire import NoAnswer, attempt
 from kafkalab.lab import takeover
 from kafkalab.lab.changes.reshape import Reshaper
 from kafkalab.lab.live import LiveLab
+from kafkalab.runbook import migration
 from kafkalab.spec import changes
+from kafkalab.spec.settings import PROTOCOL_VERSION
 
 _FORGETTING = (
     "  ZooKeeper: raise /controller_epoch above KRaft's epoch, and delete /controller, if KRaft has taken it",
@@ -22,6 +24,9 @@ def migrate(reshaper: Reshaper, to: str = "finalize") -> None:
     if not (phases := changes.phases_to(lab.spec, to)):
         return
     reshaper.begin()
+    if lab.spec.zookeepers:
+        reshaper.plan(migration.runbook(reshaper.site))
+    _raise_protocol(reshaper, command)
     for phase in phases:
         goal = changes.in_phase(lab.spec, phase)
         reshaper.tell(f"{phase}:")
@@ -77,6 +82,18 @@ def migrate_back(reshaper: Reshaper) -> None:
     reshaper.settle()
     reshaper.roll(goal, before)
     reshaper.end()
+
+
+def _raise_protocol(reshaper: Reshaper, command: str) -> None:
+    """Each broker takes the new version as a setting of its own. When all have, it becomes the cluster's."""
+    spec = reshaper.lab.spec
+    if (goal := changes.prepared(spec)) != spec:
+        reshaper.tell("prepare:")
+        reshaper.save(spec, command)
+        own = {PROTOCOL_VERSION: goal.settings[PROTOCOL_VERSION]}
+        nodes = (replace(n, settings={**n.settings, **own}) if n.is_broker else n for n in spec.nodes)
+        reshaper.roll(replace(spec, nodes=tuple(nodes)))
+        reshaper.save(goal, command)
 
 
 def _require_copied(lab: LiveLab) -> None:

@@ -14,23 +14,36 @@ from kafkalab.faults.stop import Stop
 from kafkalab.lab import blueprints, health, host_ports
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
+from kafkalab.runbook.document import Runbook
+from kafkalab.runbook.edits import changed_settings
+from kafkalab.runbook.site import Site
 from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
-from kafkalab.spec.runbook import changed_settings
 
 # The fault id of every planned stop, by which a later command tells it from a fault.
 PLANNED = "planned"
 
 
 class Reshaper:
-    """The caller holds the lab's lock. `tell` gets the lines of the runbook."""
+    """The caller holds the lab's lock.
+
+    `plan` gets a change's runbook, once nothing stands in its way. `tell` gets each node's edits as they are made.
+    """
 
     def __init__(
-        self, lab: LiveLab, injector: Injector | None = None, tell: Callable[[str], object] = lambda _: None
+        self,
+        lab: LiveLab,
+        injector: Injector | None = None,
+        tell: Callable[[str], object] = lambda _: None,
+        plan: Callable[[Runbook], object] = lambda _: None,
     ) -> None:
         if not lab.traits.ours:
             raise UsageError("kafkalab will not change the nodes of an attached project", ON_A_COPY)
-        self.lab, self.tell, self._injector = lab, tell, injector or Injector(lab)
+        self.lab, self.tell, self.plan, self._injector = lab, tell, plan, injector or Injector(lab)
+
+    @property
+    def site(self) -> Site:
+        return Site(self.lab.spec, self.lab.state.options.origin)
 
     def require_no_fault(self) -> None:
         state = self.lab.state
@@ -65,7 +78,7 @@ class Reshaper:
                 lab.reshape(lab.spec.with_node(wanted))
 
     def tell_changes(self, before: ClusterSpec, after: ClusterSpec, nodes: Iterable[NodeSpec]) -> None:
-        for line in changed_settings(before, after, nodes):
+        for line in changed_settings(before, after, self.site.origin, nodes):
             self.tell(line)
 
     def save(self, spec: ClusterSpec, command: str, **blueprint: Any) -> None:

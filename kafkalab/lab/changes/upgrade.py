@@ -9,19 +9,9 @@ from kafkalab.cluster.wire import NoAnswer, attempt
 from kafkalab.errors import LabError, UsageError
 from kafkalab.lab import health
 from kafkalab.lab.changes.reshape import Reshaper
-from kafkalab.spec import changes
+from kafkalab.runbook.upgrade import runbook
+from kafkalab.spec import changes, versions
 from kafkalab.spec.cluster import MIN_ISR
-
-_ELR = "eligible.leader.replicas.version"
-# What `kafka-features.sh upgrade --release-version` raises beside the metadata's version, and from which release.
-# Earlier ones may support a feature as a preview. `kraft.version` is left alone: it would make the quorum dynamic.
-_RELEASED = {
-    "group.version": "4.0",
-    "transaction.version": "4.0",
-    _ELR: "4.1",
-    "share.version": "4.2",
-    "streams.version": "4.2",
-}
 
 
 def upgrade(reshaper: Reshaper, kafka: str, image: str | None = None) -> None:
@@ -42,6 +32,8 @@ def upgrade(reshaper: Reshaper, kafka: str, image: str | None = None) -> None:
     command = f"upgrade --kafka {version}"
     reshaper.rescue(changes.upgraded(lab.spec, kafka), command)
     reshaper.begin()
+    if version != lab.spec.kafka:
+        reshaper.plan(runbook(reshaper.site, version))
     reshaper.save(lab.spec, command)
     reshaper.roll(changes.upgraded(lab.spec, kafka))
     health.check_version(lab)
@@ -61,13 +53,15 @@ def finalize(reshaper: Reshaper) -> dict[str, int]:
     lab = reshaper.lab
     goal = changes.finalized(lab.spec)
     reshaper.begin()
+    if goal.kafka != lab.spec.kafka:
+        reshaper.plan(runbook(reshaper.site, goal.kafka))
     supported = features.levels(lab.admin, lab.spec.brokers[0].id).supported
     if METADATA not in supported:
         raise LabError(f"{lab.spec.brokers[0].name} does not say which {METADATA} it supports")
     metadata = {METADATA: supported[METADATA]}
     others = {
         name: supported[name]
-        for name, since in _RELEASED.items()
+        for name, (since, _) in versions.FEATURES.items()
         if name in supported and goal.at_least(since)
     }
     # A controller that has just restarted may not have registered its new version yet.
@@ -76,7 +70,9 @@ def finalize(reshaper: Reshaper) -> dict[str, int]:
         lambda: attempt(lambda: features.raise_to(lab.admin, metadata, validate_only=True)),
     )
     reshaper.save(changes.finalized(lab.spec), changes.FINALIZE)
-    if _ELR in others and MIN_ISR in goal.controller_settings:  # Kafka makes theirs the cluster's default
+    if (
+        versions.ELR in others and MIN_ISR in goal.controller_settings
+    ):  # Kafka makes theirs the cluster's default
         lab.update(configured=True)
     # The others depend on the metadata's version.
     _raise(reshaper, metadata)

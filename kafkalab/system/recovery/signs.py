@@ -238,8 +238,11 @@ class Acknowledges:
     def behind(self, mark: Mark) -> str | None:
         lag = {}
         for key, (first, done) in self._partitions().items():
-            offsets = self._follower.since(key, first)["offset"]
-            lag[key] = int((~covered(offsets, list(done)) & (offsets < mark.ends.get(key, 0))).sum())
+            end = mark.ends.get(key, 0)
+            # Any offset that the lab has not read yet may hold a record.
+            unread = np.arange(max(first, self._follower.reached(key)), end)
+            offsets = np.union1d(self._follower.since(key, first)["offset"], unread)
+            lag[key] = int((~covered(offsets, list(done)) & (offsets < end)).sum())
         return _worst(lag)
 
     def _partitions(self) -> dict[Key, tuple[int, list[tuple[int, int]]]]:

@@ -34,7 +34,7 @@ from kafkalab.audit.sources.compose.images import (
 from kafkalab.audit.sources.compose.launch import Launch, in_container
 from kafkalab.audit.sources.compose.mounted import MountedFile, mounted_file
 from kafkalab.audit.sources.compose.node import ComposeNode, Dialect
-from kafkalab.audit.sources.settings import usable
+from kafkalab.audit.sources.settings import secrets, usable
 from kafkalab.audit.validation import refusal
 from kafkalab.compose_reader.documents import shown
 from kafkalab.compose_reader.service import Service
@@ -103,6 +103,7 @@ def kafka_node(service: Service, image: Image, launch: Launch) -> ComposeNode:
         id=node_id if node_id is not None and node_id >= 0 else None,
         roles=tuple(role for role in known if role in names) or ("broker",),
         settings=settings,
+        secrets=secrets(written),
         listeners=read_listeners(settings),
         dialect=reader.dialect,
         ignored=tuple(ignored),

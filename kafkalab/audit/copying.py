@@ -1,0 +1,68 @@
+"""What a lab takes from someone's files, beyond their shape: all that decides a migration or an upgrade."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from kafkalab.audit.listeners import split
+from kafkalab.audit.nodes import RACK, ROLES, ZOOKEEPER_CONNECT, Node, Origin
+from kafkalab.audit.reading import Reading
+from kafkalab.spec import origin
+from kafkalab.spec.flags import MAX_LOG_DIRS
+from kafkalab.spec.options import ClusterOptions
+from kafkalab.spec.settings import AUTHORIZER, KRAFT_AUTHORIZER, PROTOCOL_VERSION, ZOOKEEPER_AUTHORIZER
+
+# The lab's nodes and clients have none of the user's logins, so only the ACLs that are made in the lab restrict them.
+OPEN_BY_DEFAULT = "allow.everyone.if.no.acl.found"
+# Unless this is off, ZooKeeper mode keeps the ids above 1000 for itself.
+_GENERATE_IDS = "broker.id.generation.enable"
+
+
+def closer_copy(
+    reading: Reading[Node], options: ClusterOptions, names: Mapping[str, str]
+) -> tuple[ClusterOptions, list[str]]:
+    """From the options and the names of `Reading.lab_options`. Also returns the user's settings that are left out."""
+    own = {lab: reading.node(name) for lab, name in names.items()}
+    kafka_nodes = {lab: node for lab, node in own.items() if not node.is_zookeeper}
+    first, zookeeper = reading.brokers[0], reading.mode == "zookeeper"
+    settings, kept = dict(options.settings), {ROLES, RACK, "log.dirs", ZOOKEEPER_CONNECT}
+
+    ids = {lab: node.id for lab, node in kafka_nodes.items() if node.id is not None}
+    if len(set(ids.values())) == len(kafka_nodes):
+        options = replace(options, nodes=tuple(replace(n, id=ids.get(n.name, n.id)) for n in options.nodes))
+        kept |= {"node.id", "broker.id"}
+        if zookeeper and max(ids.values()) > 1000:
+            settings[_GENERATE_IDS] = "false"
+
+    if first.value(AUTHORIZER) == (ZOOKEEPER_AUTHORIZER if zookeeper else KRAFT_AUTHORIZER):
+        settings |= {AUTHORIZER: first.value(AUTHORIZER) or "", OPEN_BY_DEFAULT: "true"}
+    protocol = first.value(PROTOCOL_VERSION) or ""
+    if zookeeper and re.fullmatch(r"[123]\.[0-9](\.[0-9])?(-IV[0-9])?", protocol):
+        settings[PROTOCOL_VERSION] = protocol
+
+    disks = min(max(len(split(node.value("log.dirs"))) for node in reading.brokers), MAX_LOG_DIRS)
+    path = re.fullmatch(r"[^/]*((?:/[\w-][\w.-]*)+)", first.value(ZOOKEEPER_CONNECT) or "", re.ASCII)
+    copied = origin.Origin(
+        {lab: origin.OwnNode(_name(node), _written(node)) for lab, node in own.items()},
+        path[1] if path and zookeeper else "",
+    )
+    dropped = {
+        key
+        for node in kafka_nodes.values()
+        for key, value in _written(node).items()
+        if key not in kept and (value is None or settings.get(key, "").lower() != value.lower())
+    }
+    closer = replace(options, settings=settings, log_dirs=disks if disks > 1 else None, origin=copied)
+    return closer, sorted(dropped)
+
+
+def _name(node: Node) -> str:
+    """A ZooKeeper server that only a broker's file names is known by its host."""
+    return re.sub(r"^zookeeper@(.*?)(:[0-9]+)?$", r"\1", node.name)
+
+
+def _written(node: Node) -> dict[str, str | None]:
+    if node.is_zookeeper:
+        return {}
+    known = {key: each.value for key, each in node.settings.items() if each.origin is not Origin.KAFKA}
+    return {**known, **dict.fromkeys(node.secrets)}
