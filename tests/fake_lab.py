@@ -18,7 +18,7 @@ class FakeRuntime:
         self.processes = SimpleNamespace(states=self._processes, signal=self._signal)
         self.links = SimpleNamespace(hold=self._hold, delays=lambda since: ())
         self.disks = SimpleNamespace(change=lambda node, change: self.changes.append(change))
-        self.forwarder = None
+        self.forwarder = self.custody = None
 
     def launch(self, nodes, progress):
         self._become("launch", "running", *nodes)
@@ -32,6 +32,9 @@ class FakeRuntime:
 
     def prune(self):
         self.states = {node.name: self.states[node.name] for node in self.blueprint.spec.nodes}
+
+    def way_to(self, address):
+        return address
 
     def voter_endpoint(self, node):
         return node.name, 0

@@ -30,7 +30,7 @@ def insert(port: int, tables: list[str], ids: list[str]) -> bool:
     """Whether the database has stored the rows. It does so in one transaction."""
     rows = {"tables": tables, "ids": ids, "unless_there": MISTAKE != "insert-twice"}
     try:
-        with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+        with closing(HTTPConnection(os.getenv("SHOP_DB_HOST", "127.0.0.1"), port, timeout=30)) as connection:
             connection.request("POST", "/", json.dumps(rows).encode())
             return connection.getresponse().status == 200
     except (OSError, HTTPException):
@@ -55,4 +55,4 @@ def serve(port: int, handler: type[Handler]) -> None:
     """Until SIGTERM."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     ThreadingHTTPServer.request_queue_size = 128
-    ThreadingHTTPServer(("127.0.0.1", port), handler).serve_forever()
+    ThreadingHTTPServer((os.getenv("SHOP_BIND", "127.0.0.1"), port), handler).serve_forever()

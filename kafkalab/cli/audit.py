@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from kafkalab.cli.flags import AsJson, CommandConfig, Runtime
+from kafkalab.cli.flags import AsJson, CommandConfig, KafkaUser, KubeContext, Kubernetes, LabFlags, Runtime
 from kafkalab.cli.terminal import print_json, progress
 from kafkalab.errors import LabError, UsageError, suggest
 
@@ -65,6 +65,9 @@ def audit(
             help="Pass a live cluster that does not show: quorum, broker-settings, hidden-topics.",
         ),
     ] = None,
+    kubernetes: Kubernetes = None,
+    kube_context: KubeContext = None,
+    kafka_user: KafkaUser = None,
     profile: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Turn on a Compose profile. Repeatable.")
     ] = None,
@@ -96,20 +99,31 @@ def audit(
     allowed = _allowed(allow_unchecked)
     if wait is not None and not stop:
         raise UsageError("--wait needs --stop", "name the broker to wait for: --stop broker-3")
-    if bootstrap_server is not None:
+    where = LabFlags(kubernetes=kubernetes, kube_context=kube_context, kafka_user=kafka_user)
+    where.reading()
+    if bootstrap_server is not None or where.theirs:
         if files or profile or env_file or cluster:
-            raise UsageError("--bootstrap-server reads no files", "leave out the files and their flags")
+            flag = "--kubernetes" if where.theirs else "--bootstrap-server"
+            raise UsageError(f"{flag} reads no files", "leave out the files and their flags")
+        if where.theirs and (bootstrap_server is not None or command_config):
+            raise UsageError(
+                "--kubernetes finds its own way in", "leave out --bootstrap-server and --command-config"
+            )
+        read = partial(lookalikes.read_live, bootstrap_server or "", command_config)
+        if where.theirs:
+            from kafkalab.lab.attach.kubernetes import snapshot_of
+
+            read = partial(snapshot_of, where.lab())
         if stop:
             if prove or survive != "1":
                 raise UsageError(
                     "--stop asks one question, and takes no --prove or --survive", "leave that out"
                 )
-            read = partial(lookalikes.read_live, bootstrap_server, command_config)
             raise typer.Exit(_stop(read, _words(stop), allowed, wait, as_json=as_json))
         from kafkalab.audit.live.assessment import assess_live
         from kafkalab.cli import live_view
 
-        snapshot = lookalikes.read_live(bootstrap_server, command_config)
+        snapshot = read()
         live = assess_live(snapshot, required, rack=rack, allowed=allowed)
         document, passed = live_view.document(live), live.passed
         show, lookalike = partial(live_view.show, live), partial(lookalikes.of_live, snapshot)

@@ -92,7 +92,7 @@ def chaos(
     client = service.options(context.obj).or_none()
     base = plan.Asked(cluster.options(), cluster.hosting(), plan.parse_acks(acks) if acks else None)
     reading = where.reading()
-    if reading and (cluster.given or any(not axis.startswith("acks=") for axis in compare or ())):
+    if where.theirs and (cluster.given or any(not axis.startswith("acks=") for axis in compare or ())):
         raise UsageError(
             "an attached cluster is as it is, and cluster flags cannot change it",
             "use --from FILE for a copy",
@@ -100,9 +100,9 @@ def chaos(
     theirs_runs_by_itself = bool(client and not client.processes)
     if client and theirs_runs_by_itself:  # or a forgotten program would be reported as a missing lab
         client.check(Scenario("", None, "", ()))
-    must_run = reading or where.name or theirs_runs_by_itself
+    must_run = where.theirs or where.name or theirs_runs_by_itself
     running = where.lab() if must_run else lifecycle.find("default", progress)
-    attached = running.spec if running and reading else None
+    attached = running.blueprint if running and where.theirs else None
     plays = plan.plan(
         files,
         plan.comparisons(base, compare or ()),
@@ -113,12 +113,7 @@ def chaos(
         skip_misfits=everything,
     )
     if running and attached:
-        fed = client and (client.send.topic if client.send else client.input)
-        feeds = f"will write test records to your topic {fed}, and " if fed else ""
-        services = [each.compose for each in client.processes if each.compose] if client else []
-        where.consent(
-            running, plan.touched(plays, attached), f"{feeds}may stop, kill, pause or cut off", services
-        )
+        where.consent_to_runs(running, plan.touched(plays, attached.spec), client)
     ask_before_calling(client, yes=where.yes)
     origins = {key: f"{each.file}:{each.line}" for key, each in reading.effective.items()} if reading else {}
     listener = Commentary(quiet=as_json)
@@ -171,7 +166,4 @@ def _refuse_program(name: str) -> None:
 
 def _arguments(cluster: ClusterFlags, where: LabFlags, client: "Description | None") -> list[str]:
     """What the command that repeats a run needs, beyond the cluster's shape."""
-    flags: list[tuple[str, object]] = [("--attach", file) for file in where.attach or ()]
-    flags += [("--project-name", where.project_name), ("--command-config", where.command_config)]
-    words = [word for flag, value in flags if value for word in (flag, str(value))]
-    return cluster.origin() + words + (service_arguments(client) if client else [])
+    return cluster.origin() + where.arguments() + (service_arguments(client) if client else [])

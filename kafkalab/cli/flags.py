@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from kafkalab.lab.blueprints import Hosting
     from kafkalab.lab.live import LiveLab
     from kafkalab.spec.options import ClusterOptions
+    from kafkalab.system.description import Description
 
 
 _G = TypeVar("_G", bound="DataclassInstance")
@@ -113,6 +114,21 @@ class ClusterFlags:
         return {flag.name: self.given[flag.name] for flag in flags if flag.name in self.given}
 
 
+Kubernetes = Annotated[
+    str | None,
+    option(metavar="NAMESPACE/NAME", help="Use the Strimzi cluster of this Kafka resource.", under=WHERE),
+]
+KubeContext = Annotated[
+    str | None,
+    option(
+        "--context", metavar="NAME", help="With --kubernetes: the context in your kubeconfig.", under=WHERE
+    ),
+]
+KafkaUser = Annotated[
+    str | None, option(metavar="NAME", help="With --kubernetes: the KafkaUser to log in as.", under=WHERE)
+]
+
+
 @dataclass(frozen=True)
 class LabFlags:
     """Which running lab a command means."""
@@ -130,10 +146,35 @@ class LabFlags:
     command_config: CommandConfig = None
     yes: Annotated[
         bool,
-        option("--yes", "-y", help="With --attach: do not ask before breaking its containers.", under=WHERE),
+        option("--yes", "-y", help="Do not ask before breaking what is yours.", under=WHERE),
     ] = False
+    kubernetes: Kubernetes = None
+    kube_context: KubeContext = None
+    kafka_user: KafkaUser = None
+
+    @property
+    def theirs(self) -> bool:
+        """Whether they name a cluster that kafkalab did not make."""
+        return bool(self.attach) or self.kubernetes is not None
+
+    def arguments(self) -> list[str]:
+        """For a command that repeats a run."""
+        flags: list[tuple[str, object]] = [("--attach", file) for file in self.attach or ()]
+        flags += [("--project-name", self.project_name), ("--command-config", self.command_config)]
+        flags += [
+            ("--kubernetes", self.kubernetes),
+            ("--context", self.kube_context),
+            ("--kafka-user", self.kafka_user),
+        ]
+        return [word for flag, value in flags if value for word in (flag, str(value))]
 
     def reading(self) -> "ComposeReading | None":
+        if self.kubernetes is None and (self.kube_context or self.kafka_user):
+            flag = "--context" if self.kube_context else "--kafka-user"
+            raise UsageError(f"{flag} needs --kubernetes", "add --kubernetes NAMESPACE/NAME")
+        if self.kubernetes is not None and (self.attach or self.name):
+            flag = "--attach" if self.attach else "--name"
+            raise UsageError(f"{flag} and --kubernetes each choose a lab", "use one of the two")
         if not self.attach:
             if self.project_name or self.command_config:
                 flag = "--project-name" if self.project_name else "--command-config"
@@ -157,21 +198,40 @@ class LabFlags:
                     "use a listener that takes a password or a client certificate",
                 )
             return attach(reading, progress, security)
+        if self.kubernetes is not None:
+            from kafkalab.lab.attach import kubernetes
+
+            return kubernetes.attach(
+                kubernetes.cluster_named(self.kubernetes, self.kube_context), self.kafka_user, progress
+            )
         return named_lab(self.name)
 
     def consent(self, lab: "LiveLab", nodes: Iterable[str], to: str, services: Iterable[str] = ()) -> None:
         """An attached project is not ours: say what will be touched, and get a yes. `services` are no nodes."""
-        from kafkalab.runtimes.docker.services import ComposeService
-
         if lab.traits.ours:
             return
+        if lab.runtime.custody:
+            if not self.kube_context:
+                raise UsageError(
+                    "a fault on Kubernetes needs its context by name, since the current one may be production",
+                    "add --context NAME; `kubectl config get-contexts` lists them",
+                )
+            lab.runtime.custody.require(())
         processes = lab.runtime.processes.states()
-        touched = [f"{processes[node].container} ({node})" for node in nodes]
+        touched = [
+            node if (own := processes[node].container) == node else f"{own} ({node})" for node in nodes
+        ]
         for name in services:
-            touched += [
-                f"{each} ({name})" for each in ComposeService.beside(lab.blueprint, name).containers()
-            ]
-        ask_first(f"kafkalab {to} these containers of yours:", touched, yes=self.yes)
+            touched += [f"{each} ({name})" for each in lab.runtime.resident(name).containers()]
+        place = lab.blueprint.kubernetes
+        what = f"pods of {place}, in the context {place.context}" if place else "containers of yours"
+        ask_first(f"kafkalab {to} these {what}:", touched, yes=self.yes)
+
+    def consent_to_runs(self, lab: "LiveLab", nodes: Iterable[str], client: "Description | None") -> None:
+        fed = client and (client.send.topic if client.send else client.input)
+        feeds = f"will write test records to your topic {fed}, and " if fed else ""
+        services = [each.resident for each in client.processes if each.resident] if client else []
+        self.consent(lab, nodes, f"{feeds}may stop, kill, pause or cut off", services)
 
 
 def ask_first(heading: str, touched: Sequence[str], *, yes: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kafkalab.cli.flags import AsJson, ClusterFlags, Name, grouped, option
+from kafkalab.cli.flags import AsJson, ClusterFlags, KubeContext, Kubernetes, Name, grouped, option
 from kafkalab.cli.terminal import print_json, progress, say, write
 from kafkalab.errors import KafkalabError, UsageError
 
@@ -33,6 +33,8 @@ def down(
         bool, option("--keep-data", help="Stop it, and keep its records for the next `up`.")
     ] = False,
     everything: Annotated[bool, option("--all", help="Every lab.")] = False,
+    kubernetes: Kubernetes = None,
+    kube_context: KubeContext = None,
     as_json: AsJson = False,
 ) -> None:
     """Remove a lab and its data. A project that was attached is healed and left running.
@@ -42,6 +44,21 @@ def down(
     from kafkalab.lab import lifecycle
     from kafkalab.lab.state import Store, lab_names
 
+    if kubernetes is not None or kube_context:
+        if kubernetes is None or name or everything or keep_data:
+            raise UsageError("--kubernetes and --context go together, and with no other flag but --json")
+        from kafkalab.lab.attach.kubernetes import cluster_named, let_go
+
+        held = let_go(cluster_named(kubernetes, kube_context), progress)
+        if as_json:
+            print_json({"labs": [{"name": kubernetes, "fate": "released"}] * held})
+        else:
+            say(
+                f"{kubernetes} is let go, and its faults are undone"
+                if held
+                else f"no kafkalab holds {kubernetes}"
+            )
+        return
     if everything and name:
         raise UsageError("--name and --all each choose what to remove", "use one of the two")
     done, code = [], 0

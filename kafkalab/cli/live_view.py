@@ -112,7 +112,7 @@ def show(audit: LiveAudit) -> None:
         page.wrapped(f"If {loss.label} is lost:", indent=0)
         for harm in harms(stops(cluster, loss)):
             page.wrapped(harm, "  ·", indent=4)
-    unit = "node" if snapshot.quorum else "broker"
+    unit = "machine" if snapshot.machines else "node" if snapshot.quorum else "broker"
     conclude(page, audit, "for the topics that it has now", "in full even now", unit)
 
 
@@ -147,7 +147,7 @@ def _table(page: Page, audit: LiveAudit) -> None:
             elif internal and use not in made:
                 cell = ("unused", "dim")
             cells.append(cell)
-        rack = "" if loss.rack else next((audit.cluster.racks.get(each) or "" for each in loss.ids), "")
+        rack = "" if loss.rack else next((audit.cluster.zones.get(each, "") for each in loss.ids), "")
         quorum = _UNKNOWN if loss.quorum is None else ("ok", "green") if loss.quorum else _STOPS
         rows.append((loss.label, rack, *cells, quorum))
     page.table(rows)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kafkalab.cli.flags import AsJson, ClusterFlags, grouped, option
+from kafkalab.cli.flags import AsJson, ClusterFlags, LabFlags, grouped, option
 from kafkalab.cli.service_flags import (
     ServiceFlags,
     ask_before_calling,
@@ -17,6 +17,7 @@ from kafkalab.cli.service_flags import (
 from kafkalab.errors import UsageError, suggest
 
 if TYPE_CHECKING:
+    from kafkalab.lab.live import LiveLab
     from kafkalab.run.plan import Asked
     from kafkalab.system.description import Description
 
@@ -30,6 +31,7 @@ def suite(
     context: typer.Context,
     service: ServiceFlags,
     cluster: ClusterFlags,
+    where: LabFlags,
     keep_going: Annotated[bool, option("--keep-going", help="Play the rest after a failure.")] = False,
     skip: Annotated[
         list[str] | None, option(metavar="SCENARIO", help="Leave this scenario out. Repeatable.")
@@ -45,13 +47,12 @@ def suite(
         "kafkalab-runs"
     ),
     junit: Annotated[Path | None, option(metavar="FILE", help="Write the JUnit file here too.")] = None,
-    yes: Annotated[bool, option("--yes", help="Do not ask before calling a URL on another machine.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Test your service under every scenario that applies to it.
 
     Give your program after --, as for `chaos`. With none, it reads kafkalab.yaml in this folder. It starts a lab
-    of its own, and stops at the first failure.
+    of its own, unless you name your cluster, and stops at the first failure.
 
     Example: kafkalab test -- ./my-service
     """
@@ -78,18 +79,22 @@ def suite(
         raise UsageError("--seed is for a search, and none is asked for", "add --for 10m")
     searching = None if duration is None else seconds("--for", duration)
     described, asked = _service(service, context.obj), _cluster(cluster)
-    ask_before_calling(described, yes=yes)
+    theirs = _their_cluster(where, cluster, described, searching=bool(searching))
+    ask_before_calling(described, yes=where.yes)
     folder = writable_folder(out, "test")
     with suite_view.SuiteProgress() as view:
         batch = Batch(
             RunOptions(folder, client=described, listener=view),
-            None,
+            theirs,
+            only_there=bool(theirs),
             why_temporary="test breaks only its own",
         )
         with batch.open_ended() as play:
 
             def play_for(planned: plan.PlannedRun, client: "Description", within: Path = folder) -> RunResult:
-                batch.change(within, client, [*cluster.origin(), *service_arguments(client)])
+                batch.change(
+                    within, client, [*cluster.origin(), *where.arguments(), *service_arguments(client)]
+                )
                 return play(planned)
 
             def play_file(file: Path) -> RunResult:
@@ -106,6 +111,7 @@ def suite(
                 skip=skip or (),
                 keep_going=keep_going,
                 searching=searching or 0,
+                attached=theirs.blueprint if theirs else None,
             )
             try:
                 tested.play()
@@ -139,14 +145,33 @@ def _service(flags: ServiceFlags, command: tuple[str, ...] | None) -> "Descripti
             )
         flags = replace(flags, system=SYSTEM_FILE)
     described = flags.options(command)
-    if not described.processes:
-        raise UsageError(
-            f"test starts a lab of its own, and {flags.system} has no process to start on it",
-            f"for a system that runs already, use: kafkalab chaos system-safety --system {flags.system}",
-        )
-    described.check_project(())
     described.check(Scenario("", None, "", ()))
     return described
+
+
+def _their_cluster(
+    where: LabFlags, cluster: ClusterFlags, described: "Description", *, searching: bool
+) -> "LiveLab | None":
+    where.reading()
+    if where.name:
+        raise UsageError(
+            "test starts a lab of its own, and takes no --name", "use kafkalab chaos on a running lab"
+        )
+    if not where.theirs:
+        if not described.processes:
+            raise UsageError(
+                f"test starts a lab of its own, and {described.file} has no process to start on it",
+                f"for a system that runs already, use: kafkalab chaos system-safety --system {described.file}",
+            )
+        described.check_project(())
+        return None
+    if cluster.given or searching:
+        flags = "--for, whose random faults may damage a disk" if searching else "cluster flags"
+        raise UsageError(f"on your own cluster, test takes no {flags}", "use --from FILE for a copy")
+    lab = where.lab()
+    described.check_project([node.name for node in lab.spec.nodes], lab.blueprint.runtime)
+    where.consent_to_runs(lab, [node.name for node in lab.spec.brokers], described)
+    return lab
 
 
 def _cluster(flags: ClusterFlags) -> "Asked":

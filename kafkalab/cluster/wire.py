@@ -1,10 +1,13 @@
 """One socket to one broker. librdkafka cannot do this: whichever broker it is connected to answers."""
 
 import math
+import select
 import socket
 import struct
 import time
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self
 
 import kafka.errors
@@ -31,6 +34,9 @@ _NEWEST = {
     "AddPartitionsToTxnRequest": 3,
     "EndTxnRequest": 3,
 }
+# Open connections to distant endpoints, for the next `Connection` there.
+_IDLE: defaultdict[Address, list[tuple[socket.socket, Any, dict[int, int], float]]] = defaultdict(list)
+_MOST_IDLE = 4
 
 
 class NoAnswer(LabError):
@@ -63,6 +69,7 @@ class Connection:
     def __init__(self, address: Address, timeout: float = 2.0, security: Security | None = None) -> None:
         self._address, self.timeout = address, timeout
         self._security = security or (address.security if isinstance(address, Endpoint) else None)
+        self._distant = isinstance(address, Endpoint) and address.distant
         self._answers = 0
         self._session_ends = math.inf
         self._socket: socket.socket | None = None
@@ -72,13 +79,18 @@ class Connection:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._socket and not failure and self._distant and len(idle := _IDLE[self._address]) < _MOST_IDLE:
+            idle.append((self._socket, self._protocol, self._versions, self._session_ends))
+            self._socket = None
         self.close()
 
     def open(self) -> None:
         if self._socket and time.monotonic() < self._session_ends:
             return
         self.close()
+        if self._distant and self._take_idle():
+            return
         self._protocol, self._answers = KafkaProtocol(client_id="kafkalab"), 0
         try:
             self._socket = socket.create_connection(self._address, self.timeout)
@@ -117,6 +129,17 @@ class Connection:
         if self._socket:
             self._socket.close()
             self._socket = None
+
+    def _take_idle(self) -> bool:
+        """One that has anything to read has been closed by its broker."""
+        with suppress(IndexError):
+            while True:
+                self._socket, self._protocol, self._versions, self._session_ends = _IDLE[self._address].pop()
+                if time.monotonic() < self._session_ends and not select.select([self._socket], [], [], 0)[0]:
+                    self._answers = 2
+                    return True
+                self.close()
+        return False
 
     def _exchange(self, request: Any, timeout: float) -> Any:
         assert self._socket

@@ -10,6 +10,7 @@ from kafkalab.faults.kinds import FAULTS
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.system.description import Description
 
+_DRAWN = {verb: kind for verb, kind in DISTURBANCES.items() if not kind.needs_kubernetes}
 FAMILIES: Mapping[str, tuple[str, ...]] = {
     "nodes": ("kill", "stop", "pause"),
     "links": ("cut", "delay", "throttle", "mute"),
@@ -18,11 +19,11 @@ FAMILIES: Mapping[str, tuple[str, ...]] = {
     "service": ("kill_service", "stop_service", "pause_service"),
     "outages": ("long_kill", "long_pause"),
     **{
-        each.family: tuple(verb for verb, other in DISTURBANCES.items() if other.family == each.family)
-        for each in DISTURBANCES.values()
+        each.family: tuple(verb for verb, other in _DRAWN.items() if other.family == each.family)
+        for each in _DRAWN.values()
     },
 }
-DRAWABLE: Mapping[str, type[Drawable]] = {**FAULTS, **DISTURBANCES}
+DRAWABLE: Mapping[str, type[Drawable]] = {**FAULTS, **_DRAWN}
 FAMILY = {kind: family for family, kinds in FAMILIES.items() for kind in kinds}
 
 

@@ -372,6 +372,15 @@ class Trouble:
 
 
 @dataclass(frozen=True, slots=True)
+class Severed:
+    """For a while the lab could not reach its cluster. Nothing that the run saw can be held against anyone."""
+
+    t: float
+    text: str
+    kind: Literal["severed"] = "severed"
+
+
+@dataclass(frozen=True, slots=True)
 class End:
     """`after` counts the events before it, so that a history with a line taken out is known."""
 
@@ -404,6 +413,7 @@ Event = (
     | ClientIds
     | ServiceEvent
     | Trouble
+    | Severed
     | End
     | WireEvent
 )

@@ -14,7 +14,6 @@ from kafkalab.lab.live import LiveLab
 from kafkalab.lab.process_group import ProcessGroup
 from kafkalab.lab.reaper import Reaper
 from kafkalab.lab.state import Borrowed
-from kafkalab.runtimes.docker.services import ComposeService
 from kafkalab.waiting import wait_until
 
 
@@ -31,6 +30,9 @@ def borrow(lab: LiveLab, *, keep: bool, discard: bool) -> Iterator[Borrowed]:
     with lab.locked():
         if lab.state.borrowed:
             hand_back(lab)
+        lab.revive_forwarder()
+        if lab.runtime.custody:
+            lab.runtime.custody.claim()
         token = secrets.token_hex(8)
         loan = Borrowed(token, f"kafkalab-{token[:8]}")
         reaper = Reaper(lab.store.name, token, "hand-back")
@@ -70,12 +72,14 @@ def hand_back(lab: LiveLab, *, keep: bool = False) -> None:
         Injector(lab).restore()
     finally:
         if loan.containers:
-            ComposeService(loan.containers).revive()
+            lab.runtime.revive(loan.containers)
     if not keep:
         try:
             clear(lab, loan.prefix)
         except (KafkaRefusal, GroupInUse) as error:  # delete.topic.enable=false, say
             lab.progress(f"warning: a topic or group named {loan.prefix}… is left: {error.message}")
+    if lab.runtime.custody:
+        lab.runtime.custody.release()
     lab.update(borrowed=None)
 
 

@@ -28,10 +28,16 @@ from kafkalab.workload.visitor import visit
 
 
 def require(lab: LiveLab, kind: type[Disturbance]) -> None:
-    if not lab.traits.ours:
+    if kind.needs_kubernetes and not lab.runtime.custody:
+        raise UsageError(*needs_kubernetes(kind.verb))
+    if not lab.traits.ours and (kind.changes or kind is Truncate):
         raise UsageError(f"{kind.verb} cannot be made on an attached project", ON_A_COPY)
     if complaint := kind.unfit(lab.spec):
         raise UsageError(*complaint)
+
+
+def needs_kubernetes(verb: str) -> tuple[str, str]:
+    return f'the step "{verb}" works only on Kubernetes', "add --kubernetes NAMESPACE/NAME"
 
 
 def forwarder_of(lab: LiveLab) -> Forwarder:

@@ -46,7 +46,7 @@ def needed(lab: LiveLab, nodes: Sequence[NodeSpec]) -> Iterator[None]:
     local = not lab.traits.containers
     if local:
         _require(lab, nodes)
-    elif lab.runtime.forwarder:
+    elif lab.runtime.forwarder and lab.traits.ours:
         _require(lab, nodes, among={lab.blueprint.ports[n.name]["client"] for n in nodes if n.is_broker})
     try:
         yield

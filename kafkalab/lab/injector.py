@@ -54,9 +54,14 @@ class Injector:
         fault_id = fault_id or secrets.token_hex(4)
         # The caller's may be from before an upgrade.
         nodes = [self.lab.spec.node(node.name) for node in nodes]
+        custody = self.lab.runtime.custody
         for part in fault.parts():
             self._require(part, nodes)
             self.lab.traits.require(effect for node in nodes for effect in part.effects(node.name, topics))
+            if custody:
+                if not part.mends:
+                    custody.require(effect for node in nodes for effect in part.effects(node.name, topics))
+                custody.claim()
             match part:
                 case ProcessFault():
                     self._signal(part, nodes, fault_id)
@@ -68,6 +73,9 @@ class Injector:
                     self._heal(part, nodes)
                 case _:
                     raise NotImplementedError(f"{part.verb} acts on no process, link or disk")
+        state = self.lab.state
+        if custody and not (state.borrowed or state.down or state.network):
+            custody.release()
         return fault_id
 
     def outwait_sessions(self, brokers: Nodes) -> None:

@@ -141,8 +141,8 @@ class LiveLab:
         The first connection closes those of clients that are open, the workload's too, so that they come back
         through the tap. So make it before the traffic that is to be judged begins.
         """
-        if not self.traits.ours:
-            raise NoTap("the clients of an attached project do not pass a tap")
+        if not (self.traits.ours or self.runtime.forwarder):
+            raise NoTap("the clients of this attached project do not pass a tap")
         if not self.runtime.forwarder:
             flag = "" if self.store.name == "default" else f" --name {self.store.name}"
             fix = f"restart it with `kafkalab down --keep-data{flag}` and `kafkalab up{flag}`"
@@ -161,11 +161,24 @@ class LiveLab:
                     self.runtime.forwarder.hold([] if self.traits.containers else self.rules)
 
     def addresses(self, purpose: str = "observer") -> dict[int, Address]:
-        """Each carries what its listener asks for. An attached project has only the one that clients use."""
-        security = self.access.security if purpose == "client" or not self.traits.private_listener else None
+        """Each carries what its listener asks for. Someone's own cluster has only the one that clients use."""
+        security = self.access.security if purpose == "client" or not self.traits.ours else None
+        distant = purpose == "observer" and bool(self.blueprint.kubernetes)
         return {
-            node.id: Endpoint(self.blueprint.address(node.name, purpose), security)
+            node.id: Endpoint(self.blueprint.address(node.name, purpose), security, distant)
             for node in self.spec.brokers
+        }
+
+    def whereabouts(self) -> dict[str, tuple[str, str | None]]:
+        """Each node's machine and zone, on a runtime that has several. A broker's rack tells its machine's zone."""
+        found = self.runtime.custody.whereabouts() if self.runtime.custody else {}
+        racks = {
+            found[node.name][0]: node.rack for node in self.spec.brokers if node.name in found and node.rack
+        }
+        own = {node.name: node.rack for node in self.spec.nodes}
+        return {
+            name: (machine, zone or own.get(name) or racks.get(machine))
+            for name, (machine, zone) in found.items()
         }
 
     def witnesses(self, controller: str | None = None) -> list[int]:

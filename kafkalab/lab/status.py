@@ -88,7 +88,7 @@ def status(lab: LiveLab, *, internal: bool = False) -> Status:
         mode=lab.spec.mode,
         kafka=lab.spec.kafka,
         timers=lab.spec.timers,
-        bootstrap=blueprint.bootstrap,
+        bootstrap=blueprint.servers(blueprint.lasting),
         network=network,
         container_bootstrap=container_bootstrap,
         ui=f"http://{blueprint.host}:{blueprint.ui_port}" if blueprint.ui_port else None,
@@ -96,7 +96,7 @@ def status(lab: LiveLab, *, internal: bool = False) -> Status:
         zookeeper_leader=quorum.leader if lab.spec.uses_zookeeper else None,
         nodes=node_statuses(lab, lab.runtime.processes.states()),
         topics=topic_statuses(views, internal=internal),
-        client_config=lab.client_config,
+        client_config={**lab.client_config, "bootstrap.servers": blueprint.servers(blueprint.lasting)},
         client_properties=str(file) if (file := lab.access.properties_file) else None,
         phase=lab.spec.phase,
         unfinished=lab.spec.unfinished and f"kafkalab {lab.spec.unfinished}",
@@ -115,7 +115,11 @@ def node_statuses(lab: LiveLab, processes: Mapping[str, Process]) -> tuple[NodeS
                 and (down.how == "stopped" or node.name not in lab.state.failed_disks)
             )
             state = down.how if down and ours else "exited"
-        address = "{}:{}".format(*lab.blueprint.address(node.name, "client")) if node.is_broker else None
+        address = (
+            "{}:{}".format(*lab.blueprint.address(node.name, lab.blueprint.lasting))
+            if node.is_broker
+            else None
+        )
         faults, kafka = _faults(lab, node.name), "zookeeper" not in node.roles
         found.append(
             NodeStatus(

@@ -54,6 +54,9 @@ class LabProvider:
             )
         if found := _differences(self._running, play):
             raise UsageError(f"{name} needs another cluster than this lab", *found[:5])
+        self._running.traits.require(play.effects)
+        if custody := self._running.runtime.custody:
+            custody.require(play.effects, (step.verb for step in play.scenario.all_steps()))
 
     @contextmanager
     def lab_for(self, play: PlannedRun, following: PlannedRun | None) -> Iterator[tuple[LiveLab, Borrowed]]:
@@ -62,6 +65,7 @@ class LabProvider:
             with lab.locked():
                 if lab.state.borrowed:  # by a run that died
                     borrowing.hand_back(lab)
+                lab.revive_forwarder()
                 if (why := self._misfit(play, lab)) is None:
                     self._require(lab.traits, play)
                     self.release()

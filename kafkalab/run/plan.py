@@ -12,6 +12,8 @@ from kafkalab.faults.disturbances.base import Disturbance
 from kafkalab.faults.effects import Effect
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.changes.upgrade import require_image_for
+from kafkalab.lab.disturbances import needs_kubernetes
+from kafkalab.runtimes.protocol import Blueprint
 from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.scenario import steps
 from kafkalab.scenario.changes import FINALIZE, Change, Upgrade
@@ -153,14 +155,14 @@ def plan(
     *,
     variants: Sequence[str] = (),
     running: ClusterOptions | None = None,
-    attached: ClusterSpec | None = None,
+    attached: Blueprint | None = None,
     client: Description | None = None,
     skip_misfits: bool = False,
 ) -> list[PlannedRun | RunResult]:
     """A play for each variant, or with `skip_misfits` a skipped result where it contradicts the flags."""
-    services = [node.name for node in attached.nodes] if attached else []
+    services = [node.name for node in attached.spec.nodes] if attached else []
     if client:
-        client.check_project(services)
+        client.check_project(services, attached.runtime if attached else None)
     read = [
         (source, scenario)
         for source, given in files
@@ -205,6 +207,7 @@ def touched(plays: Sequence[PlannedRun | RunResult], spec: ClusterSpec) -> list[
     given = {step.as_ for step in played if isinstance(step, steps.Action)}
     given |= {name for step in played if isinstance(step, steps.Name) for name in step.names}
     given |= {word for play in plays if isinstance(play, PlannedRun) for word in service_words(play.scenario)}
+    targets += [("all",) for step in played if isinstance(step, Disturbance) and step.needs_kubernetes]
     only_brokers = {word for target in targets for word in target} <= _BROKER_WORDS | given
     return [node.name for node in (spec.brokers if only_brokers else spec.nodes)]
 
@@ -228,7 +231,7 @@ def _play(
     scenario: Scenario,
     asked: Asked,
     running: ClusterOptions | None,
-    attached: ClusterSpec | None,
+    attached: Blueprint | None,
     source: str,
 ) -> PlannedRun:
     if asked.acks:
@@ -236,7 +239,7 @@ def _play(
             raise _contradiction(scenario, "acks", scenario.producer.acks, asked.acks)
         scenario = replace(scenario, producer=replace(scenario.producer, acks=asked.acks))
     check_producer(scenario.producer)
-    flags = _facts(attached) if attached else _given(asked.options)
+    flags = _facts(attached.spec) if attached else _given(asked.options)
     for name, pinned in _pins(scenario):
         # A topic's own factor and minimum need nothing of an attached cluster's defaults.
         if attached and name in ("replication_factor", "min_isr") and name not in _given(scenario.cluster):
@@ -256,18 +259,20 @@ def _play(
         options = options.inheriting(running)
     if needs_racks(scenario) and not attached and not options.spec().racks:
         options = replace(options, racks=min(3, len(options.spec().brokers)))
-    spec = attached or options.spec()
+    spec = attached.spec if attached else options.spec()
     play = PlannedRun(scenario, options, spec, asked.hosting, source, None, asked.acks, own)
     if attached and play.needs_own_lab:
         raise UsageError(
             f"{scenario.name} cannot run on an attached project: {play.needs_own_lab}",
             "try it on a copy, with --from FILE",
         )
-    if attached:
-        require_no_tap_needed(scenario, "an attached project has none", "try it on a copy, with --from FILE")
+    if attached and not attached.forwarded:
+        require_no_tap_needed(
+            scenario, "an attached project with TLS, or on another host, has none", ON_A_COPY
+        )
     for step in (step for step in scenario.all_steps() if isinstance(step, Disturbance)):
-        if attached:
-            raise UsageError(f'the step "{step.verb}" cannot run on an attached project', ON_A_COPY)
+        if step.needs_kubernetes and not (step.optional or (attached and attached.kubernetes)):
+            raise UsageError(*needs_kubernetes(step.verb))
         if not step.optional and (unfit := step.unfit(spec)):
             raise UsageError(f'{scenario.name} has the step "{step.verb}", and {unfit[0]}', unfit[1])
     check_fit(scenario, play.spec)

@@ -293,6 +293,8 @@ class Runner:
         with suppress(OSError):
             for at, seconds in self._lab.runtime.links.delays(self._began):
                 self._recorder.add(events.Late(round(at - self._began, 4), seconds))
+        if (custody := self._lab.runtime.custody) and (why := custody.lost_touch(self._began)):
+            self._recorder.add(events.Severed(self._recorder.now(), why))
         self._recorder.end()
         self._save_logs(self._lab.spec.nodes)
         return_memory()

@@ -41,7 +41,7 @@ def _needs(site: Site) -> Iterator[Part]:
     yield Run([_zookeeper(site, "get", "/migration")])
     if authorizer := settings.get(AUTHORIZER):
         yield "Save the ACLs, to compare them afterwards:"
-        yield Run([f"{site.tool('acls', '--list')} | sort > acls-before.txt"])
+        yield Run([f"{site.tool('acls', '--list')} | tr -d ' ' | sort > acls-before.txt"])
         if authorizer != ZOOKEEPER_AUTHORIZER:
             yield (
                 f"**Your authorizer is {code(authorizer)}.** These steps keep it. Make sure that it works with no "
@@ -128,7 +128,7 @@ def _dual_write(site: Site, after: ClusterSpec) -> Step:
     brokers = site.spec.brokers
     acls: list[Part] = [
         "Then this must print nothing, or the ACLs are not those that you had:",
-        Run([f"{site.tool('acls', '--list')} | sort | diff acls-before.txt -"]),
+        Run([f"{site.tool('acls', '--list')} | tr -d ' ' | sort | diff acls-before.txt -"]),
     ]
     return Step(
         "Move the brokers to KRaft (dual-write)",

@@ -14,6 +14,10 @@ def runtime_for(blueprint: Blueprint, folder: Path) -> Runtime:
         from kafkalab.runtimes.docker.runtime import DockerRuntime
 
         return DockerRuntime(blueprint, folder)
+    if blueprint.runtime == "kubernetes":
+        from kafkalab.runtimes.kubernetes.runtime import KubernetesRuntime
+
+        return KubernetesRuntime(blueprint, folder)
     from kafkalab.runtimes.docker.attached import ContainerRuntime
 
-    return ContainerRuntime(blueprint)
+    return ContainerRuntime(blueprint, folder)

@@ -1,11 +1,11 @@
 """What every runtime does, and the facts that it is given."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from kafkalab.errors import LabError
-from kafkalab.faults.effects import DiskChange, How, LinkRule
+from kafkalab.faults.effects import DiskChange, Effect, How, LinkRule
 from kafkalab.runtimes.traits import TRAITS, Name, Traits
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec, Role
 from kafkalab.spec.ports import Address, Ports
@@ -16,6 +16,8 @@ LOOPBACK = "127.0.0.1"
 Hangup = Literal["silence", "close", "close_idle"]
 
 Progress = Callable[[str], None]
+# What is still in the way of something that has been begun. It is asked until it says None.
+Obstacle = Callable[[], str | None]
 
 
 class NotApplied(LabError):
@@ -28,6 +30,21 @@ class Container:
 
     id: str
     broker_ports: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Place:
+    """A Kafka resource on Kubernetes, the `port` of the listener that kafkalab uses, and its KafkaUser."""
+
+    namespace: str
+    name: str
+    context: str
+    kubeconfig: str
+    port: int = 0
+    user: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
 
 
 @dataclass(frozen=True)
@@ -55,6 +72,7 @@ class Blueprint:
     named_port: int | None = None
     images: Mapping[str, str] = field(default_factory=dict)
     reshaped: bool = False
+    kubernetes: Place | None = None
 
     @property
     def traits(self) -> Traits:
@@ -72,8 +90,15 @@ class Blueprint:
 
     @property
     def bootstrap(self) -> str:
-        named = [node.name for node in self.spec.brokers]
-        return ",".join("{}:{}".format(*self.address(name, "client")) for name in named)
+        return self.servers("client")
+
+    @property
+    def lasting(self) -> str:
+        """The ports to tell a user. An attached project has its own, since its forwarder ends with each command."""
+        return "client" if self.traits.private_listener else "observer"
+
+    def servers(self, purpose: str) -> str:
+        return ",".join("{}:{}".format(*self.address(node.name, purpose)) for node in self.spec.brokers)
 
     def address(self, node: str, purpose: str) -> Address:
         """Where kafkalab itself reaches a port. Only a Docker engine can be on another machine."""
@@ -139,6 +164,58 @@ class Disks(Protocol):
     def change(self, node: NodeSpec, change: DiskChange) -> None: ...
 
 
+class Resident(Protocol):
+    """A program of the user's that runs beside the nodes, where kafkalab did not start it. Its replicas act as one."""
+
+    @property
+    def ids(self) -> Sequence[str]:
+        """By which `Runtime.revive` finds it."""
+
+    def containers(self) -> list[str]: ...
+
+    def published(self) -> list[int]:
+        """Ports of this machine that lead to it."""
+
+    def exit_code(self) -> int | None: ...
+
+    def log(self, since: float) -> str: ...
+
+    def pause(self) -> None: ...
+
+    def kill(self) -> None: ...
+
+    def stop(self) -> bool:
+        """Whether its grace period was enough."""
+
+    def revive(self) -> None: ...
+
+
+class Custody(Protocol):
+    """Of a cluster that others share, and that an operator looks after. One lab holds it at a time."""
+
+    def require(self, effects: Iterable[Effect], verbs: Iterable[str] = ()) -> None:
+        """Refuse what the cluster's owners or the user's rights forbid. `verbs` are those of disturbances."""
+
+    def claim(self) -> None: ...
+
+    def holds(self) -> bool: ...
+
+    def release(self) -> None:
+        """If this lab holds it, undo all that is left of its faults."""
+
+    def lost_touch(self, since: float) -> str | None:
+        """Why what was seen since this Unix time cannot be trusted, if that is so."""
+
+    def roll(self) -> tuple[Sequence[str], Obstacle]:
+        """Ask the operator for a rolling update. Also returns the nodes."""
+
+    def drain(self, names: Sequence[str]) -> Obstacle:
+        """Evict these nodes, as fast as the cluster allows."""
+
+    def whereabouts(self) -> dict[str, tuple[str, str | None]]:
+        """Each node's machine, and its zone if that is known."""
+
+
 class Runtime(Protocol):
     """Runs the nodes of one blueprint. It knows processes, links and disks, and never asks Kafka anything."""
 
@@ -146,6 +223,7 @@ class Runtime(Protocol):
     links: Links
     disks: Disks
     forwarder: Forwarder | None
+    custody: Custody | None
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
         """Fetch what is missing, and make and start these nodes. Data that they kept is used again."""
@@ -167,3 +245,12 @@ class Runtime(Protocol):
 
     def container_network(self) -> tuple[str, str] | None:
         """The Docker network, and the bootstrap servers for a container on it."""
+
+    def resident(self, name: str) -> Resident:
+        """It must be running."""
+
+    def revive(self, ids: Sequence[str]) -> None:
+        """Residents that still exist run again."""
+
+    def way_to(self, address: Address) -> Address:
+        """Where this machine reaches an address that the user has named."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from kafkalab.errors import UsageError
-from kafkalab.faults.effects import Break, Effect, Erase, LinkRule, Shorten
+from kafkalab.faults.effects import Break, Delay, Effect, Erase, LinkRule, Shorten
 
-Name = Literal["local", "docker", "attached"]
+Name = Literal["local", "docker", "attached", "kubernetes"]
 ON_A_COPY = "try it on a copy, with --from FILE"
 
 
@@ -39,9 +39,23 @@ TRAITS: Mapping[str, Traits] = {
         private_listener=False,
         refusals=dict.fromkeys((Erase, Shorten, Break), _NOT_OUR_DISKS),
     ),
+    "kubernetes": Traits(
+        ours=False,
+        containers=True,
+        private_listener=True,
+        refusals={
+            **dict.fromkeys(
+                (Erase, Shorten, Break), ("kafkalab will not damage a disk on Kubernetes", ON_A_COPY)
+            ),
+            Delay: (
+                "kafkalab cannot delay a link on Kubernetes, since a delay would not end by itself",
+                ON_A_COPY,
+            ),
+        },
+    ),
 }
 
 
 def runtime_named(word: str) -> Name:
     """A word that is damaged counts as local, where only processes that carry the lab's token are ended."""
-    return "attached" if word == "attached" else "docker" if word == "docker" else "local"
+    return next((name for name in get_args(Name) if name == word), "local")

@@ -90,13 +90,19 @@ class Security:
 
 
 class Endpoint(tuple[str, int]):
-    """An `Address` that carries the security of its listener. It unpacks and compares as the bare pair."""
+    """An `Address` that carries the security of its listener. It unpacks and compares as the bare pair.
+
+    It is `distant` if a connection takes so long to open that it is worth keeping.
+    """
 
     security: Security | None
+    distant: bool
 
-    def __new__(cls, address: tuple[str, int], security: Security | None = None) -> Self:
+    def __new__(
+        cls, address: tuple[str, int], security: Security | None = None, distant: bool = False
+    ) -> Self:
         endpoint = super().__new__(cls, address)
-        endpoint.security = security
+        endpoint.security, endpoint.distant = security, distant
         return endpoint
 
 

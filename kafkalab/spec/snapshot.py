@@ -1,7 +1,7 @@
 """A live cluster at one moment. `cluster/` gathers it, and `audit/` judges it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 # What a user may accept as unchecked, since a managed service or ZooKeeper keeps it from every client.
@@ -64,7 +64,8 @@ class Gap:
 class Snapshot:
     """`brokers` are those that are up. `quorum` is None when no broker tells of it, as with ZooKeeper.
 
-    `zookeepers` counts the servers that the brokers name, where that is sure to be all of them.
+    `zookeepers` counts the servers that the brokers name, where that is sure to be all of them. On Kubernetes,
+    `machines`, `zones` and `names` tell where each node is, and its pod's name, by its id.
     """
 
     address: str
@@ -74,3 +75,6 @@ class Snapshot:
     quorum: LiveQuorum | None
     gaps: tuple[Gap, ...] = ()
     zookeepers: int | None = None
+    machines: Mapping[int, str] = field(default_factory=dict)
+    zones: Mapping[int, str] = field(default_factory=dict)
+    names: Mapping[int, str] = field(default_factory=dict)

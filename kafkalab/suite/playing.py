@@ -16,6 +16,7 @@ from kafkalab.history.loading import History, read_history
 from kafkalab.report.pages import PAGE
 from kafkalab.run import plan
 from kafkalab.run.steps.player import UNJUDGED
+from kafkalab.runtimes.protocol import Blueprint
 from kafkalab.scenario import catalogue
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.suite import programme
@@ -55,11 +56,12 @@ class Suite:
         skip: Collection[str] = (),
         keep_going: bool = False,
         searching: float = 0,
+        attached: Blueprint | None = None,
     ) -> None:
         self._described, self._asked, self._play, self._listener = described, asked, play, listener
         self._skip, self._keep_going, self._began = skip, keep_going, time.monotonic()
-        self._searching = searching
-        self.outcome = Outcome(folder, asked.options.spec())
+        self._searching, self._attached = searching, attached
+        self.outcome = Outcome(folder, attached.spec if attached else asked.options.spec())
         self.seen: Watched | None = None
         # Why no more is played, and whether the lab's own member must stand in for a second instance.
         self.stopped: str | None = None
@@ -124,12 +126,13 @@ class Suite:
             described = programme.doubled(described, self.seen)
         about, began = catalogue.about(file), time.monotonic()
         try:
-            planned = self._planned(name, file, described)
+            result = self._play(self._planned(name, file, described), described)
         except UsageError as error:
+            if self._attached and not self.seen:  # the cluster forbids the faults, so nothing would be tested
+                raise
             self._alone |= name == REBALANCES
             self._add(Entry(RunResult(name, None, "skipped", error.message.partition("\n")[0]), about))
             return
-        result = self._play(planned, described)
         history = read_history(result.folder) if result.folder else None
         seen = watched(history, described) if history else None
         page = result.folder / PAGE if result.folder else None
@@ -158,7 +161,7 @@ class Suite:
         self.seen = self.seen or seen
 
     def _planned(self, name: str, file: Path, described: Description) -> plan.PlannedRun:
-        [planned] = plan.plan([(name, file)], [self._asked], client=described)
+        [planned] = plan.plan([(name, file)], [self._asked], client=described, attached=self._attached)
         assert isinstance(planned, plan.PlannedRun)
         described.check(planned.scenario)
         return planned

@@ -39,7 +39,7 @@ def doubled(described: Description, seen: Watched | None) -> Description:
     members = seen.members if seen else (SERVICE,)
     processes = [
         replace(each, instances=2)
-        if each.name in members and each.instances == 1 and not each.in_container
+        if each.name in members and each.instances == 1 and not (each.in_container or each.resident)
         else each
         for each in described.processes
     ]

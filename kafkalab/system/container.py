@@ -1,9 +1,9 @@
-"""A Compose service in the place of a `Program`."""
+"""A Compose service or a Deployment in the place of a `Program`."""
 
 import time
 from pathlib import Path
 
-from kafkalab.runtimes.docker.services import ComposeService
+from kafkalab.runtimes.protocol import Resident
 from kafkalab.spec.masking import Mask
 
 # Seconds between two questions to the engine.
@@ -13,7 +13,7 @@ _LOOK_EVERY = 1.0
 class Container:
     """Making it starts the service, if that is not running. What the service printed is saved when it goes."""
 
-    def __init__(self, service: ComposeService, log: Path, mask: Mask) -> None:
+    def __init__(self, service: Resident, log: Path, mask: Mask) -> None:
         self._service, self.log, self._mask = service, log, mask
         self._since, self._looked = time.time(), 0.0
         self._code: int | None = None

@@ -105,6 +105,11 @@ class Description:
         return self.id_from or ("key" if self.input else "value")
 
     @property
+    def started_here(self) -> bool:
+        """Whether kafkalab starts all of it on this machine, and so tells it where the brokers are."""
+        return bool(self.processes) and not any(each.resident or each.in_container for each in self.processes)
+
+    @property
     def needs_a_list_to_be_killed(self) -> bool:
         """Whether only KAFKALAB_SEEN could show what a killed consumer had fetched and not processed."""
         return not (self.input or self.send or "skips" in self.allow_unchecked)
@@ -169,10 +174,15 @@ class Description:
             ends=bool(self.send),
         )
 
-    def check_project(self, nodes: Sequence[str]) -> None:
-        """`nodes` are those of the attached project, if there is one."""
+    def check_project(self, nodes: Sequence[str], runtime: str | None = None) -> None:
+        """`nodes` and the `runtime` are those of the user's own cluster, if one is attached."""
         for each in self.processes:
-            if each.compose and not nodes:
+            if each.deployment and runtime != "kubernetes":
+                raise UsageError(
+                    f"the process {each.name} is a Deployment, and no cluster on Kubernetes is named",
+                    "add --kubernetes NAMESPACE/NAME, or give it a command under run",
+                )
+            if each.compose and runtime != "attached":
                 raise UsageError(
                     f"the process {each.name} is a Compose service, and no project is attached",
                     "use kafkalab chaos with --attach compose.yaml, or give it a command under run",

@@ -61,6 +61,8 @@ def _scaled(system: Description, scale: Mapping[str, str]) -> tuple[Process, ...
             )
         if known[name].compose:
             raise UsageError(f"{name} is a Compose service", "scale it with docker compose")
+        if known[name].deployment:
+            raise UsageError(f"{name} is a Deployment", "scale it with kubectl")
         if not (count.isdecimal() and 1 <= int(count[:9]) <= MAX_INSTANCES):
             raise UsageError(
                 f"--scale cannot run {quote(count)} copies of {name}", f"give 1 to {MAX_INSTANCES}"
@@ -112,7 +114,7 @@ class _Reader:
 
     def _process(self, name: str, entries: Entries) -> Process:
         found = meanings(entries)
-        if len(found) < len(entries) or not {"run", "compose"} & found.keys():
+        if len(found) < len(entries) or not {"run", "compose", "deployment"} & found.keys():
             self._unread.add(name)
         if "ready" in found:
             found["ready"] = Way(**_way(found["ready"]))
@@ -121,10 +123,11 @@ class _Reader:
     def _check_process(self, process: Process, entries: Entries) -> None:
         self._check_texts(entries, ("port",), process)
         self._check_texts(meanings(entries).get("ready", {}), ("port",), process)
-        for key in entries.keys() & {"instances", "env"} if process.compose else ():
-            self._note(
-                entries[key].place, f"{key} is not for a Compose service", "set it in the compose file"
-            )
+        kind, file = (
+            ("Compose service", "the compose file") if process.compose else ("Deployment", "its manifest")
+        )
+        for key in entries.keys() & {"instances", "env"} if process.resident else ():
+            self._note(entries[key].place, f"{key} is not for a {kind}", f"set it in {file}")
         for name in process.needs:
             if name not in self._processes:
                 self._note(
@@ -233,7 +236,7 @@ class _Reader:
                 ports = [f"{{{each}.port}}" for each in self._processes] or ["a number"]
                 near = nearest(f"{{{word}}}", ports)
                 return f"{{{word}}} is the port of no process", f"write {near or ' or '.join(ports[:3])}"
-            if not (process.has_port or process.compose or name in self._unread):
+            if not (process.has_port or process.resident or name in self._unread):
                 return f"{name} is never told its port", f"put {{port}} in the run or the env of {name}"
         elif word in ("id", "accepted", "unknown") and word not in also:
             return f"{{{word}}} is only for {'send' if word == 'id' else 'verify'}", "leave it out"

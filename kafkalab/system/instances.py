@@ -17,7 +17,7 @@ from kafkalab.history.events import Fault
 from kafkalab.history.service_events import Exited, Orphaned
 from kafkalab.lab import borrowing
 from kafkalab.processes import INSTANCE, NUMBER
-from kafkalab.runtimes.docker.services import ComposeService
+from kafkalab.runtimes.protocol import Resident
 from kafkalab.spec import targets
 from kafkalab.system.container import Container
 from kafkalab.system.description import Description
@@ -65,20 +65,20 @@ class Instances:
             for process in described.processes
             for turn, number in enumerate(described.numbers(process.name))
         }
-        self._services: dict[str, ComposeService] = {}
+        self._services: dict[str, Resident] = {}
 
     def launch(self) -> None:
         """Each process starts once all that it needs are ready and set up."""
         lab = self._view.lab
         for process in self._described.processes:
-            if process.compose:
-                self._services[process.name] = service = ComposeService.beside(lab.blueprint, process.compose)
+            if process.resident:
+                self._services[process.name] = service = lab.runtime.resident(process.resident)
                 borrowing.record_containers(lab, service.ids)
                 self._around.ports[process.name] = ports = service.published()
                 if not ports and self._described.uses_port_of(process):
                     raise UsageError(
-                        f"{{{process.name}.port}} is used, and the service {process.compose} publishes no port",
-                        "add one under its ports in the compose file",
+                        f"{{{process.name}.port}} is used, and the service {process.resident} publishes no port",
+                        f"add one under its ports in {'the compose file' if process.compose else 'its manifest'}",
                     )
         for level in self._levels(self._all):
             for number in level:
@@ -274,7 +274,7 @@ class Instances:
             in_time = _together(lambda program: program.end(), self._programs(level))
             for number in (number for number, ended in zip(level, in_time, strict=True) if not ended):
                 process = self._all[number].process
-                when = "after its grace period" if process.compose else f"{GRACE} s after SIGTERM"
+                when = "after its grace period" if process.resident else f"{GRACE} s after SIGTERM"
                 fix = "; a `docker run` needs --rm --init to end with it" * process.in_container
                 self._view.note(f"{self._info.one(number)} was still running {when}, and was killed{fix}")
 

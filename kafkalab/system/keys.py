@@ -204,6 +204,12 @@ _PROCESS = _one_of(
         {
             "run": Key(_COMMAND, "the command that runs it, in the foreground"),
             "compose": Key(PROSE, "its service in the attached Compose project"),
+            "deployment": Key(
+                _matching(
+                    "[a-z0-9][a-z0-9.-]*", "a Deployment's name", "use lower-case letters, digits and hyphens"
+                ),
+                "its Deployment, in the namespace of --kubernetes",
+            ),
             "instances": Key(whole(1, targets.MAX_INSTANCES), "how many copies run; 1 if left out"),
             "env": Key(
                 _pairs("variable", r"[^=\x00\s]+", "write it like {LEVEL: debug}", lines=True),
@@ -223,6 +229,7 @@ _PROCESS = _one_of(
     ),
     "run",
     "compose",
+    "deployment",
 )
 _SEND = Keys(
     "send",

@@ -46,7 +46,7 @@ class Sink(Way):
 
 @dataclass(frozen=True)
 class Process:
-    """The lab starts it by `run`, or it is the `compose` service of an attached project."""
+    """The lab starts it by `run`, or it is an attached project's `compose` service, or a `deployment`."""
 
     name: str
     run: Command = ()
@@ -56,6 +56,12 @@ class Process:
     needs: tuple[str, ...] = ()
     setup: Command = ()
     ready: Way | None = None
+    deployment: str | None = None
+
+    @property
+    def resident(self) -> str | None:
+        """Its name where it runs already."""
+        return self.compose or self.deployment
 
     def texts(self) -> Iterator[str]:
         yield from (*self.run, *self.env.values(), *self.setup, *(self.ready.texts() if self.ready else ()))

@@ -84,6 +84,11 @@ class Service(Participant, ABC):
         return bool(self.traffic.written or self.traffic.read or self.traffic.groups)
 
     @property
+    def apart(self) -> bool:
+        """Whether some of it dials the brokers of the user's own cluster, and not kafkalab's ports."""
+        return not (self._view.lab.traits.ours or self._described.started_here)
+
+    @property
     def blind_to_a_kill(self) -> bool:
         """Whether it consumes, and only the tap sees that."""
         return (
@@ -258,6 +263,8 @@ class Service(Participant, ABC):
         if not self._described.tap:
             return None
         try:
+            if self.apart:
+                raise NoTap("on your own cluster, only a program that kafkalab starts passes the tap")
             controller = self._view.lab.tap()
         except NoTap as error:
             if not self._described.send:

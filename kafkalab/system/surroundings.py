@@ -14,6 +14,7 @@ from typing import IO
 
 import urllib3
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, LocationValueError, ReadTimeoutError
+from urllib3.util import parse_url
 
 from kafkalab import processes
 from kafkalab.lab import host_ports
@@ -52,6 +53,7 @@ class Surroundings:
     ) -> None:
         lab, sent_to = view.lab, described.send and described.send.topic
         self._mask, self.token, self.folder = view.mask, token, described.folder
+        self._way_to = lab.runtime.way_to
         self.scratch = lab.store.folder / "scratch"
         self.close()
         self.scratch.mkdir()
@@ -91,7 +93,12 @@ class Surroundings:
         headers = {
             name: filled(value, words).encode().decode("latin-1") for name, value in way.headers.items()
         }
-        return request(filled(way.url, words), headers, timeout, body)
+        url = parse_url(filled(way.url, words))
+        address = (url.host or "", url.port or 80)
+        if url.scheme != "http" or (near := self._way_to(address)) == address:
+            return request(filled(way.url, words), headers, timeout, body)
+        through = url._replace(host=near[0], port=near[1]).url
+        return request(through, {"Host": url.netloc or "", **headers}, timeout, body)
 
     def run(
         self,

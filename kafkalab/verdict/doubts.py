@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from kafkalab.history.events import Fault, StepDone, Trouble
+from kafkalab.history.events import Fault, Severed, StepDone, Trouble
 from kafkalab.history.loading import History
 from kafkalab.phrases import listed
 from kafkalab.scenario.resolved import OUTCOMES
@@ -16,7 +16,11 @@ _HARMLESS = ("expect", "wait", "write", "await", "heal")
 
 
 def unreadable(history: History) -> Iterator[str]:
-    """What a later release recorded may decide the run either way."""
+    """What a later release recorded, or what the lab missed, may decide the run either way."""
+    yield from (
+        f"kafkalab lost touch with the cluster, so it cannot judge: {each.text}"
+        for each in history.of(Severed)
+    )
     unknown = {
         "events of the kind": history.unknown_kinds,
         "a check named": [name for name in history.start.outcome if name not in OUTCOMES],

@@ -95,7 +95,7 @@ def test_status_names_the_true_controller_every_time(lab):
         assert lab.controller() in lab.quorum
 
 
-def test_a_stopped_leader_has_handed_over_by_the_time_it_is_gone(topic):
+def test_a_stopped_leader_has_handed_over(topic):
     old = topic.leader()
     with old.stopped():
         assert old.state() == "stopped"

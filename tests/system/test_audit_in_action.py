@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from kafkalab import KafkaRefusal
+from kafkalab.model.uses import Use
 from kafkalab.waiting import wait_until
 from kafkalab.workers import Worker
 from tests.cli.test_audit import run
@@ -47,7 +48,7 @@ def fate(topic):
 
 def mentioned(document, topic):
     uses = {stop["use"] for stop in document["stops"] if topic.name in stop["topics"]}
-    return "offline" if len(uses) > 1 else "refused" if uses else "works"
+    return "offline" if Use.FAST_WRITES in uses else "refused" if uses else "works"
 
 
 @pytest.mark.parametrize(

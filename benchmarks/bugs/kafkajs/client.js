@@ -1,9 +1,10 @@
 // kafkajs 1.4 and later: writes, and reads in a group. It leaves the consumer's recovery to kafkajs.
 const { randomUUID } = require('crypto')
+const { appendFileSync } = require('fs')
 const { setTimeout: sleep } = require('timers/promises')
 const { Kafka, logLevel } = require('kafkajs')
 
-const { KAFKA_BOOTSTRAP_SERVERS: servers, KAFKALAB_TOPIC: topic } = process.env
+const { KAFKA_BOOTSTRAP_SERVERS: servers, KAFKALAB_TOPIC: topic, KAFKALAB_ACKS: acknowledged } = process.env
 const kafka = new Kafka({
   brokers: servers.split(','),
   logLevel: logLevel.WARN,
@@ -37,6 +38,7 @@ async function write() {
     try {
       const value = randomUUID()
       await producer.send({ topic, acks: -1, timeout: 4000, messages: [{ key: value, value }] })
+      appendFileSync(acknowledged, `${value}\n`)
     } catch (error) {
       console.error(`cannot write: ${error.message}`)
       // kafkajs keeps a connection on which requests time out.

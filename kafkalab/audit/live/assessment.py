@@ -27,6 +27,11 @@ def assess_live(
     zookeepers = snapshot.zookeepers and (snapshot.zookeepers - 1) // 2
     limits = (fewest, cluster.spare_voters(), zookeepers, len(snapshot.brokers) - 1)
     survives = max(0, min(limit for limit in limits if limit is not None))
+    if crowded := [loss for loss in table if loss.machine and len(loss.ids) > 1]:
+        # On Kubernetes what fails is a machine, with every node on it.
+        alone = int(all(loss.harmless for loss in crowded))
+        survives = min(survives, max(alone, survives // max(len(loss.ids) for loss in crowded)))
+        found += cluster_checks.machines(cluster, crowded, survives < survive)
     racks = [loss for loss in table if loss.rack]
     survives_rack: bool | None = table[0].harmless and len(racks) > 1 and all(loss.harmless for loss in racks)
     unplaced = "quorum" not in allowed and any(loss.quorum is None for loss in racks)

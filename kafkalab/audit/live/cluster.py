@@ -28,7 +28,9 @@ class LiveCluster:
     def __init__(self, snapshot: Snapshot, allowed: Collection[str] = ()) -> None:
         self.allowed, self.gaps = allowed, [gap for gap in snapshot.gaps if gap.about not in allowed]
         self.snapshot, self.place = snapshot, Line(snapshot.address, 0)
-        self.racks = {broker.id: broker.rack for broker in snapshot.brokers}
+        self.racks = {broker.id: snapshot.zones.get(broker.id, broker.rack) for broker in snapshot.brokers}
+        # Those of controllers too, where they are known.
+        self.zones = {each: rack for each, rack in {**snapshot.zones, **self.racks}.items() if rack}
         self.kafka = min((broker.kafka for broker in snapshot.brokers), key=versions.numbers)
         # Since 3.7 Kafka caps min ISR at a partition's number of replicas, and below it hides new records.
         self.caps = versions.numbers(self.kafka) >= (3, 7)
@@ -48,7 +50,8 @@ class LiveCluster:
         for number in (*sorted(brokers), *sorted(voters - brokers)):
             roles: tuple[Role, ...] = ("broker",) if number in brokers else ()
             roles += ("controller",) if number in voters else ()
-            found[number] = NodeSpec(f"{roles[0]}-{number}", number, roles, self.racks.get(number))
+            name = self.snapshot.names.get(number, f"{roles[0]}-{number}")
+            found[number] = NodeSpec(name, number, roles, self.zones.get(number))
         return found
 
     @property

@@ -108,6 +108,23 @@ def _defaults(cluster: LiveCluster) -> Iterator[Finding]:
         yield warning(kind, cluster.place, message, advice, setting=key)
 
 
+def machines(cluster: LiveCluster, crowded: Sequence[Loss], failing: bool) -> Iterator[Finding]:
+    """`crowded` has the losses of the machines that hold several nodes."""
+    for loss in [each for each in crowded if not each.harmless] or (crowded if failing else ()):
+        names = listed(cluster.nodes[each].name for each in sorted(loss.ids) if each in cluster.nodes)
+        counts = sum(loss.stopped.values(), Counter[str]())
+        harm = f" Its loss stops acks=all writes to {extent(counts)}." * bool(counts)
+        harm += " Without it the quorum has no majority." * (loss.quorum is False)
+        yield Finding(
+            Severity.ERROR if failing else Severity.WARNING,
+            "shared-machine",
+            cluster.place,
+            f"{names} are on the {loss.label}.{harm}",
+            "give the pods a required podAntiAffinity on kubernetes.io/hostname, once each has a machine to go to",
+            topics=tuple(name for name, _ in counts.most_common()),
+        )
+
+
 def racks(cluster: LiveCluster, losses: Sequence[Loss]) -> Iterator[Finding]:
     """For `--survive rack`. `losses` are those of the racks."""
     unplaced = [cluster.nodes[each].name for each, rack in cluster.racks.items() if not rack]

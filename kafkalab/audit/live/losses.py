@@ -1,11 +1,12 @@
-"""What stops if each node, and each rack, is lost now.
+"""What stops if each node, each machine and each rack is lost now.
 
 A loss changes only the partitions that it has in their ISRs. So each partition is visited once, and the work
 grows with the replicas and not with the brokers.
 """
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from kafkalab.audit.live.cluster import INTERNAL, Fate, LiveCluster
 from kafkalab.model.uses import Use
@@ -23,6 +24,7 @@ class Loss:
     quorum: bool | None
     rack: str | None = None
     stopped: defaultdict[Fate, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    machine: str | None = None
 
     @property
     def harmless(self) -> bool:
@@ -35,22 +37,31 @@ def losses(cluster: LiveCluster) -> tuple[Loss, ...]:
     up = cluster.racks.keys() | (quorum.following if quorum else ())
     now = loss_of(cluster, "nothing", set())
     nodes = {each: loss_of(cluster, node.name, {each}) for each, node in cluster.nodes.items() if each in up}
-    members: dict[str, set[int]] = {}
-    for broker, rack in cluster.racks.items():
-        if rack:
-            members.setdefault(rack, set()).add(broker)
-    racks = {rack: loss_of(cluster, f"rack {rack}", members[rack], rack) for rack in sorted(members)}
+    zones, machines = cluster.zones, cluster.snapshot.machines
+    racks = {rack: loss_of(cluster, f"rack {rack}", ids, rack) for rack, ids in sharing(zones).items()}
+    shared = {
+        name: replace(loss_of(cluster, f"machine {name}", ids), machine=name)
+        for name, ids in sharing(machines).items()
+    }
     for topic in cluster.snapshot.topics:
         for partition in topic.partitions:
             if before := cluster.fate(topic, partition, (), True):
                 now.stopped[before][topic.name] += 1
             touched = [nodes[each] for each in partition.isr]
-            touched += [racks[rack] for rack in {cluster.racks[each] for each in partition.isr} if rack]
+            for places, groups in ((zones, racks), (machines, shared)):
+                touched += [groups[place] for place in {places.get(each) for each in partition.isr} if place]
             for loss in touched:
                 after = cluster.fate(topic, partition, loss.ids, loss.quorum is not False)
                 if after and after != before:
                     loss.stopped[after][topic.name] += 1
-    return now, *nodes.values(), *racks.values()
+    return now, *nodes.values(), *shared.values(), *racks.values()
+
+
+def sharing(places: Mapping[int, str]) -> dict[str, set[int]]:
+    """The nodes in each place."""
+    return {
+        place: {each for each in places if places[each] == place} for place in sorted(set(places.values()))
+    }
 
 
 def loss_of(cluster: LiveCluster, label: str, ids: set[int], rack: str | None = None) -> Loss:
@@ -58,7 +69,7 @@ def loss_of(cluster: LiveCluster, label: str, ids: set[int], rack: str | None = 
     if spare is None or quorum is None:
         return Loss(label, frozenset(ids), None, rack)
     # A controller that is no broker may be in any rack.
-    unplaced = sum(not cluster.racks.get(voter) for voter in quorum.following) if rack else 0
+    unplaced = sum(voter not in cluster.zones for voter in quorum.following) if rack else 0
     return Loss(label, frozenset(ids), None if 0 <= spare < unplaced else spare >= 0, rack)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from kafkalab.audit.findings import Finding, Severity, error, worst_first
 from kafkalab.audit.live import cluster_checks
 from kafkalab.audit.live.cluster import LiveCluster
-from kafkalab.audit.live.losses import Loss, loss_of
+from kafkalab.audit.live.losses import Loss, loss_of, sharing
 from kafkalab.errors import UsageError, suggest
 from kafkalab.phrases import listed
 from kafkalab.spec.snapshot import Snapshot
@@ -55,11 +55,17 @@ def assess_stop(snapshot: Snapshot, words: Sequence[str], allowed: Collection[st
 def _meant(cluster: LiveCluster, word: str) -> tuple[str, set[int]]:
     """Its words, and its nodes. A node's id wins over a rack of that name."""
     for number, node in cluster.nodes.items():
-        if word.lower() in (str(number), *(f"{role}-{number}" for role in node.roles)):
+        if word.lower() in (str(number), node.name, *(f"{role}-{number}" for role in node.roles)):
             return node.name, {number}
-    racks = sorted(set(filter(None, cluster.racks.values())))
+    racks, machines = sharing(cluster.zones), sharing(cluster.snapshot.machines)
     for rack in (word, word.removeprefix(RACK_PREFIX)):
         if rack in racks:
-            return f"rack {rack}", {broker for broker, own in cluster.racks.items() if own == rack}
-    known = [*(node.name for node in cluster.nodes.values()), *(RACK_PREFIX + rack for rack in racks)]
+            return f"rack {rack}", racks[rack]
+    if word in machines:
+        return f"machine {word}", machines[word]
+    known = [
+        *(node.name for node in cluster.nodes.values()),
+        *(RACK_PREFIX + rack for rack in racks),
+        *machines,
+    ]
     raise UsageError(f'the cluster has no node or rack "{word}"', suggest(word, known))

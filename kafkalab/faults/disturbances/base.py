@@ -23,6 +23,8 @@ class Disturbance(Step, Drawable):
     fix: ClassVar[str] = ""
     # What it changes for good, so that it is not played on a lab of the user's.
     changes: ClassVar[str] = ""
+    # Such a one has no family, since `explore` plays only on labs of its own.
+    needs_kubernetes: ClassVar[bool] = False
 
     optional: bool = False
 

@@ -17,7 +17,7 @@ from kafkalab.cluster import viewing
 from kafkalab.cluster.admin import Admin
 from kafkalab.cluster.wire import Connection, attempt
 from kafkalab.errors import LabError, UsageError, WaitTimeout
-from kafkalab.lab import blueprints
+from kafkalab.lab import blueprints, host_ports
 from kafkalab.lab.access import Access
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
@@ -27,7 +27,7 @@ from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Container, Progress
 from kafkalab.spec import versions
 from kafkalab.spec.cluster import REPLICATION_DEFAULTS, ClusterSpec, NodeSpec
 from kafkalab.spec.options import ClusterOptions
-from kafkalab.spec.ports import Address
+from kafkalab.spec.ports import Address, PortPicker
 from kafkalab.spec.security import Endpoint, Security
 from kafkalab.spec.timers import KRAFT_SESSION, REPLICA_LAG, ZOOKEEPER_SESSION
 from kafkalab.waiting import wait_until
@@ -57,7 +57,9 @@ def attach(reading: ComposeReading, progress: Progress, security: Security | Non
                 if old := store.load():
                     Injector(LiveLab(store, old, progress)).undo()
                 blueprint = _blueprint(store.name, reading, containers, security or Security())
-                store.save(state := LabState(blueprint, ClusterOptions(), "running"))
+                store.folder.parent.mkdir(parents=True, exist_ok=True)
+                with host_ports.picker(temporary=True) as picker:
+                    store.save(state := LabState(_tapped(blueprint, picker), ClusterOptions(), "running"))
     if security:
         _remember(security, state, store)
     lab = LiveLab(store, state, progress)
@@ -73,6 +75,16 @@ def attach(reading: ComposeReading, progress: Progress, security: Security | Non
     return lab
 
 
+def _tapped(blueprint: Blueprint, picker: PortPicker) -> Blueprint:
+    """With a forwarder before each broker. Behind it a client would find no TLS, so a listener with TLS gets none."""
+    if blueprint.host != LOOPBACK or blueprint.spec.uses_tls or blueprints.why_no_forwarder(LOOPBACK):
+        return blueprint
+    own = picker.for_nodes(blueprint.spec.brokers, lambda _: ("client", "client.private"))
+    return replace(
+        blueprint, ports={name: {**ports, **own.get(name, {})} for name, ports in blueprint.ports.items()}
+    )
+
+
 def _remember(security: Security, state: LabState, store: Store) -> None:
     """The reaper and `down` need it too. One that the brokers refuse does not replace one that worked."""
     blueprint, spec = state.blueprint, state.blueprint.spec
@@ -85,10 +97,10 @@ def _remember(security: Security, state: LabState, store: Store) -> None:
     if not spec.secured:
         return
     for node in spec.brokers:
-        with Connection(blueprint.address(node.name, "client"), security=security) as connection:
+        with Connection(blueprint.address(node.name, "observer"), security=security) as connection:
             if node.name not in state.down and attempt(connection.open) is None:
                 break
-    Access(store.folder, security).save(blueprint.bootstrap)
+    Access(store.folder, security).save(blueprint.servers("observer"))
 
 
 def _containers(reading: ComposeReading) -> dict[str, Details]:

@@ -9,22 +9,28 @@ from kafkalab.cluster import probe
 from kafkalab.errors import KafkaRefusal, UsageError
 from kafkalab.faults.disturbances.add_partitions import AddPartitions
 from kafkalab.faults.disturbances.base import Disturbance
+from kafkalab.faults.disturbances.drain import Drain
 from kafkalab.faults.disturbances.expire_logins import ExpireLogins
 from kafkalab.faults.disturbances.half_open import HalfOpen
 from kafkalab.faults.disturbances.move import Move
 from kafkalab.faults.disturbances.quiet import Quiet
 from kafkalab.faults.disturbances.rebalance import Rebalance
 from kafkalab.faults.disturbances.remake import Remake
+from kafkalab.faults.disturbances.roll import Roll
 from kafkalab.faults.disturbances.truncate import Truncate
 from kafkalab.history.events import Created
 from kafkalab.lab import disturbances, topics
-from kafkalab.phrases import counted, one_line
+from kafkalab.phrases import counted, listed, one_line
 from kafkalab.run.context import PATIENCE, RunContext
 from kafkalab.run.steps.actions import Done
 from kafkalab.run.steps.requests import NotPlayed, Requests
 from kafkalab.run.steps.targets import Targets
+from kafkalab.runtimes.protocol import Obstacle
 from kafkalab.system.service import Service
 from kafkalab.waiting import wait_until
+
+# Seconds for each node that Kubernetes restarts.
+_RESTART = 300
 
 
 class Disturber:
@@ -42,6 +48,10 @@ class Disturber:
             disturbances.require(self._lab, type(step))
             if isinstance(step, Quiet | AddPartitions):
                 disturbances.forwarder_of(self._lab)
+            if isinstance(step, Quiet | HalfOpen) and self._service and self._service.apart:
+                raise UsageError(
+                    "your service reaches the brokers by itself, where kafkalab cannot meet its connections"
+                )
             done: Done = self._make(step, targets)
         except UsageError as error:
             raise NotPlayed(one_line(error.message), skipped=step.optional) from None
@@ -145,6 +155,37 @@ class Disturber:
             ) from None
         context.record_fault(step.verb, (), manner=context.group, at=began)
         return Done()
+
+    @_make.register
+    def _roll(self, step: Roll, targets: Targets) -> Done:
+        custody = self._lab.runtime.custody
+        assert custody
+        names, unfinished = custody.roll()
+        return self._await_restarts(step, names, unfinished)
+
+    @_make.register
+    def _drain(self, step: Drain, targets: Targets) -> Done:
+        custody = self._lab.runtime.custody
+        assert custody
+        [node], whereabouts = targets.nodes(step.target), self._lab.whereabouts()
+        places = {
+            name: zone if step.whole == "zone" else machine for name, (machine, zone) in whereabouts.items()
+        }
+        if not (place := places.get(node.name)):
+            raise UsageError(f"the {step.whole} of {node.name} is not known", "give the cluster racks")
+        names = [name for name in places if places[name] == place]
+        return self._await_restarts(step, names, custody.drain(names), f"the {step.whole} {place}")
+
+    def _await_restarts(
+        self, step: Disturbance, names: Sequence[str], unfinished: Obstacle, manner: str = ""
+    ) -> Done:
+        def obstacle() -> str | None:
+            self._meanwhile()
+            return unfinished()
+
+        self._context.record_fault(step.verb, names, manner=manner)
+        wait_until(f"{listed(names)} to be restarted", obstacle, _RESTART * len(names), 0.5)
+        return Done([self._lab.spec.node(name) for name in names])
 
     def _topic(self) -> str:
         context = self._context

@@ -253,8 +253,8 @@ class Stepper:
         for name, before in self._restarts.items():
             if name in processes and processes[name].restarts > before:
                 raise LabError(
-                    f"{name} exited by itself during the run, and Docker started it again",
-                    f"see: docker logs {processes[name].container}",
+                    f"{name} exited by itself during the run, and was started again",
+                    f"see the log of {processes[name].container}",
                 )
         self._restarts = {node.name: processes[node.name].restarts for node in up}
 

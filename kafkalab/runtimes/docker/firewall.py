@@ -25,10 +25,15 @@ def delay_at(node: str, rules: Sequence[LinkRule]) -> float:
     return max((r.action.seconds for r in rules if r.at == node and isinstance(r.action, Delay)), default=0)
 
 
-def ruleset(node: str, rules: Sequence[LinkRule], hosts: Mapping[str, Host]) -> str:
-    """One transaction that replaces kafkalab's table and touches no other. With no fault, no table is left."""
-    incoming: list[str] = []
-    outgoing: list[str] = []
+def ruleset(
+    node: str, rules: Sequence[LinkRule], hosts: Mapping[str, Host], expiry: int | None = None
+) -> str:
+    """One transaction that replaces kafkalab's table and touches no other. With no fault, no table is left.
+
+    After `expiry` seconds the kernel empties a set, and from then on every packet passes.
+    """
+    incoming = ["meta nfproto != @in_force accept"] if expiry else []
+    outgoing = incoming.copy()
     own = [rule for rule in rules if rule.at == node]
     peers = [hosts[rule.source] for rule in own if rule.parts_nodes and rule.source != node]
     incoming += [f"{match} drop" for match in _matches("saddr", peers)]
@@ -63,6 +68,8 @@ def ruleset(node: str, rules: Sequence[LinkRule], hosts: Mapping[str, Host]) -> 
     lines = ["add table inet kafkalab", "delete table inet kafkalab"]
     if own:
         lines.append("table inet kafkalab {")
+        if expiry:
+            lines.append(f"set in_force {{ type nf_proto; timeout {expiry}s; elements = {{ ipv4, ipv6 }}; }}")
         for hook, chain in (("input", incoming), ("output", outgoing)):
             lines += [f"chain {hook} {{", f"type filter hook {hook} priority 0; policy accept;", *chain, "}"]
         lines.append("}")

@@ -21,7 +21,7 @@ _LISTENING, _FORWARDING = 60, 3
 def answers_clients(blueprint: Blueprint, broker: str) -> bool:
     """Only an answer from Kafka tells: the engine's proxy accepts a connection whatever is behind it."""
     stranger = Security("SSL", check_certificate=False) if blueprint.spec.uses_tls else None
-    with Connection(blueprint.address(broker, "client"), _GREETING, stranger) as connection:
+    with Connection(blueprint.address(broker, blueprint.lasting), _GREETING, stranger) as connection:
         try:
             return attempt(connection.open) is None
         except NotAdmitted:

@@ -27,7 +27,7 @@ from kafkalab.waiting import wait_until
 
 class DockerRuntime(ContainerRuntime):
     def __init__(self, blueprint: Blueprint, folder: Path) -> None:
-        super().__init__(blueprint)
+        super().__init__(blueprint, folder)
         self._file = folder / "compose.yaml"
         # It is given no fault: those are made in the containers, where they meet every client.
         self._forwarded = ForwardedLinks(blueprint, folder)
@@ -95,8 +95,6 @@ class DockerRuntime(ContainerRuntime):
         return (file.read_text(encoding="utf-8") if file.exists() else "") + super().logs(node, since)
 
     def remove(self, *, keep_data: bool) -> None:
-        processes.kill_marked(self._blueprint.token)
-        self._forwarded.forget()
         super().remove(keep_data=keep_data)
         with engine.doing("remove the lab"):
             wait_until("Docker to remove the lab", lambda: self._sweep(keep_data), 120, interval=0.2)

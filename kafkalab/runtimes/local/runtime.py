@@ -17,7 +17,16 @@ from kafkalab.runtimes import disks
 from kafkalab.runtimes.forwarded import ForwardedLinks
 from kafkalab.runtimes.local import jvm
 from kafkalab.runtimes.local.jvms import Jvms
-from kafkalab.runtimes.protocol import Blueprint, Disks, Forwarder, Links, Processes, Progress
+from kafkalab.runtimes.protocol import (
+    Blueprint,
+    Custody,
+    Disks,
+    Forwarder,
+    Links,
+    Processes,
+    Progress,
+    Resident,
+)
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.ports import Address
 from kafkalab.spec.settings import log_folders
@@ -40,6 +49,7 @@ class LocalRuntime:
         self.processes: Processes = self._jvms
         self.links: Links = self._links
         self.forwarder: Forwarder | None = self._links
+        self.custody: Custody | None = None
         self.disks: Disks = Folders(blueprint.spec, self._jvms)
 
     def launch(self, nodes: Sequence[NodeSpec], progress: Progress) -> None:
@@ -82,6 +92,15 @@ class LocalRuntime:
 
     def container_network(self) -> None:
         return None
+
+    def resident(self, name: str) -> Resident:
+        raise UsageError(f"a local lab has nothing beside its nodes, so no {name}")
+
+    def revive(self, ids: Sequence[str]) -> None:
+        """It has no residents."""
+
+    def way_to(self, address: Address) -> Address:
+        return address
 
 
 class Folders:

@@ -38,7 +38,7 @@ ENTRY = np.dtype(list(_FIELDS.items()))
 def direct_settings(view: ClusterView) -> dict[str, object]:
     """For any client of the lab's that no fault is to touch."""
     return {
-        **(without_security(view.clients) if view.lab.traits.private_listener else view.clients),
+        **(without_security(view.clients) if view.lab.traits.ours else view.clients),
         "bootstrap.servers": ",".join(f"{host}:{port}" for host, port in view.lab.addresses().values()),
         # A deposed or frozen leader must not keep it, so it asks every broker, and often.
         "enable.sparse.connections": False,

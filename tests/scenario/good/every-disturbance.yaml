@@ -14,5 +14,5 @@ steps:
   - roll: cluster
     optional: true
   - drain: leader
-    of: zone
+    whole: zone
     optional: true

@@ -1,0 +1,1 @@
+"""A Strimzi cluster on Kubernetes. No other package knows of pods."""
