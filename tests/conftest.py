@@ -14,7 +14,7 @@ LEFT_OUT = {"quick": ("slow", "extra"), "ci": ("extra",), "all": ()}
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     left_out = LEFT_OUT[os.environ.get("KAFKALAB_TESTS", "quick")]
-    if "KAFKALAB_KUBERNETES" not in os.environ:  # tests/kubernetes/run sets it
+    if "KAFKALAB_KUBERNETES" not in os.environ:  # tests/strimzi/run sets it
         left_out += ("kubernetes",)
     wanted = [item for item in items if not any(map(item.get_closest_marker, left_out))]
     config.hook.pytest_deselected(items=[item for item in items if item not in wanted])

@@ -140,13 +140,15 @@ class MadeUpCluster:
         return admin.DescribeLogDirsResponse(version=version, results=folders)
 
     def _quorum(self, broker, request, version):
-        """`voters` maps each to the milliseconds since the leader heard from it."""
+        """`voters` maps each to the milliseconds since it was last level with the leader."""
         response = admin.DescribeQuorumResponse
         if self.denied:
             return response(version=version, error_code=_CLUSTER_DENIED)
         partition = response.TopicData.PartitionData
         voters = [
-            partition.ReplicaState(replica_id=n, last_fetch_timestamp=10**12 - age)
+            partition.ReplicaState(
+                replica_id=n, last_fetch_timestamp=10**12, last_caught_up_timestamp=10**12 - age
+            )
             for n, age in self.voters.items()
         ]
         state = partition(leader_id=min(self.voters), current_voters=voters)

@@ -4,18 +4,26 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from kafkalab.audit.definitions import definitions
 from kafkalab.audit.listeners import split
-from kafkalab.audit.nodes import RACK, ROLES, ZOOKEEPER_CONNECT, Node, Origin
+from kafkalab.audit.nodes import BOOTSTRAP, RACK, ROLES, VOTERS, ZOOKEEPER_CONNECT, Node, Origin
 from kafkalab.audit.reading import Reading
 from kafkalab.spec import origin
-from kafkalab.spec.flags import MAX_LOG_DIRS
+from kafkalab.spec.flags import MAX_BROKERS, MAX_LOG_DIRS
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.settings import AUTHORIZER, KRAFT_AUTHORIZER, PROTOCOL_VERSION, ZOOKEEPER_AUTHORIZER
+from kafkalab.spec.versions import DEFAULT, LAST_WITH_ZOOKEEPER
 
 # The lab's nodes and clients have none of the user's logins, so only the ACLs that are made in the lab restrict them.
 OPEN_BY_DEFAULT = "allow.everyone.if.no.acl.found"
 # Unless this is off, ZooKeeper mode keeps the ids above 1000 for itself.
 _GENERATE_IDS = "broker.id.generation.enable"
+# Settings that take any text, and that a runbook may need.
+_KAFKAS_OWN = re.compile(
+    r"(advertised\.)?listeners$|(listener|broker|controller|control|inter|security|zookeeper|ssl|sasl)\."
+    r"|log\.(dir|message)"
+    r"|(process\.roles|super\.users|allow\.everyone\..*|config\.providers|.*\.class(\.name)?)$"
+)
 
 
 def closer_copy(
@@ -28,10 +36,12 @@ def closer_copy(
     settings, kept = dict(options.settings), {ROLES, RACK, "log.dirs", ZOOKEEPER_CONNECT}
 
     ids = {lab: node.id for lab, node in kafka_nodes.items() if node.id is not None}
-    if len(set(ids.values())) == len(kafka_nodes):
+    if len(set(ids.values())) < len(kafka_nodes):
+        ids = {}
+    else:
         options = replace(options, nodes=tuple(replace(n, id=ids.get(n.name, n.id)) for n in options.nodes))
         kept |= {"node.id", "broker.id"}
-        if zookeeper and max(ids.values()) > 1000:
+        if zookeeper and max(ids.values()) + MAX_BROKERS > 1000:
             settings[_GENERATE_IDS] = "false"
 
     if first.value(AUTHORIZER) == (ZOOKEEPER_AUTHORIZER if zookeeper else KRAFT_AUTHORIZER):
@@ -43,7 +53,7 @@ def closer_copy(
     disks = min(max(len(split(node.value("log.dirs"))) for node in reading.brokers), MAX_LOG_DIRS)
     path = re.fullmatch(r"[^/]*((?:/[\w-][\w.-]*)+)", first.value(ZOOKEEPER_CONNECT) or "", re.ASCII)
     copied = origin.Origin(
-        {lab: origin.OwnNode(_name(node), _written(node)) for lab, node in own.items()},
+        {lab: origin.OwnNode(_name(node), ids.get(lab), _written(node)) for lab, node in own.items()},
         path[1] if path and zookeeper else "",
     )
     dropped = {
@@ -52,7 +62,15 @@ def closer_copy(
         for key, value in _written(node).items()
         if key not in kept and (value is None or settings.get(key, "").lower() != value.lower())
     }
-    closer = replace(options, settings=settings, log_dirs=disks if disks > 1 else None, origin=copied)
+    dynamic = first.value(BOOTSTRAP) and not first.value(VOTERS) and reading.mode == "kraft"
+    closer = replace(
+        options,
+        settings=settings,
+        log_dirs=disks if disks > 1 else None,
+        quorum="dynamic" if dynamic else None,
+        # An operator writes its nodes' settings, and makes such changes by its own procedures.
+        origin=copied if first.value(ROLES) or first.value(ZOOKEEPER_CONNECT) else None,
+    )
     return closer, sorted(dropped)
 
 
@@ -64,5 +82,15 @@ def _name(node: Node) -> str:
 def _written(node: Node) -> dict[str, str | None]:
     if node.is_zookeeper:
         return {}
-    known = {key: each.value for key, each in node.settings.items() if each.origin is not Origin.KAFKA}
+    known = {
+        key: each.value if _harmless(key, each.value or "") else None
+        for key, each in node.settings.items()
+        if each.origin is not Origin.KAFKA
+    }
     return {**known, **dict.fromkeys(node.secrets)}
+
+
+def _harmless(key: str, value: str) -> bool:
+    """A plugin's setting may hold a secret under any name, and so may a URL."""
+    typed = any(key in definitions(each) for each in (LAST_WITH_ZOOKEEPER, DEFAULT))
+    return bool(typed or _KAFKAS_OWN.match(key)) and not re.search("://[^/]*@", value)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Seconds between two looks, at the least. A look at a large cluster costs its brokers more, so those are rarer.
 _LOOK_EVERY = 2.0
+# Seconds after which a controller that has just been stopped no longer seems to be up.
+_VOTER_GONE = 3.5
 
 
 def _survive(text: str) -> str:
@@ -190,6 +192,9 @@ def _stop(
         began = time.monotonic()
         try:
             stopping = assess_stop(read(), words, allowed)
+            if stopping.passed and stopping.takes_a_voter:
+                time.sleep(_VOTER_GONE)
+                stopping = assess_stop(read(), words, allowed)
             if stopping.passed or began >= deadline:
                 break
             why = stop_view.reason(stopping)

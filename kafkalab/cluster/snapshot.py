@@ -299,7 +299,7 @@ def _quorum(connection: Connection, brokers: Sequence[LiveBroker]) -> LiveQuorum
     state = next((partition for topic in answer.topics for partition in topic.partitions), None)
     if code := answer.error_code or (state.error_code if state else 0):
         return Gap(f"{unread}: {error_name(code)}", _ON_CLUSTER if "AUTHOR" in error_name(code) else _AGAIN)
-    fetched = {v.replica_id: v.last_fetch_timestamp for v in state.current_voters} if state else {}
+    fetched = {v.replica_id: v.last_caught_up_timestamp for v in state.current_voters} if state else {}
     # Before Kafka 3.3 the answer has no times, so a dead voter looks like a live one.
     if not state or (now := max(fetched.values(), default=-1)) < 0:
         return Gap(f"{unread}: the answer does not tell which voters are up", _TOO_OLD)

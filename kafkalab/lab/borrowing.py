@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from kafkalab.cluster.wire import attempt
@@ -68,18 +68,17 @@ def hand_back(lab: LiveLab, *, keep: bool = False) -> None:
     loan.kill_program()
     if lab.state.down or lab.state.network:
         lab.progress("healing the lab")
-    try:
-        Injector(lab).restore()
-    finally:
+    with ExitStack() as whatever_happens:
+        if lab.runtime.custody:
+            whatever_happens.callback(lab.runtime.custody.release)
         if loan.containers:
-            lab.runtime.revive(loan.containers)
+            whatever_happens.callback(lab.runtime.revive, loan.containers)
+        Injector(lab).restore()
     if not keep:
         try:
             clear(lab, loan.prefix)
         except (KafkaRefusal, GroupInUse) as error:  # delete.topic.enable=false, say
             lab.progress(f"warning: a topic or group named {loan.prefix}… is left: {error.message}")
-    if lab.runtime.custody:
-        lab.runtime.custody.release()
     lab.update(borrowed=None)
 
 

@@ -22,7 +22,7 @@ from kafkalab.lab import disks, health, host_ports
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Down, NetworkFault, rules_of
 from kafkalab.model.partition import has_quorum
-from kafkalab.runtimes.protocol import NotApplied
+from kafkalab.runtimes.protocol import NotApplied, NotOurs
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.targets import CLIENTS
 from kafkalab.waiting import wait_until
@@ -54,29 +54,39 @@ class Injector:
         fault_id = fault_id or secrets.token_hex(4)
         # The caller's may be from before an upgrade.
         nodes = [self.lab.spec.node(node.name) for node in nodes]
-        custody = self.lab.runtime.custody
-        for part in fault.parts():
-            self._require(part, nodes)
-            self.lab.traits.require(effect for node in nodes for effect in part.effects(node.name, topics))
-            if custody:
-                if not part.mends:
-                    custody.require(effect for node in nodes for effect in part.effects(node.name, topics))
-                custody.claim()
-            match part:
-                case ProcessFault():
-                    self._signal(part, nodes, fault_id)
-                case LinkFault():
-                    self._break(part, nodes, fault_id)
-                case DiskFault():
-                    self._damage(part, nodes, topics, fault_id)
-                case Heal():
-                    self._heal(part, nodes)
-                case _:
-                    raise NotImplementedError(f"{part.verb} acts on no process, link or disk")
-        state = self.lab.state
-        if custody and not (state.borrowed or state.down or state.network):
-            custody.release()
+        try:
+            for part in fault.parts():
+                self._make(part, nodes, topics, fault_id)
+        finally:
+            state, custody = self.lab.state, self.lab.runtime.custody
+            if custody and not (state.borrowed or state.down or state.network):
+                custody.release()
         return fault_id
+
+    def _make(self, fault: Fault, nodes: Nodes, topics: Sequence[str], fault_id: str) -> None:
+        self._require(fault, nodes)
+        effects = [effect for node in nodes for effect in fault.effects(node.name, topics)]
+        self.lab.traits.require(effects)
+        if custody := self.lab.runtime.custody:
+            if not fault.mends:
+                custody.require(effects)
+                custody.claim()
+            elif not custody.holds():
+                raise NotOurs(
+                    "no fault that was made from here holds on this cluster, so there is none to mend",
+                    "`kafkalab down --kubernetes` undoes those of any machine",
+                )
+        match fault:
+            case ProcessFault():
+                self._signal(fault, nodes, fault_id)
+            case LinkFault():
+                self._break(fault, nodes, fault_id)
+            case DiskFault():
+                self._damage(fault, nodes, topics, fault_id)
+            case Heal():
+                self._heal(fault, nodes)
+            case _:
+                raise NotImplementedError(f"{fault.verb} acts on no process, link or disk")
 
     def outwait_sessions(self, brokers: Nodes) -> None:
         """A broker that returns while ZooKeeper still holds its session dies with NodeExists."""
@@ -139,6 +149,8 @@ class Injector:
 
     def restore(self) -> None:
         """Every link healed, every node up, every replica in sync."""
+        if self._mended_elsewhere():
+            return
         try:
             self._restore()
         except (LabError, OSError):
@@ -150,6 +162,8 @@ class Injector:
     def undo(self) -> None:
         """Take back what the lab did to those containers that still exist, and wait for nothing."""
         lab = self.lab
+        if self._mended_elsewhere():
+            return
         try:
             self.set_network([])
         finally:
@@ -164,6 +178,12 @@ class Injector:
         processes = self.lab.runtime.processes.states()
         return [node for node in self.lab.spec.nodes if processes[node.name].state == state]
 
+    def _mended_elsewhere(self) -> bool:
+        """Once a shared cluster is no longer held, its nodes are not this lab's to touch, whatever its state says."""
+        if released := bool((custody := self.lab.runtime.custody) and not custody.holds()):
+            self.lab.update(down={}, network=(), overridden=())
+        return released
+
     def _restore(self) -> None:
         lab = self.lab
         if lab.state.network:
@@ -176,6 +196,10 @@ class Injector:
         if failed := [node for node in self.in_state("running") if node.name in lab.state.failed_disks]:
             self.apply(Stop(), failed)
         if lab.state.down:
+            # A pause may have ended by itself.
+            self._mark_up(
+                [lab.spec.node(name) for name, down in lab.state.down.items() if down.how == "paused"]
+            )
             # A command that died in mid-stop leaves a node that is still on its way out.
             going = [node for node in self.in_state("running") if node.name in lab.state.down]
             self._send("stop", going)

@@ -82,6 +82,9 @@ def status(lab: LiveLab, *, internal: bool = False) -> Status:
     views = lab.views(None)
     quorum, blueprint = lab.quorum(views), lab.blueprint
     network, container_bootstrap = lab.runtime.container_network() or (None, None)
+    config = {**lab.client_config, "bootstrap.servers": blueprint.servers(blueprint.lasting)}
+    if blueprint.kubernetes:  # it came from a Secret, which the user never named
+        config.pop("sasl.password", None)
     return Status(
         name=blueprint.name,
         runtime=blueprint.runtime,
@@ -96,7 +99,7 @@ def status(lab: LiveLab, *, internal: bool = False) -> Status:
         zookeeper_leader=quorum.leader if lab.spec.uses_zookeeper else None,
         nodes=node_statuses(lab, lab.runtime.processes.states()),
         topics=topic_statuses(views, internal=internal),
-        client_config={**lab.client_config, "bootstrap.servers": blueprint.servers(blueprint.lasting)},
+        client_config=config,
         client_properties=str(file) if (file := lab.access.properties_file) else None,
         phase=lab.spec.phase,
         unfinished=lab.spec.unfinished and f"kafkalab {lab.spec.unfinished}",

@@ -8,10 +8,12 @@ from kafkalab.spec import versions
 from kafkalab.spec.cluster import REPLICATION_DEFAULTS, ClusterSpec, NodeSpec
 from kafkalab.spec.origin import Origin
 from kafkalab.spec.settings import (
+    ANYONE,
     AUTHORIZER,
     LEAN,
     MIGRATION_FLAG,
     PROTOCOL_VERSION,
+    SUPER_USERS,
     Wiring,
     own_settings,
     shared_settings,
@@ -84,9 +86,12 @@ def file_of(spec: ClusterSpec, origin: Origin | None, node: NodeSpec) -> File:
     name = own.name if own else node.name
     if "zookeeper" in node.roles:
         return File(name, {})
-    if not origin or not (own or (spec.migration and not node.is_broker)):
+    if not origin:
         return File(name, _of_lab(spec, node))
-    settings = _broker(spec, origin, node) if own else _new_controller(spec, origin, node)
+    if own or node.is_broker or not spec.migration:
+        settings = _in_phase(spec, _original(spec, origin, node), node)
+    else:
+        settings = _new_controller(spec, _original(spec, origin, spec.brokers[0]), node)
     if spec.store_of(node) == "kraft" and (spec.migration or versions.numbers(spec.version_of(node)) >= (4,)):
         settings = without_zookeeper(settings)
     return File(name, settings)
@@ -104,25 +109,32 @@ def _of_lab(spec: ClusterSpec, node: NodeSpec) -> Settings:
     return own | cluster | {key: value for key, value in themes["replication"].items() if key not in own}
 
 
-def _original(origin: Origin, name: str) -> File:
-    own = origin.nodes[name]
+def _original(spec: ClusterSpec, origin: Origin, node: NodeSpec) -> File:
+    """A node that was added in the lab has a file like that of another with its roles, less its addresses."""
+    like = (
+        each.name for each in (node, *spec.nodes) if each.roles == node.roles and each.name in origin.nodes
+    )
+    if not (own := origin.nodes.get(next(like, ""))):
+        return File(node.name, _of_lab(spec, node))
     values = {k: f"<{k} of {own.name}>" if v is None else v for k, v in own.settings.items()}
-    return File(own.name, values)
+    if node.name in origin.nodes:
+        return File(own.name, values)
+    values.pop("advertised.listeners", None)
+    values = {k: re.sub("://[^:,]+:", "://:", v) if k == "listeners" else v for k, v in values.items()}
+    return File(node.name, values | dict.fromkeys(values.keys() & {"node.id", "broker.id"}, str(node.id)))
 
 
-def _broker(spec: ClusterSpec, origin: Origin, node: NodeSpec) -> Settings:
-    """Or any other node that the user's files have."""
-    original, store = _original(origin, node.name), spec.store_of(node)
+def _in_phase(spec: ClusterSpec, original: File, node: NodeSpec) -> Settings:
+    store = spec.store_of(node)
     settings = dict(original.settings)
     if protocol := {**spec.settings, **node.settings}.get(PROTOCOL_VERSION):
         settings[PROTOCOL_VERSION] = protocol
     if "process.roles" in settings or not (spec.migration or node.store):
         return settings
     settings.pop(CONTROL_PLANE, None)
-    number = settings.get("broker.id", "-1")
-    settings["broker.id"] = (
-        number if number.isdecimal() else f"<broker.id in the meta.properties of {original.name}>"
-    )
+    if not settings.get("broker.id", "").isdecimal():
+        settings["broker.id"] = f"<broker.id in the meta.properties of {original.name}>"
+        settings["broker.id.generation.enable"] = "false"
     if store == "zookeeper":
         return settings
     settings |= {MIGRATION_FLAG: "true", **_quorum(spec, original)}
@@ -131,8 +143,7 @@ def _broker(spec: ClusterSpec, origin: Origin, node: NodeSpec) -> Settings:
     return settings
 
 
-def _new_controller(spec: ClusterSpec, origin: Origin, node: NodeSpec) -> Settings:
-    broker = _original(origin, next(iter(origin.nodes)))
+def _new_controller(spec: ClusterSpec, broker: File, node: NodeSpec) -> Settings:
     quorum, between = _quorum(spec, broker), f"listener.name.{broker.broker_listener.lower()}."
     shared = {
         key: value for key, value in broker.settings.items() if key.startswith((*_CONTROLLERS_TOO, between))
@@ -144,6 +155,9 @@ def _new_controller(spec: ClusterSpec, origin: Origin, node: NodeSpec) -> Settin
         "log.dirs": CONTROLLER_DATA,
     }
     kraft = without_zookeeper(shared)
+    if AUTHORIZER in shared and broker.protocol(broker.broker_listener) == "PLAINTEXT":
+        users = (user.strip() for user in shared.get(SUPER_USERS, "").split(";"))
+        shared[SUPER_USERS] = ";".join(dict.fromkeys(filter(None, [*users, ANYONE])))
     return (
         own
         | quorum

@@ -16,7 +16,10 @@ _COPIED = "Completed migration of metadata from ZooKeeper to KRaft"
 def runbook(site: Site) -> Runbook:
     spec = site.spec
     first = replace(changes.stored_in(spec.without(*spec.controllers), spec.brokers, None), migration=None)
-    if site.origin and (own := next(iter(site.origin.nodes.values())).settings.get(PROTOCOL_VERSION)):
+    written = (
+        (each.settings.get(PROTOCOL_VERSION) for each in site.origin.nodes.values()) if site.origin else ()
+    )
+    if own := next(filter(None, written), None):
         first = replace(first, settings={**first.settings, PROTOCOL_VERSION: own})
     specs = [changes.prepared(first)]
     for phase in changes.PHASES:
@@ -49,6 +52,11 @@ def _needs(site: Site) -> Iterator[Part]:
             )
         if site.secured:
             yield "The controllers log in as the brokers do. That principal must be one of `super.users`."
+        else:
+            yield (
+                "Your nodes do not log in to each other, so the controllers need `User:ANONYMOUS` as a super user to "
+                "elect a leader. **Let only your brokers and controllers reach the controllers' port.**"
+            )
     if site.broker.protocol(site.broker.broker_listener).endswith("SSL"):
         yield "Each controller needs a key store of its own, with a certificate for its host that the brokers trust."
     if "principal.builder.class" in settings:

@@ -19,12 +19,16 @@ def runbook(site: Site, node: NodeSpec) -> Runbook:
         [f"Keep the disks of {code(name)} until you trust the cluster without it. Then erase them."],
         ["There is nothing to wait for."],
     )
-    return Runbook(f"Remove {code(name)}, the node with id {node.id}", site.conventions(), [*steps, erase])
+    return Runbook(
+        f"Remove {code(name)}, the node with the id {code(site.id(node))}",
+        site.conventions(),
+        [*steps, erase],
+    )
 
 
 def _of_broker(site: Site, node: NodeSpec) -> Iterator[Step]:
     left = site.at(site.spec.without(node))
-    number, others = str(node.id), ",".join(str(each.id) for each in left.spec.brokers)
+    number, others = site.id(node), ",".join(map(site.id, left.spec.brokers))
     start = Run([START], site.names([node]))
 
     def reassign(file: str, *words: str) -> str:
@@ -47,12 +51,12 @@ def _of_broker(site: Site, node: NodeSpec) -> Iterator[Step]:
     yield Step(
         "Move its replicas to the other brokers",
         [
-            "Have Kafka propose a place for every replica, and save the present ones:",
+            "Have Kafka propose a place for every replica, and save the present ones the first time:",
             Run(
                 [
                     f"""printf '{{"version":1,"topics":[%s]}}' "$({listing})" > topics.json""",
                     f"{left.tool('reassign-partitions', *generate)} > plan.txt",
-                    "grep '^{' plan.txt | head -1 > before.json",
+                    "[ -e before.json ] || grep '^{' plan.txt | head -1 > before.json",
                     "grep '^{' plan.txt | tail -1 > after.json",
                 ]
             ),
@@ -94,7 +98,7 @@ def _of_broker(site: Site, node: NodeSpec) -> Iterator[Step]:
 
 def _of_controller(site: Site, node: NodeSpec) -> Iterator[Step]:
     after, quorum = site.spec.without(node), site.tool("metadata-quorum", "describe", "--replication")
-    removing = site.tool("metadata-quorum", "remove-controller", "--controller-id", str(node.id))
+    removing = site.tool("metadata-quorum", "remove-controller", "--controller-id", site.id(node))
     unregisters = site.spec.at_least("4.4")
     stays = (
         "Before Kafka 4.4 it stays registered, with the version that it last ran. Kafka then refuses to finalize any "
@@ -112,7 +116,7 @@ def _of_controller(site: Site, node: NodeSpec) -> Iterator[Step]:
         ["Wait until it is an `Observer`, and another is the `Leader`:", Run([quorum])],
         [Run([f"{adding} {shlex.quote(site.servers)} add-controller"], site.names([node]))],
     )
-    unregister = site.tool("cluster unregister-controller", "--id", str(node.id))
+    unregister = site.tool("cluster unregister-controller", "--id", site.id(node))
     edits = site.edits(after, after.nodes)
     yield Step(
         "Stop it",

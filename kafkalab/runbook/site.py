@@ -9,6 +9,7 @@ from kafkalab.runbook.edits import Edit, edits
 from kafkalab.runbook.files import File, file_of
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 from kafkalab.spec.origin import Origin
+from kafkalab.spec.settings import AUTHORIZER
 
 ADMIN = "admin.properties"
 STOP, START = "bin/kafka-server-stop.sh", 'bin/kafka-server-start.sh -daemon "$CONFIG"'
@@ -26,6 +27,10 @@ class Site:
 
     def names(self, nodes: Iterable[NodeSpec]) -> list[str]:
         return [self.file(node).name for node in nodes]
+
+    def id(self, node: NodeSpec) -> str:
+        own = self.origin and self.origin.nodes.get(node.name)
+        return f"<id of {own.name}>" if own and own.id is None else str(node.id)
 
     def at(self, spec: ClusterSpec) -> "Site":
         return replace(self, spec=spec)
@@ -65,6 +70,11 @@ class Site:
             "The commands that stop and start a node suit a machine with one node. If a service manager or a container "
             "engine runs yours, use that instead.",
             *([f"{login} as a super user."] if self.secured else []),
+            *(
+                ["The tools leave out the topics that their user may not describe."]
+                if AUTHORIZER in self.broker.settings
+                else []
+            ),
             "Begin only when every replica is in sync, and this prints nothing:",
             self.in_sync(),
         ]

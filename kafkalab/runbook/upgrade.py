@@ -23,7 +23,7 @@ def runbook(site: Site, version: str) -> Runbook:
         for name, (since, level) in versions.FEATURES.items()
         if versions.numbers(version) >= versions.numbers(since)
     }
-    if versions.ELR in features and not old.at_least(versions.FEATURES[versions.ELR][0]):
+    if versions.ELR in features:
         steps.append(_keep_min_isr(site))
     steps.append(_finalize(site, version, features))
     return Runbook(
@@ -77,7 +77,8 @@ def _keep_min_isr(site: Site) -> Step:
     return Step(
         "Make min ISR the cluster's default",
         [
-            f"The last step turns on eligible leader replicas. Kafka then takes `{MIN_ISR}` from the controller's "
+            f"The last step turns on eligible leader replicas, if they are off. "
+            f"Kafka then takes `{MIN_ISR}` from the controller's "
             "file, unless the cluster has a default, and drops values that were set on single brokers. The defaults:",
             defaults("--describe"),
             f"If `{MIN_ISR}` is not among them, set it to the brokers' value:",

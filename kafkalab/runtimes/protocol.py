@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from kafkalab.errors import LabError
+from kafkalab.errors import LabError, UsageError
 from kafkalab.faults.effects import DiskChange, Effect, How, LinkRule
 from kafkalab.runtimes.traits import TRAITS, Name, Traits
 from kafkalab.spec.cluster import ClusterSpec, NodeSpec, Role
@@ -22,6 +22,10 @@ Obstacle = Callable[[], str | None]
 
 class NotApplied(LabError):
     """A runtime gave up on a fault before it had changed anything."""
+
+
+class NotOurs(UsageError):
+    """The cluster allows no faults, or another lab holds it."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kafkalab import processes
 from kafkalab.cluster import handshakes
@@ -26,6 +26,9 @@ from kafkalab.runtimes import relayed
 from kafkalab.runtimes.protocol import Place
 from kafkalab.runtimes.tracked import Tracked
 from kafkalab.spec.security import Security
+
+if TYPE_CHECKING:
+    from kafkalab.runtimes.kubernetes.strimzi import Strimzi
 
 # Seconds. Clients dial a dead broker ten times a second, and each try is a request to Kubernetes.
 _AFTER_A_FAILURE = 0.5
@@ -104,7 +107,11 @@ def main(lab_folder: str, token: str) -> None:
         for kind in wanted["kinds"]
     }
     for each in wanted["brokers"]:
-        dial = partial(cluster.dial, each["node"]) if cluster else partial(_dial, tuple(each["address"]))
+        dial = (
+            partial(_forward, cluster, each["node"], folder)
+            if cluster
+            else partial(_dial, tuple(each["address"]))
+        )
         broker = _Broker(
             dial, cluster.host_of(each["node"]) if cluster else "", tls, folder / relayed.REFUSAL
         )
@@ -123,6 +130,21 @@ def main(lab_folder: str, token: str) -> None:
         if forwarder := Tracked(folder / "forwarder", token).find():
             processes.kill(forwarder)
         (folder / relayed.PULSE).unlink(missing_ok=True)
+
+
+def _forward(cluster: "Strimzi", pod: str, folder: Path) -> socket.socket:
+    """If the pod is up and a second try fails too, the fault lies with Kubernetes."""
+    try:
+        return cluster.dial(pod)
+    except KafkalabError:
+        if not cluster.is_up(pod):
+            raise
+    try:
+        return cluster.dial(pod)
+    except KafkalabError as error:
+        if cluster.is_up(pod):
+            relayed.note_loss(folder, error.message)
+        raise
 
 
 def _dial(address: tuple[str, int]) -> socket.socket:

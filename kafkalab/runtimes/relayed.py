@@ -75,7 +75,9 @@ class RelayedLinks(ForwardedLinks):
             (self._folder / name).unlink(missing_ok=True)
         write_whole(self._folder / ORDERS, self._orders())
         command = processes.own_module("kafkalab.runtimes.relay", str(self._folder), self._blueprint.token)
-        self._relay.spawn(command, {})
+        # The Kubernetes client puts a kubeconfig's key into a temporary file, which SIGKILL would leave behind.
+        (private := self._folder / FOLDER).mkdir(mode=0o700, exist_ok=True)
+        self._relay.spawn(command, {"TMPDIR": str(private)})
 
         def silent() -> str | None:
             if not self._relay.find():

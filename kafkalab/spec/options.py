@@ -132,6 +132,7 @@ class ClusterOptions:
             controllers=len(spec.quorum),
             racks=None,
             rack={},
+            origin=self.origin and self.origin.among(node.name for node in spec.nodes),
             settings={**self.settings, **_after_migration(self.settings, spec)},
         )
         if self.nodes:

@@ -15,6 +15,7 @@ LEAN = {"log.cleaner.dedupe.buffer.size": "2097152", "log.index.size.max.bytes":
 MIGRATION_FLAG = "zookeeper.metadata.migration.enable"
 PROTOCOL_VERSION = "inter.broker.protocol.version"
 AUTHORIZER = "authorizer.class.name"
+SUPER_USERS, ANYONE = "super.users", "User:ANONYMOUS"
 ZOOKEEPER_AUTHORIZER = "kafka.security.authorizer.AclAuthorizer"
 KRAFT_AUTHORIZER = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
 _ONLY_WITH_ZOOKEEPER = (
@@ -114,6 +115,10 @@ def shared_settings(
         given = without_zookeeper(given)
     elif not node.is_broker and given.get(AUTHORIZER) == ZOOKEEPER_AUTHORIZER:
         given[AUTHORIZER] = KRAFT_AUTHORIZER
+    if given.get(AUTHORIZER) and node.votes and len(spec.controllers) > 1 and not given.get(SUPER_USERS):
+        given[SUPER_USERS] = (
+            ANYONE  # until a leader has loaded the ACLs, only a super user may ask for a vote
+        )
     return {
         "cluster": cluster | {key: value for key, value in LEAN.items() if not given.get(key)},
         "replication": {key: value for key, value in given.items() if value is not None},

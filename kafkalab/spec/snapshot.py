@@ -44,7 +44,7 @@ class LiveBroker:
 
 @dataclass(frozen=True)
 class LiveQuorum:
-    """`following` holds the voters that the leader hears from, itself included."""
+    """`following` holds the voters that have just been level with the leader, itself included."""
 
     voters: frozenset[int]
     following: frozenset[int]

@@ -16,7 +16,7 @@ from kafkalab.history.loading import History, read_history
 from kafkalab.report.pages import PAGE
 from kafkalab.run import plan
 from kafkalab.run.steps.player import UNJUDGED
-from kafkalab.runtimes.protocol import Blueprint
+from kafkalab.runtimes.protocol import Blueprint, NotOurs
 from kafkalab.scenario import catalogue
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.suite import programme
@@ -127,6 +127,10 @@ class Suite:
         about, began = catalogue.about(file), time.monotonic()
         try:
             result = self._play(self._planned(name, file, described), described)
+        except NotOurs as error:
+            self.stopped = error.message
+            self._add(Entry(RunResult(name, None, "error", error.message), about))
+            return
         except UsageError as error:
             if self._attached and not self.seen:  # the cluster forbids the faults, so nothing would be tested
                 raise

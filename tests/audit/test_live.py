@@ -1,6 +1,7 @@
 """Judging snapshots that are written inline."""
 
 import random
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -168,6 +169,21 @@ def test_a_stop_needs_a_quorum_that_is_seen_and_keeps_its_majority():
     assert not assess_stop(snapshot(racks="abc"), ["a"]).passed
     with pytest.raises(UsageError, match='did you mean "broker-3"'):
         assess_stop(snapshot(), ["brokr-3"])
+
+
+def test_a_stop_never_guesses_what_a_word_means():
+    with pytest.raises(UsageError, match="both a rack and a node"):
+        assess_stop(snapshot(racks="123"), ["1"])
+    assert not assess_stop(snapshot(racks=["a", "b", None]), ["a"], ["quorum"]).passed
+
+
+@pytest.mark.parametrize(("machines", "survives"), [("abcabc", 1), ("aacdef", 0), ("abcddf", 0)])
+def test_on_kubernetes_what_fails_is_a_machine(machines, survives):
+    places = dict(zip((1, 2, 3, 101, 102, 103), machines, strict=True))
+    made = replace(snapshot(topic([1, 2, 3])), machines=places, zones=places)
+    audit = assess_live(made, rack=True)
+    assert (audit.survives, audit.survives_rack) == (survives, bool(survives))
+    assert ("shared-machine" in kinds(audit, "error")) == (not survives)
 
 
 def test_a_reassignment_is_not_taken_for_missing_replicas():

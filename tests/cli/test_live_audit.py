@@ -177,6 +177,16 @@ def test_stop_answers_one_question_and_can_wait(monkeypatch):
     assert next(states, None) is None
 
 
+def test_a_controller_that_has_only_just_been_stopped_is_not_counted_on(monkeypatch):
+    monkeypatch.setattr("kafkalab.cli.audit._VOTER_GONE", 0)
+    looks = []
+    for silent in (2900, 6400):
+        with MadeUpCluster(SOUND, voters={101: 0, 102: silent, 103: 0}) as cluster:
+            looks.append(take_snapshot(cluster.bootstrap))
+    monkeypatch.setattr("kafkalab.cli.lookalikes.read_live", lambda *_: looks.pop(0))
+    assert "no majority" in audited(cluster, "--stop", "103")["reason"]
+
+
 def test_a_pass_says_that_zookeeper_was_not_checked():
     with MadeUpCluster(SOUND, settings=SETTINGS | {"process.roles": ""}) as cluster:
         del cluster.offers[QUORUM]

@@ -112,6 +112,6 @@ class Operator:
         for line in diff:
             if line.startswith("- "):
                 lines.remove(line[2:])
-            else:
+            elif line[2:] not in lines:  # a second attempt finds the controller's file there
                 lines.append(line[2:])
         file.write_text("".join(f"{line}\n" for line in lines))

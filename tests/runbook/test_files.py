@@ -27,6 +27,8 @@ listener.name.inner.ssl.keystore.password=hunter2
 zookeeper.connect=z1:2181,z2:2181,z3:2181/prod/kafka
 log.dirs=/a,/b
 log.retention.hours=5
+plugin.apiKey=hunter2
+sasl.oauthbearer.jwks.endpoint.url=https://me:hunter2@issuer.test
 default.replication.factor=2
 min.insync.replicas=2
 offsets.topic.replication.factor=2
@@ -65,6 +67,7 @@ def test_the_lab_keeps_what_decides_a_migration_and_names_the_rest(tmp_path):
         "2.8",
     )
     assert {"log.retention.hours", "listener.name.inner.ssl.keystore.password"} <= set(dropped)
+    assert "hunter2" not in repr(site.origin)
     assert not {"broker.id", "min.insync.replicas", AUTHORIZER} & set(dropped)
 
 
@@ -110,6 +113,21 @@ def test_every_step_has_a_wait_and_a_way_back_until_the_one_point_of_no_return(t
         before, _ = text.split("This step is the point of no return")
         assert text.count("## Step ") == text.count("### Wait") == text.count("### The way back")
         assert "There is none." not in before and not re.search(r"\brm\b|deleteall", text)
+
+
+def test_ids_that_kafka_generated_are_never_made_up(tmp_path):
+    migrating, _, removing = all_runbooks(copied(tmp_path, text=BROKER.removeprefix("broker.id={id}"))[0])
+    assert "+ broker.id.generation.enable=false" in migrating
+    assert "--broker-list '<id of k102>,<id of k103>'" in removing and "--id '<id of k101>'" in removing
+
+
+def test_controllers_that_do_not_log_in_can_still_elect_a_leader(tmp_path):
+    site, _ = copied(tmp_path, text=BROKER.replace(":SSL", ":PLAINTEXT"))
+    spec = changes.migrated(site.spec, "provision")
+    in_lab = shared_settings(spec, spec.controllers[0], {each.name: "" for each in spec.nodes})["replication"]
+    assert (
+        in_lab["super.users"] == "User:ANONYMOUS" and "+ super.users=User:ANONYMOUS" in all_runbooks(site)[0]
+    )
 
 
 def test_a_name_stays_a_name_in_a_command_and_in_markdown(tmp_path):

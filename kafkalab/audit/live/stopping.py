@@ -26,6 +26,10 @@ class Stopping:
     findings: tuple[Finding, ...]
 
     @property
+    def takes_a_voter(self) -> bool:
+        return any(self.cluster.nodes[each].votes for each in self.loss.ids)
+
+    @property
     def passed(self) -> bool:
         return self.loss.harmless and not any(each.severity is Severity.ERROR for each in self.findings)
 
@@ -45,6 +49,9 @@ def assess_stop(snapshot: Snapshot, words: Sequence[str], allowed: Collection[st
     found = [*cluster_checks.gaps(cluster)]
     if snapshot.quorum and loss.quorum is None:
         found.append(cluster_checks.unplaced_voters(cluster))
+    if rack and (unplaced := [cluster.nodes[each].name for each, own in cluster.racks.items() if not own]):
+        message = f"No rack is known for {listed(unplaced)}, which may be in {rack} too."
+        found.append(error("no-racks", cluster.place, message, "name the brokers to stop"))
     if len(up) == len(cluster.racks):
         found.append(
             error("no-broker-left", cluster.place, "No broker would be left.", "stop fewer at a time")
@@ -53,7 +60,11 @@ def assess_stop(snapshot: Snapshot, words: Sequence[str], allowed: Collection[st
 
 
 def _meant(cluster: LiveCluster, word: str) -> tuple[str, set[int]]:
-    """Its words, and its nodes. A node's id wins over a rack of that name."""
+    """Its words, and its nodes."""
+    if word in cluster.zones.values() and word in map(str, cluster.nodes):
+        raise UsageError(
+            f'"{word}" is both a rack and a node', f"write {RACK_PREFIX}{word}, or the node's name"
+        )
     for number, node in cluster.nodes.items():
         if word.lower() in (str(number), node.name, *(f"{role}-{number}" for role in node.roles)):
             return node.name, {number}

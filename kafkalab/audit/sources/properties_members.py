@@ -66,7 +66,7 @@ def doubt(nodes: Sequence[Node]) -> Doubt | None:
             return Doubt(message, node.place(ZOOKEEPER_CONNECT), "give every broker the same list")
         if node.votes and not _voters(node) and sum(each.votes for each in nodes) > 1:
             message = "the quorum is dynamic, so which controllers vote depends on how they were formatted"
-            return Doubt(message, node.place(BOOTSTRAP), live)
+            return Doubt(message, node.place(BOOTSTRAP), live, lab_can_copy=True)
     return None if first.value(ROLES) else _one_name(first)
 
 

@@ -11,7 +11,7 @@ from kafkalab.audit.nodes import UNCLEAN, Origin, Setting
 from kafkalab.errors import InputError, Problem
 from kafkalab.spec.cluster import REPLICATION_DEFAULTS
 
-_SECRET = re.compile(r"passw|secret|jaas|token|credential|\bkey\b|user\.info|certificate")
+_SECRET = re.compile(r"passw|secret|jaas|token|credential|\bkey\b|user\.info|certificate", re.IGNORECASE)
 # Kafka reads its file as Latin-1, so a byte-order mark spoils the first name, and UTF-16 spoils them all.
 _MISREAD_BY_JAVA = re.compile(rb"\xef\xbb\xbf[^#!\r\n]|\xff\xfe|\xfe\xff")
 _PLACEHOLDER = re.compile(r"\{\{|\$[{(]|<%")

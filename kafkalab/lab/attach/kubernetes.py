@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from kafkalab.cluster import viewing
 from kafkalab.cluster.snapshot import take_snapshot
 from kafkalab.cluster.wire import Connection, attempt
 from kafkalab.errors import LabError, UsageError, WaitTimeout
-from kafkalab.lab import blueprints, host_ports, lifecycle
+from kafkalab.lab import blueprints, host_ports
 from kafkalab.lab.access import Access
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Damaged, LabState, Store
@@ -48,15 +49,15 @@ def cluster_named(words: str, context: str | None) -> Strimzi:
     ]
     kubeconfig = os.pathsep.join(files) or str(Path.home() / ".kube" / "config")
     namespace, name = words.split("/")
-    return Strimzi(Place(namespace, name, api.context_named(kubeconfig, context), kubeconfig))
+    return Strimzi(Place(namespace, name, context or api.current_context(kubeconfig), kubeconfig))
 
 
 def attach(cluster: Strimzi, user: str | None, progress: Progress) -> LiveLab:
     """While this lab holds the cluster, it stays as it was found. Otherwise the cluster is read again."""
     store = _store(cluster)
-    if not (lab := _holding(store, progress)):
+    if not (lab := _holding(cluster, store, progress)):
         with store.locked(progress):
-            lab = _holding(store, progress) or _read(cluster, user, store, progress)
+            lab = _holding(cluster, store, progress) or _read(cluster, user, store, progress)
     lab.revive_forwarder()
     return lab
 
@@ -66,10 +67,12 @@ def let_go(cluster: Strimzi, progress: Progress) -> bool:
     store = _store(cluster)
     with store.locked(progress):
         held = custody.mend(cluster)
-        try:
-            lifecycle.down(store, progress)
-        except Damaged:
-            store.erase()
+        with suppress(Damaged):
+            if state := store.load():
+                if state.borrowed:
+                    state.borrowed.kill_program()
+                relayed.RelayedLinks(state.blueprint, store.folder).end()
+        store.erase()
     return held
 
 
@@ -93,9 +96,16 @@ def _store(cluster: Strimzi) -> Store:
     return Store(f"{f'kubernetes-{place.namespace}-{place.name}'.replace('.', '-')[:56]}-{where}")
 
 
-def _holding(store: Store, progress: Progress) -> LiveLab | None:
-    lab = LiveLab(store, state, progress) if (state := store.load()) else None
-    return lab if lab and lab.runtime.custody and lab.runtime.custody.holds() else None
+def _holding(cluster: Strimzi, store: Store, progress: Progress) -> LiveLab | None:
+    """It is reached through today's kubeconfig, since the last one may be gone."""
+    if not ((state := store.load()) and (old := state.blueprint.kubernetes)):
+        return None
+    if not custody.holder(cluster.kafka()).startswith(state.blueprint.token):
+        return None
+    if not all(map(os.path.exists, old.kubeconfig.split(os.pathsep))):
+        place = replace(cluster.place, port=old.port, user=old.user)
+        store.save(state := replace(state, blueprint=replace(state.blueprint, kubernetes=place)))
+    return LiveLab(store, state, progress)
 
 
 def _read(cluster: Strimzi, user: str | None, store: Store, progress: Progress) -> LiveLab:
@@ -112,7 +122,9 @@ def _read(cluster: Strimzi, user: str | None, store: Store, progress: Progress) 
         fresh = picker.for_nodes(
             nodes, lambda node: ("client", "client.private", "observer") * node.is_broker
         )
-        ports = {**fresh, **(old.blueprint.ports if old else {})}
+        ports = {node.name: fresh.get(node.name, {}) for node in nodes} | dict(
+            old.blueprint.ports if old else {}
+        )
         token = old.blueprint.token if old else blueprints.new_identity()[0]
         place = replace(cluster.place, port=port, user=user)
         blueprint = Blueprint(store.name, "kubernetes", token, "", spec, ports, kubernetes=place)
@@ -124,7 +136,7 @@ def _read(cluster: Strimzi, user: str | None, store: Store, progress: Progress) 
     if spec.secured:
         Access(store.folder, login).save(blueprint.bootstrap)
     lab = LiveLab(store, state, progress)
-    lab.revive_forwarder()
+    relayed.RelayedLinks(blueprint, store.folder).carry([])  # another machine may have mended its faults
     lab.update(blueprint=_confirmed(lab, str(own.get("config", {}).get(KRAFT_SESSION, 9000))))
     return lab
 

@@ -185,6 +185,9 @@ class Disturber:
 
         self._context.record_fault(step.verb, names, manner=manner)
         wait_until(f"{listed(names)} to be restarted", obstacle, _RESTART * len(names), 0.5)
+        self._context.injector.set_network(
+            self._lab.state.network
+        )  # a new pod has no rules, and a new address
         return Done([self._lab.spec.node(name) for name in names])
 
     def _topic(self) -> str:

@@ -3,10 +3,15 @@
 import json
 import os
 import socket
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from urllib3.exceptions import HTTPError
+from yaml import YAMLError
 
 from kafkalab.errors import LabError, UsageError
 from kafkalab.phrases import one_line
@@ -33,28 +38,42 @@ class Refused(LabError):
         self.status = status
 
 
-def context_named(kubeconfig: str | None, name: str | None) -> str:
-    """The current one, if none is named."""
+def current_context(kubeconfig: str) -> str:
+    with _reading_kubeconfig():
+        return str(config.list_kube_config_contexts(kubeconfig)[1]["name"])
+
+
+@contextmanager
+def _reading_kubeconfig() -> Iterator[None]:
+    """A YAML error would quote a line of it, which may hold a token."""
     try:
-        contexts, current = config.list_kube_config_contexts(kubeconfig)
-    except (config.ConfigException, OSError, ValueError) as error:
-        raise UsageError(
-            f"cannot read your kubeconfig: {one_line(str(error))}", "see that kubectl works here"
-        ) from None
-    if (name := name or current["name"]) not in (known := [each["name"] for each in contexts]):
-        raise UsageError(f'your kubeconfig has no context "{name}"', f"it has: {', '.join(known)}")
-    return str(name)
+        yield
+    except config.ConfigException as error:
+        advice = "name a context that works with --context; `kubectl config get-contexts` lists them"
+        raise UsageError(f"cannot use your kubeconfig: {one_line(str(error))}", advice) from None
+    except (YAMLError, OSError, ValueError, TypeError, AttributeError):
+        raise UsageError("your kubeconfig cannot be read", "see that kubectl works here") from None
+
+
+def _in_time(connect: Callable[[], Any]) -> Any:
+    """The client gives the handshake of a websocket no timeout."""
+    outcome: Future[Any] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(connect())
+        except client.ApiException as error:
+            outcome.set_exception(OSError(error.reason))
+
+    threading.Thread(target=attempt, daemon=True).start()
+    return outcome.result(_TIMEOUT)
 
 
 class Api:
-    def __init__(self, kubeconfig: str | None, context: str, namespace: str) -> None:
+    def __init__(self, kubeconfig: str, context: str, namespace: str) -> None:
         self.namespace, self._settings = namespace, client.Configuration()
-        try:
+        with _reading_kubeconfig():
             config.load_kube_config(kubeconfig, context, self._settings, persist_config=False)
-        except (config.ConfigException, OSError) as error:
-            raise UsageError(
-                f"cannot use the context {context}: {error}", "see that kubectl works with it"
-            ) from None
         self._settings.retries = False
         self._client = client.ApiClient(self._settings)
 
@@ -142,24 +161,25 @@ class Api:
         query = [*words, ("container", container), ("stdout", "true"), ("stderr", "true")]
         url, headers = self._request(f"{self.path('pods', pod)}/exec", query)
         try:
-            session = ws_client.websocket_call(
-                self._settings, "GET", url, headers=headers, _preload_content=False
-            )
+            opening = partial(ws_client.websocket_call, self._settings, "GET", url, headers=headers)
+            session = _in_time(partial(opening, _preload_content=False))
             session.run_forever(_TIMEOUT)
             status = json.loads(session.read_channel(ws_client.ERROR_CHANNEL) or "{}")
             said = session.read_stdout(0) + session.read_stderr(0)
             session.close()
-        except (client.ApiException, OSError, ws_client.WebSocketConnectionClosedException) as error:
-            return False, one_line(str(getattr(error, "reason", error)))[:300]
+        except (OSError, ws_client.WebSocketConnectionClosedException) as error:
+            return False, one_line(str(error))[:300] or "no answer"
         return status.get("status") == "Success", said.strip() or str(status.get("message", ""))
 
     def dial(self, pod: str, port: int) -> socket.socket:
         """It arrives on the pod's loopback, where no rule against other nodes or clients meets it."""
         url, headers = self._request(f"{self.path('pods', pod)}/portforward", [("ports", port)])
         try:
-            forward = ws_client.portforward_call(self._settings, "GET", url, headers=headers)
-        except client.ApiException as error:
-            raise LabError(f"cannot forward a port of {pod}", one_line(str(error.reason))[:300]) from None
+            forward = _in_time(
+                partial(ws_client.portforward_call, self._settings, "GET", url, headers=headers)
+            )
+        except OSError as error:
+            raise LabError(f"cannot forward a port of {pod}", one_line(str(error))[:300]) from None
         wrapped = forward.socket(port)
         plain = socket.socket(fileno=os.dup(wrapped.fileno()))
         wrapped.close()

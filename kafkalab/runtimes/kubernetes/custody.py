@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from kafkalab.errors import LabError, UsageError, WaitTimeout
-from kafkalab.faults.effects import Effect, LinkRule, Signal
+from kafkalab.faults.effects import Effect, LinkRule, Signal, one_way
 from kafkalab.runtimes.kubernetes import deployments, freezing, links
 from kafkalab.runtimes.kubernetes.api import Object, Refused, notes
 from kafkalab.runtimes.kubernetes.pods import Pods, let_go
 from kafkalab.runtimes.kubernetes.strimzi import Strimzi
-from kafkalab.runtimes.protocol import Obstacle
+from kafkalab.runtimes.protocol import NotOurs, Obstacle
 from kafkalab.runtimes.relayed import RelayedLinks
+from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.waiting import wait_until
 
 ALLOW = "kafkalab/allow-faults"
@@ -38,6 +38,9 @@ class StrimziCustody:
         self._require_once = cache(self._require)
 
     def require(self, effects: Iterable[Effect], verbs: Iterable[str] = ()) -> None:
+        effects = list(effects)
+        if one_way([each for each in effects if isinstance(each, LinkRule)]):
+            raise UsageError("kafkalab cannot cut a link on Kubernetes one way", ON_A_COPY)
         kinds = {
             "signal" if isinstance(each, Signal) else "link"
             for each in effects
@@ -46,7 +49,7 @@ class StrimziCustody:
         kafka = self._cluster.kafka()
         if notes(kafka).get(ALLOW) != "true":
             place = self._cluster.place
-            raise UsageError(
+            raise NotOurs(
                 f"{place} does not allow faults",
                 f"if it may be broken: kubectl --context {place.context} -n {place.namespace} annotate kafka "
                 f"{place.name} {ALLOW}=true",
@@ -56,7 +59,7 @@ class StrimziCustody:
             self._require_once(kind)
 
     def holds(self) -> bool:
-        return notes(self._cluster.kafka()).get(_HOLDER, "").startswith(self._token)
+        return holder(self._cluster.kafka()).startswith(self._token)
 
     def claim(self) -> None:
         """The operator is paused, or it would restart a broker that does not answer."""
@@ -65,18 +68,25 @@ class StrimziCustody:
         if _HOLDER not in notes(kafka):
             if self._claimed:
                 raise LabError(f"another kafkalab has mended {self._cluster.place} in mid-run")
-            holder = f"{self._token} since {time.strftime('%Y-%m-%d %H:%M:%S UTC', time.gmtime())}"
+            if _PAUSE not in notes(kafka) and _says_paused(kafka):
+                self._await_operator(paused=False)  # or its old word would pass for a new one
+                return self.claim()
+            ours = f"{self._token} since {time.strftime('%Y-%m-%d %H:%M:%S UTC', time.gmtime())}"
             pausing = {} if notes(kafka).get(_PAUSE) == "true" else {_PAUSE: "true", _WE_PAUSED: "true"}
             try:
                 self._api.annotate(
-                    self._cluster.path, {_HOLDER: holder, **pausing}, kafka["metadata"]["resourceVersion"]
+                    self._cluster.path, {_HOLDER: ours, **pausing}, kafka["metadata"]["resourceVersion"]
                 )
             except Refused as refusal:
                 if refusal.status != 409:
                     raise
                 return self.claim()
-        if not self._claimed:
-            self._await_pause()
+        try:
+            if not self._claimed:
+                self._await_operator(paused=True)
+        except BaseException:
+            self.release()
+            raise
         self._claimed = True
         return None
 
@@ -107,8 +117,9 @@ class StrimziCustody:
         def unfinished() -> str | None:
             if obstacle := self._not_replaced(before):
                 return obstacle
+            self._await_operator(paused=False)
             self._api.annotate(cluster.path, {_PAUSE: "true"})
-            self._await_pause()
+            self._await_operator(paused=True)
             return None
 
         return list(before), unfinished
@@ -116,10 +127,11 @@ class StrimziCustody:
     def drain(self, names: Sequence[str]) -> Obstacle:
         before = {name: pod for name, pod in self._cluster.pods().items() if name in names}
         waiting = dict(before)
+        for name in before:
+            self._pods.keep_log(name)
 
         def unfinished() -> str | None:
             for name, pod in list(waiting.items()):
-                self._pods.keep_log(name)
                 only_it = {"preconditions": {"uid": pod["metadata"]["uid"]}}
                 eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
                 try:
@@ -173,43 +185,62 @@ class StrimziCustody:
         token, _, since = notes(kafka).get(_HOLDER, self._token).partition(" ")
         if token != self._token:
             place = self._cluster.place
-            raise UsageError(
+            raise NotOurs(
                 f"another kafkalab holds {place}, {since}",
                 f"wait for it. If it has died, run: kafkalab down --kubernetes {place} --context {place.context}",
             )
 
-    def _await_pause(self) -> None:
-        def working() -> str | None:
-            conditions = self._cluster.kafka().get("status", {}).get("conditions", ())
-            return (
-                None
-                if any(each["type"] == "ReconciliationPaused" for each in conditions)
-                else "it has not said so"
-            )
+    def _await_operator(self, *, paused: bool) -> None:
+        def behind() -> str | None:
+            return None if _says_paused(self._cluster.kafka()) == paused else "it has not said so"
 
         try:
-            wait_until("the operator to pause", working, _OPERATOR, 0.2)
+            wait_until(f"the operator to {'pause' if paused else 'resume'}", behind, _OPERATOR, 0.2)
         except WaitTimeout as error:
-            self.release()
             raise LabError(
                 error.message, "see that the operator runs, and is not in the middle of a roll"
             ) from None
 
 
+def holder(kafka: Object) -> str:
+    return notes(kafka).get(_HOLDER, "")
+
+
+def _says_paused(kafka: Object) -> bool:
+    return any(
+        each["type"] == "ReconciliationPaused" for each in kafka.get("status", {}).get("conditions", ())
+    )
+
+
 def mend(cluster: Strimzi) -> bool:
-    """Undo all that any kafkalab has done to it. The hold goes last. Returns whether there was one."""
-    api, kafka = cluster.api, cluster.kafka()
-    for pod in cluster.pods().values():
-        freezing.thaw(api, pod)
-        links.clear(api, pod)
-        links.dismiss_helpers(api, pod)
-        let_go(cluster, pod)
-    held = []
-    with suppress(Refused):  # with no right to them, none was touched
-        held = api.items(api.path("deployments", group=deployments.GROUP))
-    for each in (each for each in held if notes(each).get(deployments.HELD_FOR) == cluster.place.name):
-        deployments.Deployment(api, each["metadata"]["name"], cluster.place.name).revive(wait=False)
+    """Undo all that any kafkalab has done to it, and return whether one held it. No failure keeps it from the rest."""
+    api, kafka, pods = cluster.api, cluster.kafka(), cluster.pods().values()
+
+    def revive_deployments() -> None:
+        held = (
+            api.items(api.path("deployments", group=deployments.GROUP))
+            if api.may("list", "deployments", "apps")
+            else []
+        )
+        for each in (each for each in held if notes(each).get(deployments.HELD_FOR) == cluster.place.name):
+            deployments.Deployment(api, each["metadata"]["name"], cluster.place.name).revive(wait=False)
+
+    jobs: list[Callable[[], None]] = [partial(let_go, cluster, pod) for pod in pods]
+    jobs += (
+        partial(job, api, pod) for job in (freezing.thaw, links.clear, links.dismiss_helpers) for pod in pods
+    )
+    jobs.append(revive_deployments)
     if _HOLDER in notes(kafka):
         pause = {_PAUSE: None} if _WE_PAUSED in notes(kafka) else {}
-        api.annotate(cluster.path, {_HOLDER: None, _WE_PAUSED: None, **pause})
+        jobs.append(partial(api.annotate, cluster.path, {_HOLDER: None, _WE_PAUSED: None, **pause}))
+    failures = []
+    for job in jobs:
+        try:
+            job()
+        except LabError as error:
+            if not (isinstance(error, Refused) and error.status == 404):  # a pod that was let go is gone
+                failures.append(error.message)
+    if failures:
+        again = f"try again: kafkalab down --kubernetes {cluster.place} --context {cluster.place.context}"
+        raise LabError(f"{cluster.place} is not wholly mended", *failures, again)
     return _HOLDER in notes(kafka)

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kafkalab.errors import LabError, UsageError, WaitTimeout
-from kafkalab.faults.effects import LinkRule, one_way
+from kafkalab.faults.effects import LinkRule
 from kafkalab.runtimes.docker import firewall
 from kafkalab.runtimes.kubernetes import freezing
 from kafkalab.runtimes.kubernetes.api import STRATEGIC, Api, Object, Refused, notes
 from kafkalab.runtimes.kubernetes.strimzi import REPLICATION_PORT, Strimzi
 from kafkalab.runtimes.protocol import NotApplied
 from kafkalab.runtimes.relayed import RelayedLinks, note_loss
-from kafkalab.runtimes.traits import ON_A_COPY
 from kafkalab.spec.cluster import ClusterSpec
 from kafkalab.spec.targets import CLIENTS
 from kafkalab.waiting import wait_until
@@ -36,8 +35,6 @@ class PodLinks:
         return self._relayed.delays(since)
 
     def hold(self, rules: Sequence[LinkRule], before: Sequence[LinkRule] = ()) -> None:
-        if one_way(rules):
-            raise UsageError("kafkalab cannot cut a link on Kubernetes one way", ON_A_COPY)
         api, pods = (
             self._cluster.api,
             {n: pod for n, pod in self._cluster.pods().items() if freezing.runs(pod)},

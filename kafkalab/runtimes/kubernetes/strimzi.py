@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from kafkalab.errors import UsageError
+from kafkalab.runtimes.kubernetes import freezing
 from kafkalab.runtimes.kubernetes.api import Api, Object, Refused
 from kafkalab.runtimes.protocol import Place
 from kafkalab.spec.cluster import NodeSpec, Role
@@ -79,6 +80,10 @@ class Strimzi:
 
     def dial(self, pod: str) -> socket.socket:
         return self.api.dial(pod, self.place.port)
+
+    def is_up(self, name: str) -> bool:
+        pod = self.api.find(self.api.path("pods", name))
+        return bool(pod and "deletionTimestamp" not in pod["metadata"] and freezing.runs(pod))
 
     def listeners(self) -> list[Object]:
         return list(self.kafka()["spec"]["kafka"]["listeners"])

@@ -6,8 +6,8 @@ import pytest
 
 from kafkalab.waiting import wait_until
 from tests.driving import kafkalab
-from tests.kubernetes.cluster import IMAGE, SEPARATE, STAND_IN, Cluster
-from tests.kubernetes.operator import stand_in_for_operator
+from tests.strimzi.cluster import IMAGE, SEPARATE, STAND_IN, Cluster
+from tests.strimzi.reconciling import stand_in_for_operator
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Write Strimzi's real CRDs, with its own generator: python -m tests.kubernetes.crds FOLDER"""
+"""Write Strimzi's real CRDs, with its own generator: python -m tests.strimzi.crds FOLDER"""
 
 import subprocess
 import sys

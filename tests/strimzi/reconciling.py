@@ -4,7 +4,7 @@ from kafkalab.runtimes.kubernetes.api import notes
 from kafkalab.runtimes.kubernetes.strimzi import Strimzi
 from kafkalab.runtimes.protocol import Place
 from kafkalab.workers import Worker
-from tests.kubernetes.cluster import ADMIN, NAME
+from tests.strimzi.cluster import ADMIN, NAME
 
 ROLL = "strimzi.io/manual-rolling-update"
 

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.driving import ROOT, chaos
-from tests.kubernetes.cluster import COMBINED
-from tests.kubernetes.conftest import running
+from tests.strimzi.cluster import COMBINED
+from tests.strimzi.conftest import running
 
 
 @pytest.mark.kubernetes

@@ -1,4 +1,4 @@
-"""`--kubernetes`, on a real kubelet with real brokers. tests/kubernetes/run starts those."""
+"""`--kubernetes`, on a real kubelet with real brokers. tests/strimzi/run starts those."""
 
 import json
 import os
@@ -21,8 +21,8 @@ from kafkalab.proxy.links.pipes import Pipe
 from kafkalab.runtimes.kubernetes import freezing
 from kafkalab.spec.security import Security
 from tests.driving import ROOT, chaos, kafkalab, started, succeed
-from tests.kubernetes.cluster import NAME, PASSWORD, STAND_IN, USER, pkcs8
 from tests.runtimes import test_contract as contract
+from tests.strimzi.cluster import NAME, PASSWORD, STAND_IN, USER, pkcs8
 
 pytestmark = [pytest.mark.kubernetes, pytest.mark.kafka]
 extra = pytest.mark.extra
