@@ -56,7 +56,11 @@ steps:
       - kill: dependency
       - wait: 35s
         why: Most error handlers give up by now, and go on to the next record.
+      - kill: consumers
+        optional: true
+        why: What one has committed, and is still trying to store, is lost. This needs no tap.
       - start: dependency
+      - start: consumers
   - cut: leader
     from: cluster
     as: isolated

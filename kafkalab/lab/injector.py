@@ -58,10 +58,13 @@ class Injector:
             for part in fault.parts():
                 self._make(part, nodes, topics, fault_id)
         finally:
-            state, custody = self.lab.state, self.lab.runtime.custody
-            if custody and not (state.borrowed or state.down or state.network):
-                custody.release()
+            self._release_if_whole()
         return fault_id
+
+    def _release_if_whole(self) -> None:
+        state, custody = self.lab.state, self.lab.runtime.custody
+        if custody and not (state.borrowed or state.down or state.network):
+            custody.release()
 
     def _make(self, fault: Fault, nodes: Nodes, topics: Sequence[str], fault_id: str) -> None:
         self._require(fault, nodes)
@@ -129,6 +132,7 @@ class Injector:
             self.lab.update(
                 overridden=tuple(fault for fault in hidden if fault is not back.get(_place(fault)))
             )
+        self._release_if_whole()
 
     def set_network(self, faults: Sequence[NetworkFault]) -> None:
         lab, before = self.lab, self.lab.state.network

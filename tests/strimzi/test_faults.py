@@ -36,6 +36,13 @@ def live(cluster):
     return attach(cluster_named(cluster.flags[1], "limited"), None, print)
 
 
+def await_step(run, verb):
+    said = ""
+    while not re.search(rf"✓.* {verb} ", said):
+        assert (line := run.stdout.readline()), said
+        said += line
+
+
 def test_a_killed_leader_is_replaced_and_two_stopped_brokers_refuse_writes(cluster):
     runs = chaos("leader-kill", "not-enough-replicas", *cluster.flags, "--yes", *REPEAT)
     for run in runs:
@@ -121,11 +128,13 @@ def test_the_contract_of_every_runtime(cluster, check):
 @extra
 @pytest.mark.parametrize("fault", ["kill", "stop", "pause", "cut"])
 def test_another_machine_mends_what_a_dead_kafkalab_left(cluster, tmp_path, monkeypatch, fault):
-    (tmp_path / "hold.yaml").write_text(f"steps:\n  - {fault}: {FIRST}\n  - wait: 300s\n")
+    (tmp_path / "hold.yaml").write_text(
+        f"steps: [{{{fault}: {FIRST}}}, {{wait: 300s}}, {{expect: {{writes: accepted}}}}]"
+    )
     with monkeypatch.context() as patch:
         patch.setenv("KAFKALAB_STATE_DIR", str(tmp_path / "lost"))
         run = started("chaos", "hold.yaml", *cluster.flags, "--yes")
-    next(line for line in run.stdout if line.strip().lstrip("✓ ").startswith(fault))
+    await_step(run, fault)
     family = [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]
     for process in family:
         process.suspend()
@@ -150,9 +159,9 @@ def test_a_pause_and_a_cut_end_by_themselves(cluster, monkeypatch):
     cut.isolate()
     paused.pause()
     topic.wait_for(isr=1)
-    topic.wait_for(isr="all")
-    topic.delete()
-    succeed("down", *cluster.flags)
+    wait_until("a full ISR", lambda: None if len(topic.describe()[0].isr) == 3 else "it is short", 60)
+    assert "its faults are undone" in succeed("down", *cluster.flags)
+    Lab(live(cluster)).topic("expiring").delete()
 
 
 @extra
@@ -171,12 +180,12 @@ def test_a_lost_connection_to_kubernetes_gives_no_verdict(cluster, tmp_path, mon
     }
     (tmp_path / "kubeconfig").write_text(json.dumps(config))
     (tmp_path / "hold.yaml").write_text(
-        "steps:\n  - pause: follower\n    as: it\n  - wait: 8s\n  - resume: it\n"
+        "steps:\n  - pause: follower\n    as: it\n  - wait: 8s\n  - resume: it\n  - expect: {isr: all}\n"
     )
     with monkeypatch.context() as patch:
         patch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
         run = started("chaos", "hold.yaml", *cluster.flags, "--yes")
-    next(line for line in run.stdout if line.strip().lstrip("✓ ").startswith("pause"))
+    await_step(run, "pause")
     pipe.close()
     for each in (each for each in carried if each.fileno() >= 0):
         each.shutdown(socket.SHUT_RDWR)
@@ -240,5 +249,4 @@ def test_the_shop_in_pods_gets_both_its_verdicts(cluster, tmp_path, mistake, cod
     finally:
         cluster.kubectl("delete", "deployments", "--all", "--cascade=foreground")
         Lab(live(cluster)).topic("orders").delete()
-    print(run["reason"], run["system"])
-    assert ("never" in (run["reason"] or "")) == bool(mistake)
+    assert bool(run["system"]["lost"]) == bool(mistake)
