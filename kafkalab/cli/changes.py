@@ -91,7 +91,7 @@ def migrate(
     runbook: RunbookFile = None,
     name: Name = None,
 ) -> None:
-    """Migrate a lab from ZooKeeper to KRaft, and write a runbook for your own cluster.
+    """Migrate a lab from ZooKeeper to KRaft, and write a runbook.
 
     Example: kafkalab migrate --to dual-write
     """

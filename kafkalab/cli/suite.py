@@ -169,7 +169,7 @@ def _their_cluster(
         flags = "--for, whose random faults may damage a disk" if searching else "cluster flags"
         raise UsageError(f"on your own cluster, test takes no {flags}", "use --from FILE for a copy")
     lab = where.lab()
-    described.check_project([node.name for node in lab.spec.nodes], lab.blueprint.runtime)
+    described.check_project([node.name for node in lab.spec.nodes], lab.traits.neighbours)
     where.consent_to_runs(lab, [node.name for node in lab.spec.brokers], described)
     return lab
 

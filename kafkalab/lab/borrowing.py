@@ -30,7 +30,6 @@ def borrow(lab: LiveLab, *, keep: bool, discard: bool) -> Iterator[Borrowed]:
     with lab.locked():
         if lab.state.borrowed:
             hand_back(lab)
-        lab.revive_forwarder()
         if lab.runtime.custody:
             lab.runtime.custody.claim()
         token = secrets.token_hex(8)

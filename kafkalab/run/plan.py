@@ -162,7 +162,7 @@ def plan(
     """A play for each variant, or with `skip_misfits` a skipped result where it contradicts the flags."""
     services = [node.name for node in attached.spec.nodes] if attached else []
     if client:
-        client.check_project(services, attached.runtime if attached else None)
+        client.check_project(services, attached.traits.neighbours if attached else None)
     read = [
         (source, scenario)
         for source, given in files

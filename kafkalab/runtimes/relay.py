@@ -4,7 +4,6 @@ It ends TLS toward the brokers, and rewrites their addresses. A SASL login passe
 key, it lives only while some kafkalab command uses the lab, and takes the forwarder with it.
 """
 
-import fcntl
 import json
 import selectors
 import socket
@@ -155,6 +154,8 @@ def _dial(address: tuple[str, int]) -> socket.socket:
 
 def _alone(users: int) -> bool:
     """Each command that uses the lab has a shared lock, which even SIGKILL takes away."""
+    import fcntl
+
     with suppress(BlockingIOError):
         fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return True

@@ -19,6 +19,8 @@ class Traits:
     containers: bool
     # Each broker has a listener that no fault touches.
     private_listener: bool
+    # The key under which a system file names what runs beside the nodes, and is not kafkalab's to start.
+    neighbours: Literal["compose", "deployment"] | None = None
     # For each kind of effect or link action that does not work: the error, and the fix.
     refusals: Mapping[type, tuple[str, str]] = field(default_factory=dict)
 
@@ -37,12 +39,14 @@ TRAITS: Mapping[str, Traits] = {
         ours=False,
         containers=True,
         private_listener=False,
+        neighbours="compose",
         refusals=dict.fromkeys((Erase, Shorten, Break), _NOT_OUR_DISKS),
     ),
     "kubernetes": Traits(
         ours=False,
         containers=True,
         private_listener=True,
+        neighbours="deployment",
         refusals={
             **dict.fromkeys(
                 (Erase, Shorten, Break), ("kafkalab will not damage a disk on Kubernetes", ON_A_COPY)

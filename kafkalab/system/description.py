@@ -174,15 +174,15 @@ class Description:
             ends=bool(self.send),
         )
 
-    def check_project(self, nodes: Sequence[str], runtime: str | None = None) -> None:
-        """`nodes` and the `runtime` are those of the user's own cluster, if one is attached."""
+    def check_project(self, nodes: Sequence[str], neighbours: str | None = None) -> None:
+        """`nodes` are those of the user's own cluster, if one is attached, and `neighbours` is its trait."""
         for each in self.processes:
-            if each.deployment and runtime != "kubernetes":
+            if each.deployment and neighbours != "deployment":
                 raise UsageError(
                     f"the process {each.name} is a Deployment, and no cluster on Kubernetes is named",
                     "add --kubernetes NAMESPACE/NAME, or give it a command under run",
                 )
-            if each.compose and runtime != "attached":
+            if each.compose and neighbours != "compose":
                 raise UsageError(
                     f"the process {each.name} is a Compose service, and no project is attached",
                     "use kafkalab chaos with --attach compose.yaml, or give it a command under run",

@@ -116,7 +116,9 @@ def test_each_disturbance_is_drawn_alone_and_loads(tmp_path):
     options, file = ClusterOptions(security_protocol="SASL_SSL", settings=settings), tmp_path / "drawn.yaml"
     scope = scope_of(options.spec(), PROGRAM, ["connections", "topics", "groups"])
     drawn = list(islice(schedules(1, scope), 3 * len(DISTURBANCES)))
-    assert {fault.kind for (fault,) in map(faults_of, drawn)} == DISTURBANCES.keys()
+    assert {fault.kind for (fault,) in map(faults_of, drawn)} == {
+        verb for verb, kind in DISTURBANCES.items() if not kind.needs_kubernetes
+    }
     for schedule in drawn:
         file.write_text(scenario_text(schedule, Pins(options), summary(schedule)))
         [play] = plan([("drawn", file)], [Asked(options)], client=PROGRAM)

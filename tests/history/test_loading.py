@@ -73,6 +73,7 @@ def test_every_kind_of_event_comes_back_as_it_was_recorded(tmp_path):
         wire.Shared(3.4, 0, "workers", "jobs", 0, 4, 9, "acquired"),
         kinds.Created(3.4, "jobs", [0, 1], 3.6),
         kinds.Late(3.5, 1.2),
+        kinds.Severed(3.5, "the connection to Kubernetes was lost"),
         kinds.Reshaped(3.5, changes.migrated(ClusterOptions(mode="zookeeper").spec(), "hybrid")),
         kinds.RequestHit(3.5, "1", "refuse", "Fetch", "billing", 2, error="NOT_LEADER_OR_FOLLOWER"),
         wire.ClientSeen(3.6, 0, "billing", "sarama", None),

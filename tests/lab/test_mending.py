@@ -116,8 +116,8 @@ def test_a_controller_cannot_be_cut_from_clients(lab):
         Injector(lab).apply(Cut(from_=["clients"]), [CONTROLLER])
 
 
-def test_links_that_lead_through_the_host_are_not_said_to_be_cut():
-    runtime = ContainerRuntime(replace(BLUEPRINT, detour="192.168.1.5"))
+def test_links_that_lead_through_the_host_are_not_said_to_be_cut(tmp_path):
+    runtime = ContainerRuntime(replace(BLUEPRINT, detour="192.168.1.5"), tmp_path)
     with pytest.raises(UsageError, match=r"by way of 192\.168\.1\.5"):
         runtime.links.hold(Cut(from_="broker-2").effects("broker-1"))
 

@@ -6,11 +6,13 @@ from kafkalab.errors import UsageError
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.run.labs import LabProvider
 from kafkalab.run.plan import Asked, PlannedRun, comparisons, plan, touched
+from kafkalab.runtimes.protocol import Blueprint
 from kafkalab.scenario.catalogue import bundled_scenarios, find
 from kafkalab.spec.options import ClusterOptions as Options
 from kafkalab.system.description import Description
 
-THEIRS = Options().spec()
+SPEC = Options().spec()
+THEIRS = Blueprint("attached-shop", "attached", "no-process-has-this", "", SPEC, {})
 
 
 def planned(*names, flags=None, acks=None, compare=(), **more):
@@ -180,8 +182,9 @@ def test_a_bad_compare(argument, said):
 
 
 def test_an_attached_cluster_is_played_as_it_is():
-    theirs = Options(brokers=5, replication_factor=1).spec()
-    assert [play.spec for play in planned("client-safety", "leader-pause", attached=theirs)] == [theirs] * 2
+    spec = Options(brokers=5, replication_factor=1).spec()
+    theirs = replace(THEIRS, spec=spec)
+    assert [play.spec for play in planned("client-safety", "leader-pause", attached=theirs)] == [spec] * 2
 
 
 @pytest.mark.parametrize(
@@ -214,8 +217,8 @@ def test_a_step_that_needs_the_tap_is_refused_where_there_is_none():
 def test_an_attached_projects_services_are_targets(tmp_path):
     file = tmp_path / "mine.yaml"
     file.write_text("steps:\n- {cut: kafka1, from: kafka2}\n- expect: {leader: {not: kafka1}}\n")
-    nodes = tuple(replace(node, name=node.name.replace("broker-", "kafka")) for node in THEIRS.nodes)
-    (play,) = plan([("mine", file)], [Asked()], attached=replace(THEIRS, nodes=nodes))
+    nodes = tuple(replace(node, name=node.name.replace("broker-", "kafka")) for node in SPEC.nodes)
+    (play,) = plan([("mine", file)], [Asked()], attached=replace(THEIRS, spec=replace(SPEC, nodes=nodes)))
     assert play.scenario.steps[0].target == ("kafka1",)
     with pytest.raises(UsageError, match='unknown target "kafka1"'):
         plan([("mine", file)], [Asked()])
@@ -223,9 +226,9 @@ def test_an_attached_projects_services_are_targets(tmp_path):
 
 def test_consent_is_asked_for_the_quorum_only_when_a_fault_may_hit_it():
     brokers = ["broker-1", "broker-2", "broker-3"]
-    assert touched(planned("client-safety", "follower-cut"), THEIRS) == brokers
+    assert touched(planned("client-safety", "follower-cut"), SPEC) == brokers
     for name in ("controller-kill", "quorum-loss"):
-        assert touched(planned(name), THEIRS) == [*brokers, "controller-1", "controller-2", "controller-3"]
+        assert touched(planned(name), SPEC) == [*brokers, "controller-1", "controller-2", "controller-3"]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from kafkalab.lab.attach.kubernetes import attach, cluster_named
 from kafkalab.proxy.links.pipes import Pipe
 from kafkalab.runtimes.kubernetes import freezing
 from kafkalab.spec.security import Security
+from kafkalab.waiting import wait_until
 from tests.driving import ROOT, chaos, kafkalab, started, succeed
 from tests.runtimes import test_contract as contract
 from tests.strimzi.cluster import NAME, PASSWORD, STAND_IN, USER, pkcs8
@@ -39,7 +40,8 @@ def live(cluster):
 def await_step(run, verb):
     said = ""
     while not re.search(rf"✓.* {verb} ", said):
-        assert (line := run.stdout.readline()), said
+        line = run.stdout.readline()
+        assert line, said
         said += line
 
 

@@ -24,6 +24,8 @@ FIRST, SECOND, AUDIT = ("orders", 0), ("orders", 1), ("audit", 0)
 class Logs:
     """Each partition holds ten records."""
 
+    created = frozenset()
+
     def topics(self):
         return ["audit", "orders"]
 

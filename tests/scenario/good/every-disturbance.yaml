@@ -16,3 +16,4 @@ steps:
   - drain: leader
     whole: zone
     optional: true
+  - expect: {isr: 3}
