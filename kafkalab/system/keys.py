@@ -202,22 +202,33 @@ _PROCESS = _one_of(
     Keys(
         "a process",
         {
-            "run": Key(_COMMAND, "the command that runs it, in the foreground"),
-            "compose": Key(PROSE, "its service in the attached Compose project"),
+            "run": Key(_COMMAND, "the command that runs it in the foreground, as a line or a list of words"),
+            "compose": Key(PROSE, "in place of run: its service in the attached Compose project"),
             "deployment": Key(
                 _matching(
                     "[a-z0-9][a-z0-9.-]*", "a Deployment's name", "use lower-case letters, digits and hyphens"
                 ),
-                "its Deployment, in the namespace of --kubernetes",
+                "in place of run: its Deployment, in the namespace of --kubernetes",
             ),
-            "instances": Key(whole(1, targets.MAX_INSTANCES), "how many copies run; 1 if left out"),
+            "instances": Key(
+                whole(1, targets.MAX_INSTANCES), "how many copies run, unless --scale says; 1 if left out"
+            ),
             "env": Key(
                 _pairs("variable", r"[^=\x00\s]+", "write it like {LEVEL: debug}", lines=True),
-                "its variables",
+                "more environment variables for it",
             ),
-            "needs": Key(one_or_list(PROSE), "the processes that must be ready before it starts"),
-            "ready": Key(_one_of(_READY, "run", "get"), "how to tell that it is ready, if not by its port"),
-            "setup": Key(_COMMAND, "a command to run once, when it is first ready"),
+            "needs": Key(
+                one_or_list(PROSE),
+                "the processes that must be ready before it starts, and are stopped after it",
+            ),
+            "ready": Key(
+                _one_of(_READY, "run", "get"),
+                "how to tell that it is ready; if left out, once its {port} is open, or at once if it has none",
+            ),
+            "setup": Key(
+                _COMMAND,
+                "a command to run when it is first ready, such as one that creates tables; it is retried for 10s",
+            ),
         },
         misplaced={
             "command": 'did you mean "run"?',
@@ -238,10 +249,16 @@ _SEND = Keys(
         "run": Key(
             _COMMAND, "a command to run for each input, with {id} in it or the body on its standard input"
         ),
-        "topic": Key(_TOPIC, "the topic to write each input to"),
+        "topic": Key(
+            _TOPIC,
+            "the topic to write each input to, with its id as the key; it is created if missing, and left in place",
+        ),
         "headers": _HEADERS,
-        "body": Key(_TEXT, "each input, with {id} in it"),
-        "body_file": Key(PROSE, "a file whose bytes are each input, with {id} in them"),
+        "body": Key(
+            _TEXT,
+            'each input, with {id} in it; {"id": "{id}"} if left out. JSON is posted as application/json',
+        ),
+        "body_file": Key(PROSE, "a file of up to 1 MB whose bytes are each input, with {id} in them"),
         "rate": Key(
             _at_most(
                 PACE,
@@ -249,7 +266,7 @@ _SEND = Keys(
                 "this rate is out of range",
                 f"give 0.1 to {MOST_RATE} inputs a second",
             ),
-            "inputs a second; 25 if left out",
+            f"inputs a second, up to {MOST_RATE}, and fewer while your system is behind; 25 if left out",
         ),
         "timeout": Key(DURATION, "how long an input waits for its answer; 10s if left out"),
     },
@@ -259,7 +276,9 @@ _SINK = Keys(
     {
         "run": Key(_COMMAND, "a command that prints every row, one a line"),
         "get": Key(_URL, "a URL that gives every row, as lines or as JSON"),
-        "topic": Key(_TOPIC, "a topic that your system writes"),
+        "topic": Key(
+            _TOPIC, "a topic that your system writes, with the id in a record's key, value or headers"
+        ),
         "headers": _HEADERS,
         "name": Key(
             _matching(r"[^\x00-\x1f]{1,60}", "a short name", "use up to 60 characters"),
@@ -299,13 +318,24 @@ FILE = Keys(
         "verify": Key(
             _COMMAND, "a command that exits with 0 if the results fit the ids in the file {accepted}"
         ),
-        "drain": Key(DURATION, "how long a system that lacks an input may be quiet; 60s if left out"),
-        "ready_timeout": Key(DURATION, "how long a process and the first input may take; 60s if left out"),
-        "recover_within": Key(DURATION, "how long the system may take to work again; 180s if left out"),
-        "topics": Key(one_or_list(_TOPIC), "as --topic"),
-        "groups": Key(one_or_list(PROSE), "as --group"),
-        "ordered": Key(SWITCH, "as --ordered"),
-        "allow_unchecked": Key(one_or_list(choice("allow_unchecked", *CHECKS)), "as --allow-unchecked"),
+        "drain": Key(
+            DURATION,
+            "how long the sinks may stay unchanged before a missing input counts as lost; 60s if left out",
+        ),
+        "ready_timeout": Key(
+            DURATION,
+            "how long a process may take to be ready, and the first input to arrive; 60s if left out",
+        ),
+        "recover_within": Key(
+            DURATION, "how long the system may take to recover, and to catch up at the end; 180s if left out"
+        ),
+        "topics": Key(one_or_list(_TOPIC), "your system's topics, as with --topic"),
+        "groups": Key(one_or_list(PROSE), "your system's consumer groups, as with --group"),
+        "ordered": Key(SWITCH, "whether records stored out of order fail the run, as with --ordered"),
+        "allow_unchecked": Key(
+            one_or_list(choice("allow_unchecked", *CHECKS)),
+            "the checks that may lack evidence, as with --allow-unchecked",
+        ),
     },
     misplaced={"sinks": 'did you mean "stored"?'}
     | dict.fromkeys(("run", "env", "instances"), "put it under a process"),
