@@ -271,6 +271,7 @@ class Transaction:
     """One of the workload's transactions, as its client was told of it by `t`. `ids` are its records.
 
     It is `aborted` if the client was told so, or never asked to commit it. `error` is what the client met.
+    The log's markers would not do in its place, since they show a torn transaction as two sound ones.
     """
 
     t: float
