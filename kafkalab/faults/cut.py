@@ -17,6 +17,14 @@ NO_WAY_TO_CLIENTS = "a cut from clients cannot be one way: no node opens a conne
 
 
 class Cut(LinkFault):
+    """Drops all traffic, both ways, between these nodes and `from`. The word `cluster` means every other
+    node.
+
+    For a one-way cut, mind who opens a connection. Followers open theirs to leaders, and brokers to the
+    quorum. In ZooKeeper mode the controller also opens one to each broker. A cut from `clients` cannot be one
+    way; use `mute` for that.
+    """
+
     verb = "cut"
     syntax = Syntax(
         "the nodes whose links to cut",

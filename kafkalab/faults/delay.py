@@ -16,7 +16,11 @@ from kafkalab.spec.timers import Deadlines
 
 
 class Delay(LinkFault):
-    """All that the node sends to the other side is late, so a round trip grows by `by`, whoever began it."""
+    """All that the node sends to the other side is late, so a round trip grows by `by`, whoever began it.
+
+    `by` is from 1ms to 60s. A delay loses no data, and does not limit the rate. A second delay on a node
+    replaces the first, and delays on both ends of a link add up.
+    """
 
     verb = "delay"
     syntax = Syntax(

@@ -10,6 +10,10 @@ from kafkalab.forms.values import Key
 
 
 class FailDisk(DiskFault):
+    """Fails the log directory that holds the topic. If that is the broker's only one, the broker exits, and
+    `start` repairs it. Otherwise `restart` does.
+    """
+
     verb = "fail_disk"
     syntax = Syntax("the running brokers of which one log directory fails")
     done = "lost a log directory"

@@ -5,6 +5,8 @@ from kafkalab.forms.step import Syntax
 
 
 class Heal(Fault):
+    """Ends a cut, a delay, a throttle or a mute. It starts no node."""
+
     verb = "heal"
     syntax = Syntax("the nodes whose network faults end, or all")
     mends = True

@@ -13,6 +13,8 @@ from kafkalab.spec.cluster import ClusterSpec, NodeSpec
 
 
 class LoseTail(DiskFault):
+    """Imitates a power cut. The broker must have been killed, since a clean stop flushes the log."""
+
     verb = "lose_tail"
     syntax = Syntax(
         "the killed brokers that lose the end of their log",

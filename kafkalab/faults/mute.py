@@ -11,6 +11,8 @@ from kafkalab.spec.targets import CLIENTS, COORDINATOR, LEADER
 
 
 class Mute(LinkFault):
+    """Clients' requests still reach the broker."""
+
     verb = "mute"
     syntax = Syntax("the brokers whose answers to clients are dropped")
     done = "stopped answering clients"

@@ -7,6 +7,8 @@ from kafkalab.spec.cluster import ClusterSpec
 
 
 class Pause(ProcessFault):
+    """Imitates a long garbage collection. The nodes' connections stay open."""
+
     verb = "pause"
     signal = "pause"
     syntax = Syntax("the nodes to freeze")

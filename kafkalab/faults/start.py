@@ -5,6 +5,8 @@ from kafkalab.forms.step import Syntax
 
 
 class Start(ProcessFault):
+    """With `all`, the quorum starts first."""
+
     verb = "start"
     signal = "start"
     syntax = Syntax("the nodes to start, or all")

@@ -7,6 +7,8 @@ from kafkalab.spec.cluster import ClusterSpec
 
 
 class Stop(ProcessFault):
+    """A broker hands over its partitions first. Your own program gets SIGTERM, and is killed after 10 s."""
+
     verb = "stop"
     signal = "stop"
     syntax = Syntax("the nodes to shut down cleanly")

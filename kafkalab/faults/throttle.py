@@ -14,6 +14,8 @@ from kafkalab.spec.targets import BROKERS
 
 
 class Throttle(LinkFault):
+    """Limits how fast a broker copies from its leaders."""
+
     verb = "throttle"
     syntax = Syntax(
         "the brokers whose replication to slow",

@@ -10,6 +10,10 @@ from kafkalab.spec.cluster import ClusterSpec
 
 
 class Wipe(DiskFault):
+    """The node can be a broker, a controller or a ZooKeeper server. `if_spare` is for a broker that is not in
+    the quorum.
+    """
+
     verb = "wipe"
     syntax = Syntax("the stopped or killed nodes whose disks to empty")
     done = "{was} wiped"

@@ -127,14 +127,18 @@ CLUSTER = Keys(
 TOPIC = Keys(
     "topic",
     {
-        "partitions": Key(whole(1, MAX_PARTITIONS), "the number of partitions", ("num.partitions",)),
+        "partitions": Key(
+            whole(1, MAX_PARTITIONS),
+            "the number of partitions; 1 if left out, or 2 with a transactional producer",
+            ("num.partitions",),
+        ),
         "replication_factor": replace(
             CLUSTER.keys["replication_factor"], aliases=("replication.factor", "rf")
         ),
         "min_isr": CLUSTER.keys["min_isr"],
         "replicas": Key(
             Form(_replicas, {"type": "array", "items": _REPLICA.schema, "minItems": 1, "uniqueItems": True}),
-            "partition 0's brokers, the preferred leader first",
+            "partition 0's brokers, the preferred leader first; their number is the replication factor",
         ),
         "config": Key(TOPIC_SETTINGS, "topic settings under Kafka's names"),
     },
@@ -144,18 +148,47 @@ TOPIC = Keys(
 PRODUCER = Keys(
     "producer",
     {
-        "acks": Key(ACKS, "0, 1 or all"),
-        "idempotence": Key(SWITCH, "true or false", ("enable.idempotence",)),
+        "acks": Key(ACKS, "0, 1 or all; all if left out"),
+        "idempotence": Key(
+            SWITCH, "true or false; it needs acks all, and is then true if left out", ("enable.idempotence",)
+        ),
         "transactional": Key(SWITCH, "true to write in transactions, which it commits or aborts"),
-        "rate": Key(PACE, "records a second"),
-        "size": Key(SIZE, "the bytes that each record is padded to"),
-        "config": Key(PRODUCER_SETTINGS, "producer settings under librdkafka's names"),
+        "rate": Key(PACE, "records a second, up to 100,000; 100 if left out"),
+        "size": Key(SIZE, "the bytes that each record is padded to, up to 10MB"),
+        "config": Key(
+            PRODUCER_SETTINGS,
+            "producer settings under librdkafka's names, except those for servers, security and plugins, "
+            "transactional.id and delivery.report.only.error",
+        ),
     },
     settings_under="config",
 )
+_COUNTED = {
+    "lost": "records were acknowledged or consumed, and are absent in the end; none if left out, "
+    "or any where lost_commit is not none",
+    "duplicated": "records were written more than once; none if left out, or any without idempotence",
+    "refused_present": "records were refused, and are in the log all the same; none if left out",
+    "reordered": "records are stored in another order than an idempotent producer sent them; none if left out",
+    "conflicting": "records were seen at an offset where another record was also seen; none if left out",
+    "diverged": "records are left on replicas whose logs differ, in length or in content; none if left out",
+    "refused": "records were certainly not written; any if left out",
+    "unknown": "records were left in doubt by a timeout, or by an error after a retry; any if left out",
+    "skipped": "records are in the log, and were never given to the lab's consumer group; none if left out, "
+    "or any where lost is not none",
+    "aborted_read": "aborted transactions had a record given to a read_committed consumer; none if left out",
+    "lost_commit": "committed transactions have a record that is absent in the end; none if left out, "
+    "or any where lost is not none",
+    "torn": "transactions have some records readable and others not; none if left out, "
+    "or any where lost or lost_commit is not none",
+}
 OUTCOME = Keys(
     "outcome",
-    {name: Key(choice(name, "none", "some", "all", "any"), "none, some, all or any") for name in OUTCOMES},
+    {
+        name: Key(
+            choice(name, "none", "some", "all", "any"), f"none, some, all or any: how many {_COUNTED[name]}"
+        )
+        for name in OUTCOMES
+    },
 )
 
 

@@ -35,6 +35,8 @@ def _version(value: Value, problems: list[Problem]) -> str:
 
 
 class Upgrade(Change):
+    """`finalize` raises the features to the version that the nodes run."""
+
     verb = "upgrade"
     syntax = Syntax(
         "the Kafka version to restart every node on, or finalize",
@@ -85,6 +87,8 @@ def one_node(role: str) -> Syntax:
 
 
 class AddController(Action, Change):
+    """It needs a dynamic quorum, and waits until the new controller votes."""
+
     verb = "add_controller"
     syntax = one_node("controller")
     shared: ClassVar[Mapping[str, Key]] = _NAMING
@@ -97,6 +101,8 @@ class AddController(Action, Change):
 
 
 class Remove(NodeAction, Change):
+    """Afterwards, only an expectation can name the node."""
+
     verb = "remove"
     syntax = Syntax("the broker to retire, or the controller to take out of a dynamic quorum")
     shared: ClassVar[Mapping[str, Key]] = _NAMING

@@ -30,6 +30,11 @@ STEPS = step_list(lambda: KINDS)
 
 
 class Expect(Step):
+    """Waits until all its keys hold at the same time. The default of `within` is worked out from the
+    cluster's timeouts. If the keys stop holding during `for`, the step fails at once. Use `seen_by` to show
+    that a broker which is cut off has an outdated view.
+    """
+
     verb = "expect"
     syntax = Syntax(
         "what must hold, like {isr: all, writes: accepted}",
@@ -50,12 +55,18 @@ class Expect(Step):
 
 
 class Elect(Action):
+    """Asks for a leader election. `preferred` picks the first replica, and `unclean` may pick one that is out
+    of sync.
+    """
+
     verb = "elect"
     syntax = Syntax("preferred or unclean", choice("an election", "preferred", "unclean"), "kind")
     kind: Literal["preferred", "unclean"]
 
 
 class AddBroker(Action):
+    """The new broker is numbered after the last."""
+
     verb = "add_broker"
     syntax = one_node("broker")
 
@@ -75,6 +86,8 @@ def _move(value: Value, problems: list[Problem]) -> dict[str, Any] | None:
 
 
 class Reassign(Action):
+    """Moves a replica from one broker to another."""
+
     verb = "reassign"
     syntax = Syntax(
         "the move, like {from: old, to: new}",
@@ -94,6 +107,10 @@ def _topic(value: Value, problems: list[Problem]) -> str:
 
 
 class Configure(Action):
+    """Takes `min_isr`, or any topic setting under Kafka's name. The value `default` takes a setting back to
+    the cluster's. With `topic: __consumer_offsets`, it changes that topic.
+    """
+
     verb = "configure"
     syntax = Syntax(
         "the topic settings to change, like {min_isr: 1}",
@@ -110,6 +127,12 @@ class Configure(Action):
 
 
 class ConfigureCluster(Action):
+    """The brokers keep running. The value `default` takes a setting back.
+
+    The run's topic has a min ISR of its own. For it to follow the cluster's default, begin with `configure:
+    {min_isr: default}`.
+    """
+
     verb = "configure_cluster"
     syntax = Syntax(
         "the defaults to change on all brokers, like {min_isr: 2}",
@@ -120,6 +143,8 @@ class ConfigureCluster(Action):
 
 
 class WriteRecords(Action):
+    """Makes one attempt for each record, and waits for the outcomes."""
+
     verb = "write"
     syntax = Syntax(
         "how many records to write",
@@ -136,6 +161,14 @@ TransactionOrder = Literal["begin", "commit", "abort", "fence"]
 
 
 class Transact(Placed):
+    """`begin` writes the first half of a transaction, and stays paused in it. `commit` and `abort` write the
+    second half, end the transaction, and go back to the routine. `fence` stays paused, while a successor
+    starts with the same transactional id.
+
+    The step fails if the producer gets an error. With `gets: fenced`, it fails unless the producer is fenced.
+    A transaction that is still open when the steps end is aborted.
+    """
+
     verb = "transaction"
     syntax = Syntax(
         "what the lab's transactional producer does: begin, commit, abort or fence",
@@ -155,6 +188,13 @@ class Transact(Placed):
 
 
 class Each(NodeAction):
+    """Plays its steps once for each node. With `racks`, the name in `as` stands for a whole rack. A name that
+    is given by an `each`, or inside one, lasts only until that `each` ends.
+
+    `each: service` goes through the instances of your program. `each: consumers` goes through whole
+    processes, and does nothing if there is none.
+    """
+
     verb = "each"
     syntax = Syntax(
         "the nodes to go through one at a time, or racks",
@@ -166,18 +206,26 @@ class Each(NodeAction):
 
 
 class Name(Step):
+    """It touches no node. Each name gets a different one."""
+
     verb = "name"
     syntax = Syntax("names for distinct nodes, like {old: leader}", NAMES, "names")
     names: dict[str, Target]
 
 
 class Wait(Step):
+    """To wait for a state, use `expect`."""
+
     verb = "wait"
     syntax = Syntax("the time to let pass, like 2s", DURATION, "seconds", elsewhere=("sleep",))
     seconds: float
 
 
 class Handover(Step):
+    """If no other instance takes over within `--recover-within`, the run has no verdict. For a paused
+    instance, whose session may be very long, the step is only skipped.
+    """
+
     verb = "handover"
     syntax = Syntax("the instances that are down or paused, to wait until others read their partitions")
     target: Target

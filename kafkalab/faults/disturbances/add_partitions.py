@@ -9,6 +9,10 @@ from kafkalab.spec.cluster import ClusterSpec
 
 
 class AddPartitions(Disturbance):
+    """Every connection is then closed, which makes most clients ask for metadata. Your service must read the
+    new partitions from their first record.
+    """
+
     verb = "add_partitions"
     syntax = Syntax("how many partitions the topic gains", whole(1, 100), "count")
     family = "topics"

@@ -10,6 +10,8 @@ from kafkalab.forms.values import Key, choice
 
 
 class Drain(Disturbance):
+    """Only on Kubernetes. Your service must go on."""
+
     verb = "drain"
     syntax = Syntax(
         "the node whose machine or zone has its Kafka pods evicted",

@@ -19,6 +19,8 @@ def session(spec: ClusterSpec) -> float | None:
 
 
 class ExpireLogins(Disturbance):
+    """It needs SASL, and a `connections.max.reauth.ms` of a minute or less. Your service must log in again."""
+
     verb = "expire_logins"
     syntax = Syntax("how many times each client's login runs out", whole(1, 100), "times")
     family = "connections"

@@ -11,6 +11,8 @@ from kafkalab.spec.cluster import ClusterSpec
 
 
 class HalfOpen(Disturbance):
+    """Your service must give up on those connections by its own timeout."""
+
     verb = "half_open"
     syntax = Syntax("the brokers whose open connections to clients fall silent, while new ones work")
     family = "connections"

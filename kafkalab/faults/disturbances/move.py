@@ -11,6 +11,8 @@ from kafkalab.spec.cluster import ClusterSpec
 
 
 class Move(Disturbance):
+    """The broker leads again what it led. Your service must follow it."""
+
     verb = "move"
     syntax = Syntax("the broker that restarts at another address")
     family = "connections"

@@ -11,6 +11,10 @@ from kafkalab.spec.cluster import ClusterSpec
 
 
 class Quiet(Disturbance):
+    """The lab closes each connection that was idle for half that time, as a broker does after ten minutes.
+    Your service must connect again.
+    """
+
     verb = "quiet"
     syntax = Syntax(
         "how long nothing is fed, before the idle connections are closed, like 4s", DURATION, "seconds"

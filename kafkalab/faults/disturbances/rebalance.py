@@ -8,6 +8,8 @@ from kafkalab.spec.cluster import ClusterSpec
 
 
 class Rebalance(Disturbance):
+    """The member joins your consumer group, and reads nothing. Your service must go on."""
+
     verb = "rebalance"
     syntax = Syntax("how long a member of the lab's stays in the group, like 2s", DURATION, "seconds")
     family = "groups"

@@ -10,6 +10,10 @@ from kafkalab.spec.cluster import ClusterSpec
 
 
 class Remake(Disturbance):
+    """The lab first stops feeding and lets your groups catch up, so the old records do not count as lost.
+    Your service must read the new topic from its first record.
+    """
+
     verb = "remake"
     syntax = Syntax("topic, to delete it and make it again", choice("what to remake", "topic"), "what")
     family = "topics"

@@ -8,6 +8,8 @@ from kafkalab.forms.values import choice
 
 
 class Roll(Disturbance):
+    """Only on Kubernetes. Your service must go on."""
+
     verb = "roll"
     syntax = Syntax(
         "cluster, to have its operator restart every node", choice("what to roll", "cluster"), "what"

@@ -11,6 +11,13 @@ _UNCLEAN = "unclean.leader.election.enable"
 
 
 class Truncate(Disturbance):
+    """Your consumer reads records that only the leader has. An unclean election takes them back, and other
+    records take their offsets. Your service must go back for those.
+
+    It works only on the lab's own topic, with controllers that are not brokers. Meanwhile your writes are
+    refused, so that none of them is cut.
+    """
+
     verb = "truncate"
     syntax = Syntax("how many records are read, and then cut from the log", whole(1, 1000), "count")
     family = "topics"

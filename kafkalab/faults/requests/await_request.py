@@ -6,5 +6,7 @@ from kafkalab.forms.step import Syntax
 
 
 class Await(RequestStep):
+    """Ends once one such request has been answered."""
+
     verb = action = "await"
     syntax = Syntax("the request to wait for, like Produce", REQUEST, "request", elsewhere=("wait_for",))

@@ -7,6 +7,8 @@ from kafkalab.forms.values import Key
 
 
 class DropAnswer(RequestStep):
+    """The broker does what was asked, and the client's connection closes unanswered."""
+
     verb = action = "drop_answer"
     syntax = Syntax(
         "the request whose answer is lost, like Produce",

@@ -8,6 +8,12 @@ from kafkalab.forms.values import Key
 
 
 class Hold(RequestStep):
+    """The client's connection closes, and the broker's side stays open. A request that is still held when the
+    steps end is dropped.
+
+    While an `EndTxn` is held, `await` and `at` pass over the writes and transactions of other producers.
+    """
+
     verb = action = "hold"
     syntax = Syntax(
         "the request to keep back, like EndTxn",

@@ -10,6 +10,13 @@ from kafkalab.forms.values import Key
 
 
 class Refuse(RequestStep):
+    """The request never reaches the broker. An error of a partition waits for a request that names a
+    partition.
+
+    In a group of KIP-848, `Heartbeat` means that protocol's own heartbeat, and a commit is refused with
+    `STALE_MEMBER_EPOCH` in place of `REBALANCE_IN_PROGRESS`.
+    """
+
     verb = action = "refuse"
     syntax = Syntax(
         "the request to answer with an error, like Produce",

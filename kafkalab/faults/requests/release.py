@@ -8,6 +8,8 @@ from kafkalab.forms.targets import NAME
 
 
 class Release(Placed):
+    """The step shows the broker's answer. It belongs in the same list of steps as its `hold`."""
+
     verb = "release"
     syntax = Syntax("the name of the held request to deliver", NAME, "held")
     done: ClassVar[str] = "the held {request} request was delivered"
