@@ -7,7 +7,7 @@ import threading
 
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
-from shop import KAFKA, MISTAKE, TOPIC, Handler, insert, serve
+from shop import KAFKA, MADE, TOPIC, Handler, insert, serve
 
 port, db = map(int, sys.argv[1:])
 admin = AdminClient(KAFKA)
@@ -20,12 +20,12 @@ class Api(Handler):
         order = self.read()
         id = json.loads(order)["id"]
         # A crash between these two writes leaves an order that nobody bills.
-        if MISTAKE == "dual-write" and not insert(db, ["orders"], [id]):
+        if "dual-write" in MADE and not insert(db, ["orders"], [id]):
             return self.answer(503)
         reports = queue.SimpleQueue()
         producer.produce(TOPIC, order, id, on_delivery=lambda error, _: reports.put(error))
         # Until the report comes, the order is only in this process's memory.
-        error = None if MISTAKE == "answer-early" else reports.get()
+        error = None if "answer-early" in MADE else reports.get()
         return self.answer(503 if error else 201)
 
 

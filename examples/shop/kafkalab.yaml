@@ -1,6 +1,6 @@
 # A shop: HTTP in, Kafka in the middle, SQLite at the end. Try it with:
-#   kafkalab chaos system-safety --system kafkalab.yaml
-# To see a classic mistake fail, set SHOP_MISTAKE to one of those in shop.py.
+#   kafkalab test
+# To see classic mistakes fail, list some of those in shop.py in SHOP_MISTAKE.
 guarantee: exactly-once
 processes:
   db:

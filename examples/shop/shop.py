@@ -9,9 +9,9 @@ from http.client import HTTPConnection, HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 MISTAKES = ("answer-early", "commit-early", "insert-twice", "dual-write", "give-up")
-MISTAKE = os.environ.get("SHOP_MISTAKE")
-if MISTAKE and MISTAKE not in MISTAKES:
-    sys.exit(f"SHOP_MISTAKE must be one of: {', '.join(MISTAKES)}")
+MADE = os.environ.get("SHOP_MISTAKE", "").replace(",", " ").split()
+if set(MADE) - set(MISTAKES):
+    sys.exit(f"SHOP_MISTAKE must list some of: {', '.join(MISTAKES)}")
 
 TOPIC = "orders"
 # A secured lab sets these, as KAFKA_SECURITY_PROTOCOL and so on.
@@ -28,7 +28,7 @@ KAFKA = {
 
 def insert(port: int, tables: list[str], ids: list[str]) -> bool:
     """Whether the database has stored the rows. It does so in one transaction."""
-    rows = {"tables": tables, "ids": ids, "unless_there": MISTAKE != "insert-twice"}
+    rows = {"tables": tables, "ids": ids, "unless_there": "insert-twice" not in MADE}
     try:
         with closing(HTTPConnection(os.getenv("SHOP_DB_HOST", "127.0.0.1"), port, timeout=30)) as connection:
             connection.request("POST", "/", json.dumps(rows).encode())

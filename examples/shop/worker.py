@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import count
 
 from confluent_kafka import Consumer, KafkaException
-from shop import KAFKA, MISTAKE, TOPIC, insert
+from shop import KAFKA, MADE, TOPIC, insert
 
 stopping = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())
@@ -33,9 +33,9 @@ def commit() -> None:
 
 def store(ids: list[str]) -> bool:
     """Whether the worker is done with them."""
-    tables = ["invoices"] if MISTAKE == "dual-write" else ["orders", "invoices"]
+    tables = ["invoices"] if "dual-write" in MADE else ["orders", "invoices"]
     for attempt in count(1):
-        if insert(int(sys.argv[1]), tables, ids) or (MISTAKE == "give-up" and attempt == 10):
+        if insert(int(sys.argv[1]), tables, ids) or ("give-up" in MADE and attempt == 10):
             return True
         if stopping.wait(0.2):
             break
@@ -44,8 +44,8 @@ def store(ids: list[str]) -> bool:
 
 while not stopping.is_set():
     if ids := [json.loads(each.value())["id"] for each in consumer.consume(100, 0.2) if not each.error()]:
-        if MISTAKE == "commit-early":
+        if "commit-early" in MADE:
             commit()
-        if store(ids) and MISTAKE != "commit-early":
+        if store(ids) and "commit-early" not in MADE:
             commit()
 consumer.close()

@@ -5,9 +5,10 @@ import io
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from kafkalab import __version__
 from kafkalab.cli import (
@@ -29,33 +30,47 @@ from kafkalab.cli import (
 from kafkalab.errors import KafkalabError, as_lab_error
 from kafkalab.phrases import printable
 
-_COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
-    "up": lifecycle.up,
-    "down": lifecycle.down,
-    "status": status.status,
-    "render": lifecycle.render,
-    "test": suite.suite,
-    "chaos": chaos.chaos,
-    "explore": explore.explore,
-    "report": report.report,
-    "audit": audit.audit,
-    "matrix": matrix.matrix,
-    "produce": records.produce,
-    "consume": records.consume,
-    "upgrade": changes.upgrade,
-    "migrate": changes.migrate,
-    "configure": changes.configure,
-    "zookeeper": zookeeper.zookeeper,
-    "scenarios": scenarios.app,
-    "node": node.app,
-    "topic": topic.app,
+_JOBS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
+    "Learn how Kafka replicates": {
+        "up": lifecycle.up,
+        "status": status.status,
+        "chaos": chaos.chaos,
+        "scenarios": scenarios.app,
+        "node": node.app,
+        "topic": topic.app,
+        "produce": records.produce,
+        "consume": records.consume,
+        "configure": changes.configure,
+        "zookeeper": zookeeper.zookeeper,
+        "render": lifecycle.render,
+        "down": lifecycle.down,
+    },
+    "Test your service": {"test": suite.suite, "explore": explore.explore, "report": report.report},
+    "Check your cluster": {
+        "audit": audit.audit,
+        "matrix": matrix.matrix,
+        "upgrade": changes.upgrade,
+        "migrate": changes.migrate,
+    },
 }
+_COMMANDS = {name: command for job in _JOBS.values() for name, command in job.items()}
 _WITH_A_PROGRAM = ("test", "chaos", "explore")
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _COMMANDS))
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), self.commands[name].get_short_help_str(80)) for name in names]
+                )
 
 
 def application(wanted: str | None = None) -> typer.Typer:
     """With only the `wanted` command, if there is one of that name: the parsers of all take long to build."""
     app = typer.Typer(
+        cls=_ByJob,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

@@ -170,7 +170,9 @@ def add(
 @app.command(epilog="Example: kafkalab node remove broker-4")
 @grouped
 def remove(
-    where: LabFlags, node: Annotated[str, typer.Argument(metavar="NODE")], runbook: RunbookFile = None
+    where: LabFlags,
+    node: Annotated[str, typer.Argument(metavar="NODE", help="A name, such as broker-2.")],
+    runbook: RunbookFile = None,
 ) -> None:
     """Retire a broker, after moving its replicas. Or take a controller out of a dynamic quorum."""
     from kafkalab.lab.changes import membership
@@ -186,7 +188,7 @@ def remove(
 @grouped
 def logs(
     where: LabFlags,
-    node: Annotated[str, typer.Argument(metavar="NODE")],
+    node: Annotated[str, typer.Argument(metavar="NODE", help="A name, such as broker-2.")],
     tail: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the last N lines.")] = None,
 ) -> None:
     """Print a node's log."""

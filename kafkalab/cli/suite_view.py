@@ -66,13 +66,15 @@ def show(outcome: Outcome) -> None:
     say()
     for entry in outcome.those("pass"):
         _line("pass", f"{entry.result.scenario}: {entry.about}")
+    by_reason: dict[str | None, list[str]] = {}
+    for entry in outcome.those("skipped"):
+        by_reason.setdefault(entry.result.reason, []).append(entry.result.scenario)
+    for reason, names in by_reason.items():
+        _line("skipped", f"{', '.join(names)}: {reason}")
     for entry in outcome.entries:
-        name = entry.result.scenario
-        if entry.result.verdict == "skipped":
-            _line("skipped", f"{name}: {entry.result.reason}")
         for why, steps in entry.left_out.items():
             more = f" and {len(steps) - 1} more" if steps[1:] else ""
-            _line("skipped", f'"{steps[0]}"{more} in {name}: {why}')
+            _line("skipped", f'"{steps[0]}"{more} in {entry.result.scenario}: {why}')
     for warning in dict.fromkeys(text for result in outcome.results for text in result.warnings):
         labelled("warning", warning, "yellow", _MARGIN)
     for entry in outcome.those("fail", "error"):

@@ -18,7 +18,9 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-Positional = Annotated[str | None, typer.Argument(metavar="TOPIC", show_default=False)]
+Positional = Annotated[
+    str | None, typer.Argument(metavar="TOPIC", help="The topic's name.", show_default=False)
+]
 Flagged = Annotated[
     str | None, option("--topic", metavar="TOPIC", help="The topic, as Kafka's tools take it.")
 ]

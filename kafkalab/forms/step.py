@@ -59,7 +59,8 @@ class Step(Model):
         "why": Key(PROSE, "a sentence that is shown with the step"),
         "only": Key(one_or_list(PROSE), "the variants that have this step"),
         "partition": Key(
-            whole(0, MAX_PARTITIONS - 1), "the partition that this step speaks of; 0 if left out"
+            whole(0, MAX_PARTITIONS - 1),
+            "the partition that this step speaks of; if left out, 0, or the one that your service uses most",
         ),
     }
 

@@ -74,7 +74,7 @@ class Suite:
         for place, name in enumerate(SCENARIOS):
             if name == GUEST and not self._alone:
                 continue
-            if why := self.stopped or self._obstacle(name):
+            if why := self._obstacle(name) or self.stopped:
                 self._add(Entry(RunResult(name, None, "skipped", why), catalogue.about(catalogue.find(name))))
                 continue
             later = (each for each in list(SCENARIOS)[place + 1 :] if each != GUEST or self._alone)
@@ -114,7 +114,10 @@ class Suite:
             return "--skip leaves it out"
         if name == REMADE and not self._searching:
             return "few teams do that under a running service, and many clients then need a restart; --for plays it"
-        return programme.obstacle(name, self._described, self.outcome.spec, self.seen)
+        seen = (
+            None if self.stopped else self.seen
+        )  # a run that went wrong may not show all that the service does
+        return programme.obstacle(name, self._described, self.outcome.spec, seen)
 
     def _pace(self) -> float:
         """A client with long timeouts is slow in every scenario. One run tells little, so it counts for half."""

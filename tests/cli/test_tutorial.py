@@ -22,20 +22,36 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
+def commands(page):
+    """Each with the variable that it sets, if any, and the output that the page shows."""
+    console = "".join(blocks(page, "console"))
+    return re.findall(r"^\$ (?:(\w+)=(\S+) )?kafkalab (.*)\n((?:[^$].*\n)*)", console, re.MULTILINE)
+
+
+def shows(done, shown):
+    pattern = ".*".join(re.escape(part) for part in " ".join(shown.split()).split("…"))
+    return re.search(pattern.replace(r"\ .*\ ", ".*"), " ".join((done.stdout + done.stderr).split()))
+
+
 def test_the_tutorial():
-    examples = re.findall(
-        r"^\$ kafkalab (.*)\n((?:[^$].*\n)*)", "".join(blocks("tutorial.md", "console")), re.MULTILINE
-    )
-    assert len(examples) > 10
-    for command, shown in examples:
+    assert len(commands("tutorial.md")) > 10
+    for _, _, command, shown in commands("tutorial.md"):
         done = kafkalab(*shlex.split(command))
         assert done.returncode == int(shown.startswith("error")), done.stderr
-        pattern = ".*".join(re.escape(part) for part in " ".join(shown.split()).split("…"))
-        assert re.search(pattern.replace(r"\ .*\ ", ".*"), " ".join((done.stdout + done.stderr).split())), (
-            done
-        )
+        assert shows(done, shown), done
         if command.startswith("consume"):  # the page also says which records cannot be read
             assert done.stdout == shown
+
+
+@pytest.mark.extra
+def test_the_shops_tutorial(scratch, monkeypatch):
+    shutil.copytree(ROOT / "examples/shop", scratch, dirs_exist_ok=True)
+    assert blocks("shop.md", "yaml")[0] in (scratch / "kafkalab.yaml").read_text()
+    assert len(commands("shop.md")) == 3
+    for _, mistakes, command, shown in commands("shop.md"):
+        monkeypatch.setenv("SHOP_MISTAKE", mistakes)
+        done = kafkalab(*shlex.split(command))
+        assert (done.returncode, bool(shows(done, shown))) == (int("FAIL" in shown), True), done
 
 
 @pytest.mark.extra

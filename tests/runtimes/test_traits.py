@@ -44,7 +44,9 @@ def test_the_disks_of_an_attached_project_are_left_alone(monkeypatch, tmp_path):
 
 
 def test_a_plan_that_a_runtime_cannot_play_is_refused_before_a_lab_starts(monkeypatch):
-    monkeypatch.setitem(TRAITS, "local", Traits(True, False, True, refusals={Drop: ("no cuts here", "go elsewhere")}))
+    monkeypatch.setitem(
+        TRAITS, "local", Traits(True, False, True, refusals={Drop: ("no cuts here", "go elsewhere")})
+    )
     monkeypatch.setattr(lifecycle, "start_temporary", lambda *_: pytest.fail("a lab was started"))
     scenario = {"steps": [{"cut": "leader"}, {"expect": {"isr": 2}}]}
     (play,) = plan([("mine", scenario)], [Asked(hosting=Hosting("local"))])

@@ -102,6 +102,18 @@ def test_a_safe_client_passes_through_the_tap_and_one_with_acks_1_fails(cluster)
 
 
 @extra
+def test_one_command_plays_what_applies_and_nodes_are_broken_by_hand(cluster):
+    done = kafkalab("test", "--json", *cluster.flags, "--yes", *PRODUCER)
+    played = {each["scenario"]: each["verdict"] for each in json.loads(done.stdout)["scenarios"]}
+    assert (done.returncode, played["client-safety"], played["connection-safety"]) == (0, "pass", "pass"), (
+        done
+    )
+    succeed("node", "pause", FIRST, *cluster.flags, "--yes")
+    assert re.search(rf"{FIRST} .*paused", succeed("status", *cluster.flags))
+    succeed("node", "resume", FIRST, *cluster.flags, "--yes")
+
+
+@extra
 def test_the_operator_rolls_and_a_drain_keeps_to_the_budget(cluster):
     def uids():
         return {pod["metadata"]["uid"] for pod in cluster.get("pods")["items"]}

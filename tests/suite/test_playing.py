@@ -90,6 +90,7 @@ def test_a_pipeline_is_tested_as_one_first(play):
 def test_it_stops_at_the_first_failure_unless_it_is_to_keep_going(play):
     done = play({"rebalance-safety": LOSS})
     assert list(done.played) == USUAL[:2] and "--keep-going" in done.left["client-errors"]
+    assert "--input" in done.left["pipeline-safety"] and "no logins" in done.left["login-expiry"]
     assert done.outcome.verdict == "fail" and done.outcome.reason.startswith("rebalance-safety: ")
     done = play({"rebalance-safety": LOSS}, keep_going=True)
     assert list(done.played) == USUAL and done.outcome.verdict == "fail"
