@@ -11,11 +11,16 @@ from kafkalab.audit.reading import Reading
 from kafkalab.spec import origin
 from kafkalab.spec.flags import MAX_BROKERS, MAX_LOG_DIRS
 from kafkalab.spec.options import ClusterOptions
-from kafkalab.spec.settings import AUTHORIZER, KRAFT_AUTHORIZER, PROTOCOL_VERSION, ZOOKEEPER_AUTHORIZER
+from kafkalab.spec.settings import (
+    AUTHORIZER,
+    KRAFT_AUTHORIZER,
+    OPEN_BY_DEFAULT,
+    PROTOCOL_VERSION,
+    ZOOKEEPER_AUTHORIZER,
+)
 from kafkalab.spec.versions import DEFAULT, LAST_WITH_ZOOKEEPER
 
 # The lab's nodes and clients have none of the user's logins, so only the ACLs that are made in the lab restrict them.
-OPEN_BY_DEFAULT = "allow.everyone.if.no.acl.found"
 # Unless this is off, ZooKeeper mode keeps the ids above 1000 for itself.
 _GENERATE_IDS = "broker.id.generation.enable"
 # Settings that take any text, and that a runbook may need.

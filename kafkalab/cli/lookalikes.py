@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kafkalab.audit.copying import OPEN_BY_DEFAULT, closer_copy
+from kafkalab.audit.copying import closer_copy
 from kafkalab.audit.lab_shape import lab_options
 from kafkalab.audit.live.cluster import LiveCluster
 from kafkalab.audit.live.shape import small_spec
@@ -11,6 +11,7 @@ from kafkalab.audit.reading import Reading
 from kafkalab.cli.terminal import progress
 from kafkalab.phrases import one_line
 from kafkalab.spec.options import ClusterOptions
+from kafkalab.spec.settings import OPEN_BY_DEFAULT
 from kafkalab.spec.snapshot import Snapshot
 
 # With the options come the user's own names for the lab's nodes.

@@ -22,7 +22,7 @@ from kafkalab.spec.cluster import (
 )
 from kafkalab.spec.flags import CLUSTER_FLAGS, MAX_BROKERS, MAX_LOG_DIRS, MAX_QUORUM
 from kafkalab.spec.origin import Origin
-from kafkalab.spec.settings import PROTOCOL_VERSION, by_role, check_setting
+from kafkalab.spec.settings import PROTOCOL_VERSION, by_role, check_authorizer, check_setting
 
 # Controllers share the brokers' id space, so theirs start past any broker's.
 CONTROLLER_IDS_FROM = 100
@@ -103,6 +103,7 @@ class ClusterOptions:
                     f"{key} is for one role, and a node that has both reads one file", "use --mode kraft"
                 )
         for_brokers, for_controllers = by_role(self.settings)
+        check_authorizer(for_brokers)
         return ClusterSpec(
             kafka=_version(self.kafka, shape.uses_zookeeper),
             nodes=nodes,

@@ -16,6 +16,7 @@ MIGRATION_FLAG = "zookeeper.metadata.migration.enable"
 PROTOCOL_VERSION = "inter.broker.protocol.version"
 AUTHORIZER = "authorizer.class.name"
 SUPER_USERS, ANYONE = "super.users", "User:ANONYMOUS"
+OPEN_BY_DEFAULT = "allow.everyone.if.no.acl.found"
 ZOOKEEPER_AUTHORIZER = "kafka.security.authorizer.AclAuthorizer"
 KRAFT_AUTHORIZER = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
 _ONLY_WITH_ZOOKEEPER = (
@@ -70,6 +71,19 @@ def check_setting(key: str, value: str) -> None:
         raise UsageError(f"{key!r} is not a Kafka setting's name", "write it like log.retention.ms=60000")
     if not value.isprintable():
         raise UsageError(f"the value of {key} holds a line break or a control character", "remove it")
+
+
+def check_authorizer(settings: Mapping[str, str]) -> None:
+    """The nodes and kafkalab itself have no login, and a lab starts with no ACL."""
+    let_in = (
+        ANYONE in map(str.strip, settings.get(SUPER_USERS, "").split(";"))
+        or settings.get(OPEN_BY_DEFAULT, "").strip().lower() == "true"
+    )
+    if settings.get(AUTHORIZER) and not let_in:
+        raise UsageError(
+            f"with this {AUTHORIZER}, the brokers would refuse each other and kafkalab",
+            f"add --set {OPEN_BY_DEFAULT}=true, or put {ANYONE} in {SUPER_USERS}",
+        )
 
 
 def by_role(given: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str | None]]:

@@ -167,3 +167,11 @@ def test_nothing_is_inherited_from_a_lab_that_does_not_go_with_the_flags():
     lab = Options(kafka="4.3", brokers=5)
     assert Options(timers="kafka").inheriting(lab) == Options(kafka="4.3", brokers=5, timers="kafka")
     assert Options(mode="zookeeper").inheriting(lab) == Options(mode="zookeeper")
+
+
+def test_an_authorizer_that_would_shut_the_lab_out_is_refused():
+    closed = {"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer"}
+    with pytest.raises(UsageError, match=r"(?s)refuse each other.*allow\.everyone"):
+        Options(settings=closed | {"super.users": "User:admin"}).spec()
+    for way_in in ({"allow.everyone.if.no.acl.found": "TRUE"}, {"super.users": "User:a; User:ANONYMOUS"}):
+        assert Options(settings=closed | way_in).spec().settings.items() >= closed.items()
