@@ -1,5 +1,5 @@
 import json
-import os
+import secrets
 from contextlib import contextmanager
 
 import pytest
@@ -13,7 +13,7 @@ from tests.strimzi.reconciling import stand_in_for_operator
 @contextmanager
 def running(pools, folder):
     """kafkalab then has only the Role in the docs."""
-    cluster, operator = Cluster(f"test-{os.getpid()}-{len(pools)}", pools, folder), None
+    cluster, operator = Cluster(f"test-{secrets.token_hex(4)}", pools, folder), None
     try:
         cluster.create()
         operator = STAND_IN and stand_in_for_operator(cluster)

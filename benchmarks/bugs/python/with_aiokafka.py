@@ -1,12 +1,13 @@
 """aiokafka 0.5 and later. The argument picks a shape:
 
-plain       write, and read in a group
-idempotent  the same, with an idempotent producer
-relay       copy orders to invoices in transactions
+plain  write with an idempotent producer, and read in a group
+relay  copy orders to invoices in transactions
 """
 
 import asyncio
+import os
 import sys
+from functools import partial
 
 import aiokafka
 from aiokafka.errors import KafkaError
@@ -35,16 +36,21 @@ async def connect(kind, *topics, **settings):
             await asyncio.sleep(1)
 
 
-def report(delivery):
-    if not delivery.cancelled() and delivery.exception():
+def report(acknowledged, value, delivery):
+    if delivery.cancelled():
+        return
+    if delivery.exception():
         log.warning("not delivered: %r", delivery.exception())
+    else:
+        acknowledged.write(value + b"\n")
 
 
-async def write(**settings):
-    producer = await connect(aiokafka.AIOKafkaProducer, acks="all", **settings)
+async def write(acknowledged):
+    producer = await connect(aiokafka.AIOKafkaProducer, acks="all", enable_idempotence=True)
     while not over.is_set():
         try:
-            (await producer.send(TOPIC, unique())).add_done_callback(report)
+            value = unique()
+            (await producer.send(TOPIC, value)).add_done_callback(partial(report, acknowledged, value))
         except KafkaError as error:
             log.warning("cannot write: %r", error)
         await asyncio.sleep(PAUSE)
@@ -89,11 +95,12 @@ async def relay():
         await asyncio.gather(consumer.stop(), producer.stop(), return_exceptions=True)
 
 
-async def main(shape):
+async def main(shape, acknowledged):
     if shape == "relay":
         await relay()
     else:
-        await asyncio.gather(write(enable_idempotence=shape == "idempotent"), read())
+        await asyncio.gather(write(acknowledged), read())
 
 
-asyncio.run(main(sys.argv[1]))
+with open(os.environ.get("KAFKALAB_ACKS", os.devnull), "ab", buffering=0) as file:
+    asyncio.run(main(sys.argv[1], file))
