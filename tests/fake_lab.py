@@ -86,6 +86,8 @@ def fake_runtimes(monkeypatch, tmp_path):
         return fake
 
     monkeypatch.setenv("KAFKALAB_STATE_DIR", str(tmp_path / "state"))
+    tmp_path.mkdir(exist_ok=True)
+    monkeypatch.chdir(tmp_path)  # a change writes its runbook
     for module in (live, lifecycle):
         monkeypatch.setattr(module, "runtime_for", runtime_for)
     for wait in ("wait_ready", "wait_serving", "wait_healthy", "sickness"):

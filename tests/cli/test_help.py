@@ -16,7 +16,7 @@ def help_of(words):
 
 @pytest.mark.parametrize("group", GROUPS)
 def test_no_summary_is_cut_off(group):
-    summaries = help_of(group).partition("\nCommands:\n")[2].splitlines()
+    summaries = re.findall(r"^  [a-z][\w-]* {2,}.*", help_of(group), re.M)
     assert summaries
     assert [line for line in summaries if line.endswith("...")] == []
 

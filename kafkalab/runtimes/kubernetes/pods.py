@@ -1,9 +1,11 @@
 """The processes of a Strimzi cluster. A node is kept down by a finalizer: until its pod is gone, no other is made."""
 
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from kafkalab.errors import LabError
 from kafkalab.faults.effects import How
 from kafkalab.runtimes.kubernetes import freezing
 from kafkalab.runtimes.kubernetes.api import STRATEGIC, Object, Refused
@@ -41,6 +43,7 @@ class Pods:
             freezing.freeze(api, pod)
         if how == "pause":
             return True
+        threading.Thread(target=self._follow_log, args=[node.name], daemon=True).start()
         # Deleting with no grace would not do for a kill: the broker gets SIGTERM even then, and hands over in time.
         api.patch(path, {"metadata": {"finalizers": [FINALIZER]}}, STRATEGIC)
         api.call("DELETE", path)
@@ -60,16 +63,23 @@ class Pods:
         stamped = dict.fromkeys(line for line in lines.splitlines(keepends=True) if line >= stamp)
         return "".join(line.partition(" ")[2] for line in stamped)
 
-    def keep_log(self, name: str) -> None:
+    def keep_log(self, name: str, *, follow: bool = False) -> None:
+        text = self._log(name, None, follow=follow)
         self._earlier.mkdir(exist_ok=True)
         with (self._earlier / name).open("a", encoding="utf-8") as file:
-            file.write(self._log(name, None))
+            file.write(text)
 
-    def _log(self, name: str, since: float | None) -> str:
+    def _follow_log(self, name: str) -> None:
+        """Until the container ends. The kubelet may remove its log before it tells of that."""
+        with suppress(LabError, OSError):  # the fault itself tells of a lost connection
+            self.keep_log(name, follow=True)
+
+    def _log(self, name: str, since: float | None, *, follow: bool = False) -> str:
         part = {"sinceSeconds": round(time.time() - since) + 2} if since else {"tailLines": 10_000}
+        query = {"container": CONTAINER, "timestamps": "true", "follow": str(follow).lower(), **part}
         with suppress(Refused):  # it has no container now
             path = f"{self._api.path('pods', name)}/log"
-            text = self._api.call("GET", path, None, "", 60, container=CONTAINER, timestamps="true", **part)
+            text = self._api.call("GET", path, None, "", 60, **query)
             return text if text[:1].isdecimal() else ""
         return ""
 

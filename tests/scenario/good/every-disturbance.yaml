@@ -16,4 +16,7 @@ steps:
   - drain: leader
     whole: zone
     optional: true
+  - stop: service
+    as: leaver
+  - handover: leaver
   - expect: {isr: 3}
