@@ -226,7 +226,7 @@ def keys_page() -> Iterator[str]:
     schema = scenario_schema()
     top = schema["properties"]
     headings = ("A scenario file", "Steps", "Expectations", "A system file", "Bundled scenarios")
-    yield "The guides are [Writing a scenario](scenarios.md) and [Testing a whole system](systems.md)."
+    yield "The guides are [Writing a scenario](scenarios.md) and [Test a whole system](systems.md)."
     yield f"On this page: {', '.join(map(link, headings))}."
     yield "## A scenario file"
     yield keys_table(schema)
