@@ -47,14 +47,15 @@ def test_a_lost_answer_duplicates_without_idempotence_and_a_missing_request_leav
 def test_a_producer_meets_the_errors_of_produce_and_the_rest_is_a_note():
     (run,) = chaos("client-errors", "--id-from", "json:id", "--", sys.executable, SERVICE / "producer.py")
     refusals = [step["ok"] for step in run["steps"] if step["verb"] == "refuse"]
-    assert refusals == [True, True, None, None, None, None, None]
-    assert (sum(check["note"] for check in run["checks"]), run["not_checked"]) == (5, [])
+    assert refusals == [True] * 3 + [None] * 13
+    assert (sum(check["note"] for check in run["checks"]), run["not_checked"]) == (13, [])
 
 
 @pytest.mark.extra
 def test_a_consumer_meets_the_errors_of_its_group():
     (run,) = chaos("client-errors", "--", sys.executable, SERVICE / "consumer.py")
-    assert [step["ok"] for step in run["steps"] if step["verb"] == "refuse"] == [None] * 2 + [True] * 5
+    refusals = [step["ok"] for step in run["steps"] if step["verb"] == "refuse"]
+    assert refusals == [None] * 3 + [True] * 9 + [None] * 4  # it neither writes nor uses transactions
 
 
 def test_the_python_api_duplicates_a_record(lab):
