@@ -16,7 +16,7 @@ from kafkalab.spec.ports import Address
 from kafkalab.spec.views import Key
 
 TOPIC, BROKER = 2, 4  # resource types
-_SET_ON_TOPIC = 1  # a setting's source
+SET_ON_TOPIC = 1  # a setting's source
 # Seconds that one broker gets before the next is tried.
 _BRIEF = 2.0
 
@@ -106,7 +106,7 @@ class Admin:
     def own_settings(self, topic: str) -> dict[str, str]:
         """Those that were set on the topic itself."""
         check(result := self.ask(api.DescribeConfigsRequest, resources=_about(TOPIC, topic)).results[0])
-        return {each.name: each.value for each in result.configs if each.config_source == _SET_ON_TOPIC}
+        return {each.name: each.value for each in result.configs if each.config_source == SET_ON_TOPIC}
 
     def min_isr(self, topic: str) -> int:
         return int(self.topic_settings(topic)[MIN_ISR])

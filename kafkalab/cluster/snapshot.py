@@ -20,7 +20,7 @@ from kafka.protocol.admin import (
 from kafka.protocol.broker_version_data import infer_broker_version_from_api_versions
 from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest
 
-from kafkalab.cluster.admin import BROKER, TOPIC
+from kafkalab.cluster.admin import BROKER, SET_ON_TOPIC, TOPIC
 from kafkalab.cluster.quorum import describe
 from kafkalab.cluster.viewing import eligible_leaders, metadata
 from kafkalab.cluster.wire import Connection, NoAnswer
@@ -30,17 +30,16 @@ from kafkalab.spec.cluster import MIN_ISR, REPLICATION_DEFAULTS
 from kafkalab.spec.error_names import error_name
 from kafkalab.spec.ports import Address
 from kafkalab.spec.security import Security
-from kafkalab.spec.settings import MIGRATION_FLAG
+from kafkalab.spec.settings import AUTHORIZER, MIGRATION_FLAG
 from kafkalab.spec.snapshot import Gap, LiveBroker, LiveQuorum, LiveTopic, Placement, Snapshot
 from kafkalab.spec.views import Key
 
 _GREETING, _PATIENCE, _QUORUM_PATIENCE = 4.0, 30.0, 10.0  # seconds
 _SILENT_MS = 3000  # a voter asks its leader twice a second, and gives up on it after two
 _BATCH = 500  # topics in one request for settings
-_SET_ON_TOPIC = 1  # a setting's source
-_UNCLEAN, _AUTHORIZER, _ROLES = "unclean.leader.election.enable", "authorizer.class.name", "process.roles"
+_UNCLEAN, _ROLES = "unclean.leader.election.enable", "process.roles"
 _ZOOKEEPER = "zookeeper.connect"
-_BROKER_SETTINGS = (*REPLICATION_DEFAULTS, _UNCLEAN, _AUTHORIZER, _ROLES, _ZOOKEEPER, MIGRATION_FLAG)
+_BROKER_SETTINGS = (*REPLICATION_DEFAULTS, _UNCLEAN, AUTHORIZER, _ROLES, _ZOOKEEPER, MIGRATION_FLAG)
 _AGAIN = "run the audit again"
 _TOO_OLD = "use Kafka 3.3 or later, or check the controllers yourself"
 _ON_CLUSTER = "give this user Describe and DescribeConfigs on the cluster"
@@ -139,7 +138,7 @@ def _ask(listing: Any, cluster_id: str | None, servers: str, security: Security 
         if not refusal and not settings.get(MIN_ISR, "").isdecimal():
             refusal, settings = _NO_MIN_ISR, {}
         # With no authorizer no topic is hidden, and the broker is spared the question.
-        held = frozenset() if settings.get(_AUTHORIZER) == "" else _held(connection)
+        held = frozenset() if settings.get(AUTHORIZER) == "" else _held(connection)
         broker = LiveBroker(listing.node_id, listing.rack or None, _version(connection), settings)
     return _Account(broker, frozenset(each.node_id for each in own.brokers), refusal, held)
 
@@ -223,7 +222,7 @@ def _topics(
         if result.error_code:
             refusals[name] = error_name(result.error_code)
         elif MIN_ISR in found and (found[MIN_ISR].value or "").isdecimal():
-            inherited = found[MIN_ISR].config_source != _SET_ON_TOPIC and found[MIN_ISR].value in defaults
+            inherited = found[MIN_ISR].config_source != SET_ON_TOPIC and found[MIN_ISR].value in defaults
             own = None if inherited else int(found[MIN_ISR].value)
             unclean = _UNCLEAN in found and found[_UNCLEAN].value == "true"
             topics[name] = replace(topics[name], min_isr=own, unclean=unclean, settings_read=True)

@@ -12,6 +12,7 @@ from kafkalab.spec.settings import (
     AUTHORIZER,
     LEAN,
     MIGRATION_FLAG,
+    OPEN_BY_DEFAULT,
     PROTOCOL_VERSION,
     SUPER_USERS,
     Wiring,
@@ -39,7 +40,7 @@ _CONTROLLERS_TOO = (
         "auto.leader.rebalance.enable",
     ),
     *("leader.imbalance.check.interval.seconds", "create.topic.policy.", "alter.config.policy."),
-    *(AUTHORIZER, "super.users", "allow.everyone.if.no.acl.found", "principal.builder.class"),
+    *(AUTHORIZER, SUPER_USERS, OPEN_BY_DEFAULT, "principal.builder.class"),
     *(BETWEEN, "security.inter.broker.protocol", "ssl.", "sasl.", "config.providers", "delegation.token."),
     *("zookeeper.", "password.encoder."),
 )
@@ -69,6 +70,11 @@ class File:
         """The one on which brokers talk to each other."""
         named = self.settings.get(BETWEEN) or self.settings.get("security.inter.broker.protocol")
         return (named or "PLAINTEXT").upper()
+
+    @property
+    def broker_prefix(self) -> str:
+        """How the names of that listener's own settings begin."""
+        return f"listener.name.{self.broker_listener.lower()}."
 
     @property
     def controller_listener(self) -> str:
@@ -144,7 +150,7 @@ def _in_phase(spec: ClusterSpec, original: File, node: NodeSpec) -> Settings:
 
 
 def _new_controller(spec: ClusterSpec, broker: File, node: NodeSpec) -> Settings:
-    quorum, between = _quorum(spec, broker), f"listener.name.{broker.broker_listener.lower()}."
+    quorum, between = _quorum(spec, broker), broker.broker_prefix
     shared = {
         key: value for key, value in broker.settings.items() if key.startswith((*_CONTROLLERS_TOO, between))
     }
@@ -171,10 +177,7 @@ def _quorum(spec: ClusterSpec, broker: File) -> Settings:
     """How nodes reach the new controllers. They log in as they do to each other, so they stay the same principal."""
     listeners = broker.listeners() or {"PLAINTEXT": ""}
     name = "KRAFT" if "CONTROLLER" in listeners else "CONTROLLER"
-    protocol, between = (
-        broker.protocol(broker.broker_listener),
-        f"listener.name.{broker.broker_listener.lower()}.",
-    )
+    protocol, between = broker.protocol(broker.broker_listener), broker.broker_prefix
     mapped = broker.settings.get(PROTOCOLS) or ",".join(f"{each}:{each}" for each in listeners)
     settings = {
         VOTERS: ",".join(f"{n.id}@{n.name}:{_PORTS['CONTROLLER']}" for n in spec.controllers),

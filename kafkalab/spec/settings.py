@@ -74,12 +74,12 @@ def check_setting(key: str, value: str) -> None:
 
 
 def check_authorizer(settings: Mapping[str, str]) -> None:
-    """The nodes and kafkalab itself have no login, and a lab starts with no ACL."""
+    """The nodes and kafkalab itself have no login, and a lab starts with no ACL. Other authorizers have other rules."""
     let_in = (
         ANYONE in map(str.strip, settings.get(SUPER_USERS, "").split(";"))
         or settings.get(OPEN_BY_DEFAULT, "").strip().lower() == "true"
     )
-    if settings.get(AUTHORIZER) and not let_in:
+    if settings.get(AUTHORIZER, "").strip() in (ZOOKEEPER_AUTHORIZER, KRAFT_AUTHORIZER) and not let_in:
         raise UsageError(
             f"with this {AUTHORIZER}, the brokers would refuse each other and kafkalab",
             f"add --set {OPEN_BY_DEFAULT}=true, or put {ANYONE} in {SUPER_USERS}",
@@ -130,9 +130,8 @@ def shared_settings(
     elif not node.is_broker and given.get(AUTHORIZER) == ZOOKEEPER_AUTHORIZER:
         given[AUTHORIZER] = KRAFT_AUTHORIZER
     if given.get(AUTHORIZER) and node.votes and len(spec.controllers) > 1 and not given.get(SUPER_USERS):
-        given[SUPER_USERS] = (
-            ANYONE  # until a leader has loaded the ACLs, only a super user may ask for a vote
-        )
+        # Until a leader has loaded the ACLs, only a super user may ask for a vote.
+        given[SUPER_USERS] = ANYONE
     return {
         "cluster": cluster | {key: value for key, value in LEAN.items() if not given.get(key)},
         "replication": {key: value for key, value in given.items() if value is not None},

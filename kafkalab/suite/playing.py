@@ -114,9 +114,8 @@ class Suite:
             return "--skip leaves it out"
         if name == REMADE and not self._searching:
             return "few teams do that under a running service, and many clients then need a restart; --for plays it"
-        seen = (
-            None if self.stopped else self.seen
-        )  # a run that went wrong may not show all that the service does
+        # A run that went wrong may not show all that the service does.
+        seen = None if self.stopped else self.seen
         return programme.obstacle(name, self._described, self.outcome.spec, seen)
 
     def _pace(self) -> float:

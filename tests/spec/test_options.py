@@ -175,3 +175,8 @@ def test_an_authorizer_that_would_shut_the_lab_out_is_refused():
         Options(settings=closed | {"super.users": "User:admin"}).spec()
     for way_in in ({"allow.everyone.if.no.acl.found": "TRUE"}, {"super.users": "User:a; User:ANONYMOUS"}):
         assert Options(settings=closed | way_in).spec().settings.items() >= closed.items()
+
+
+def test_an_authorizer_of_the_users_own_is_left_to_its_own_rules():
+    own = {"authorizer.class.name": "com.example.Authorizer"}
+    assert Options(settings=own).spec().settings.items() >= own.items()

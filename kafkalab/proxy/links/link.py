@@ -11,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from kafkalab.proxy.links.latency import arrivals
+from kafkalab.proxy.links.pipes import shut
 from kafkalab.proxy.tap.frames import read_header
 from kafkalab.proxy.tap.rules import LAB_CLIENT
 from kafkalab.proxy.tap.tap import Tap
@@ -71,8 +72,8 @@ class Link:
     def close(self) -> None:
         self._closed.set()
         self.request_delay = self.answer_delay = 0
-        _shut(self.near)
-        _shut(self.far)
+        shut(self.near)
+        shut(self.far)
 
     def _reach_node(self) -> bool:
         # A ZooKeeper follower dials a new leader before that listens. Refused, it would try again; but we have
@@ -174,7 +175,7 @@ class ClientLink(Link):
                     partial(self._send, self.far),
                     partial(self._send, self.near),
                     self._close_client,
-                    partial(_shut, self.far),
+                    partial(shut, self.far),
                     self.ends[0],
                 )
             else:
@@ -217,15 +218,10 @@ class ClientLink(Link):
         So that write is read and noted before the reset.
         """
         if not self.silent:
-            _shut(self.near, socket.SHUT_WR if self._half_closed else socket.SHUT_RDWR)
+            shut(self.near, socket.SHUT_WR if self._half_closed else socket.SHUT_RDWR)
 
     def _tapped(self) -> "Conversation | None":
         """What a cut held back is still read, and goes nowhere: with acks=0 the client takes it as written."""
         if self._conversation and not self._passable():
             self._conversation.hang_up()
         return self._conversation
-
-
-def _shut(end: socket.socket, how: int = socket.SHUT_RDWR) -> None:
-    with suppress(OSError):
-        end.shutdown(how)

@@ -26,7 +26,7 @@ class Pipe:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
-        _shut(self._listener)
+        shut(self._listener)
         self._listener.close()
 
     def _accept(self) -> None:
@@ -50,10 +50,10 @@ def _carry(source: socket.socket, sink: socket.socket, change: Change) -> None:
             while data := source.recv(_CHUNK):
                 sink.sendall(change(data))
     finally:
-        _shut(source)
-        _shut(sink)
+        shut(source)
+        shut(sink)
 
 
-def _shut(end: socket.socket) -> None:
+def shut(end: socket.socket, how: int = socket.SHUT_RDWR) -> None:
     with suppress(OSError):
-        end.shutdown(socket.SHUT_RDWR)
+        end.shutdown(how)
