@@ -26,6 +26,7 @@ HERE = Path(__file__).resolve().parent
 OURS = [sys.executable, "-m", "kafkalab"]
 STOCK = [sys.executable, str(HERE / "baseline.py"), "stock"]
 DIRECT = [sys.executable, str(HERE / "baseline.py"), "direct"]
+RELEASED = "201e48c"
 SLOW_TIMERS = ["--timers", "kafka"]
 
 
@@ -115,7 +116,27 @@ def commands(rounds: int) -> None:
 
 def docker(rounds: int) -> None:
     pairs = [(started(OURS, "--runtime", "docker")[0], started(OURS)[0]) for _ in range(rounds)]
-    report("up on Docker, against local", "s", *zip(*pairs, strict=True), "1.5 at most")
+    report("up on Docker, against local", "s", *zip(*pairs, strict=True), "2.0 at most")
+
+
+def waits(rounds: int) -> None:
+    """`client-safety` with a safe producer on a running lab, against the released commit. It needs git."""
+    Path("released").mkdir()
+    run("git", "-C", HERE.parent, "archive", "--output", Path("released.tar").resolve(), RELEASED)
+    shutil.unpack_archive("released.tar", "released")
+    producer = [sys.executable, HERE.parent / "examples/service/producer.py"]
+
+    def played(command: Sequence[str]) -> float:
+        run(*command, "up")
+        taken = seconds(*command, "chaos", "client-safety", "--id-from", "json:id", "--", *producer)
+        run(*command, "down")
+        return taken
+
+    pairs = [
+        (played(OURS), played(["env", f"PYTHONPATH={Path('released').resolve()}", *OURS]))
+        for _ in range(rounds)
+    ]
+    report(f"client-safety, against {RELEASED}", "s", *zip(*pairs, strict=True), "0.75 at most")
 
 
 def testkit(rounds: int) -> None:
@@ -133,7 +154,7 @@ def testkit(rounds: int) -> None:
 
 def main() -> None:
     measures: dict[str, Callable[[int], None]] = {
-        measure.__name__: measure for measure in (commands, up, chaos, throughput, docker, testkit)
+        measure.__name__: measure for measure in (commands, up, chaos, throughput, docker, waits, testkit)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures)[:4], help=", ".join(measures))

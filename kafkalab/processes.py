@@ -17,6 +17,8 @@ import psutil
 MARK = "KAFKALAB_LAB_TOKEN"
 # Which instance of a user's process it is, counted within that process, and among all of the run.
 INSTANCE, NUMBER = "KAFKALAB_INSTANCE", "KAFKALAB_LAB_INSTANCE"
+# Which of the labs that play side by side it runs on, from 1.
+JOB = "KAFKALAB_JOB"
 
 _children: dict[int, subprocess.Popen[bytes]] = {}
 # psutil knows a process that it has once met by a start time that no step of the clock moves.
@@ -98,6 +100,16 @@ def own_module(name: str, *arguments: str) -> list[str]:
     home = str(Path(__file__).resolve().parent.parent)
     program = f"import sys; sys.path.append({home!a}); from {name} import main; main(*sys.argv[1:])"
     return [sys.executable, "-P", "-c", program, *arguments]
+
+
+def running_module(name: str) -> list[list[str]]:
+    """The arguments of each process that was started by `own_module`, from any copy of the package."""
+    commands = (process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"]))
+    return [
+        words[4:]
+        for words in commands
+        if words[1:3] == ["-P", "-c"] and f"from {name} import" in "".join(words[3:4])
+    ]
 
 
 def kill(process: psutil.Process) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
+from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_exponential
 
 from kafkalab.errors import WaitTimeout
 
@@ -12,7 +12,7 @@ def wait_until(what: str, obstacle: Callable[[], str | None], timeout: float, in
     polling = Retrying(
         retry=retry_if_result(lambda seen: seen is not None),
         stop=stop_after_delay(timeout),
-        wait=wait_fixed(interval),
+        wait=wait_exponential(multiplier=interval / 4, max=interval),  # much comes true almost at once
     )
     try:
         polling(obstacle)

@@ -20,10 +20,10 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[item for item in items if item not in wanted])
     items[:] = wanted
     for item in items:
-        if item.get_closest_marker("kafka"):
-            # Under `-n 2 --dist loadgroup` there is still only one cluster at a time.
+        if item.get_closest_marker("kafka") or item.get_closest_marker("docker"):
+            # Under `-n 2` there is still only one cluster at a time.
             item.add_marker(pytest.mark.xdist_group("clusters"))
-    # Quick tests first, so that a plain mistake shows early.
+    # Quick tests first, so that a plain mistake shows early and the brokers have the cores to themselves.
     items.sort(key=lambda item: [bool(item.get_closest_marker(name)) for name in ("docker", "kafka")])
 
 
@@ -50,6 +50,7 @@ def _own_state(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KAFKALAB_STATE_DIR", str(tmp_path_factory.mktemp("state")))
         patch.setenv("KAFKALAB_RUNTIME", "local")
+        patch.setenv("KAFKALAB_JOBS", "1")
         patch.setenv("KAFKALAB_HELPER_IMAGE", STANDIN["base"])
         for name in ("GITHUB_STEP_SUMMARY", "KAFKALAB_IMAGE", "KAFKALAB_ZOOKEEPER_IMAGE"):
             patch.delenv(name, raising=False)

@@ -366,7 +366,8 @@ class Lab:
             names = ", ".join(str(play.variant) for play in plays)
             raise UsageError(f"{source} has several variants", f"pass variant= one of: {names}")
         elsewhere = any(isinstance(play, PlannedRun) and play.needs_own_lab for play in plays)
-        return Batch(RunOptions(Path(out), client=client), live, only_there=not elsewhere).play(plays)[0]
+        with Batch(RunOptions(Path(out), client=client), live, only_there=not elsewhere) as batch:
+            return batch.play(plays)[0]
 
     def down(self, *, keep_data: bool = False) -> None:
         """Remove the lab. With `keep_data`, `Lab.start(name=…)` brings it back with every record."""

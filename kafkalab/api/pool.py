@@ -14,7 +14,7 @@ from kafkalab.history import events
 from kafkalab.lab import borrowing, lifecycle
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.live import LiveLab
-from kafkalab.run.batch import new_folder
+from kafkalab.run.folders import new_folder
 from kafkalab.run.watch import Watch
 from kafkalab.spec.cluster import ClusterSpec
 

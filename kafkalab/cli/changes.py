@@ -28,7 +28,7 @@ def changing(
 ) -> Iterator["Reshaper"]:
     """The runbook is written before the lab is touched, and named afterwards."""
     from kafkalab.lab.changes.reshape import Reshaper
-    from kafkalab.run.batch import new_folder
+    from kafkalab.run.folders import new_folder
 
     written: list[Path] = []
 

@@ -1,34 +1,15 @@
 """`kafkalab chaos`."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
-from kafkalab.cli.flags import AsJson, ClusterFlags, LabFlags, grouped, option
-from kafkalab.cli.service_flags import ServiceFlags, ask_before_calling, service_arguments
+from kafkalab.cli.flags import AsJson, ClusterFlags, Jobs, LabFlags, grouped, option
+from kafkalab.cli.service_flags import ServiceFlags, ask_before_calling, repeating_arguments
 from kafkalab.cli.terminal import progress
 from kafkalab.errors import UsageError
-
-if TYPE_CHECKING:
-    from kafkalab.system.description import Description
-
-
-class HeadedCommand(TyperCommand):
-    """Typer groups options only through rich, which is slow to import."""
-
-    allow_extra_args = True  # so that the command can say that a program needs -- before it
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str] | None]] = {}
-        for parameter in self.get_params(ctx):
-            usual = "Arguments" if parameter.param_type_name == "argument" else "The run"
-            heading = getattr(parameter, "rich_help_panel", None) or usual
-            sections.setdefault(heading, []).append(parameter.get_help_record(ctx))
-        for heading, rows in sections.items():
-            with formatter.section(heading):
-                formatter.write_dl(filter(None, rows))
 
 
 def _bundled(incomplete: str) -> list[str]:
@@ -57,6 +38,7 @@ def chaos(
         list[str] | None, option(metavar="NAME", help="Only this variant. Repeatable.")
     ] = None,
     repeat: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="Play each N times.")] = 1,
+    jobs: Jobs = None,
     compare: Annotated[
         list[str] | None,
         option(metavar="KEY=A,B", help="Play once per value of a cluster flag, a setting or acks."),
@@ -84,6 +66,7 @@ def chaos(
     from kafkalab.lab import lifecycle
     from kafkalab.run import plan
     from kafkalab.run.batch import Batch
+    from kafkalab.run.jobs.count import jobs_for
     from kafkalab.run.runner import RunOptions
     from kafkalab.scenario.resolved import Scenario
 
@@ -112,18 +95,23 @@ def chaos(
         client=client,
         skip_misfits=everything,
     )
+    planned = [play for play in plays if isinstance(play, plan.PlannedRun)]
+    clusters = [(play.spec, play.hosting) for play in planned]
+    jobs = jobs_for(jobs, clusters, client, only_there=bool(must_run), running=bool(running))
     if running and attached:
         where.consent_to_runs(running, plan.touched(plays, attached.spec), client)
     ask_before_calling(client, yes=where.yes)
     origins = {key: f"{each.file}:{each.line}" for key, each in reading.effective.items()} if reading else {}
     listener = Commentary(quiet=as_json)
     batch = Batch(
-        RunOptions(out, keep, client, origins, listener),
+        RunOptions(out, keep, client, origins),
         running,
+        listener,
+        jobs=min(jobs, len(planned) * repeat),
         only_there=bool(attached) or theirs_runs_by_itself,
-        arguments=_arguments(cluster, where, client),
+        arguments=partial(repeating_arguments, cluster, where),
     )
-    with listener:
+    with listener, batch:
         results = batch.play(
             [play for play in plays for _ in range(repeat if isinstance(play, plan.PlannedRun) else 1)]
         )
@@ -162,8 +150,3 @@ def _refuse_program(name: str) -> None:
             raise UsageError(
                 f'"{name}" is a program, and no scenario', f"put -- before it: -- {name}"
             ) from None
-
-
-def _arguments(cluster: ClusterFlags, where: LabFlags, client: "Description | None") -> list[str]:
-    """What the command that repeats a run needs, beyond the cluster's shape."""
-    return cluster.origin() + where.arguments() + (service_arguments(client) if client else [])

@@ -6,19 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kafkalab.cli.flags import WHERE, AsJson, ClusterFlags, LabFlags, grouped, option
+from kafkalab.cli.flags import WHERE, AsJson, ClusterFlags, Jobs, LabFlags, grouped, option
 from kafkalab.cli.service_flags import (
     ServiceFlags,
     ask_before_calling,
     refuse_strays,
+    repeating_arguments,
     seconds,
-    service_arguments,
 )
 from kafkalab.errors import UsageError, suggest
 
 if TYPE_CHECKING:
     from kafkalab.explore.search import Limits
-    from kafkalab.verdict.result import RunResult
 
 
 @grouped
@@ -38,6 +37,7 @@ def explore(
     duration: Annotated[
         str | None, option("--for", metavar="DURATION", help="Or begin new ones for so long. Default: 5m.")
     ] = None,
+    jobs: Jobs = None,
     faults: Annotated[
         list[str] | None,
         option(
@@ -87,7 +87,9 @@ def explore(
     from kafkalab.explore.kinds import scope_of
     from kafkalab.explore.search import Search
     from kafkalab.run import plan
-    from kafkalab.run.batch import Batch, writable_folder
+    from kafkalab.run.batch import Batch
+    from kafkalab.run.folders import writable_folder
+    from kafkalab.run.jobs.count import jobs_for
     from kafkalab.run.runner import RunOptions
     from kafkalab.scenario.resolved import ProducerPlan, Scenario
     from kafkalab.system.description import GUARANTEES
@@ -118,26 +120,26 @@ def explore(
     spec = (asked.options.inheriting(inherited) if inherited else asked.options).spec()
     scope = scope_of(spec, client, faults or ())
     pins = Pins(asked.options, producer, not client and described.guarantee == "exactly-once")
+    jobs = jobs_for(jobs, [(spec, asked.hosting)], client, only_there=bool(running))
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     folder, view = writable_folder(out, f"explore-{seed}"), explore_view.Progress()
-    again = cluster.origin()
-    again += [*(["--name", name] if name else []), *(service_arguments(client) if client else [])]
+    again = ["--name", name] if name else []
     batch = Batch(
-        RunOptions(folder, client=client, listener=view),
+        RunOptions(folder, client=client),
         running,
+        view,
+        jobs=min(jobs, runs or jobs),
         only_there=bool(running),
-        arguments=again,
+        arguments=lambda client: again + repeating_arguments(cluster, LabFlags(), client),
         why_temporary="explore breaks only its own",
     )
     view.progress(f"seed {seed} · {spec.summary}")
-    with batch.open_ended() as play:
 
-        def play_file(file: Path) -> "RunResult":
-            [planned] = plan.plan([(str(file), file)], [asked], running=inherited, client=client)
-            assert isinstance(planned, plan.PlannedRun)
-            return play(planned)
+    def planned(file: Path) -> plan.PlannedRun:
+        return plan.plan_one(str(file), file, asked, running=inherited, client=client)
 
-        search = Search(seed, scope, pins, folder, play_file, view)
+    with batch:
+        search = Search(seed, scope, pins, folder, batch, planned, view)
         search.run(limits)
         view.erase()
         reporting.write_results(found := search.found)

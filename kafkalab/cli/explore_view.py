@@ -28,16 +28,16 @@ class Progress(RunListener, SearchListener):
         self._label = label
         self._show(summary(schedule))
 
-    def doing(self, text: str, context: RunContext) -> None:
+    def doing(self, text: str, context: RunContext | None) -> None:
         self._show(text)
 
-    def played(self, run: Run) -> None:
+    def played(self, label: str, run: Run) -> None:
         self.erase()
         verdict = "no verdict" if run.verdict == "error" else run.verdict
         line = f"{run.result.seconds:3.0f} s  {run.summary}"
         room = shutil.get_terminal_size().columns - 23 if self._live else len(line)
         say(
-            (f"{self._label:<11}", "dim"),
+            (f"{label:<11}", "dim"),
             (f"{verdict:<11}", VERDICT_STYLES[run.verdict]),
             line if len(line) <= room else f"{line[: room - 1]}…",
             stream=sys.stderr,

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _G = TypeVar("_G", bound="DataclassInstance")
 
-# Headings in the help of `chaos`.
+# Headings in the help.
 CLUSTER, WHERE = "The cluster", "Where it runs"
 
 
@@ -46,6 +46,16 @@ def _declared(flag: Flag, under: str) -> tuple[Any, Any]:
 
 
 AsJson = Annotated[bool, option("--json", help="Print one JSON document.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        max=32,
+        metavar="N",
+        help="Play on N labs at once. Default: 1 with a service or a running lab, else as the machine allows.",
+        show_default=False,
+    ),
+]
 Name = Annotated[
     str | None, option("--name", metavar="NAME", help='The lab. Default: "default".', under=WHERE)
 ]

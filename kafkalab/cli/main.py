@@ -27,6 +27,7 @@ from kafkalab.cli import (
     topic,
     zookeeper,
 )
+from kafkalab.cli.help import ProgramCommand, SectionedCommand
 from kafkalab.errors import KafkalabError, as_lab_error
 from kafkalab.phrases import printable
 
@@ -82,7 +83,7 @@ def application(wanted: str | None = None) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name, cls=chaos.HeadedCommand if name in _WITH_A_PROGRAM else None)(command)
+            app.command(name, cls=ProgramCommand if name in _WITH_A_PROGRAM else SectionedCommand)(command)
     return app
 
 

@@ -127,7 +127,7 @@ class Commentary(RunListener):
     def __init__(self, *, quiet: bool) -> None:
         self._quiet = quiet
         self._live = sys.stdout.isatty() and not quiet
-        self._doing: tuple[str, RunContext] | None = None
+        self._doing: tuple[str, RunContext | None] | None = None
         self._lock = threading.Lock()
         self._over = threading.Event()
 
@@ -152,7 +152,7 @@ class Commentary(RunListener):
             if not self._quiet:
                 show_start(start, focus)
 
-    def doing(self, text: str, context: RunContext) -> None:
+    def doing(self, text: str, context: RunContext | None) -> None:
         self._doing = (text, context)
 
     def stepped(self, step: events.StepDone) -> None:
@@ -182,13 +182,16 @@ class Commentary(RunListener):
         while not self._over.wait(0.1):
             with self._lock:
                 if self._doing and not self._over.is_set():
-                    text, context = self._doing
-                    seen, width = context.partition(context.focus), _step_width()
-                    state = (
-                        f"{'none' if seen.leader is None else seen.leader:<8}{ids(seen.isr)}" if seen else ""
-                    )
-                    line = f"…{context.recorder.now():5.1f}  {text[: width - 2]:<{width}}{state}"
+                    line = _live_line(*self._doing)
                     write(["\r\x1b[K", spelled(line.replace("\n", " "), sys.stdout)[: _columns() - 1]])
+
+
+def _live_line(text: str, context: RunContext | None) -> str:
+    if context is None:
+        return f"… {text}"
+    seen, width = context.partition(context.focus), _step_width()
+    state = f"{'none' if seen.leader is None else seen.leader:<8}{ids(seen.isr)}" if seen else ""
+    return f"…{context.recorder.now():5.1f}  {text[: width - 2]:<{width}}{state}"
 
 
 def _columns() -> int:

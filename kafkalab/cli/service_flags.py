@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from kafkalab.cli.flags import ask_first, flag_group, option, pairs
+from kafkalab.cli.flags import ClusterFlags, LabFlags, ask_first, flag_group, option, pairs
 from kafkalab.errors import UsageError
 
 if TYPE_CHECKING:
@@ -160,6 +160,11 @@ def seconds(flag: str, text: str) -> float:
     if not (found := seconds_in(text) or seconds_in(f"{text}s")):
         raise UsageError(f'{flag} cannot be "{text}"', "give seconds, like 90, 90s or 2m")
     return found
+
+
+def repeating_arguments(cluster: ClusterFlags, where: LabFlags, client: "Description | None") -> list[str]:
+    """What the command that repeats a run needs, beyond the cluster's shape."""
+    return cluster.origin() + where.arguments() + (service_arguments(client) if client else [])
 
 
 def service_arguments(client: "Description") -> list[str]:

@@ -1,18 +1,19 @@
 """`kafkalab test`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kafkalab.cli.flags import AsJson, ClusterFlags, LabFlags, grouped, option
+from kafkalab.cli.flags import AsJson, ClusterFlags, Jobs, LabFlags, grouped, option
 from kafkalab.cli.service_flags import (
     ServiceFlags,
     ask_before_calling,
     refuse_strays,
+    repeating_arguments,
     seconds,
-    service_arguments,
 )
 from kafkalab.errors import UsageError, suggest
 
@@ -43,6 +44,7 @@ def suite(
         int | None,
         typer.Option(min=0, metavar="N", help="For --for. Default: a new one.", show_default=False),
     ] = None,
+    jobs: Jobs = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the test's folder goes.")] = Path(
         "kafkalab-runs"
     ),
@@ -64,12 +66,13 @@ def suite(
     from kafkalab.explore.documents import Pins
     from kafkalab.explore.search import Limits, Search
     from kafkalab.run import plan
-    from kafkalab.run.batch import Batch, writable_folder
+    from kafkalab.run.batch import Batch
+    from kafkalab.run.folders import writable_folder
+    from kafkalab.run.jobs.count import jobs_for
     from kafkalab.run.runner import RunOptions
     from kafkalab.suite import reporting
     from kafkalab.suite.playing import Suite
     from kafkalab.suite.programme import SCENARIOS
-    from kafkalab.verdict.result import RunResult
 
     refuse_strays(context.args, "test")
     outputs.check_writable(junit)
@@ -79,53 +82,48 @@ def suite(
         raise UsageError("--seed is for a search, and none is asked for", "add --for 10m")
     searching = None if duration is None else seconds("--for", duration)
     described, asked = _service(service, context.obj), _cluster(cluster)
+    jobs = jobs_for(jobs, [(asked.options.spec(), asked.hosting)], described, only_there=where.theirs)
     theirs = _their_cluster(where, cluster, described, searching=bool(searching))
     ask_before_calling(described, yes=where.yes)
     folder = writable_folder(out, "test")
-    with suite_view.SuiteProgress() as view:
-        batch = Batch(
-            RunOptions(folder, client=described, listener=view),
-            theirs,
-            only_there=bool(theirs),
-            why_temporary="test breaks only its own",
-        )
-        with batch.open_ended() as play:
+    view = suite_view.SuiteProgress()
+    batch = Batch(
+        RunOptions(folder, client=described),
+        theirs,
+        view,
+        jobs=jobs,
+        only_there=bool(theirs),
+        arguments=partial(repeating_arguments, cluster, where),
+        why_temporary="test breaks only its own",
+    )
+    tested = Suite(
+        described,
+        asked,
+        batch,
+        view,
+        skip=skip or (),
+        keep_going=keep_going,
+        searching=searching or 0,
+        attached=theirs.blueprint if theirs else None,
+    )
 
-            def play_for(planned: plan.PlannedRun, client: "Description", within: Path = folder) -> RunResult:
-                batch.change(
-                    within, client, [*cluster.origin(), *where.arguments(), *service_arguments(client)]
-                )
-                return play(planned)
+    def planned(file: Path) -> plan.PlannedRun:
+        return plan.plan_one(str(file), file, asked, client=described)
 
-            def play_file(file: Path) -> RunResult:
-                [planned] = plan.plan([(str(file), file)], [asked], client=described)
-                assert isinstance(planned, plan.PlannedRun)
-                return play_for(planned, described, search.found.folder)
-
-            tested = Suite(
-                described,
-                asked,
-                folder,
-                play_for,
-                view,
-                skip=skip or (),
-                keep_going=keep_going,
-                searching=searching or 0,
-                attached=theirs.blueprint if theirs else None,
-            )
-            try:
-                tested.play()
-                if searching and not tested.stopped:
-                    seed = secrets.randbelow(1_000_000) if seed is None else seed
-                    view.progress(f"searching with random faults, seed {seed}")
-                    scope, place = tested.scope(), writable_folder(folder, "explore")
-                    search = Search(seed, scope, Pins(asked.options), place, play_file, view)
-                    search.run(Limits(seconds=searching, shrinking=_SHRINKING))
-                    search_reporting.write_results(search.found)
-                    tested.add_search(search.found)
-            except KeyboardInterrupt:
-                tested.add_interrupt()
-            reporting.write_results(outcome := tested.outcome)
+    with view, batch:
+        try:
+            tested.play()
+            if searching and not tested.stopped:
+                seed = secrets.randbelow(1_000_000) if seed is None else seed
+                view.progress(f"searching with random faults, seed {seed}")
+                scope, place = tested.scope(), writable_folder(folder, "explore")
+                search = Search(seed, scope, Pins(asked.options), place, batch, planned, view)
+                search.run(Limits(seconds=searching, shrinking=_SHRINKING))
+                search_reporting.write_results(search.found)
+                tested.add_search(search.found)
+        except KeyboardInterrupt:
+            tested.add_interrupt()
+        reporting.write_results(outcome := tested.outcome)
     outputs.publish(outcome.results, junit)
     if as_json:
         print_json(reporting.document(outcome))

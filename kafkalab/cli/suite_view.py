@@ -51,7 +51,7 @@ class SuiteProgress(Progress):
         self._ends = None
         super().playing(label, schedule)
 
-    def doing(self, text: str, context: RunContext) -> None:
+    def doing(self, text: str, context: RunContext | None) -> None:
         self._doing = text
         if self._ends is None:
             super().doing(text, context)

@@ -16,10 +16,11 @@ Verdict = Literal["pass", "fail", "error"]
 
 @dataclass(frozen=True)
 class Run:
-    """One schedule, played once."""
+    """One schedule, played once. Its file in `schedules/` has the `number`."""
 
     schedule: Schedule
     result: RunResult
+    number: int
 
     @property
     def summary(self) -> str:
@@ -77,7 +78,7 @@ class Failure:
     """`run` is a failed run of the smallest schedule, which `scenario` holds and `command` plays.
 
     It failed `failures` times in `plays`. `shrinking` says why that ended.
-    `first` is the schedule that the search found, after `earlier` runs that did not fail.
+    `first` is the schedule that the search found, and `earlier` the number of the run before it on its lab, or 0.
     """
 
     check: str
@@ -170,15 +171,15 @@ class Exploration:
             return self.failure.reason
         if self.verdict == "pass":
             return f"No failure was found in {counted(self.count('pass'), 'run')}."
-        for number, run in enumerate(self.runs, 1):
+        for run in self.runs:
             if run.ended_the_program:
                 return (
-                    f"Your program exited with 0 in run {number} ({run.summary}). It may have given up on Kafka, so"
-                    f" the search has no verdict. To see it again, play schedules/run-{number}.yaml with chaos."
+                    f"Your program exited with 0 in run {run.number} ({run.summary}). It may have given up on Kafka, so"
+                    f" the search has no verdict. To see it again, play schedules/run-{run.number}.yaml with chaos."
                 )
-        for number, run in enumerate(self.runs, 1):
+        for run in self.runs:
             if run.lacks_evidence:
-                return f"Run {number} ({run.summary}) lacked evidence, so the search has no verdict. {run.reason}"
+                return f"Run {run.number} ({run.summary}) lacked evidence, so the search has no verdict. {run.reason}"
         reasons = Counter(run.reason for run in self.runs if run.verdict == "error")
         commonest = "".join(f" The commonest reason: {reason}" for reason, _ in reasons.most_common(1))
         return (self.cut_short or "Most runs had no verdict.") + commonest

@@ -61,6 +61,13 @@ def record_containers(lab: LiveLab, ids: Sequence[str]) -> None:
     lab.update(borrowed=replace(loan, containers=(*loan.containers, *ids)))
 
 
+def record_ports(lab: LiveLab, ports: Sequence[int]) -> None:
+    """Write down those of the user's processes, so that no lab takes one while its process is down."""
+    loan = lab.state.borrowed
+    assert loan
+    lab.update(borrowed=replace(loan, ports=(*loan.ports, *ports)))
+
+
 def hand_back(lab: LiveLab, *, keep: bool = False) -> None:
     loan = lab.state.borrowed
     assert loan

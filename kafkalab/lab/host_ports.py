@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 from filelock import FileLock
 
 from kafkalab import processes
-from kafkalab.errors import LabError
+from kafkalab.errors import KafkalabError, LabError
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.state import Store, lab_names
 from kafkalab.paths import state_dir
+from kafkalab.runtimes.forwarded import forwarded_labs
 from kafkalab.runtimes.protocol import LOOPBACK
 from kafkalab.spec.cluster import NodeSpec
 from kafkalab.spec.ports import PortPicker, can_bind, is_free
@@ -21,18 +23,22 @@ from kafkalab.spec.ports import PortPicker, can_bind, is_free
 def picker(*, temporary: bool, named: int | None = None, near: int | None = None) -> Iterator[PortPicker]:
     """Ports stay reserved while their node is down. The caller saves its choice before it leaves the block."""
     with FileLock(state_dir() / "ports.lock"):
-        reserved: set[int | None] = set()
-        for name in lab_names():
-            with suppress(LabError):
-                if (state := Store(name).load()) and state.status != "kept":
-                    reserved |= {port for ports in state.blueprint.ports.values() for port in ports.values()}
-                    reserved.add(state.blueprint.ui_port)
+        homes = {(name, state_dir()) for name in lab_names()}
+        homes |= {(folder.name, folder.parent.parent) for folder in forwarded_labs()}
+        reserved = {port for name, home in homes for port in _reserved(name, home)}
         yield PortPicker(
             lambda port: port not in reserved and is_free(port),
             named=named,
             near=near,
             familiar=not temporary,
         )
+
+
+def _reserved(name: str, home: Path) -> Iterator[int | None]:
+    with suppress(KafkalabError, OSError):  # another user's lab may be closed to us
+        if (state := Store(name, home).load()) and state.status != "kept":
+            yield from (port for ports in state.blueprint.ports.values() for port in ports.values())
+            yield from (state.blueprint.ui_port, *(state.borrowed.ports if state.borrowed else ()))
 
 
 @contextmanager

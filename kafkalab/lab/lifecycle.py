@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
+from filelock import FileLock
+
 from kafkalab import processes
 from kafkalab.errors import KafkalabError, LabError, UsageError
 from kafkalab.faults.kill import Kill
@@ -18,7 +20,8 @@ from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.injector import Injector
 from kafkalab.lab.live import LiveLab
 from kafkalab.lab.reaper import Duty, Reaper
-from kafkalab.lab.state import Damaged, Down, LabState, Store, lab_names
+from kafkalab.lab.state import Damaged, Down, LabState, Store, held, lab_names
+from kafkalab.paths import state_dir
 from kafkalab.runtimes import credentials
 from kafkalab.runtimes.opening import runtime_for
 from kafkalab.runtimes.protocol import Blueprint, Progress
@@ -62,11 +65,12 @@ def start_temporary(
     """A lab on free ports that ends with this process, unless its reaper is disarmed.
 
     `later` are the Kafka versions that it will be upgraded to. Preparing one beside it could starve its brokers.
+    So could another start, and temporary labs therefore take turns.
     """
     store = Store(f"tmp-{secrets.token_hex(4)}")
-    spec = options.spec()
+    spec, turn = options.spec(), FileLock(state_dir() / "start.lock")
     try:
-        with store.locked():
+        with held(turn, progress, "waiting for another lab to finish starting"), store.locked():
             return _launch(store, options, spec, hosting, progress, temporary=True, later=later)
     except BaseException:
         store.forget_lock()

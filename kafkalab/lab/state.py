@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import TypeAdapter
 
 from kafkalab import processes
@@ -88,13 +88,14 @@ def rules_of(faults: Iterable[NetworkFault]) -> list[LinkRule]:
 class Borrowed:
     """A run is using the lab. Its program carries `token`; its topics and groups start with `prefix`.
 
-    `containers` are the user's own that it may stop or pause, and must leave running.
+    `containers` are the user's own that it may stop or pause, and must leave running. `ports` are its processes'.
     """
 
     token: str
     prefix: str
     programs: tuple[ProcessGroup, ...] = ()
     containers: tuple[str, ...] = ()
+    ports: tuple[int, ...] = ()
 
     def kill_program(self) -> None:
         for program in self.programs:
@@ -136,15 +137,15 @@ def lab_names() -> list[str]:
 
 
 class Store:
-    """One lab's folder and lock."""
+    """One lab's folder and lock. `home` is its state folder, if that is not this command's."""
 
-    def __init__(self, name: str) -> None:
-        self.name = check_name(name)
-        self.folder = state_dir() / "labs" / name
+    def __init__(self, name: str, home: Path | None = None) -> None:
+        self.name, home = check_name(name), home or state_dir()
+        self.folder = home / "labs" / name
         self._file = self.folder / "lab.json"
         self._mark = self.folder / _MARK
         self._spare = self.folder / _SPARE
-        self._lock = FileLock(state_dir() / "locks" / f"{name}.lock", thread_local=False)
+        self._lock = FileLock(home / "locks" / f"{name}.lock", thread_local=False)
 
     def load(self) -> LabState | None:
         try:
@@ -212,16 +213,23 @@ class Store:
 
     @contextmanager
     def locked(self, progress: Progress = lambda _: None) -> Iterator[None]:
-        Path(self._lock.lock_file).parent.mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire(timeout=0.5)
-        except Timeout:
-            progress(f'waiting for another kafkalab to finish with the lab "{self.name}"')
-            self._lock.acquire()
-        try:
+        with held(self._lock, progress, f'waiting for another kafkalab to finish with the lab "{self.name}"'):
             yield
-        finally:
-            self._lock.release()
+
+
+@contextmanager
+def held(lock: BaseFileLock, progress: Progress, waiting: str) -> Iterator[None]:
+    """`waiting` is said if the lock does not come at once."""
+    Path(lock.lock_file).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock.acquire(timeout=0.5)
+    except Timeout:
+        progress(waiting)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @cache

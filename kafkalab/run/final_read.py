@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -44,8 +45,14 @@ def read_back(context: RunContext, group: GroupConsumer | None) -> None:
         recorder.add(replace(end, digests=None if compacted else _digests(context, end), log_start=log.start))
     if group:
         with suppress(WaitTimeout):  # the `skipped` check says what it never got
-            wait_until("the lab's group", lambda: group.behind(last), lab.within + 2 * SESSION)
+            wait_until("the lab's group", partial(_behind, context, group, last), lab.within + 2 * SESSION)
     recorder.add(Phase(recorder.now(), "read"))
+
+
+def _behind(context: RunContext, group: GroupConsumer, last: Mapping[int, int]) -> str | None:
+    if (behind := group.behind(last)) and (member := group.take_former()):
+        attempt(partial(context.lab.coordinators.evict, context.own_group, member))
+    return behind
 
 
 def _await_stable(context: RunContext) -> None:

@@ -1,8 +1,8 @@
 """Which lab a run is played on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from kafkalab.cluster.wire import NoAnswer
 from kafkalab.errors import LabError, UsageError
@@ -16,30 +16,31 @@ from kafkalab.runtimes.protocol import Progress
 from kafkalab.runtimes.traits import TRAITS, Traits
 from kafkalab.spec import review
 from kafkalab.spec.cluster import ClusterSpec
+from kafkalab.system.description import Description
 from kafkalab.verdict.result import RunResult
 
 
-class LabProvider:
-    """`running` is used where it fits. With `only_there` nothing else is, and a misfit is an error.
+@dataclass(frozen=True)
+class LabRules:
+    """`service` may need a certain runtime. `why_temporary` is said when no lab is running.
 
-    `check_runtime` may refuse a runtime before a lab starts on it. `needs_docker` names what the user's
-    command wants of Docker. `why_temporary` is said when there is no `running` lab.
+    With `only_there` nothing but the running lab is used, and a misfit is an error.
     """
 
-    def __init__(
-        self,
-        running: LiveLab | None,
-        progress: Progress,
-        check_runtime: Callable[[Traits], None],
-        *,
-        only_there: bool,
-        keep: bool,
-        needs_docker: str | None = None,
-        why_temporary: str = "none is running",
-    ) -> None:
-        self._why_temporary = why_temporary
-        self._running, self._progress, self._check_runtime = running, progress, check_runtime
-        self._only_there, self._keep, self._needs_docker = only_there, keep, needs_docker
+    service: Description | None = None
+    keep: bool = False
+    why_temporary: str = "none is running"
+    only_there: bool = False
+
+
+class LabProvider:
+    """`running` is used where it fits."""
+
+    def __init__(self, rules: LabRules, running: LiveLab | None, progress: Progress) -> None:
+        self._service, self._keep, self._only_there = rules.service, rules.keep, rules.only_there
+        self._why_temporary, self._running, self._progress = rules.why_temporary, running, progress
+        self._needs_docker = rules.service and rules.service.needs_docker
+        self._last: PlannedRun | None = None
         self._temporary: tuple[LiveLab, Reaper] | None = None
         self._runtimes: dict[Hosting, str] = {}
 
@@ -59,8 +60,8 @@ class LabProvider:
             custody.require(play.effects, (step.verb for step in play.scenario.all_steps()))
 
     @contextmanager
-    def lab_for(self, play: PlannedRun, following: PlannedRun | None) -> Iterator[tuple[LiveLab, Borrowed]]:
-        """A temporary lab stays up if the `following` run can use it."""
+    def lab_for(self, play: PlannedRun, *, again: bool) -> Iterator[tuple[LiveLab, Borrowed]]:
+        """With `again`, a temporary lab stays up for a later run, unless this one spoils it."""
         if lab := self._running:
             with lab.locked():
                 if lab.state.borrowed:  # by a run that died
@@ -77,8 +78,7 @@ class LabProvider:
         else:
             why = self._why_temporary
         lab = self._temporary_for(play, why)
-        alike = following and _cluster(following) == _cluster(play)
-        reusable = following and alike and not (play.spoils_lab or following.upgrades)
+        reusable = again and not play.spoils_lab
         with borrowing.borrow(lab, keep=self._keep, discard=not self._keep) as loan:
             yield lab, loan
             if reusable and not self._keep:  # not after Ctrl-C, when the lab is about to go anyway
@@ -99,7 +99,8 @@ class LabProvider:
         reaper.disarm()
 
     def _require(self, traits: Traits, play: PlannedRun) -> None:
-        self._check_runtime(traits)
+        if self._service:
+            self._service.check_runtime(traits)
         traits.require(play.effects)
 
     def _misfit(self, play: PlannedRun, lab: LiveLab) -> str | None:
@@ -119,6 +120,9 @@ class LabProvider:
         return sick and f'the lab "{lab.store.name}" is not healthy: {sick}'
 
     def _temporary_for(self, play: PlannedRun, why: str) -> LiveLab:
+        if self._last and not can_follow(self._last, play):
+            self.release()
+        self._last = play
         if self._temporary is None:
             hosting = play.hosting
             if self._running:
@@ -147,6 +151,11 @@ def playing_order(plays: Sequence[PlannedRun | RunResult]) -> list[int]:
         return clusters.index(clusters[position]), play.spoils_lab
 
     return sorted(range(len(plays)), key=rank)
+
+
+def can_follow(play: PlannedRun, later: PlannedRun) -> bool:
+    """On the same temporary lab. A version to upgrade to is fetched before a lab starts."""
+    return _cluster(later) == _cluster(play) and not later.upgrades
 
 
 def spec_played(lab: LiveLab) -> ClusterSpec:

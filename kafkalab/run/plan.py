@@ -198,6 +198,13 @@ def plan(
     return plays
 
 
+def plan_one(source: str, file: Path, asked: Asked, **around: Any) -> PlannedRun:
+    """For a scenario with one variant that fits. `around` is as for `plan`."""
+    [planned] = plan([(source, file)], [asked], **around)
+    assert isinstance(planned, PlannedRun)
+    return planned
+
+
 def touched(plays: Sequence[PlannedRun | RunResult], spec: ClusterSpec) -> list[str]:
     """The nodes that a fault may hit. Which broker leads is known only when its step comes."""
     played = [step for play in plays if isinstance(play, PlannedRun) for step in play.scenario.all_steps()]

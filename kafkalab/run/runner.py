@@ -57,7 +57,8 @@ class RunListener:
 
     def began(self, start: events.Start, focus: events.Focus) -> None: ...
 
-    def doing(self, text: str, context: RunContext) -> None: ...
+    def doing(self, text: str, context: RunContext | None) -> None:
+        """A run in another process gives no `context`."""
 
     def stepped(self, step: events.StepDone) -> None: ...
 
@@ -72,7 +73,6 @@ class RunOptions:
     keep: bool = False
     client: Description | None = None
     origins: Mapping[str, str] = field(default_factory=dict)
-    listener: RunListener = field(default_factory=RunListener)
 
 
 class Runner:
@@ -84,8 +84,9 @@ class Runner:
         folder: Path,
         command: tuple[str, ...],
         options: RunOptions,
+        listener: RunListener,
     ) -> None:
-        self._scenario, self._lab, self._folder, self._listener = play.scenario, lab, folder, options.listener
+        self._scenario, self._lab, self._folder, self._listener = play.scenario, lab, folder, listener
         (folder / "logs").mkdir()
         self._began = time.time()
         self._mask = Mask(lab.access.security)

@@ -19,6 +19,13 @@ from kafkalab.runtimes.protocol import LOOPBACK, Blueprint, Hangup
 from kafkalab.runtimes.tracked import Tracked
 from kafkalab.waiting import wait_until
 
+_MODULE = "kafkalab.proxy.links.forwarder"
+
+
+def forwarded_labs() -> list[Path]:
+    """The folders of the labs that run on this machine, whatever their state folder. A forwarder outlives the nodes."""
+    return [Path(arguments[0]) for arguments in processes.running_module(_MODULE) if arguments]
+
 
 class ForwardedLinks:
     def __init__(self, blueprint: Blueprint, folder: Path) -> None:
@@ -68,7 +75,7 @@ class ForwardedLinks:
         if process := self._forwarder.find():
             process.send_signal(signal.SIGHUP)
         else:
-            command = processes.own_module("kafkalab.proxy.links.forwarder", str(self._folder))
+            command = processes.own_module(_MODULE, str(self._folder))
             self._forwarder.spawn(command, {"LC_ALL": "C.UTF-8"})
         return generation
 

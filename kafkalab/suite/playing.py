@@ -2,9 +2,9 @@
 
 import shlex
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Protocol
 
 from kafkalab.errors import UsageError
@@ -15,13 +15,14 @@ from kafkalab.history.events import Fault, Trouble
 from kafkalab.history.loading import History, read_history
 from kafkalab.report.pages import PAGE
 from kafkalab.run import plan
+from kafkalab.run.batch import Batch
 from kafkalab.run.steps.player import UNJUDGED
 from kafkalab.runtimes.protocol import Blueprint, NotOurs
 from kafkalab.scenario import catalogue
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.suite import programme
 from kafkalab.suite.outcome import Entry, Outcome
-from kafkalab.suite.programme import GUEST, REBALANCES, REMADE, SCENARIOS
+from kafkalab.suite.programme import GUEST, OPENING, REBALANCES, REMADE, SCENARIOS
 from kafkalab.suite.watching import Watched, watched
 from kafkalab.system.description import Description
 from kafkalab.verdict.doubts import NO_FAULT_HIT
@@ -40,7 +41,7 @@ class SuiteListener(Protocol):
 
 
 class Suite:
-    """`play` plays one run for a service. `outcome` is kept current, so that it holds all so far after Ctrl-C.
+    """`outcome` is kept current, so that it holds all so far after Ctrl-C.
 
     `searching` is the seconds of the search that will follow, if any.
     """
@@ -49,8 +50,7 @@ class Suite:
         self,
         described: Description,
         asked: plan.Asked,
-        folder: Path,
-        play: Callable[[plan.PlannedRun, Description], RunResult],
+        batch: Batch,
         listener: SuiteListener,
         *,
         skip: Collection[str] = (),
@@ -58,10 +58,10 @@ class Suite:
         searching: float = 0,
         attached: Blueprint | None = None,
     ) -> None:
-        self._described, self._asked, self._play, self._listener = described, asked, play, listener
+        self._described, self._asked, self._batch, self._listener = described, asked, batch, listener
         self._skip, self._keep_going, self._began = skip, keep_going, time.monotonic()
         self._searching, self._attached = searching, attached
-        self.outcome = Outcome(folder, attached.spec if attached else asked.options.spec())
+        self.outcome = Outcome(batch.options.out, attached.spec if attached else asked.options.spec())
         self.seen: Watched | None = None
         # Why no more is played, and whether the lab's own member must stand in for a second instance.
         self.stopped: str | None = None
@@ -69,20 +69,18 @@ class Suite:
         # What went wrong once two instances were in one group. Only the guest can show that no rebalance did it.
         self._suspect: str | None = None
         self._expected = self._taken = 0.0
+        self._waiting, self._under_way = list(SCENARIOS), set[str]()
 
     def play(self) -> None:
-        for place, name in enumerate(SCENARIOS):
-            if name == GUEST and not self._alone:
-                continue
-            if why := self._obstacle(name) or self.stopped:
-                self._add(Entry(RunResult(name, None, "skipped", why), catalogue.about(catalogue.find(name))))
-                continue
-            later = (each for each in list(SCENARIOS)[place + 1 :] if each != GUEST or self._alone)
-            coming = [name, *(each for each in later if not self._obstacle(each))]
-            played, pace = len(self.outcome.those("pass", "fail", "error")), self._pace()
-            left = pace * sum(SCENARIOS[each] for each in coming) + self._searching
-            self._listener.starting(name, played + 1, played + len(coming), left)
-            self._one(name)
+        """A run that has begun is played to its end, also after another has failed."""
+        while self._waiting:
+            self._batch.finish(self._next)
+            name = self._next()
+            assert name
+            self._waiting.remove(name)
+            if name != GUEST or self._alone:
+                self._offer(name)
+        self._batch.finish()
 
     def scope(self) -> Scope:
         """For the search. It leaves out what `skip` does, and a kill that nothing could judge."""
@@ -109,6 +107,26 @@ class Suite:
         self._add(Entry(RunResult("test", None, "error", "It was interrupted, and not all was played.")))
         self.outcome = replace(self.outcome, interrupted=True)
 
+    def _next(self) -> str | None:
+        """The first scenario for which no run under way has yet to show whether it applies."""
+        if self._under_way and not self.seen:
+            return next((name for name in self._waiting if name in OPENING), None)
+        return next(
+            (name for name in self._waiting if name != GUEST or REBALANCES not in self._under_way), None
+        )
+
+    def _offer(self, name: str) -> None:
+        if why := self._obstacle(name) or self.stopped:
+            self._add(Entry(RunResult(name, None, "skipped", why), catalogue.about(catalogue.find(name))))
+            return
+        later = (each for each in self._waiting if each != GUEST or self._alone)
+        coming = [name, *(each for each in later if not self._obstacle(each))]
+        begun = len(self.outcome.those("pass", "fail", "error")) + len(self._under_way)
+        seconds = [SCENARIOS[each] for each in (*coming, *self._under_way)]
+        left = self._pace() * max(sum(seconds) / self._batch.jobs, *seconds) + self._searching
+        self._listener.starting(name, begun + 1, begun + len(coming), left)
+        self._begin(name)
+
     def _obstacle(self, name: str) -> str | None:
         if name in self._skip:
             return "--skip leaves it out"
@@ -122,23 +140,38 @@ class Suite:
         """A client with long timeouts is slow in every scenario. One run tells little, so it counts for half."""
         return (self._taken + SCENARIOS["client-safety"]) / (self._expected + SCENARIOS["client-safety"])
 
-    def _one(self, name: str) -> None:
-        described, file = self._described, catalogue.find(name)
-        if name == REBALANCES:
-            described = programme.doubled(described, self.seen)
-        about, began = catalogue.about(file), time.monotonic()
+    def _begin(self, name: str) -> None:
+        described = programme.doubled(self._described, self.seen) if name == REBALANCES else self._described
         try:
-            result = self._play(self._planned(name, file, described), described)
-        except NotOurs as error:
+            planned = plan.plan_one(
+                name, catalogue.find(name), self._asked, client=described, attached=self._attached
+            )
+        except UsageError as error:
+            self._refused(name, error)
+            return
+        self._under_way.add(name)
+        self._batch.begin(
+            planned,
+            partial(self._ended, name, described, time.monotonic()),
+            options=replace(self._batch.options, client=described),
+            refused=partial(self._refused, name),
+        )
+
+    def _refused(self, name: str, error: UsageError) -> None:
+        self._under_way.discard(name)
+        about = catalogue.about(catalogue.find(name))
+        if isinstance(error, NotOurs):
             self.stopped = error.message
             self._add(Entry(RunResult(name, None, "error", error.message), about))
-            return
-        except UsageError as error:
-            if self._attached and not self.seen:  # the cluster forbids the faults, so nothing would be tested
-                raise
+        elif self._attached and not self.seen:  # the cluster forbids the faults, so nothing would be tested
+            raise error
+        else:
             self._alone |= name == REBALANCES
             self._add(Entry(RunResult(name, None, "skipped", error.message.partition("\n")[0]), about))
-            return
+
+    def _ended(self, name: str, described: Description, began: float, result: RunResult) -> None:
+        self._under_way.discard(name)
+        about = catalogue.about(catalogue.find(name))
         history = read_history(result.folder) if result.folder else None
         seen = watched(history, described) if history else None
         page = result.folder / PAGE if result.folder else None
@@ -161,19 +194,16 @@ class Suite:
         self._expected, self._taken = self._expected + SCENARIOS[name], self._taken + time.monotonic() - began
         self._add(entry)
         if result.verdict == "fail" and not self._keep_going:
-            self.stopped = f"{name} failed first; --keep-going plays the rest"
+            self.stopped = self.stopped or f"{name} failed first; --keep-going plays the rest"
         elif not (self.seen or result.steps):
             self.stopped = f"{name} did not get as far as its first step"
         self.seen = self.seen or seen
 
-    def _planned(self, name: str, file: Path, described: Description) -> plan.PlannedRun:
-        [planned] = plan.plan([(name, file)], [self._asked], client=described, attached=self._attached)
-        assert isinstance(planned, plan.PlannedRun)
-        described.check(planned.scenario)
-        return planned
-
     def _add(self, entry: Entry) -> None:
-        entries = (*self.outcome.entries, entry)
+        places = {name: place for place, name in enumerate(SCENARIOS)}
+        entries = sorted(
+            (*self.outcome.entries, entry), key=lambda each: places.get(each.result.scenario, len(places))
+        )
         self.outcome = replace(self.outcome, entries=entries, seconds=time.monotonic() - self._began)
         self._listener.finished(entry)
 

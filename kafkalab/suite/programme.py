@@ -26,7 +26,9 @@ SCENARIOS = {
     "late-commit": 15,
     REMADE: 15,
 }
-_WITHOUT_THE_TAP = ("system-safety", "pipeline-safety", "client-safety", "connection-safety", "login-expiry")
+# Whether these apply does not depend on what a run shows.
+OPENING = ("system-safety", "pipeline-safety", "client-safety")
+_WITHOUT_THE_TAP = (*OPENING, "connection-safety", "login-expiry")
 
 
 def obstacle(name: str, described: Description, spec: ClusterSpec, seen: Watched | None) -> str | None:

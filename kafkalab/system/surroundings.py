@@ -17,7 +17,7 @@ from urllib3.exceptions import ConnectTimeoutError, HTTPError, LocationValueErro
 from urllib3.util import parse_url
 
 from kafkalab import processes
-from kafkalab.lab import host_ports
+from kafkalab.lab import borrowing, host_ports
 from kafkalab.system.description import Description
 from kafkalab.system.parts import WORD, Way
 from kafkalab.system.view import ClusterView
@@ -68,6 +68,7 @@ class Surroundings:
         self.env = {
             "KAFKA_BOOTSTRAP_SERVERS": lab.blueprint.bootstrap,
             "KAFKALAB_TOPIC": topic,
+            processes.JOB: os.environ.get(processes.JOB, "1"),
             **files,
             **lab.access.variables(),
         }
@@ -77,6 +78,7 @@ class Surroundings:
                 self.ports = {
                     each.name: [picker.pick("service") for _ in range(each.instances)] for each in listening
                 }
+                borrowing.record_ports(lab, [port for ports in self.ports.values() for port in ports])
 
     def words(self, turn: int = 0, own: str | None = None) -> dict[str, str]:
         """A process with several instances has several ports, of which `turn` picks one."""

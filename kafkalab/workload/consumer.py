@@ -33,6 +33,7 @@ class GroupConsumer:
         }
         self._reached: dict[int, int] = {}
         self._errors: set[str] = set()
+        self._reader = Reader(self._settings, self._note_replaced)
         self._over = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -40,6 +41,10 @@ class GroupConsumer:
     @property
     def has_read(self) -> bool:
         return bool(self._reached)
+
+    def take_former(self) -> str | None:
+        """A member id that it no longer answers to. Unless that is evicted, the group waits a session for it."""
+        return self._reader.former.pop() if self._reader.former else None
 
     def behind(self, last: Mapping[int, int]) -> str | None:
         """A partition whose `last` offset the group has not been given."""
@@ -53,7 +58,7 @@ class GroupConsumer:
         self._thread.join(wait)
 
     def _run(self) -> None:
-        reader = Reader(self._settings, self._note_replaced)
+        reader = self._reader
         reader.subscribe(self._tracker.topic)
         while not self._over.is_set():
             messages = reader.read(_BATCH)

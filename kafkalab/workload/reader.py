@@ -29,7 +29,7 @@ _SILENT_POLLS = 50
 class Reader:
     """A new consumer takes the place of a deadlocked one: at the same offsets, or at those of its group.
 
-    `replaced` is called each time.
+    `replaced` is called each time. `former` has the ids that it gave up in its group without leaving.
     """
 
     def __init__(self, settings: Mapping[str, Any], replaced: Callable[[], None] = lambda: None) -> None:
@@ -38,12 +38,13 @@ class Reader:
         self._subscribed: list[str] = []
         self._starts: dict[Key, int] = {}
         self._last: dict[Key, Message] = {}
-        self._silent = 0
+        self._silent, self._member = 0, ""
+        self.former: list[str] = []
         self._consumer = Consumer(self._settings)
 
     def subscribe(self, topic: str) -> None:
         self._subscribed = [topic]
-        self._consumer.subscribe(self._subscribed)
+        self._consumer.subscribe(self._subscribed, on_assign=self._joined, on_lost=self._dropped_out)
 
     def assign(self, starts: Mapping[Key, int]) -> None:
         """Read these partitions too."""
@@ -61,10 +62,22 @@ class Reader:
             self._keep_places(messages)
         if self._silent > _SILENT_POLLS:
             self._replace()
+            self._replaced()
         return messages
+
+    def turn_to(self, address: str) -> None:
+        """Go on with what this broker says. librdkafka keeps asking the one that it reads from, deposed or not."""
+        self._replace({"bootstrap.servers": address})
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _joined(self, consumer: Consumer, _partitions: object) -> None:
+        self._member = consumer.memberid() or ""
+
+    def _dropped_out(self, *_: object) -> None:
+        self.former += filter(None, [self._member])
+        self._member = ""
 
     def _heard(self, _statistics: str) -> None:
         self._silent = 0
@@ -84,11 +97,11 @@ class Reader:
         epoch = last.leader_epoch()
         return TopicPartition(*key, (last.offset() or 0) + 1, leader_epoch=-1 if epoch is None else epoch)
 
-    def _replace(self) -> None:
+    def _replace(self, changed: Mapping[str, str] | None = None) -> None:
         threading.Thread(target=self._consumer.close, daemon=True).start()  # which may never return
-        self._consumer, self._silent = Consumer(self._settings), 0
+        self._consumer, self._silent = Consumer({**self._settings, **(changed or {})}), 0
         if self._subscribed:
-            self._consumer.subscribe(self._subscribed)
+            self._dropped_out()
+            self.subscribe(*self._subscribed)
         else:
             self.assign(self._starts)
-        self._replaced()

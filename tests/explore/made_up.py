@@ -3,8 +3,8 @@
 from itertools import count
 from types import SimpleNamespace
 
-from kafkalab.explore import search
-from kafkalab.run.batch import new_folder
+from kafkalab.explore import narrowing
+from kafkalab.run.folders import new_folder
 from kafkalab.scenario.describing import describe
 from kafkalab.verdict.result import Check, RunResult, StepResult
 
@@ -48,18 +48,18 @@ def fake_batches(monkeypatch, verdict_of, skipped=()):
     """`verdict_of` gets each run's number and scenario. Returns the list of the runs that were planned."""
     planned, numbers, commands = [], count(1), {}
 
-    def one(batch, play, following):
-        planned.append(play)
+    def one(order, labs, listener, ended):
+        planned.append(play := order.play)
         result = result_of(
-            play.scenario, batch._options.out, verdict_of(next(numbers), play.scenario), skipped
+            play.scenario, order.options.out, verdict_of(next(numbers), play.scenario), skipped
         )
         lab = SimpleNamespace(traits=SimpleNamespace(ours=True), blueprint=SimpleNamespace(runtime="local"))
-        commands[result.folder] = batch._command(play, lab)
-        return result
+        commands[result.folder] = order.command(lab)
+        ended(result)
 
-    monkeypatch.setattr("kafkalab.run.batch.Batch._one", one)
+    monkeypatch.setattr("kafkalab.run.jobs.job.play", one)
     monkeypatch.setattr(
-        search,
+        narrowing,
         "read_history",
         lambda folder: SimpleNamespace(start=SimpleNamespace(command=commands[folder])),
     )

@@ -9,10 +9,11 @@ import pytest
 from typer.testing import CliRunner
 
 from kafkalab.cli.main import application
-from kafkalab.run.batch import Batch
+from kafkalab.run.jobs import job
 from kafkalab.scenario.loading import read_scenario
 from tests.driving import kafkalab
 from tests.explore.made_up import deposes_the_leader, fake_batches
+from tests.run.shuffled import shuffle
 
 
 @pytest.fixture
@@ -39,6 +40,25 @@ def test_a_failure_is_shrunk_saved_and_told(explore, monkeypatch):
     assert shlex.split(failure["command"])[:3] == ["kafkalab", "chaos", failure["scenario"]]
     page = Path(found["page"]).read_text()
     assert "lost &lt;b&gt;" in page and "5 of 5 times" in page
+
+
+def test_a_seed_gives_the_same_schedules_with_any_number_of_jobs(explore, monkeypatch):
+    def schedules(jobs):
+        fake_batches(monkeypatch, lambda *_: "pass")
+        found = json.loads(explore("--json", "--runs", "7", "--jobs", jobs).stdout)
+        assert (found["verdict"], found["runs"]) == ("pass", 7)
+        return {file.name: file.read_text() for file in Path(found["page"]).parent.glob("schedules/*")}
+
+    crews = shuffle(monkeypatch, 1)
+    assert schedules("3") == schedules("1") and crews[0].most == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_run_that_fails_after_the_limit_fails_the_search(explore, monkeypatch, seed):
+    planned = fake_batches(monkeypatch, lambda number, _: "pass" if number < 4 else "fail")
+    shuffle(monkeypatch, seed)
+    done = explore("--json", "--runs", "4", "--jobs", "3")
+    assert (done.exit_code, json.loads(done.stdout)["runs"]) == (1, 4) and len(planned) > 4
 
 
 def test_a_rare_failure_gives_way_to_a_known_cause_of_the_same_check(explore, monkeypatch):
@@ -162,15 +182,14 @@ def test_an_interrupt_keeps_what_was_found(explore, monkeypatch, verdict, left):
 @pytest.mark.parametrize(("second", "left"), [("pass", "error"), ("fail", "fail")])
 def test_an_interrupt_between_two_runs_keeps_the_verdict_of_the_first(explore, monkeypatch, second, left):
     planned = fake_batches(monkeypatch, lambda number, _: "pass" if number == 1 else second)
-    one = Batch._one
+    one = job.play
 
-    def interrupted_in_handing_back(batch, *plays):
-        result = batch._told(one(batch, *plays))
+    def interrupted_in_handing_back(*arguments):
+        one(*arguments)
         if len(planned) == 2:
             raise KeyboardInterrupt
-        return result
 
-    monkeypatch.setattr(Batch, "_one", interrupted_in_handing_back)
+    monkeypatch.setattr(job, "play", interrupted_in_handing_back)
     done = explore("--json")
     found = json.loads(done.stdout)
     assert (done.exit_code, found["verdict"], found["runs"], len(planned)) == (130, left, 2, 2)

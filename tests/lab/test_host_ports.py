@@ -11,12 +11,14 @@ import pytest
 from kafkalab import Lab, LabError, processes
 from kafkalab.faults.kill import Kill
 from kafkalab.faults.start import Start
-from kafkalab.lab import health
+from kafkalab.lab import borrowing, health, host_ports
 from kafkalab.lab.injector import Injector
+from kafkalab.lab.state import Borrowed, Store
 from kafkalab.runtimes.local.configuration import port_purposes
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.ports import SPARE, PortPicker, is_free
 from kafkalab.waiting import wait_until
+from tests.driving import SMALL, succeed
 from tests.fake_lab import fake_lab, fake_runtimes
 
 NODES = ClusterOptions(mode="zookeeper", controllers=1).spec().nodes
@@ -139,3 +141,25 @@ def test_an_added_broker_follows_the_named_port(monkeypatch, tmp_path, take, nam
         take(first + 4)
         lab.add_broker()
         assert lab.bootstrap == ",".join(f"127.0.0.1:{first + n}" for n in (0, 1, 2, 3, 5))
+
+
+@pytest.mark.kafka
+@pytest.mark.slow
+def test_a_lab_of_another_state_folder_leaves_the_ports_of_a_node_that_is_down(scratch):
+    elsewhere = {"KAFKALAB_STATE_DIR": str(scratch / "state")}
+    succeed("up", *SMALL)
+    succeed("node", "kill", "broker-1")
+    try:
+        succeed("up", *SMALL, env=elsewhere)
+        ours, theirs = (Store("default", home).load().blueprint.ports for home in (None, scratch / "state"))
+    finally:
+        succeed("down", env=elsewhere)
+    assert {*ours["broker-1"].values()}.isdisjoint(theirs["broker-1"].values())
+
+
+def test_the_port_of_a_users_process_is_kept_while_that_is_down(lab_on):
+    live, port = lab_on("local"), PortPicker(is_free, familiar=False).pick("service")
+    live.update(borrowed=Borrowed("token", "prefix"))
+    borrowing.record_ports(live, [port])
+    with host_ports.picker(temporary=True, near=port) as picker:
+        assert is_free(port) and picker.pick("client") > port

@@ -9,9 +9,8 @@ from kafkalab.api.pool import Pool
 from kafkalab.lab import blueprints, health, lifecycle
 from kafkalab.lab.blueprints import Hosting
 from kafkalab.lab.state import Store, lab_names
-from kafkalab.run.batch import Batch
+from kafkalab.run.labs import LabProvider, LabRules
 from kafkalab.run.plan import Asked, plan
-from kafkalab.run.runner import RunOptions
 from kafkalab.runtimes.docker import engine
 from kafkalab.scenario.catalogue import find
 from kafkalab.spec.options import ClusterOptions
@@ -125,8 +124,8 @@ def test_containers_that_could_not_be_removed_are_not_forgotten(runtimes, monkey
 
 def played_on(tmp_path, scenario, word, beside):
     running = beside and lifecycle.up("a", ClusterOptions(), Hosting(beside), print)
-    labs = Batch(RunOptions(tmp_path, client=Description(program(("echo", word)))), running)._labs
-    with labs.lab_for(plan([(scenario, find(scenario))], [Asked()])[0], None) as (lab, _):
+    labs = LabProvider(LabRules(Description(program(("echo", word)))), running, print)
+    with labs.lab_for(plan([(scenario, find(scenario))], [Asked()])[0], again=False) as (lab, _):
         return lab.blueprint.runtime
 
 

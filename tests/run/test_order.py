@@ -1,36 +1,41 @@
 """The order in which several runs are played. Their results are made up."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from typer.testing import CliRunner
 
 from kafkalab.cli.main import application
-from kafkalab.run.batch import new_folder
+from kafkalab.run.folders import new_folder
 from kafkalab.verdict.result import RunResult
 
 
 @pytest.fixture
 def chaos(monkeypatch, tmp_path):
-    """Gives the titles as they were played, each with that of the run which may take over its lab, and the JSON's."""
+    """Gives the titles as they were played, and the JSON's. A lab stays up only if the next run can use it."""
     played = []
 
     def title(play):
-        return play and " ".join(filter(None, [play.scenario.name, play.scenario.variant]))
+        return " ".join(filter(None, [play.scenario.name, play.scenario.variant]))
 
-    def one(_, play, following):
-        played.append((title(play), title(following)))
-        scenario = play.scenario
-        return RunResult(scenario.name, scenario.variant, "pass", None, new_folder(tmp_path, scenario.name))
+    def one(order, labs, listener, ended):
+        played.append(order)
+        scenario = order.play.scenario
+        ended(RunResult(scenario.name, scenario.variant, "pass", None, new_folder(tmp_path, scenario.name)))
 
     def chaos(*words):
         done = CliRunner().invoke(application(), ["chaos", "--json", "--out", str(tmp_path), *words])
         assert done.exit_code == 0, done.output
-        titles = [mine for mine, _ in played]
-        assert [following for _, following in played] == [*titles[1:], None]
+        titles = [title(order.play) for order in played]
+        alike = [
+            order.play.spec == later.play.spec and not later.play.upgrades
+            for order, later in pairwise(played)
+        ]
+        assert [order.again for order in played] == [*alike, False]
         return titles, [(run["scenario"], run["variant"]) for run in json.loads(done.stdout)["runs"]]
 
-    monkeypatch.setattr("kafkalab.run.batch.Batch._one", one)
+    monkeypatch.setattr("kafkalab.run.jobs.job.play", one)
     return chaos
 
 

@@ -9,7 +9,7 @@ from kafkalab.faults.cut import Cut
 from kafkalab.faults.effects import Drop, LinkRule, one_way
 from kafkalab.lab import lifecycle
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.run.labs import LabProvider
+from kafkalab.run.labs import LabProvider, LabRules
 from kafkalab.run.plan import Asked, plan
 from kafkalab.runtimes.traits import TRAITS, Traits
 from kafkalab.spec.targets import CLIENTS, CLUSTER, WORDS
@@ -50,8 +50,8 @@ def test_a_plan_that_a_runtime_cannot_play_is_refused_before_a_lab_starts(monkey
     monkeypatch.setattr(lifecycle, "start_temporary", lambda *_: pytest.fail("a lab was started"))
     scenario = {"steps": [{"cut": "leader"}, {"expect": {"isr": 2}}]}
     (play,) = plan([("mine", scenario)], [Asked(hosting=Hosting("local"))])
-    labs = LabProvider(None, print, lambda _: None, only_there=False, keep=False)
-    with pytest.raises(UsageError, match="no cuts here"), labs.lab_for(play, None):
+    labs = LabProvider(LabRules(), None, print)
+    with pytest.raises(UsageError, match="no cuts here"), labs.lab_for(play, again=False):
         pass
 
 

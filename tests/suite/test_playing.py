@@ -11,8 +11,11 @@ from kafkalab.history import wire_events as wire
 from kafkalab.history.events import Fault, StepDone, Trouble
 from kafkalab.history.loading import read_history
 from kafkalab.history.service_events import Exited
-from kafkalab.run.batch import new_folder
+from kafkalab.run.batch import Batch
+from kafkalab.run.folders import new_folder
+from kafkalab.run.jobs import job
 from kafkalab.run.plan import Asked
+from kafkalab.run.runner import RunOptions
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.suite import reporting
 from kafkalab.suite.playing import Suite
@@ -21,6 +24,7 @@ from kafkalab.system.parts import program
 from kafkalab.verdict.judge import judge
 from tests.driving import kafkalab
 from tests.history.building import save, step
+from tests.run.shuffled import shuffle
 from tests.verdict.stories import JAVA, Story, service, stored, told_by, wrote
 
 PROGRAM = Description(program(("true",)))
@@ -41,23 +45,26 @@ USUAL = ["client-safety", "rebalance-safety", "change-safety", "client-errors", 
 
 
 @pytest.fixture
-def play(tmp_path):
+def play(tmp_path, monkeypatch):
     """Each scenario has the history that is given for it, or else the `usual` one."""
 
-    def run(special=None, usual=SOUND, described=PROGRAM, options=None, **flags):
+    def run(special=None, usual=SOUND, described=PROGRAM, options=None, jobs=1, seed=0, **flags):
         played = {}
 
-        def one(planned, client):
-            name = planned.scenario.name
-            played[name] = client.instances
+        def one(order, labs, listener, ended):
+            name = order.play.scenario.name
+            played[name] = order.options.client.instances
             file = save((special or {}).get(name, usual), new_folder(tmp_path, name) / "run")
-            return replace(judge(read_history(file)), scenario=name)
+            ended(replace(judge(read_history(file)), scenario=name))
 
+        monkeypatch.setattr(job, "play", one)
+        crews = shuffle(monkeypatch, seed)
         listener = SimpleNamespace(starting=lambda *_: None, finished=lambda _: None)
-        suite = Suite(described, Asked(options or ClusterOptions()), tmp_path, one, listener, **flags)
+        batch = Batch(RunOptions(tmp_path, client=described), None, jobs=jobs)
+        suite = Suite(described, Asked(options or ClusterOptions()), batch, listener, **flags)
         suite.play()
         left = {entry.result.scenario: entry.result.reason for entry in suite.outcome.those("skipped")}
-        return SimpleNamespace(played=played, left=left, outcome=suite.outcome, suite=suite)
+        return SimpleNamespace(played=played, left=left, outcome=suite.outcome, suite=suite, crews=crews)
 
     return run
 
@@ -94,6 +101,25 @@ def test_it_stops_at_the_first_failure_unless_it_is_to_keep_going(play):
     assert done.outcome.verdict == "fail" and done.outcome.reason.startswith("rebalance-safety: ")
     done = play({"rebalance-safety": LOSS}, keep_going=True)
     assert list(done.played) == USUAL and done.outcome.verdict == "fail"
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("special", "usual"),
+    [({}, WRITER), ({"rebalance-safety": EARLY_CRASH}, SOUND), ({"change-safety": LOSS}, SOUND)],
+)
+def test_runs_that_end_in_any_order_give_the_result_of_one_job(play, special, usual, seed):
+    alone, beside = (play(special, usual, jobs=jobs, seed=seed, keep_going=True) for jobs in (1, 3))
+    assert beside.crews[0].most > 1 and beside.played == alone.played
+    assert [(each.scenario, each.verdict, each.reason) for each in beside.outcome.results] == [
+        (each.scenario, each.verdict, each.reason) for each in alone.outcome.results
+    ]
+
+
+def test_a_run_that_is_under_way_at_the_first_failure_is_reported_too(play):
+    done = play(dict.fromkeys(USUAL[1:], LOSS), jobs=2)
+    assert [entry.result.scenario for entry in done.outcome.those("fail")] == USUAL[1:3]
+    assert list(done.left).count(USUAL[3]) == 1
 
 
 def test_one_run_with_no_verdict_is_no_pass(play):

@@ -11,7 +11,7 @@ from kafkalab.system.description import Description
 from kafkalab.system.ids import IdFile, Numbers
 from kafkalab.system.parts import program
 from kafkalab.system.recovery.habits import Learner
-from kafkalab.system.recovery.signs import Commits, Doer, Fetches, pace
+from kafkalab.system.recovery.signs import Commits, Doer, Fetches, Writes, pace
 from kafkalab.system.view import Mark
 from kafkalab.system.witnesses.follower import ENTRY
 from kafkalab.system.witnesses.read_back import holes, superseded
@@ -202,3 +202,22 @@ def test_compaction_explains_only_a_tombstone_or_a_key_that_came_again():
 )
 def test_markers_are_no_missed_records(known, start, end, transactional, missed):
     assert holes(np.array(known, int), start, end, transactional=transactional) == missed
+
+
+@pytest.mark.parametrize(
+    ("second", "steady", "now", "unbroken"),
+    [
+        pytest.param(np.arange(0, 3, 0.1), {FIRST, SECOND}, 3, True, id="both go on"),
+        pytest.param(np.arange(0, 3, 0.1), set(), 3.6, False, id="it has just stopped"),
+        pytest.param([0.1, 0.2, 2.8, 2.9], {FIRST, SECOND}, 3, False, id="one partition stalled"),
+        pytest.param([0.1, 0.2, 2.8, 2.9], {FIRST}, 3, True, id="a sticky partitioner left it"),
+    ],
+)
+def test_only_writes_that_never_paused_can_have_no_backlog(second, steady, now, unbroken):
+    times = {FIRST: np.arange(0, 3, 0.1), SECOND: second}
+    follower = SimpleNamespace(
+        steady=steady,
+        partitions=lambda topic: list(times),
+        after=lambda key, mark, theirs: np.array([(0, 0, 0, False, True, t, t) for t in times[key]], ENTRY),
+    )
+    assert Writes(follower, "orders").unbroken(mark(0), now, 0.5) == unbroken

@@ -18,6 +18,8 @@ from kafkalab.waiting import wait_until
 # A backlog has drained once a window of this many seconds brings no burst of records.
 _WINDOW = 1.0
 _MOST_WINDOWS = 10
+# A shorter pause in its writes leaves no backlog.
+_STALL = 0.5
 # librdkafka waits up to this long before it connects to a broker again, and only then sends that broker's backlog.
 _LATE_BACKLOG = 10.0
 # A consumer commits every five seconds by default.
@@ -36,17 +38,19 @@ class Recovery:
     def __init__(self, view: ClusterView, follower: Follower, habits: Habits, patience: Patience) -> None:
         self._view, self._follower, self._patience = view, follower, patience
         self._topics, self._period = habits.topics, habits.period
+        self._drained = habits.ready
         self._writes = [sign for sign in habits.signs if isinstance(sign, Writes)]
         self._writers = [
             s for s in habits.signs if isinstance(s, Writes | Doer) and s.habit.doing == "writes"
         ]
         self._others = [sign for sign in habits.signs if sign.habit.doing != "writes"]
 
-    def lacking(self, patience: float, *, last: bool = False) -> Lacking | None:
+    def lacking(self, patience: float, struck: float, *, last: bool = False) -> Lacking | None:
         """What the service has not done in that time, or None when all that it did before goes on.
 
         Its first records prove nothing: a client delivers what it had buffered, even if the program has hung.
         The `last` look of a run lets a late backlog pass by too, unless timestamps tell it from new records.
+        `struck` is the second of the last fault.
         """
         view = self._view
         deadline, ready = view.now() + patience + self._period, view.mark(self._topics)
@@ -57,7 +61,7 @@ class Recovery:
             return lack
         if last and any(sign.skew is None for sign in self._writes):
             self._patience.pause(ready.at + _LATE_BACKLOG - view.now())
-        drained = self._drain() if self._writes else ready
+        self._drained = drained = self._drain() if self._writes and (last or self._upset(struck)) else ready
         deadline = max(deadline, view.now() + 2 * self._period + _LAST_CHANCE)
         if lack := self._wait([partial(sign.missing, drained, ready.at) for sign in self._writers], deadline):
             lately = Mark(view.now() - 2 * _WINDOW, drained.ends)
@@ -85,6 +89,13 @@ class Recovery:
             )
         except WaitTimeout as error:
             raise LabError("the lab could not keep up with your service", error.message) from None
+
+    def _upset(self, struck: float) -> bool:
+        """Unless it has written on through a whole window after the fault, and its records tell that they are new."""
+        now = self._view.now()
+        return now - struck < _WINDOW or not all(
+            sign.skew is not None and sign.unbroken(self._drained, now, _STALL) for sign in self._writes
+        )
 
     def _drain(self) -> Mark:
         for _ in range(_MOST_WINDOWS):

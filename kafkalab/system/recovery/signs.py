@@ -81,6 +81,12 @@ class Writes:
         if len(ages) and np.abs(ages).max() < _CLOCKS_AGREE:
             self.skew = float(ages.min())
 
+    def unbroken(self, mark: Mark, now: float, gap: float) -> bool:
+        """Whether it has no backlog: since the mark, neither it nor a steady partition has paused for `gap` seconds."""
+        logs = {key: log["read"] for key, log in self._after(mark).items()}
+        rows = [joined(logs.values(), float), *(logs[key] for key in self._follower.steady & logs.keys())]
+        return all(np.diff([mark.at, *distinct(times), now]).max() < gap for times in rows)
+
     def oldest(self, made_after: float | None) -> float:
         """A record with an earlier timestamp is backlog."""
         return -np.inf if made_after is None or self.skew is None else made_after - self.skew

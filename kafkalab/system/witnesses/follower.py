@@ -13,7 +13,7 @@ import numpy as np
 from confluent_kafka import TIMESTAMP_CREATE_TIME, KafkaError, Message
 
 from kafkalab.history.service_events import ClientProgress
-from kafkalab.spec.views import Key
+from kafkalab.spec.views import Key, View, newest
 from kafkalab.system.view import ClusterView, Mark
 from kafkalab.verdict.flow import Column
 from kafkalab.workers import Worker
@@ -68,6 +68,7 @@ class Follower:
         self._logs: dict[Key, bytearray] = {}
         self._lock = threading.Lock()
         self._reached: dict[Key, int] = {}
+        self._turned: set[tuple[Key, int]] = set()
         self._begin()
 
     def start_over(self, topic: str) -> None:
@@ -129,11 +130,31 @@ class Follower:
 
     def _read(self) -> None:
         """A service may create its topic, or add partitions to it."""
-        views, topics = self._view.watch.situation().views.values(), self.topics()
-        if new := {key for view in views for key in view.partitions if key[0] in topics} - self._logs.keys():
+        views, topics = self._view.watch.situation().views, self.topics()
+        if (
+            new := {key for view in views.values() for key in view.partitions if key[0] in topics}
+            - self._logs.keys()
+        ):
             self._logs |= {key: bytearray() for key in new}
             self._reader.assign({key: self.starts.get(key, 0) for key in new})
+        self._leave_deposed(views)
         self._take(self._reader.read(5000))
+
+    def _leave_deposed(self, views: Mapping[int, View]) -> None:
+        """Such a leader answers with no records, and the service would seem to have stopped."""
+        for key in self._logs:
+            true = newest(views.values(), key)
+            if not true or true.leader is None or (key, true.epoch) in self._turned:
+                continue
+            claims = (
+                broker
+                for broker, view in views.items()
+                if getattr(view.partitions.get(key), "leader", None) == broker
+            )
+            if set(claims) > {true.leader}:
+                self._turned.add((key, true.epoch))
+                self._reader.turn_to("{}:{}".format(*self._view.lab.addresses()[true.leader]))
+                return
 
     def _take(self, messages: Sequence[Message]) -> None:
         rows: dict[Key, list[tuple[int, int, int, bool, bool, float, float]]] = defaultdict(list)

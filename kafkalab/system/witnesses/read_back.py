@@ -200,10 +200,15 @@ class FinalRead:
                 view.recorder.add(Listed(t, name, ids[start : min(start + _AN_EVENT, end)].tolist()))
         return joined([erased, ids]) if len(erased) else ids
 
+    def _theirs(self) -> Iterable[Column]:
+        """The first ids of the service's own, on a topic that it may share with the lab."""
+        logs = map(self._follower.since, self._follower.partitions())
+        return (log["id"][log["theirs"]][:3] for log in logs)
+
     def _labels(self, listed: Mapping[File, Column], stored: Column) -> dict[int, str]:
         """Of the ids that are repeated, or in one place and not in another, and of a few more as examples."""
         lists = {name: np.sort(ids) for name, ids in listed.items()}
-        odd = [*(ids[:3] for ids in (*listed.values(), *self._stored))]
+        odd = [*(ids[:3] for ids in (*listed.values(), *self._stored)), *self._theirs()]
         odd += [lists["acked"][find(stored, lists["acked"]) < 0]] if "acked" in lists else []
         odd += (repeats(ids) for ids in (stored, *lists.values()))
         odd += [stored[find(lists["seen"], stored) < 0]] if "seen" in lists else []

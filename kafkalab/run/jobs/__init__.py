@@ -1,0 +1,1 @@
+"""Playing runs on one lab, or on several side by side."""
