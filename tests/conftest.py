@@ -20,9 +20,9 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[item for item in items if item not in wanted])
     items[:] = wanted
     for item in items:
-        if item.get_closest_marker("kafka") or item.get_closest_marker("docker"):
-            # Under `-n 2` there is still only one cluster at a time.
-            item.add_marker(pytest.mark.xdist_group("clusters"))
+        # Under `-n 2` there is still only one cluster at a time, and one file's tests do not meet on a port.
+        shared = item.get_closest_marker("kafka") or item.get_closest_marker("docker")
+        item.add_marker(pytest.mark.xdist_group("clusters" if shared else item.module.__name__))
     # Quick tests first, so that a plain mistake shows early and the brokers have the cores to themselves.
     items.sort(key=lambda item: [bool(item.get_closest_marker(name)) for name in ("docker", "kafka")])
 

@@ -97,7 +97,8 @@ class Search:
             self.found = replace(self.found, runs=tuple(runs), seconds=self._now() - began)
             if run.verdict == "fail" and not self._narrowing:
                 self._narrowing = Narrowing(run, self.found, self._pins, self._play, self._now)
-            if [each.verdict for each in runs[-_HOPELESS:]] == ["error"] * _HOPELESS:
+            errors = {each.number for each in runs if each.verdict == "error"}
+            if any(errors.issuperset(range(first, first + _HOPELESS)) for first in errors):
                 reason = f"The search gave up after {_HOPELESS} runs in a row with no verdict."
                 self.found = replace(self.found, cut_short=reason)
 

@@ -34,7 +34,7 @@ class Patience:
             return None if done() else "not yet"
 
         try:
-            wait_until("their service", waiting, max(seconds, 0), 0.1)
+            wait_until("their service", waiting, max(seconds, 0), 0.05)
         except WaitTimeout:
             return False
         return True

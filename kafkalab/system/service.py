@@ -74,9 +74,8 @@ class Service(Participant, ABC):
         self._evictions = Evictions(view)
         self._looker = Worker("follow your service", self._look, 0.2)
         cleanup.callback(self._looker.close)
-        # The last fault in a step's words, and its second.
-        self._fault, self._struck = "", 0.0
-        # When the cluster last changed, until the service is seen to cope.
+        # The last fault in a step's words, and when the cluster last changed, until the service is seen to cope.
+        self._fault = ""
         self._changed: float | None = None
 
     @property
@@ -166,8 +165,7 @@ class Service(Participant, ABC):
         return self.upkeep.await_consumers()
 
     def changed(self, fault: str | None) -> None:
-        if fault:
-            self._fault, self._struck = fault, self._view.now()
+        self._fault = fault or self._fault
         self._changed = self._view.now() if self._waits else None
 
     def before_fault(self) -> None:

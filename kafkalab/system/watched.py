@@ -61,7 +61,10 @@ class WatchedService(Service):
         return habits
 
     def _await_recovery(self, wait: Awaited, limit: float) -> None:
-        view, lack = self._view, self._recovery.lacking(limit, self._struck, last=wait.stage == "healed")
+        view, lack = (
+            self._view,
+            self._recovery.lacking(limit, None if wait.stage == "healed" else self._changed),
+        )
         if not lack:
             view.recorder.add(replace(wait, t=view.now(), deposed=None))
             return

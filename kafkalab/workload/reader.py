@@ -65,9 +65,9 @@ class Reader:
             self._replaced()
         return messages
 
-    def turn_to(self, address: str) -> None:
-        """Go on with what this broker says. librdkafka keeps asking the one that it reads from, deposed or not."""
-        self._replace({"bootstrap.servers": address})
+    def turn_to(self, servers: str) -> None:
+        """Go on with what these brokers say. librdkafka keeps asking the one that it reads from, deposed or not."""
+        self._replace({"bootstrap.servers": servers})
 
     def close(self) -> None:
         self._consumer.close()

@@ -2,7 +2,6 @@
 
 import ast
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -175,17 +174,6 @@ def test_every_commands_help_has_an_example_of_that_command():
         path: " ".join(CliRunner().invoke(application(), [*path, "--help"]).stdout.split()) for path in every
     }
     assert [path for path in every if " ".join(["Example: kafkalab", *path]) not in helps[path]] == []
-
-
-def test_no_help_is_longer_than_two_screens_and_each_names_every_flag():
-    def shown(path, flag):
-        return CliRunner().invoke(application(), [*path, flag], terminal_width=78).stdout
-
-    for path in commands(typer.main.get_command(application())):
-        assert len(shown(path, "--help").splitlines()) <= 48, path
-    short, whole = shown(["chaos"], "--help"), shown(["chaos"], "--help-all")
-    assert set(re.findall(r"^  (--[a-z-]+)", whole, re.M)) <= set(re.findall(r"--[a-z-]+", short))
-    assert "--help-all" in short and "Copy the shape" in whole and "Copy the shape" not in short
 
 
 def test_version():

@@ -61,6 +61,15 @@ def test_a_run_that_fails_after_the_limit_fails_the_search(explore, monkeypatch,
     assert (done.exit_code, json.loads(done.stdout)["runs"]) == (1, 4) and len(planned) > 4
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("sound", "code"), [(0, 3), (3, 0)])
+def test_five_in_a_row_with_no_verdict_are_counted_by_their_numbers(explore, monkeypatch, seed, sound, code):
+    broken = {f"run-{number}" for number in range(1, 7) if number != sound}
+    fake_batches(monkeypatch, lambda _, scenario: "error" if scenario.name in broken else "pass")
+    shuffle(monkeypatch, seed)
+    assert explore("--runs", "14", "--jobs", "3").exit_code == code
+
+
 def test_a_rare_failure_gives_way_to_a_known_cause_of_the_same_check(explore, monkeypatch):
     def verdict_of(number, scenario):
         return "fail" if number == 1 or deposes_the_leader(scenario) else "pass"

@@ -385,7 +385,7 @@ def test_a_removed_broker_keeps_its_name(make):
 def misfit(world, **flags):
     lab, files = world.reopen(), [("mine", {"steps": [{"expect": {"isr": "all"}}]})]
     [play] = plan(files, [Asked(ClusterOptions(**flags))], running=lab.state.options)
-    return labs.LabProvider(lab, print, print, only_there=False, keep=False)._misfit(play, lab)
+    return labs.LabProvider(labs.LabRules(), lab, print)._misfit(play, lab)
 
 
 @pytest.mark.parametrize(

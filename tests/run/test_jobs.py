@@ -11,10 +11,15 @@ import psutil
 import pytest
 
 from kafkalab.errors import UsageError
+from kafkalab.explore.findings import Run
 from kafkalab.history.loading import read_history
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.run.jobs import count
+from kafkalab.run.jobs import count, crews
 from kafkalab.run.jobs.count import jobs_for
+from kafkalab.run.jobs.job import Order
+from kafkalab.run.plan import Asked, plan_one
+from kafkalab.run.runner import RunOptions
+from kafkalab.scenario.catalogue import find
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.system.description import Description
 from kafkalab.system.parts import program
@@ -112,6 +117,11 @@ def test_a_job_that_dies_is_no_pass(scratch):
     said = command.communicate()[0]
     assert command.returncode == 3 and "job 2 ended with code -9" in said and "ERROR   2 error" in said
     wait_for_no_leftovers()
+
+
+def test_a_search_does_not_overlook_a_job_that_died():
+    order = Order(plan_one("leader-kill", find("leader-kill"), Asked()), RunOptions(), (), again=True)
+    assert Run((), crews._crashed(order, "job 2 ended"), 1).lacks_evidence
 
 
 @pytest.mark.kafka

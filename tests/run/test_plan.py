@@ -4,7 +4,7 @@ import pytest
 
 from kafkalab.errors import UsageError
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.run.labs import LabProvider
+from kafkalab.run.labs import LabProvider, LabRules
 from kafkalab.run.plan import Asked, PlannedRun, comparisons, plan, touched
 from kafkalab.runtimes.protocol import Blueprint
 from kafkalab.scenario.catalogue import bundled_scenarios, find
@@ -125,7 +125,7 @@ def test_loss_disks_and_new_brokers_need_a_lab_of_their_own():
 
 
 def test_such_a_scenario_is_refused_where_only_the_users_lab_will_do():
-    labs = LabProvider(object(), print, print, only_there=True, keep=False)
+    labs = LabProvider(LabRules(only_there=True), object(), print)
     with pytest.raises(UsageError, match=r"disk-wipe cannot run on a lab of yours.*damages a disk"):
         labs.check(planned("disk-wipe")[0])
 

@@ -11,7 +11,7 @@ from kafkalab import Lab
 from kafkalab.cli.flags import ClusterFlags, grouped
 from kafkalab.lab import lifecycle
 from kafkalab.lab.blueprints import Hosting
-from kafkalab.run.batch import _flags
+from kafkalab.run.jobs.job import _flags
 from kafkalab.run.plan import Asked, comparisons
 from kafkalab.scenario.loading import read_scenario
 from kafkalab.spec.flags import CLUSTER_FLAGS, HOSTING_FLAGS

@@ -1,7 +1,7 @@
 """Who plays a batch's runs: this process alone, or several side by side."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, Protocol
@@ -12,7 +12,7 @@ from kafkalab.run.jobs.job import Order
 from kafkalab.run.jobs.process import JobProcess, Message
 from kafkalab.run.labs import LabProvider, LabRules
 from kafkalab.run.runner import RunListener
-from kafkalab.verdict.result import RunResult
+from kafkalab.verdict.result import Check, RunResult
 
 Then = Callable[[RunResult | UsageError], None]
 
@@ -102,7 +102,7 @@ class SideBySide:
             self._processes.pop(number).interrupt()
             if turn := self._turns.pop(number, None):
                 self._end(
-                    turn, turn.order.unplayed(f"job {number} ended with code {arguments[0]} in mid-run")
+                    turn, _crashed(turn.order, f"job {number} ended with code {arguments[0]} in mid-run")
                 )
         elif turn is None:
             return
@@ -125,3 +125,8 @@ class SideBySide:
                 tell()
             self._listener.ended(result)
         then(result)
+
+
+def _crashed(order: Order, reason: str) -> RunResult:
+    """It may have seen a failure first. So it lacks evidence, which no search overlooks as it does a lab's trouble."""
+    return replace(order.unplayed(reason), checks=(Check("run", None, reason, not_checked="run"),))

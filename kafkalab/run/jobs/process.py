@@ -104,7 +104,7 @@ def main() -> None:
 
 
 def _serve(received: SimpleQueue[Any], reporter: _Reporter) -> None:
-    labs = LabProvider(received.get(), None, reporter.progress)
+    labs = LabProvider(received.get() or LabRules(), None, reporter.progress)
     try:
         while order := received.get():
             try:
@@ -122,6 +122,7 @@ def _receive(pipe: IO[bytes], received: SimpleQueue[Any]) -> None:
         if what is None:
             return
     os.kill(os.getpid(), signal.SIGINT)
+    received.put(None)  # an error in the clean-up may take the interrupt's place
 
 
 def _put(pipe: IO[bytes], what: object) -> None:

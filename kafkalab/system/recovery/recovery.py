@@ -45,12 +45,12 @@ class Recovery:
         ]
         self._others = [sign for sign in habits.signs if sign.habit.doing != "writes"]
 
-    def lacking(self, patience: float, struck: float, *, last: bool = False) -> Lacking | None:
+    def lacking(self, patience: float, changed: float | None) -> Lacking | None:
         """What the service has not done in that time, or None when all that it did before goes on.
 
         Its first records prove nothing: a client delivers what it had buffered, even if the program has hung.
-        The `last` look of a run lets a late backlog pass by too, unless timestamps tell it from new records.
-        `struck` is the second of the last fault.
+        `changed` is when the cluster last did, and None for the last look of a run. That lets a late backlog pass by
+        too, unless timestamps tell it from new records.
         """
         view = self._view
         deadline, ready = view.now() + patience + self._period, view.mark(self._topics)
@@ -59,9 +59,9 @@ class Recovery:
                 view.nudge(partition)
         if lack := self._wait([partial(sign.missing, ready) for sign in self._writers], deadline):
             return lack
-        if last and any(sign.skew is None for sign in self._writes):
+        if changed is None and any(sign.skew is None for sign in self._writes):
             self._patience.pause(ready.at + _LATE_BACKLOG - view.now())
-        self._drained = drained = self._drain() if self._writes and (last or self._upset(struck)) else ready
+        self._drained = drained = self._past_the_backlog(changed) if self._writes else ready
         deadline = max(deadline, view.now() + 2 * self._period + _LAST_CHANCE)
         if lack := self._wait([partial(sign.missing, drained, ready.at) for sign in self._writers], deadline):
             lately = Mark(view.now() - 2 * _WINDOW, drained.ends)
@@ -90,10 +90,17 @@ class Recovery:
         except WaitTimeout as error:
             raise LabError("the lab could not keep up with your service", error.message) from None
 
-    def _upset(self, struck: float) -> bool:
-        """Unless it has written on through a whole window after the fault, and its records tell that they are new."""
+    def _past_the_backlog(self, changed: float | None) -> Mark:
+        """One that never paused has none, so its window may begin with the change."""
+        if changed is not None and self._unbroken():
+            self._patience.pause(changed + _WINDOW - self._view.now())
+            if self._unbroken():
+                return self._view.mark(self._topics)
+        return self._drain()
+
+    def _unbroken(self) -> bool:
         now = self._view.now()
-        return now - struck < _WINDOW or not all(
+        return all(
             sign.skew is not None and sign.unbroken(self._drained, now, _STALL) for sign in self._writes
         )
 

@@ -7,7 +7,7 @@ import threading
 import time
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 import numpy as np
 from confluent_kafka import TIMESTAMP_CREATE_TIME, KafkaError, Message
@@ -39,11 +39,17 @@ def direct_settings(view: ClusterView) -> dict[str, object]:
     """For any client of the lab's that no fault is to touch."""
     return {
         **(without_security(view.clients) if view.lab.traits.ours else view.clients),
-        "bootstrap.servers": ",".join(f"{host}:{port}" for host, port in view.lab.addresses().values()),
+        "bootstrap.servers": _servers(view, view.lab.addresses()),
         # A deposed or frozen leader must not keep it, so it asks every broker, and often.
         "enable.sparse.connections": False,
         "topic.metadata.refresh.interval.ms": 500,
     }
+
+
+def _servers(view: ClusterView, brokers: Container[int]) -> str:
+    return ",".join(
+        f"{host}:{port}" for broker, (host, port) in view.lab.addresses().items() if broker in brokers
+    )
 
 
 class Follower:
@@ -68,7 +74,6 @@ class Follower:
         self._logs: dict[Key, bytearray] = {}
         self._lock = threading.Lock()
         self._reached: dict[Key, int] = {}
-        self._turned: set[tuple[Key, int]] = set()
         self._begin()
 
     def start_over(self, topic: str) -> None:
@@ -105,6 +110,7 @@ class Follower:
         self._logs = {}
 
     def _begin(self) -> None:
+        self._turned: set[tuple[Key, int]] = set()
         self._reader = Reader(
             {
                 **direct_settings(self._view),
@@ -142,19 +148,17 @@ class Follower:
 
     def _leave_deposed(self, views: Mapping[int, View]) -> None:
         """Such a leader answers with no records, and the service would seem to have stopped."""
+        deposed, elections = set(), set()
         for key in self._logs:
-            true = newest(views.values(), key)
-            if not true or true.leader is None or (key, true.epoch) in self._turned:
-                continue
-            claims = (
-                broker
-                for broker, view in views.items()
-                if getattr(view.partitions.get(key), "leader", None) == broker
-            )
-            if set(claims) > {true.leader}:
-                self._turned.add((key, true.epoch))
-                self._reader.turn_to("{}:{}".format(*self._view.lab.addresses()[true.leader]))
-                return
+            claims = {
+                b for b, view in views.items() if key in view.partitions and view.partitions[key].leader == b
+            }
+            if (true := newest(views.values(), key)) and claims > {true.leader}:
+                deposed |= claims - {true.leader}
+                elections.add((key, true.epoch))
+        if elections - self._turned and (others := views.keys() - deposed):
+            self._turned |= elections
+            self._reader.turn_to(_servers(self._view, others))
 
     def _take(self, messages: Sequence[Message]) -> None:
         rows: dict[Key, list[tuple[int, int, int, bool, bool, float, float]]] = defaultdict(list)
