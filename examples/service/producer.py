@@ -28,6 +28,8 @@ producer = Producer(
         **security,
         "acks": options.acks,
         "enable.idempotence": options.acks == "all",
+        # With more, a new producer's second batch can overtake a refused first one, which is then lost.
+        "max.in.flight": 1,
         "socket.timeout.ms": 5000,
         "reconnect.backoff.max.ms": 500,
     }

@@ -30,6 +30,8 @@ class Library:
     sequences: str = "That is a bug in the client: upgrade it, or send one batch at a time"
     resends: str = _RESENDS
     ordering: str = "Make the producer idempotent, and do not send a failed record again behind later ones"
+    # The fix, if it takes an answer to a later batch for the acknowledgement of one that was refused.
+    first_batch: str = ""
     # Whether it holds back aborted records when it asks for read_committed.
     filters: bool = True
     refresh: str = "metadata.max.age.ms"
@@ -49,6 +51,7 @@ _RDKAFKA_RESENDS = (
 )
 _RDKAFKA: dict[str, Any] = {
     "resends": _RDKAFKA_RESENDS,
+    "first_batch": "Set max.in.flight=1",
     "refresh": "topic.metadata.refresh.interval.ms",
     # By default it asks whichever broker it is connected to, and connects to no other.
     "other_brokers": "enable.sparse.connections=false",

@@ -21,6 +21,12 @@ Told = tuple[str, tuple[str, ...]]
 
 def explain(history: History, ledger: Ledger, anomaly: Anomaly, found: Found, *, fails: bool) -> Told:
     """Ids tell only which records. The other witnesses know a cause."""
+    text, evidence = _told(history, ledger, anomaly, found, fails=fails)
+    causes = clients.overtaken(history) if anomaly == "lost" and ledger.flow.witness != "tap" else ()
+    return " ".join([text, *causes]), evidence
+
+
+def _told(history: History, ledger: Ledger, anomaly: Anomaly, found: Found, *, fails: bool) -> Told:
     if ledger.flow.witness == "ends":
         return explain_journeys(history, anomaly, found, fails=fails)
     if ledger.flow.witness == "feeder":

@@ -135,6 +135,28 @@ def explain_loss(history: History, ledger: Ledger, found: Found) -> tuple[str, t
     return " ".join(causes), capped(list(places), line, "partition")
 
 
+def overtaken(history: History) -> Iterator[str]:
+    """A broker that does not know a producer yet takes any sequence number, so the first batch can be left out."""
+    firsts = [
+        s for s in history.of(Produced) if s.idempotent and s.outcome == "failed" and list(s.turns[:1]) == [0]
+    ]
+    missing = {digest for sent in firsts for digest in sent.digests}
+    for part in history.of(Stored) if missing else ():
+        missing.difference_update(part.digests)
+    went_on = {
+        (s.producer, s.topic, s.partition) for s in history.of(Produced) if missing and s.taken_for_written
+    }
+    left = [
+        (s, 1) for s in firsts if s.digests[0] in missing and (s.producer, s.topic, s.partition) in went_on
+    ]
+    for library in by_library(history, left):
+        if library.first_batch:
+            yield (
+                f"Kafka refused a new producer's first batch and stored its second, and {library.name} then takes "
+                f"both for delivered. {library.first_batch}."
+            )
+
+
 def by_library(
     history: History, sent: Sequence[tuple[Produced, int]]
 ) -> dict[Library, list[tuple[Produced, int]]]:
