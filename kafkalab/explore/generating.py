@@ -26,7 +26,7 @@ def schedules(seed: int, scope: Scope) -> Iterator[Schedule]:
     short = [kind for kind in scope.kinds if kind not in (*long, *alone)]
     mixed = _mixed(short, scope, Draws(seed)) if short else ()
     outages = _outages(long, scope, Draws(seed)) if long else ()
-    disturbances = _disturbances(alone, scope, Draws(seed))
+    disturbances = _disturbances(alone, scope, seed)
     yield from islice(mixed, _BEFORE_FIRST_OUTAGE)
     while True:
         yield from islice(outages, 1)
@@ -52,10 +52,16 @@ def _outages(kinds: Sequence[str], scope: Scope, draws: Draws) -> Iterator[Sched
             yield Begin(Fault(kind, (target,))), Wait(length)
 
 
-def _disturbances(kinds: Sequence[str], scope: Scope, draws: Draws) -> Iterator[Schedule]:
-    """Each is played alone, since it needs a cluster that is well."""
+def _disturbances(kinds: Sequence[str], scope: Scope, seed: int) -> Iterator[Schedule]:
+    """No fault holds meanwhile, since each needs a cluster that is well.
+
+    A rebalance is skipped for a service that is in no group. So a failover follows it, and the run proves something.
+    """
+    patterns, lengths = Patterns(scope, Draws(seed)), Lengths(Deadlines.of(scope.spec))
+    draws = Draws(seed)
     for kind in draws.in_turn(kinds):
-        yield (Begin(draw_fault(kind, scope, draws)),)
+        after = patterns.lost_coordinator() if FAMILY[kind] == "groups" else []
+        yield Begin(draw_fault(kind, scope, draws)), *_in_order(after, lengths)
 
 
 def _mixed(all_kinds: Sequence[str], scope: Scope, draws: Draws) -> Iterator[Schedule]:

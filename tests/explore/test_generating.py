@@ -169,3 +169,9 @@ def test_faults_chooses_the_kinds(asked, kinds):
 def test_a_kind_that_cannot_be_is_refused(options, asked, said):
     with pytest.raises(UsageError, match=said):
         scope_of(options.spec(), None, [asked])
+
+
+def test_no_schedule_rests_on_a_rebalance_alone():
+    scope = scope_of(ClusterOptions().spec(), Description(program(("true",))))
+    kinds = [[fault.kind for fault in faults_of(each)] for each in islice(schedules(1, scope), 100)]
+    assert {each[-1] for each in kinds if "rebalance" in each} in ({"kill"}, {"stop"}, {"kill", "stop"})
