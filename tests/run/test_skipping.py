@@ -18,6 +18,7 @@ from kafkalab.run.steps.requests import Requests
 from kafkalab.run.steps.targets import Targets
 from kafkalab.runtimes.protocol import NotApplied
 from kafkalab.scenario.resolved import Scenario
+from kafkalab.scenario.steps import Each
 from kafkalab.spec.options import ClusterOptions
 from kafkalab.spec.timers import Deadlines
 from kafkalab.spec.views import PartitionView, Situation, View
@@ -59,11 +60,17 @@ def run(monkeypatch, tmp_path):
         assert player.Stepper(context, None, Requests(context, None), lambda _: None, done.append).play(steps)
         return [step.ok for step in done]
 
-    return SimpleNamespace(lab=lab, play=play)
+    return SimpleNamespace(lab=lab, play=play, done=done)
 
 
 def test_a_role_that_nobody_has_skips_the_fault_and_its_mending(run):
     assert run.play(Kill(target="leader", as_="old", optional=True), Start(target="old")) == [None, None]
+
+
+def test_going_through_a_role_that_no_process_has_is_told_as_a_skipped_step(run, monkeypatch):
+    monkeypatch.setattr(Targets, "_of_service", lambda *_: [])
+    assert run.play(Each(target="dependencies", as_="db", steps=(Kill(target="db"),))) == [None]
+    assert run.done[0].skipped.startswith("no process of yours is a database")
 
 
 def test_an_optional_fault_takes_only_the_nodes_that_it_can(run):

@@ -60,7 +60,6 @@ class _Turn:
 
     order: Order
     then: Then | None
-    doing: str = ""
     account: list[Callable[[], None]] = field(default_factory=list)
 
 
@@ -109,15 +108,14 @@ class SideBySide:
         elif kind == "free":
             del self._turns[number]
         elif kind == "doing":
-            turn.doing = f"{turn.order.play.scenario.name}: {arguments[0]}"
-            listener.doing(" · ".join(each.doing for each in self._turns.values() if each.doing), None)
+            listener.doing(f"{turn.order.play.scenario.name}: {arguments[0]}", None)
         elif kind in ("ended", "refused"):
             self._end(turn, arguments[0] if kind == "ended" else UsageError(*arguments))
         else:
             turn.account.append(partial(getattr(listener, kind), *arguments))
 
     def _end(self, turn: _Turn, result: RunResult | UsageError) -> None:
-        then, turn.then, turn.doing = turn.then, None, ""
+        then, turn.then = turn.then, None
         if then is None:
             return
         if isinstance(result, RunResult):

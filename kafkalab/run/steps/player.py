@@ -33,6 +33,12 @@ from kafkalab.system.participant import Participant
 from kafkalab.system.service import Service
 
 UNJUDGED = "nothing would show what a killed consumer had dropped, unless it lists its ids in KAFKALAB_SEEN"
+# A system need not have every role.
+_NOBODY = {
+    words.PRODUCERS: "writes to Kafka",
+    words.CONSUMERS: "reads from Kafka",
+    words.DEPENDENCIES: "is a database, so none was taken away",
+}
 
 
 @dataclass(frozen=True)
@@ -89,8 +95,10 @@ class Stepper:
             rounds = [tuple(node.name for node in rack) for rack in context.lab.spec.racks.values()]
         else:
             rounds = self._targets(step).rounds(step.target)
-        if not rounds and not set(step.target) <= set(words.ROLES):  # a system need not have every role
+        if not rounds and not set(step.target) <= _NOBODY.keys():
             raise LabError(f'"{describe(step)}" has nothing to go through')
+        if not rounds:
+            return self._step(step, ())
         outer = dict(self._names)
         for nodes in rounds:
             if step.as_:
@@ -177,6 +185,10 @@ class Stepper:
         """See that the step can be played, and that the user's service is ready for it."""
         if name := self._unnamed(step):
             raise NotPlayed(f"{FOLLOWS_A_SKIPPED_STEP} name {name} was skipped", skipped=True)
+        if isinstance(step, steps.Each):
+            raise NotPlayed(
+                f"no process of yours {' or '.join(map(_NOBODY.__getitem__, step.target))}", skipped=True
+            )
         self._requests.require_possible(step, provoked=self._provoked)
         if isinstance(step, Kill) and step.if_judged and self._service and self._service.blind_to_a_kill:
             raise NotPlayed(UNJUDGED, skipped=True)

@@ -114,7 +114,10 @@ def stayed_with(history: History, wait: Awaited, broker: int) -> str | None:
     text = f"{name} still answered as if it led"
     stuck = [sent.client for sent in history.of(Produced) if sent.broker == broker and sent.t <= wait.t]
     if not (wait.missing and wait.missing.doing == "writes" and stuck):
-        return f"{text}. A client can stay with such a leader or coordinator until it asks another broker"
+        return (
+            f"{text}. A client can stay with such a leader or coordinator until it asks another broker. "
+            "A shorter request timeout and a more frequent refresh of its metadata help it to leave"
+        )
     client = stuck[-1] if wait.missing.client is None else wait.missing.client
     library = libraries(history)[client]
     fixes = [f"lower {library.refresh}"] if asked[client, True] + asked[client, False] < 2 else []
