@@ -12,7 +12,7 @@ from shop import KAFKA, MADE, TOPIC, Handler, insert, serve
 port, db = map(int, sys.argv[1:])
 admin = AdminClient(KAFKA)
 admin.create_topics([NewTopic(TOPIC, 3)])[TOPIC].exception()  # it may be there already
-producer = Producer({**KAFKA, "enable.idempotence": True})
+producer = Producer({**KAFKA, "enable.idempotence": True, "max.in.flight": 1})
 
 
 class Api(Handler):

@@ -18,7 +18,7 @@ def on_delivery(error: KafkaError | None, message: Message) -> None:
 
 
 def produce() -> None:
-    safe = {"acks": "all", "enable.idempotence": True} if options.safe else {}
+    safe = {"acks": "all", "enable.idempotence": True, "max.in.flight": 1} if options.safe else {}
     producer = Producer({**CONNECTION, **safe})
     for value in values():
         try:
