@@ -56,6 +56,10 @@ steps:
       - kill: dependency
       - wait: 35s
         why: Most error handlers give up by now, and go on to the next record.
+      - start: dependency
+        why: Nothing else is started again, so a process that has given up for good stays stalled.
+      - kill: dependency
+      - wait: 6s
       - kill: consumers
         optional: true
         why: What one has committed, and is still trying to store, is lost. This needs no tap.

@@ -21,6 +21,9 @@ SYSTEM = ["--system", "shop/kafkalab.yaml"]
 HEALTHY, *STEPS = plain(load(ROOT / "scenarios/system-safety.yaml"))["steps"]
 PRODUCERS, CONSUMERS = (step for step in STEPS if step.get("each") in ("producers", "consumers"))
 OUTAGE = [{"kill": "db"}, {"wait": "4s"}, {"start": "db"}]
+(DATABASE,) = (step for step in STEPS if step.get("each") == "dependencies")
+# The shop's worker gives up within two seconds, so the long outage can be short.
+DATABASE["steps"] = [{"wait": "4s"} if step.get("wait") == "35s" else step for step in DATABASE["steps"]]
 
 
 def change(file, *pairs):
@@ -76,6 +79,7 @@ def test_the_careful_shop_passes_system_safety(shop):
             "before it had sent the record. Answer only once Kafka has acknowledged.",
         ),
         ("commit-early", [CONSUMERS], "before it had stored it. Commit an offset only once"),
+        ("commit-early", [DATABASE], "before it had stored it. Commit an offset only once"),
         ("insert-twice", [CONSUMERS], "after storing it and before committing it"),
         ("dual-write", [PRODUCERS], "between the two writes. That is a dual write."),
         ("give-up", OUTAGE, "An error handler gave up"),
@@ -107,6 +111,12 @@ def test_a_worker_that_exits_without_its_database_is_started_again_and_no_other_
     )
     result = lab.run(scenario({"restart": "worker-2"}, {"wait": "3s"}), system="shop/kafkalab.yaml")
     assert (result.verdict, result.reason.startswith("worker-2 crashed with exit code 1")) == ("fail", True)
+
+
+def test_a_worker_that_an_outage_stalls_for_good_is_not_saved_by_a_restart(shop):
+    change("shop/worker.py", "stopping.wait(0.2)", "stopping.wait(0.2 if attempt < 10 else None)")
+    (run,) = chaos(scenario(DATABASE), *SYSTEM, "--recover-within", "20", code=1)
+    assert "stopped storing" in run["reason"]
 
 
 def test_a_worker_that_stores_and_has_stopped_committing_fails(shop):

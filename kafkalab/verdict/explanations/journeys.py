@@ -182,7 +182,10 @@ class _Tracer:
             and each.t <= done <= each.end + _AUTO_COMMIT
             and input.sent < each.end
         ]
-        # A frozen store merely keeps the record waiting in memory, where a kill finds it.
+        # A frozen store merely keeps the record waiting in memory, where a kill finds it. So does a dead one,
+        # unless the group went on to later records.
+        if death and commit and not self._went_on(commit, death.t):
+            away = [each for each in away if each.end < death.t]
         if store := next((each for each in away if each.how != "paused" or not death), None):
             return _Cause(f"{self._told(store)}, and {passed} although it was never stored", _KEEP_TRYING)
         if death:
@@ -199,6 +202,11 @@ class _Tracer:
             if key[:2] == (topic, partition) and (at := bisect_right(highest, offset)) < len(commits)
         ]
         return max(found, key=lambda commit: commit.t, default=None)
+
+    def _went_on(self, commit: Committed, before: float) -> bool:
+        highest, commits = self._commits[commit.topic, commit.partition, commit.group]
+        later = bisect_right(highest, commit.offset)
+        return later < len(commits) and commits[later].t < before
 
     def _death(self, among: Collection[int] | None, first: float, last: float) -> _Outage | None:
         for each in self._outages:
