@@ -77,6 +77,7 @@ def test_an_input_that_was_not_accepted_may_be_stored_or_not(answer, copies):
             [fault(2.5, "pause", DB), commit(3.2), fault(3.3, "kill", WORKER)],
             "Commit an offset only once",
         ),
+        ({}, [fault(2.5, "kill", DB), commit(3.2), fault(8.5, "kill", WORKER)], "Commit an offset only once"),
         ({"gone": ((4.0, 6.0),)}, [fault(4.2, "kill", DB)], "no longer after db was killed at 4.2 s"),
     ],
 )

@@ -183,8 +183,8 @@ class _Tracer:
             and input.sent < each.end
         ]
         # A frozen store merely keeps the record waiting in memory, where a kill finds it. So does a dead one,
-        # unless the group went on to later records.
-        if death and commit and not self._went_on(commit, death.t):
+        # if the group had the time to go on to later records, and did not.
+        if death and commit and commit.t + _NOTED_LATE < death.t and not self._went_on(commit, death.t):
             away = [each for each in away if each.end < death.t]
         if store := next((each for each in away if each.how != "paused" or not death), None):
             return _Cause(f"{self._told(store)}, and {passed} although it was never stored", _KEEP_TRYING)
